@@ -1,0 +1,1 @@
+"""Inter-rater agreement with its counts, its intervals and what was left out."""

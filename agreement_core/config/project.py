@@ -1,0 +1,54 @@
+"""The whole of `agreement.toml`."""
+
+import hashlib
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from agreement_core.config.base import Section, Texts
+from agreement_core.config.questions import Question
+from agreement_core.config.reviews import Reviews
+from agreement_core.config.sources import CaseFile, Roles, Source
+from agreement_core.spelling import fold
+
+
+class Publish(Section):
+    parquet: str | None = None
+
+
+class Config(Section):
+    project: str = "agreement"
+    sample: str | None = None
+    slices: Texts = ()
+    show: Texts = ("text",)
+    trend: Literal["day", "week", "month"] = "week"
+    derive: dict[str, str] = Field(default_factory=dict)
+    sources: tuple[Source, ...] = ()
+    cases: tuple[CaseFile, ...] = ()
+    roles: Roles = Roles()
+    questions: dict[str, Question] = Field(default_factory=dict)
+    reviews: Reviews = Reviews()
+    publish: Publish = Publish()
+
+    def question(self, name: str) -> Question:
+        key = fold(name)
+        declared = (found for title, found in self.questions.items() if fold(title) == key)
+        return next(declared, Question())
+
+    def public_json(self) -> str:
+        """The config as each run records it. Notification addresses hold secrets, so they go."""
+        return self.model_dump_json(exclude={"reviews": {"notify"}}, exclude_defaults=True)
+
+    def digest(self, *sections: str) -> str:
+        """A fingerprint of the named sections, or of all that is public."""
+        text = self.model_dump_json(include=set(sections)) if sections else self.public_json()
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+class Project(Section):
+    """A config and where it lives."""
+
+    config: Config
+    folder: Path  # what the config's paths are relative to
+    store: Path

@@ -1,0 +1,46 @@
+"""The summed counts of one question under one rubric version: all that scoring may see."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from agreement_core.config import Question
+
+# With more raters than this, their pairs are counted for the whole population only.
+FEW_RATERS = 5
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Every frame ends in `n`, a positive Int64, and is in no particular order.
+
+    A pattern is how many raters chose each label on a case. Its number is arbitrary, so no result
+    may depend on it. Labels and raters are text in their published spelling, except that the
+    members of a set are joined by `MEMBER_SEPARATOR`. `weight` is the cases' sample weight, 1.0
+    without one. "Slice" stands for `slice_name, slice_value`; counts for the trend have
+    `period_start` beside them.
+    """
+
+    question: str
+    rubric_version: str
+    settings: Question  # with its scale settled
+    labels: list[str]  # every label that counts, in any role
+    raters: list[str]  # the independent ones
+
+    # pattern, label, k
+    patterns: pl.DataFrame
+    # comparison (independent, current), slice, pattern, weight, n; with singly labelled cases
+    cases: pl.DataFrame
+    # comparison (independent, current, reference), slice, rater_a, rater_b, label_a, label_b,
+    # weight, n; rater_a < rater_b, or rater_b is `reference`
+    pairs: pl.DataFrame
+    # comparison (independent, current), rater, label, pattern, weight, n: the patterns that each
+    # rater's labels are part of, in the whole population
+    by_rater: pl.DataFrame
+    # slice, model, label, pattern, weight, n: a model's label beside the independent pattern
+    judged: pl.DataFrame
+    # model, label, rater, rater_label, pattern, n: the same for each rater in the pattern, in the
+    # whole population
+    judged_by_rater: pl.DataFrame
+    # comparison (independent, current), slice: all that need rows, even with nothing to compare
+    slices: pl.DataFrame

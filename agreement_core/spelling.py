@@ -1,0 +1,37 @@
+"""When two spellings are one name."""
+
+import re
+import unicodedata
+from decimal import Decimal
+
+# Joins the members of a multi-label answer. No export holds it, so it needs no escaping.
+MEMBER_SEPARATOR = "\x1f"
+
+_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)")
+
+
+def fold(text: str) -> str:
+    """The key under which headers, labels, raters and slice values meet.
+
+    Letter case, outer spaces and Unicode composition are ignored, and `1.0` is `1`.
+    """
+    if MEMBER_SEPARATOR in text:
+        return MEMBER_SEPARATOR.join(sorted(map(fold, text.split(MEMBER_SEPARATOR))))
+    key = unicodedata.normalize("NFC", text.strip().casefold())
+    if not _NUMBER.fullmatch(key):
+        return key
+    digits = f"{Decimal(key):f}"
+    if "." in digits:
+        digits = digits.rstrip("0").rstrip(".")
+    return "0" if digits == "-0" else digits
+
+
+def displayed(label: str) -> str:
+    """A label as results show it: the members of a set are joined by `|`."""
+    return label.replace(MEMBER_SEPARATOR, "|")
+
+
+def natural_key(text: str) -> list[str | int]:
+    """Sorts `v10` after `v9`."""
+    parts = re.split(r"([0-9]+)", text)
+    return [int(part) if at % 2 else part for at, part in enumerate(parts)]

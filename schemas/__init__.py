@@ -1,0 +1,1 @@
+"""Pandera models: labels in, results out."""
