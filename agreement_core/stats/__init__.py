@@ -1,0 +1,1 @@
+"""The mathematics: arrays in, arrays out, many groups of cases at a time."""

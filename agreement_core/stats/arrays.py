@@ -1,0 +1,61 @@
+"""Grouped array operations.
+
+Sums run in row order and never through BLAS, so a group's result is the same to the last bit
+whatever other groups share its arrays.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+
+def sums(group: Ints, values: Floats | Ints | Flags, n_groups: int) -> Floats:
+    return np.bincount(group, values, n_groups).astype(np.float64, copy=False)
+
+
+def distinct(*columns: Ints) -> tuple[tuple[Ints, ...], Ints]:
+    """The distinct rows of non-negative columns, sorted, and where each row went among them."""
+    shape = [int(column.max(initial=0)) + 1 for column in columns]
+    keys = np.asarray(np.ravel_multi_index(columns, shape))
+    if math.prod(shape) > 8 * len(keys) + 1024:
+        found, place = np.unique(keys, return_inverse=True)
+    else:  # few enough possible keys to tick them off, which beats sorting
+        seen = np.zeros(math.prod(shape), dtype=np.bool_)
+        seen[keys] = True
+        found, place = np.flatnonzero(seen), (np.cumsum(seen) - 1)[keys]
+    return np.unravel_index(found, shape), place
+
+
+def matches(wanted: Ints, keys: Ints) -> tuple[Ints, Ints]:
+    """An inner join: every (i, j) with `wanted[i] == keys[j]`, in order. `keys` is sorted."""
+    length = np.bincount(keys, minlength=int(wanted.max(initial=0)) + 1)
+    return spans((np.cumsum(length) - length)[wanted], length[wanted])
+
+
+def spans(start: Ints, length: Ints) -> tuple[Ints, Ints]:
+    """Every (i, j) with j among the `length[i]` numbers from `start[i]`, in order."""
+    owner = np.repeat(np.arange(len(start)), length)
+    return owner, np.arange(len(owner)) + (start + length - np.cumsum(length))[owner]
+
+
+def first_of_group(group: Ints) -> Ints:
+    """For each row, the first row of its group. `group` is sorted."""
+    length = np.bincount(group)
+    return (np.cumsum(length) - length)[group]
+
+
+def running_sums(group: Ints, values: Floats) -> Floats:
+    """Cumulative sums that start again with each group. `group` is sorted.
+
+    Doubling the step keeps one group's rounding out of the next, which `np.cumsum` would not.
+    """
+    total, step = values.copy(), 1
+    while (joined := group[step:] == group[:-step]).any():
+        total[step:] += total[:-step] * joined
+        step *= 2
+    return total

@@ -1,0 +1,59 @@
+"""Many bags of labels, stored sparsely."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from agreement_core.stats.arrays import Floats, Ints, distinct, matches, sums
+
+
+@dataclass(frozen=True)
+class Bags:
+    """Entry i says that bag `bag[i]` holds `amount[i]` of label `label[i]`.
+
+    The labels on one case are a bag, and so are all the labels of a slice. Entries are sorted by
+    bag, and a label appears at most once in a bag.
+    """
+
+    n_bags: int
+    bag: Ints
+    label: Ints
+    amount: Floats
+
+    @classmethod
+    def collect(cls, n_bags: int, bag: Ints, label: Ints, amount: Floats) -> Bags:
+        """Bags from entries in any order, with repeats. Labels come out in order."""
+        (bag, label), entry = distinct(bag, label)
+        return cls(n_bags, bag, label, sums(entry, amount, len(bag)))
+
+    @classmethod
+    def of_one(cls, label: Ints) -> Bags:
+        """A bag for each label, holding just that."""
+        return cls(len(label), np.arange(len(label)), label, np.ones(len(label)))
+
+    @classmethod
+    def of_two(cls, label: Ints, amount: Floats) -> Bags:
+        """A bag for each row of `label` and `amount`, both (bags, 2). An amount may be zero."""
+        held = np.flatnonzero(amount > 0)
+        return cls(len(label), held // 2, label.ravel()[held], amount.ravel()[held])
+
+    def sum(self, values: Floats) -> Floats:
+        """(entries,) -> (bags,)"""
+        return sums(self.bag, values, self.n_bags)
+
+    def sizes(self) -> Floats:
+        return self.sum(self.amount)
+
+    def take(self, bags: Ints) -> Bags:
+        bag, entry = matches(bags, self.bag)
+        return Bags(len(bags), bag, self.label[entry], self.amount[entry])
+
+    def followed_by(self, other: Bags) -> Bags:
+        return Bags(
+            self.n_bags + other.n_bags,
+            np.concatenate([self.bag, other.bag + self.n_bags]),
+            np.concatenate([self.label, other.label]),
+            np.concatenate([self.amount, other.amount]),
+        )

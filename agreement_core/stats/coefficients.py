@@ -1,0 +1,149 @@
+"""The agreement coefficients, each written once for every distance.
+
+Formulas work in disagreements, which keep their precision when agreement is nearly perfect:
+1 − D_observed / D_expected is the familiar (p_o − p_e) / (1 − p_e).
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from agreement_core.stats.arrays import Floats, running_sums
+from agreement_core.stats.bags import Bags
+from agreement_core.stats.distances import Distance, Nominal, Quadratic
+from agreement_core.stats.estimate import Estimate
+from agreement_core.stats.margins import Margin, chance_disagreement, commonest_share
+from agreement_core.stats.tally import Tally
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """A number for each group, at most 1, and not finite where it is undefined."""
+
+    estimate: Estimate
+    floor: Floats | float = 0.0  # how low it could be, given how often each label is used
+    observed: Floats | float = np.nan  # agreement
+    expected: Floats | float = np.nan
+
+
+@dataclass(frozen=True)
+class Ratings:
+    """A tally seen through a distance, with the steps that several coefficients share."""
+
+    tally: Tally
+    distance: Distance
+
+    @cached_property
+    def within_case(self) -> Floats:
+        """(cells,): the mean distance between two of a case's labels."""
+        r = self.tally.size
+        return self.distance.within(self.tally.panel) / (r * (r - 1))
+
+    @cached_property
+    def disagreement(self) -> Estimate:
+        """Among the panel, with every case counting equally."""
+        return self.tally.mean(self.within_case)
+
+    @cached_property
+    def own_disagreement(self) -> Estimate:
+        """Between the lone rater and the panel, with every pair of labels counting equally."""
+        tally, panel = self.tally, self.tally.panel
+        assert tally.own is not None
+        apart = panel.sum(panel.amount * self.distance.between(tally.own[panel.bag], panel.label))
+        return tally.total(apart) / tally.total(tally.size)
+
+    @cached_property
+    def shares(self) -> Margin:
+        return Margin.by_case(self.tally)
+
+
+Formula = Callable[[Ratings], Statistic]
+
+
+def percent_agreement(ratings: Ratings) -> Statistic:
+    return _uncorrected(ratings.disagreement)
+
+
+def accuracy(ratings: Ratings) -> Statistic:
+    return _uncorrected(ratings.own_disagreement)
+
+
+def cohen_kappa(ratings: Ratings) -> Statistic:
+    """Cohen (1960; weighted, 1968), on the lone rater's tables with each of the panel, summed."""
+    own, panel = Margin.of_own(ratings.tally), Margin.by_label(ratings.tally)
+    chance = chance_disagreement(own, panel, ratings.distance)
+    return _corrected(ratings.own_disagreement, chance, commonest_share(own, panel))
+
+
+def fleiss_kappa(ratings: Ratings) -> Statistic:
+    """Fleiss (1971), extended to weights and unequal panels as in Gwet (2014)."""
+    shares = ratings.shares
+    chance = chance_disagreement(shares, shares, ratings.distance)
+    return _corrected(ratings.disagreement, chance, commonest_share(shares))
+
+
+def brennan_prediger(ratings: Ratings) -> Statistic:
+    """Brennan and Prediger (1981): chance picks evenly among the classes."""
+    chance = ratings.disagreement * 0 + ratings.distance.mean
+    return _corrected(ratings.disagreement, chance)
+
+
+def gwet_ac(ratings: Ratings) -> Statistic:
+    """Gwet's AC1 (2008), and with weights his AC2 (2014)."""
+    q = ratings.distance.n_labels
+    if q < 2:
+        return brennan_prediger(ratings)  # with one class, any two labels agree
+    summed_weights = q * q * (1 - ratings.distance.mean)
+    diversity = chance_disagreement(ratings.shares, ratings.shares, Nominal(q))
+    return _corrected(ratings.disagreement, 1 - diversity * (summed_weights / (q * (q - 1))))
+
+
+def krippendorff_alpha(ratings: Ratings) -> Statistic:
+    """Krippendorff (2011): every label counts equally, and chance draws without replacement."""
+    tally, labels = ratings.tally, Margin.by_label(ratings.tally)
+    n = tally.count(tally.size)
+    observed = tally.total(ratings.within_case * tally.size) / labels.total
+    chance = chance_disagreement(labels, labels, ratings.distance) * (n / (n - 1))
+    return _corrected(observed, chance, commonest_share(labels))
+
+
+def ordinal_alpha(ratings: Ratings) -> Statistic:
+    """Krippendorff's ordinal metric is the interval metric on each group's own mid-ranks."""
+    tally, used = ratings.tally, Margin.by_label(ratings.tally).bags
+    midrank = (running_sums(used.bag, used.amount) - used.amount / 2) / used.sizes()[used.bag]
+    ranked = replace(tally, panel=replace(tally.panel, label=tally.slots.of_panel))
+    return krippendorff_alpha(Ratings(ranked, Quadratic(midrank, span=1)))
+
+
+def conger_kappa(by_rater: Bags, ratings: Ratings) -> Statistic:
+    """Conger (1980): Cohen's chance, averaged over the pairs of raters. For a single group.
+
+    `by_rater` has a bag of labels for each rater. Counts do not say which raters met on a case, so
+    the sampling error of this chance is taken to be that of Fleiss'.
+    """
+    r, distance, shares = by_rater.n_bags, ratings.distance, ratings.shares
+    each = replace(by_rater, amount=by_rater.amount / by_rater.sizes()[by_rater.bag])
+    pooled = Bags.collect(1, np.zeros_like(each.bag), each.label, each.amount)
+    across_raters = distance.within(pooled) - distance.within(each).sum()
+    fleiss = chance_disagreement(shares, shares, distance)
+    chance = replace(fleiss, value=across_raters / (r * (r - 1)))
+    return _corrected(ratings.disagreement, chance, commonest_share(shares))
+
+
+def _uncorrected(disagreement: Estimate) -> Statistic:
+    return Statistic(1 - disagreement, observed=1 - disagreement.value)
+
+
+def _corrected(
+    observed: Estimate, expected: Estimate, commonest: Floats | None = None
+) -> Statistic:
+    value = 1 - observed / expected
+    floor = 1 - 1 / expected.value
+    if commonest is not None:
+        # Raters who nearly always give one label have few cases on which to disagree.
+        rest = np.minimum(1 - commonest, 0.5)
+        tighter = np.maximum(floor, -rest / (1 - rest))
+        floor = np.where(tighter < value.value, tighter, floor)  # a user's weights may go lower
+    return Statistic(value, floor, 1 - observed.value, 1 - expected.value)

@@ -1,0 +1,120 @@
+"""How far apart two labels are, from 0 (agreement) to 1. An agreement weight is 1 − distance."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from agreement_core.stats.arrays import Floats, Ints, first_of_group, running_sums, spans, sums
+from agreement_core.stats.bags import Bags
+
+_PAIRS_AT_ONCE = 1 << 16
+
+
+class Distance(ABC):
+    """Labels are the numbers 0 to `n_labels` − 1."""
+
+    def __init__(self, n_labels: int) -> None:
+        self.n_labels = n_labels
+
+    @abstractmethod
+    def between(self, a: Ints, b: Ints) -> Floats:
+        """Element by element."""
+
+    def to_bag(self, bags: Bags) -> Floats:
+        """(entries,): the summed distance from each entry's label to all that its bag holds.
+
+        This visits every pair in a bag, a block at a time. Subclasses that can, take linear time.
+        """
+        start, length = first_of_group(bags.bag), np.bincount(bags.bag)[bags.bag]
+        cuts = np.flatnonzero(np.diff(np.cumsum(length) // _PAIRS_AT_ONCE)) + 1
+        total = np.empty(len(start))
+        for low, high in pairwise([0, *cuts, len(start)]):
+            entry, other = spans(start[low:high], length[low:high])
+            apart = self.between(bags.label[low:high][entry], bags.label[other])
+            total[low:high] = sums(entry, apart * bags.amount[other], high - low)
+        return total
+
+    def within(self, bags: Bags) -> Floats:
+        """(bags,): the summed distance over the ordered pairs of labels in each bag."""
+        return bags.sum(bags.amount * self.to_bag(bags))
+
+    @cached_property
+    def mean(self) -> float:
+        """The mean distance between two labels drawn evenly from the scale."""
+        q = self.n_labels
+        scale = Bags(1, np.zeros(q, dtype=np.int64), np.arange(q), np.ones(q))
+        return float(self.within(scale)[0]) / max(q * q, 1)
+
+
+class Nominal(Distance):
+    def between(self, a: Ints, b: Ints) -> Floats:
+        return np.not_equal(a, b).astype(np.float64)
+
+    def to_bag(self, bags: Bags) -> Floats:
+        return bags.sizes()[bags.bag] - bags.amount
+
+
+class _OnALine(Distance):
+    def __init__(self, values: Floats, span: float | None = None) -> None:
+        """`values` is (labels,). Two labels that differ by `span` are a distance of 1 apart."""
+        super().__init__(len(values))
+        self.values = values
+        self.span = span or float(np.ptp(values)) or 1.0
+
+    def gap(self, a: Ints, b: Ints) -> Floats:
+        return (self.values[a] - self.values[b]) / self.span
+
+    def positions(self, bags: Bags) -> Floats:
+        """Measured from the bag's first label, so that a bag of one label is exactly 0 wide."""
+        return self.gap(bags.label, bags.label[first_of_group(bags.bag)])
+
+
+class Linear(_OnALine):
+    def between(self, a: Ints, b: Ints) -> Floats:
+        return np.abs(self.gap(a, b))
+
+    def to_bag(self, bags: Bags) -> Floats:
+        x = self.positions(bags)
+        order = np.lexsort((x, bags.bag))
+        x, amount = x[order], bags.amount[order]
+
+        def below_less_above(values: Floats) -> Floats:
+            return 2 * running_sums(bags.bag, values) - bags.sum(values)[bags.bag]
+
+        total = np.empty(len(x))
+        total[order] = x * below_less_above(amount) - below_less_above(amount * x)
+        return np.maximum(total, 0)
+
+
+class Quadratic(_OnALine):
+    def between(self, a: Ints, b: Ints) -> Floats:
+        return np.square(self.gap(a, b))
+
+    def to_bag(self, bags: Bags) -> Floats:
+        x, size = self.positions(bags), bags.sizes()[bags.bag]
+        squares = np.square(x - bags.sum(bags.amount * x)[bags.bag] / size)
+        return size * squares + bags.sum(bags.amount * squares)[bags.bag]
+
+
+class Ratio(Distance):
+    """Krippendorff's ratio metric, ((a − b) / (a + b))², on values that are not negative."""
+
+    def __init__(self, values: Floats) -> None:
+        super().__init__(len(values))
+        self.values = values
+
+    def between(self, a: Ints, b: Ints) -> Floats:
+        x, y = self.values[a], self.values[b]
+        return np.square((x - y) / np.where(x == y, 1, x + y))
+
+
+class Tabulated(Distance):
+    def __init__(self, agreement_weights: Floats) -> None:
+        """`agreement_weights` is (labels, labels) and symmetric."""
+        super().__init__(len(agreement_weights))
+        self.table = 1 - agreement_weights
+
+    def between(self, a: Ints, b: Ints) -> Floats:
+        return self.table[a, b]

@@ -1,0 +1,68 @@
+"""Values with their 95% intervals."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from agreement_core.stats.arrays import Floats
+from agreement_core.stats.coefficients import Formula, Ratings, Statistic
+from agreement_core.stats.distances import Distance
+from agreement_core.stats.prior import with_prior
+from agreement_core.stats.tally import Tally
+
+TAIL = 0.025
+
+
+class Numbers(NamedTuple):
+    """(groups,) each, with NaN for what does not exist."""
+
+    value: Floats
+    low: Floats
+    high: Floats
+    observed: Floats
+    expected: Floats
+
+    @classmethod
+    def around(
+        cls,
+        value: Floats,
+        low: Floats,
+        high: Floats,
+        observed: Floats | float = np.nan,
+        expected: Floats | float = np.nan,
+    ) -> "Numbers":
+        """Stretch each interval to hold its value, and drop it where there is none."""
+        value = np.where(np.isfinite(value), value, np.nan)
+        blank = value * 0
+        low, high = np.fmin(low, value) + blank, np.fmax(high, value) + blank
+        return cls(value, low, high, np.full_like(value, observed), np.full_like(value, expected))
+
+
+def evaluate(tally: Tally, requests: Sequence[tuple[Formula, Distance]]) -> list[Numbers]:
+    """Each formula under its distance, for every group of the tally."""
+    with np.errstate(divide="ignore", invalid="ignore"):  # 0/0 is how a number is undefined
+        smoothed = with_prior(tally)
+        views = {d: (Ratings(tally, d), Ratings(smoothed, d)) for _, d in requests}
+        results = []
+        for formula, distance in requests:
+            seen, likely = map(formula, views[distance])
+            low, high = _beta_interval(likely, smoothed.variance(likely.estimate))
+            value = seen.estimate.value
+            results.append(Numbers.around(value, low, high, seen.observed, seen.expected))
+    return results
+
+
+def _beta_interval(statistic: Statistic, variance: Floats) -> tuple[Floats, Floats]:
+    """Treat the statistic as a proportion of the way from its floor to 1.
+
+    Its variance says how many cases that proportion is worth, and the Beta distribution of so many
+    gives the limits. For a plain proportion this is the exact Bayesian interval.
+    """
+    from scipy.special import betaincinv  # slow to import, and many commands never get here
+
+    floor, width = statistic.floor, 1 - statistic.floor
+    share = (statistic.estimate.value - floor) / width
+    worth = share * (1 - share) * width * width / variance
+    low, high = betaincinv(share * worth, (1 - share) * worth, [[TAIL], [1 - TAIL]])
+    return floor + width * low, np.minimum(floor + width * high, 1)

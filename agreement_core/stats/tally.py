@@ -1,0 +1,114 @@
+"""Counted cases: what every coefficient is computed from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from agreement_core.stats.arrays import Flags, Floats, Ints, distinct, sums
+from agreement_core.stats.bags import Bags
+from agreement_core.stats.estimate import Estimate
+
+
+class Cases(NamedTuple):
+    """How many cases each cell holds. These three sums are all that sample weights require."""
+
+    n: Floats
+    weight: Floats
+    squared_weight: Floats
+
+    @classmethod
+    def each_weighing(cls, n: Floats, weight: Floats) -> Cases:
+        return cls(n, n * weight, n * weight * weight)
+
+    def take(self, cells: Ints | Flags) -> Cases:
+        return Cases(*(column[cells] for column in self))
+
+    def merge(self, into: Ints, n_cells: int) -> Cases:
+        return Cases(*(sums(into, column, n_cells) for column in self))
+
+    def without(self, part: Cases) -> Cases:
+        return Cases(*(np.maximum(a - b, 0) for a, b in zip(self, part, strict=True)))
+
+    def followed_by(self, other: Cases) -> Cases:
+        return Cases(*map(np.concatenate, zip(self, other, strict=True)))
+
+
+class Slots(NamedTuple):
+    """The labels used in each group, sorted by both, and the slot that each use falls in."""
+
+    group: Ints
+    label: Ints
+    of_panel: Ints  # (panel entries,)
+    of_own: Ints  # (cells,), or empty
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The cases of many groups. A cell is the cases of one group that were labelled alike.
+
+    `panel` has a bag for each cell: the labels that its raters gave. Where one rater is set against
+    the panel, `own` is that rater's label; a pair of raters is one rater and a panel of one.
+    """
+
+    n_groups: int
+    group: Ints  # (cells,)
+    cases: Cases
+    panel: Bags
+    own: Ints | None = None  # (cells,)
+
+    @cached_property
+    def size(self) -> Floats:
+        """(cells,): how many raters are on the panel."""
+        return self.panel.sizes()
+
+    @cached_property
+    def per_group(self) -> Cases:
+        return self.cases.merge(self.group, self.n_groups)
+
+    @cached_property
+    def slots(self) -> Slots:
+        group, label = self.group[self.panel.bag], self.panel.label
+        entries = len(label)
+        if self.own is not None:
+            group, label = np.concatenate([group, self.group]), np.concatenate([label, self.own])
+        (group, label), slot = distinct(group, label)
+        return Slots(group, label, slot[:entries], slot[entries:])
+
+    def count(self, per_case: Floats | Flags) -> Floats:
+        """(cells,) -> (groups,): the sum over cases, ignoring their sample weights."""
+        return sums(self.group, self.cases.n * per_case, self.n_groups)
+
+    def total(self, per_case: Floats) -> Estimate:
+        """(cells,) -> (groups,): the sum over cases, by sample weight."""
+        value = sums(self.group, self.cases.weight * per_case, self.n_groups)
+        return Estimate(value, lambda slope: slope[self.group] * per_case)
+
+    def mean(self, per_case: Floats) -> Estimate:
+        return self.total(per_case) / self.total(np.ones_like(per_case))
+
+    def variance(self, estimate: Estimate) -> Floats:
+        """(groups,): by the delta method, for a ratio that doubling every weight leaves alone."""
+        influence = estimate.influence(np.ones(self.n_groups))
+        return sums(self.group, self.cases.squared_weight * influence * influence, self.n_groups)
+
+    def where(self, keep: Flags) -> Tally:
+        if keep.all():
+            return self
+        cells = np.flatnonzero(keep)
+        own = None if self.own is None else self.own[cells]
+        panel = self.panel.take(cells)
+        return Tally(self.n_groups, self.group[cells], self.cases.take(cells), panel, own)
+
+    def followed_by(self, other: Tally) -> Tally:
+        owns = [own for own in (self.own, other.own) if own is not None]
+        return Tally(
+            self.n_groups,
+            np.concatenate([self.group, other.group]),
+            self.cases.followed_by(other.cases),
+            self.panel.followed_by(other.panel),
+            np.concatenate(owns) if owns else None,
+        )
