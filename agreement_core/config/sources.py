@@ -1,6 +1,8 @@
 """`[[sources]]`, `[[cases]]` and `[roles]`: which files to read, and what their columns mean."""
 
-from typing import Literal
+from typing import Literal, Self, get_args
+
+from pydantic import field_validator, model_validator
 
 from agreement_core.config.base import Section, Text, Texts
 
@@ -17,6 +19,10 @@ Field = Literal[
     "sample_weight",
     "text",
 ]
+FIELDS: tuple[Field, ...] = get_args(Field)
+
+# Stands for a column in `columns` and `query`, where a table has no id but each row's position.
+POSITION = "#position"
 
 
 class FileSet(Section):
@@ -34,7 +40,40 @@ class FileSet(Section):
     @property
     def reading(self) -> str:
         """The settings that turn bytes into records. When they change, files are read again."""
-        return f"{self.format} {self.encoding} {self.sheet}"
+        return f"{self.format} {self.encoding} {self.sheet} {self.uses_position}"
+
+    @property
+    def uses_position(self) -> bool:
+        return POSITION in self.named_columns or POSITION in (self.query or "")
+
+    @property
+    def named_columns(self) -> list[str]:
+        return [name for names in self.columns.values() for name in names]
+
+    @property
+    def names_files(self) -> bool:
+        """Whether the same bytes under another name can give other labels."""
+        return self.format == "doccano"
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_a_text_encoding(cls, encoding: str) -> str:
+        try:
+            "a".encode(encoding)
+        except (LookupError, UnicodeError):
+            raise ValueError(f"'{encoding}' is no encoding; try 'cp1252' or 'utf-16'") from None
+        return encoding
+
+    @field_validator("columns")
+    @classmethod
+    def _only_ids_are_compound(cls, columns: dict[Field, Texts]) -> dict[Field, Texts]:
+        for field, names in columns.items():
+            if not names or (len(names) > 1 and field != "case_id"):
+                raise ValueError(
+                    f"{field} takes one column, and only case_id may take several. For a column "
+                    "per rater or per question use `raters` or `questions`"
+                )
+        return columns
 
 
 class Source(FileSet):
@@ -44,6 +83,34 @@ class Source(FileSet):
     questions: Texts = ()
     set: dict[str, Text] = {}
     date_format: str | None = None
+
+    @property
+    def named_columns(self) -> list[str]:
+        return [*super().named_columns, *self.raters, *self.questions]
+
+    @property
+    def names_files(self) -> bool:
+        named = any("{stem}" in value or "{folder}" in value for value in self.set.values())
+        return named or super().names_files
+
+    @model_validator(mode="after")
+    def _each_field_has_one_origin(self) -> Self:
+        if twice := sorted(self.columns.keys() & self.set.keys()):
+            raise ValueError(f"both `columns` and `set` give {twice[0]}; keep one")
+        if self.raters and {"rater", "label"} & {*self.columns, *self.set}:
+            raise ValueError(
+                "`raters` names columns that each hold one rater's labels, so `columns` and `set` "
+                "cannot give rater or label too; keep one"
+            )
+        return self
+
+    @field_validator("set")
+    @classmethod
+    def _placeholders_are_known(cls, constants: dict[str, str]) -> dict[str, str]:
+        for value in constants.values():
+            if "{" in value.replace("{stem}", "").replace("{folder}", ""):
+                raise ValueError(f"'{value}' can hold only {{stem}} and {{folder}} in braces")
+        return constants
 
 
 class CaseFile(FileSet):

@@ -1,0 +1,92 @@
+"""From records to validated labels, facts about cases, and rejected rows.
+
+Each record is mapped by itself, so any subset of a file gives exactly its share of the rows.
+Only `Mapped.refusal` and `Mapped.notes` judge the records together.
+"""
+
+from pathlib import PurePath
+
+import polars as pl
+
+from agreement_core.config import Config, FileSet, Source
+from agreement_core.mapping.labels import (
+    RECORD,
+    one_row_per_label,
+    read_answers,
+    typed_labels,
+    versions,
+)
+from agreement_core.mapping.layout import Layout, lay_out
+from agreement_core.mapping.mapped import LABEL_COLUMNS, Mapped
+from agreement_core.mapping.rejection import reasons, rejected_rows, too_many_rejected
+from agreement_core.mapping.text import trimmed
+from agreement_core.mapping.times import read_times
+from agreement_core.readers.records import MULTILABEL, Records
+
+__all__ = ["Mapped", "to_labels"]
+
+
+def to_labels(
+    records: Records,
+    source: FileSet,
+    config: Config,
+    path: PurePath,
+    *,
+    day_first: bool | None = None,
+) -> Mapped:
+    """Raises RefusedFileError when the records cannot be mapped at all."""
+    layout = lay_out(records, source, path)
+    if isinstance(source, Source):
+        return _map_labels(layout, source, config, day_first)
+    return _map_cases(layout)
+
+
+def _map_labels(layout: Layout, source: Source, config: Config, day_first: bool | None) -> Mapped:
+    from agreement_core.schemas.labels import failures  # Pandera is slow to import
+
+    times = read_times(layout.fields, source.date_format, day_first)
+    fields = layout.fields.with_columns(times.at.alias("#time"), times.is_timed.alias("#is_timed"))
+    rows = one_row_per_label(layout, fields)
+    readings = read_answers(rows, config)
+    labels = typed_labels(rows, readings, config.roles)
+
+    reason = reasons(rows, failures(labels), readings)
+    rejected = rejected_rows(rows, reason)
+    labels = labels.drop("is_timed")
+    facts = _facts(layout, versions(fields, "case_version", absent=""), times.at)
+    accepted = rows[RECORD]
+    if reason is not None:
+        labels, accepted = labels.filter(reason.is_null()), accepted.filter(reason.is_null())
+    if reason is not None or layout.kept_questions:
+        facts = facts[accepted.unique().sort()]
+
+    multilabel = {r.rubric.name for r in readings.values if r.answer.is_set}
+    return Mapped(
+        labels,
+        facts,
+        rejected,
+        frozenset(multilabel),
+        times.day_first,
+        too_many_rejected(rejected, fields),
+    )
+
+
+def _map_cases(layout: Layout) -> Mapped:
+    rows = layout.fields.with_row_index(RECORD)
+    nameless = rows["case_id"].is_null().arg_true()
+    reason = reasons(rows, {"case_id": nameless} if len(nameless) else {})
+    untimed = read_times(rows, None, None).at
+    facts = _facts(layout, versions(rows, "case_version", absent=None), untimed)
+    rejected = rejected_rows(rows, reason)
+    return Mapped(
+        LABEL_COLUMNS.to_frame(),
+        facts if reason is None else facts.filter(reason.is_null()),
+        rejected,
+        refusal=too_many_rejected(rejected, rows),
+    )
+
+
+def _facts(layout: Layout, case_version: pl.Series, labelled_at: pl.Series) -> pl.DataFrame:
+    keys = [layout.fields["case_id"], case_version.alias("case_version")]
+    attributes = layout.attributes.select(trimmed(pl.all()))
+    return pl.DataFrame([*keys, labelled_at.alias("labelled_at"), *attributes])

@@ -41,3 +41,4 @@ class Mapped:
     multilabel: frozenset[str] = frozenset()  # questions whose answers are sets
     day_first: bool | None = None  # how these records settled 03/04, if they did
     refusal: str | None = None  # why a file of just these records must be refused, if it must
+    notes: tuple[str, ...] = ()  # what looks like a mistake but may not be one, as sentences

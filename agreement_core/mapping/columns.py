@@ -1,0 +1,60 @@
+"""Finding the columns that a config names."""
+
+import json
+from collections import defaultdict
+
+import polars as pl
+
+from agreement_core.errors import RefusedFileError, nearest
+from agreement_core.readers.header import written_name
+from agreement_core.readers.records import RESERVED, Records
+from agreement_core.readers.tools import native_names
+from agreement_core.spelling import fold
+
+_NAMES_LISTED = 12
+
+
+class Columns:
+    """A file's columns, by any name that a config may call them."""
+
+    def __init__(self, records: Records) -> None:
+        self.frame = records.frame
+        self.names = [name for name in self.frame.columns if name not in RESERVED]
+        self._format = records.format
+        self._by_key: dict[str, list[str]] = defaultdict(list)
+        for name in self.names:
+            for key in {fold(name), fold(written_name(name))}:
+                self._by_key[key].append(name)
+
+    def find(self, wanted: str) -> pl.Series | None:
+        for name in (wanted, *native_names(self._format, wanted)):
+            if found := self._by_key.get(fold(name)):
+                return self._only(wanted, found)
+        return self._nested(wanted)
+
+    def require(self, wanted: str, remedy: str) -> pl.Series:
+        if (column := self.find(wanted)) is not None:
+            return column
+        listed = ", ".join(f"'{name[:40]}'" for name in self.names[:_NAMES_LISTED]) or "nothing"
+        more = ", …" if len(self.names) > _NAMES_LISTED else ""
+        hint = nearest(wanted, (name[:40] for name in self.names))
+        raise RefusedFileError(
+            f"There is no column '{wanted}': the header has {listed}{more}. {hint} {remedy}"
+        )
+
+    def _only(self, wanted: str, found: list[str]) -> pl.Series:
+        if len(found) > 1:
+            choices = " or ".join(f"'{name}'" for name in found[:_NAMES_LISTED])
+            raise RefusedFileError(
+                f"The header has '{wanted}' {len(found)} times. Rename all but one, or in the "
+                f"config (`columns`, `raters` or `questions`) call it {choices}."
+            )
+        return self.frame[found[0]]
+
+    def _nested(self, wanted: str) -> pl.Series | None:
+        """`meta.locale` is the key `locale` of the JSON objects in the column `meta`."""
+        outer, *keys = wanted.split(".")
+        if not keys or (column := self.find(outer)) is None:
+            return None
+        path = "$" + "".join(f"[{json.dumps(key, ensure_ascii=False)}]" for key in keys)
+        return column.str.json_path_match(path).alias(wanted)

@@ -1,0 +1,124 @@
+"""Label rows, from text to typed values."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import polars as pl
+
+from agreement_core.config import Config
+from agreement_core.config.sources import Roles
+from agreement_core.mapping.answers import ABSTAINED, Answer, Rubric
+from agreement_core.mapping.distinct import Distinct, distinct
+from agreement_core.mapping.layout import DEFAULT_QUESTION, Layout
+from agreement_core.mapping.mapped import ROLE, STATE
+from agreement_core.mapping.text import as_number, trim
+from agreement_core.readers import records
+from agreement_core.readers.tools import without_prefix
+from agreement_core.spelling import fold
+
+RECORD = "#record"  # the index of the record that a row came from
+
+_NAME = pl.Categorical()
+_ROLES = frozenset(ROLE.categories)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One distinct cell of one question, and what it was taken to mean."""
+
+    rubric: Rubric
+    cell: str | None
+    answer: Answer
+
+
+def one_row_per_label(layout: Layout, fields: pl.DataFrame) -> pl.DataFrame:
+    rows = fields.with_row_index(RECORD)
+    if layout.kept_questions:
+        kept = {fold(without_prefix(name)) for name in layout.kept_questions}
+        keep = distinct(rows, "question").map(lambda name: fold(_question(name)) in kept)
+    if not layout.labels:
+        return rows
+    cells = pl.concat([column.cells for column in layout.labels]).alias("label")
+    if len(layout.labels) > 1:
+        rows = rows[pl.int_range(len(cells), eager=True) % max(rows.height, 1)]
+    added = [cells]
+    if field := layout.labels[0].field:
+        places = pl.int_range(len(cells), eager=True) // max(fields.height, 1)
+        added.append(pl.Series(field, [column.title for column in layout.labels]).gather(places))
+    rows = rows.with_columns(added)
+    return (
+        rows.filter(keep.spread(pl.Boolean()).gather(rows[RECORD]))
+        if layout.kept_questions
+        else rows
+    )
+
+
+def read_answers(rows: pl.DataFrame, config: Config) -> Distinct[Reading]:
+    declared = {fold(name): name for name in config.questions}
+
+    @cache
+    def rubric_of(key: str) -> Rubric:
+        return Rubric(declared.get(key) or spellings[key], config.question(key))
+
+    questions = distinct(rows, "question").map(_question)
+    spellings = {fold(name): name for name in reversed(questions.values)}
+    cells = questions.map(lambda name: rubric_of(fold(name))).paired(distinct(rows, "label"))
+    return cells.paired(distinct(rows, records.ABSTAINED)).map(lambda found: _read(*found))
+
+
+def typed_labels(rows: pl.DataFrame, readings: Distinct[Reading], roles: Roles) -> pl.DataFrame:
+    """The label columns, null where a value is absent or cannot be read, and `is_timed`."""
+    people = _people(rows, roles)
+    rater = people.map(lambda person: person[0]).spread(_NAME)
+    state = readings.map(lambda reading: reading.answer.state).spread(STATE)
+    if rater.has_nulls():
+        state = state.scatter((rater.is_null() & (state == "missing")).arg_true(), "unlabelled")
+    return pl.DataFrame(
+        {
+            "case_id": rows["case_id"],
+            "question": readings.map(lambda reading: reading.rubric.name).spread(_NAME),
+            "case_version": versions(rows, "case_version", absent=""),
+            "rubric_version": versions(rows, "rubric_version", absent=""),
+            "rater": rater,
+            "role": people.map(lambda person: person[1]).spread(ROLE),
+            "state": state,
+            "label": readings.map(lambda reading: reading.answer.label).spread(_NAME),
+            "labelled_at": rows["#time"],
+            "sample_weight": distinct(rows, "sample_weight").map(_weight).spread(pl.Float64()),
+            "is_timed": rows["#is_timed"],
+        }
+    )
+
+
+def versions(rows: pl.DataFrame, name: str, absent: str | None) -> pl.Series:
+    return distinct(rows, name).map(lambda version: trim(version) or absent).spread(_NAME)
+
+
+def _question(cell: str | None) -> str:
+    return trim(cell) or DEFAULT_QUESTION
+
+
+def _read(asked: tuple[Rubric, str | None], abstained: str | None) -> Reading:
+    rubric, cell = asked
+    return Reading(rubric, cell, ABSTAINED if abstained else rubric.read(cell))
+
+
+def _people(rows: pl.DataFrame, roles: Roles) -> Distinct[tuple[str | None, str | None]]:
+    """Each row's rater and role."""
+    declared = {fold(name): (name, role) for role, names in roles for name in names}
+
+    def identify(cells: tuple[str | None, str | None]) -> tuple[str | None, str | None]:
+        rater, role = trim(cells[0]), fold(trim(cells[1]) or "independent")
+        if rater is None and role == "reference":
+            return "reference", role
+        if rater is not None and fold(rater) in declared:
+            rater, standing = declared[fold(rater)]
+            return rater, role if role in ("reference", "ground_truth") else standing
+        return rater, role if role in _ROLES else None
+
+    return distinct(rows, "rater").paired(distinct(rows, "role")).map(identify)
+
+
+def _weight(cell: str | None) -> float | None:
+    text = trim(cell)
+    return None if text is None else float(as_number(text) or "nan")

@@ -1,0 +1,104 @@
+"""Finding a table's header, and giving each of its columns a name of its own."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from statistics import median_low
+
+import polars as pl
+
+from agreement_core.config.sources import FIELDS, POSITION, FileSet
+from agreement_core.errors import RefusedFileError
+from agreement_core.limits import MAX_CELLS, MAX_COLUMNS
+from agreement_core.readers.records import RESERVED, ROW_NUMBER
+from agreement_core.spelling import fold
+
+Row = Sequence[str | None]
+
+ROWS_SEARCHED = 100
+_NUMBERED = re.compile(r"(.*?) ?\(column [0-9]+\)", re.DOTALL)
+
+
+def expected_names(source: FileSet) -> frozenset[str]:
+    return frozenset(map(fold, [*FIELDS, *source.named_columns]))
+
+
+def count_expected(row: Row, expected: Collection[str]) -> int:
+    return len({key for cell in row if cell and (key := fold(cell)) in expected})
+
+
+def find_header(rows: Sequence[Row], expected: Collection[str]) -> int:
+    """The header's index among a table's first rows, below any title or legend."""
+    named = (at for at, row in enumerate(rows) if count_expected(row, expected) > 1)
+    if (first := next(named, None)) is not None:
+        return first
+    # A header is as full as the rows below it, but for the corner above an index column.
+    filled = [sum(bool(cell and cell.strip()) for cell in row) for row in rows]
+    usual = median_low([count for count in filled if count > 1] or [1])
+    full = (
+        at
+        for at, (row, count) in enumerate(zip(rows, filled, strict=True))
+        if count >= usual or (count == usual - 1 > 1 and not row[0])
+    )
+    return next(full, 0)
+
+
+def unique_names(header: Row) -> list[str]:
+    """Empty and repeated names gain their position, so that none wins by coming first."""
+    names = [(cell or "").strip() for cell in header]
+    uses = Counter(map(fold, [*names, *RESERVED, POSITION, ""]))
+    return [
+        name
+        if uses[fold(name)] == 1 and not _NUMBERED.fullmatch(name)
+        else f"{name} (column {at})".strip()
+        for at, name in enumerate(names, start=1)
+    ]
+
+
+def written_name(name: str) -> str:
+    """A column's name as the file has it: the inverse of `unique_names`."""
+    numbered = _NUMBERED.fullmatch(name)
+    return numbered[1] if numbered else name
+
+
+def check_size(rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        raise RefusedFileError(
+            f"It has {rows:,} rows of {columns:,} columns, and the limits are {MAX_COLUMNS:,} "
+            f"columns and {MAX_CELLS:,} cells. Split it, or write one row per label."
+        )
+
+
+def numbered(frame: pl.DataFrame, first: int) -> pl.DataFrame:
+    numbers = pl.int_range(first, first + frame.height, dtype=pl.Int64, eager=True)
+    return pl.DataFrame([numbers.alias(ROW_NUMBER), *frame])
+
+
+def under_header(header: Row, body: pl.DataFrame, first_row: int) -> pl.DataFrame:
+    """Names and numbers a table's body, and drops what only lays it out.
+
+    That is blank rows, repeats of the header, and empty columns without a name.
+    """
+    names = unique_names(header)
+    body.columns = [*names, *body.columns[len(names) :]]
+    unused = [
+        name
+        for name, cell in zip(names, header, strict=True)
+        if not cell and body[name].null_count() == body.height
+    ]
+    titles = {name: cell for name, cell in zip(names, header, strict=True) if name not in unused}
+    table = numbered(body.drop(unused) if unused else body, first_row)
+    blank = _rows_like(table, dict.fromkeys(titles))
+    repeated = _rows_like(table, {name: cell for name, cell in titles.items() if cell})
+    layout = [*blank, *repeated]
+    return table.filter(~table[ROW_NUMBER].is_in(layout)) if layout else table
+
+
+def _rows_like(table: pl.DataFrame, cells: dict[str, str | None]) -> list[int]:
+    # Column by column, since the first nearly always rules out every row.
+    for name, cell in cells.items():
+        alike = table[name].str.strip_chars().fill_null("") == (cell or "").strip()
+        if not alike.any():
+            return []
+        table = table.filter(alike)
+    return table[ROW_NUMBER].to_list()
