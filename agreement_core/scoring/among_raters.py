@@ -9,14 +9,12 @@ import polars as pl
 from agreement_core.scoring.counts import FEW_RATERS
 from agreement_core.scoring.rows import Measure, Scored, measured
 from agreement_core.scoring.tables import RATERS
-from agreement_core.scoring.tallies import Groups, Tallier, keys_of
+from agreement_core.scoring.tallies import WHOLE_POPULATION, Groups, Tallier, keys_of
 from agreement_core.stats.arrays import matches
 from agreement_core.stats.one_vs_rest import Targets, classes_used
 
 # Among many raters, a pair that shares fewer cases than this gets no kappa of its own.
 FEWEST_SHARED_CASES = 20
-
-WHOLE_POPULATION = (pl.col("slice_name") == "all") & (pl.col("slice_value") == "all")
 
 _POOLED = ["percent_agreement", "krippendorff_alpha", "fleiss_kappa", "gwet_ac", "brennan_prediger"]
 _PER_CLASS = [*_POOLED, "specific_agreement", "prevalence"]
@@ -41,6 +39,15 @@ class AmongRaters:
     def pooled(self) -> Groups:
         tally = self.labelled.tally
         return Groups(self.keys, tally.where(tally.size > 1))
+
+    @cached_property
+    def whole_at(self) -> int:
+        return self.keys["slice_name", "slice_value"].rows().index(("all", "all"))
+
+    @cached_property
+    def whole(self) -> Groups:
+        """The compared cases of the whole population, as one group."""
+        return Groups(self.keys.slice(self.whole_at, 1), self.pooled.tally.only(self.whole_at))
 
     @cached_property
     def pooled_by_class(self) -> Groups:

@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
-from agreement_core.scoring.among_raters import WHOLE_POPULATION, AmongRaters
+from agreement_core.scoring.among_raters import AmongRaters
 from agreement_core.scoring.counts import Counts
 from agreement_core.scoring.rows import Measure, Scored, measured
 from agreement_core.scoring.scale import Scale
 from agreement_core.scoring.tables import SLICE, SUMMARY, TREND, conform
-from agreement_core.scoring.tallies import Tallier, keys_of
+from agreement_core.scoring.tallies import WHOLE_POPULATION, Tallier, keys_of
 from agreement_core.stats.one_vs_rest import yes_votes
 
 

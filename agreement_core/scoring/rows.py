@@ -10,7 +10,7 @@ import polars as pl
 from agreement_core.scoring.scale import Scale
 from agreement_core.scoring.tallies import Groups
 from agreement_core.stats import coefficients, one_vs_rest
-from agreement_core.stats.arrays import Flags
+from agreement_core.stats.arrays import Flags, Floats, Ints
 from agreement_core.stats.coefficients import Formula
 from agreement_core.stats.intervals import Numbers, evaluate
 from agreement_core.stats.tally import Tally
@@ -55,16 +55,15 @@ class Scored:
             np.column_stack(column).ravel() for column in zip(*self.numbers.values(), strict=True)
         )
         n_cases = tally.per_group.n.astype(np.int64)[group]
-        status = np.where(n_cases == 0, 2, np.isnan(value))
         metric, weights = zip(*self.numbers, strict=True)
         columns = {
             "metric": pl.Series(metric).gather(measure),
             "weights": pl.Series(weights).gather(measure),
             "value": value,
-            "status": _STATUS.gather(status),
+            "status": status_of(n_cases, value),
             "ci_low": low,
             "ci_high": high,
-            "ci_method": pl.Series([self.ci_method, None, None]).gather(status),
+            "ci_method": pl.Series([self.ci_method, None]).gather(np.isnan(value) * 1),
             "n_cases": n_cases,
             "observed": observed,
             "expected": expected,
@@ -84,6 +83,10 @@ def measured(groups: Groups, scale: Scale, measures: Iterable[Measure]) -> Score
         for metric, weights in measures
     ]
     return Scored(groups, dict(zip(measures, evaluate(groups.tally, requests), strict=True)))
+
+
+def status_of(n_cases: Floats | Ints, value: Floats) -> pl.Series:
+    return _STATUS.gather(np.where(n_cases == 0, 2, np.isnan(value)))
 
 
 def is_weighted(tally: Tally) -> Flags:

@@ -8,33 +8,45 @@ from agreement_core.scoring.among_raters import AmongRaters
 from agreement_core.scoring.count_tables import count_tables
 from agreement_core.scoring.counts import Counts
 from agreement_core.scoring.headlines import summarise
+from agreement_core.scoring.judges import score_judges
+from agreement_core.scoring.notes import write_notes
+from agreement_core.scoring.rows import Scored
 from agreement_core.scoring.tables import Scores, conform
-from agreement_core.scoring.tallies import Tallier
+from agreement_core.scoring.tallies import Groups, Tallier
+from agreement_core.scoring.whole_panel import score_whole_panel
 
 
 def score(counts: Counts) -> Scores:
     tallier = Tallier(counts)
-    independent = _among_raters(tallier, "independent")
-    first_pass = independent.scored()
-    scored, tabled = list(first_pass.values()), [independent.pooled, independent.paired]
+    scored: list[Scored] = []
+    tabled: list[Groups] = []
 
+    def compare_raters(comparison: str) -> tuple[AmongRaters, dict[str, Scored]]:
+        raters = _among_raters(tallier, comparison)
+        numbers = raters.scored()
+        scored.extend(numbers.values())
+        scored.extend(score_whole_panel(tallier, raters.whole, _of(counts.by_rater, comparison)))
+        tabled.extend([raters.pooled, raters.paired])
+        return raters, numbers
+
+    independent, first_pass = compare_raters("independent")
     if "current" in counts.slices["comparison"]:
-        current = _among_raters(tallier, "current")
-        scored += current.scored().values()
-        tabled += [current.pooled, current.paired]
-    for groups in standards(tallier, _of(counts.pairs, "reference")):
-        scored += score_against(tallier, groups)
+        compare_raters("current")
+    references = _of(counts.pairs, "reference")
+    for groups in standards(tallier, references):
+        scored.extend(score_against(tallier, groups))
         tabled.append(groups)
 
     counted = [] if tallier.scale.continuous else [count_tables(g, tallier.scale) for g in tabled]
+    judges, judge_tests = score_judges(tallier)
     return Scores(
         metrics=conform([each.rows() for each in scored], tables.METRICS),
         confusion=conform([confusion for confusion, _ in counted], tables.CONFUSION),
         workings=conform([workings for _, workings in counted], tables.WORKINGS),
         summary=summarise(tallier, first_pass),
-        judges=conform([], tables.JUDGES),
-        judge_tests=conform([], tables.JUDGE_TESTS),
-        notes=conform([], tables.NOTES),
+        judges=judges,
+        judge_tests=judge_tests,
+        notes=write_notes(independent, references, judges),
     )
 
 

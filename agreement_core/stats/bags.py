@@ -46,6 +46,12 @@ class Bags:
     def sizes(self) -> Floats:
         return self.sum(self.amount)
 
+    def largest(self) -> Floats:
+        """(bags,): the amount of each bag's commonest label."""
+        most = np.zeros(self.n_bags)
+        np.maximum.at(most, self.bag, self.amount)
+        return most
+
     def take(self, bags: Ints) -> Bags:
         bag, entry = matches(bags, self.bag)
         return Bags(len(bags), bag, self.label[entry], self.amount[entry])

@@ -1,6 +1,7 @@
 """Values with their 95% intervals."""
 
 from collections.abc import Sequence
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -39,18 +40,29 @@ class Numbers(NamedTuple):
         return cls(value, low, high, np.full_like(value, observed), np.full_like(value, expected))
 
 
+@np.errstate(divide="ignore", invalid="ignore")  # 0/0 is how a number is undefined
 def evaluate(tally: Tally, requests: Sequence[tuple[Formula, Distance]]) -> list[Numbers]:
     """Each formula under its distance, for every group of the tally."""
-    with np.errstate(divide="ignore", invalid="ignore"):  # 0/0 is how a number is undefined
-        smoothed = with_prior(tally)
-        views = {d: (Ratings(tally, d), Ratings(smoothed, d)) for _, d in requests}
-        results = []
-        for formula, distance in requests:
-            seen, likely = map(formula, views[distance])
-            low, high = _beta_interval(likely, smoothed.variance(likely.estimate))
-            value = seen.estimate.value
-            results.append(Numbers.around(value, low, high, seen.observed, seen.expected))
+    smoothed = with_prior(tally)
+    views = {d: (Ratings(tally, d), Ratings(smoothed, d)) for _, d in requests}
+    results = []
+    for formula, distance in requests:
+        seen, likely = map(formula, views[distance])
+        low, high = _beta_interval(likely, smoothed.variance(likely.estimate))
+        results.append(Numbers.around(seen.estimate.value, low, high, seen.observed, seen.expected))
     return results
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def compare(
+    tally: Tally, first: Formula, second: Formula, distance: Distance
+) -> tuple[Floats, Floats, Numbers]:
+    """Two coefficients of the same cases, and the first minus the second with a normal interval."""
+    seen, likely = Ratings(tally, distance), Ratings(with_prior(tally), distance)
+    a, b = first(seen).estimate.value, second(seen).estimate.value
+    gap = first(likely).estimate - second(likely).estimate
+    reach = NormalDist().inv_cdf(1 - TAIL) * np.sqrt(likely.tally.variance(gap))
+    return a, b, Numbers.around(a - b, gap.value - reach, gap.value + reach)
 
 
 def _beta_interval(statistic: Statistic, variance: Floats) -> tuple[Floats, Floats]:

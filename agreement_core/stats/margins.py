@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -69,8 +69,5 @@ def chance_disagreement(first: Margin, second: Margin, distance: Distance) -> Es
 
 def commonest_share(*margins: Margin) -> Floats:
     """(groups,): the share of the commonest label in the margins of one tally, taken together."""
-    tally = margins[0].tally
-    votes = np.sum([margin.bags.amount for margin in margins], axis=0)
-    most = np.zeros(tally.n_groups)
-    np.maximum.at(most, tally.slots.group, votes)
-    return most / sums(tally.slots.group, votes, tally.n_groups)
+    both = replace(margins[0].bags, amount=np.sum([each.bags.amount for each in margins], axis=0))
+    return both.largest() / both.sizes()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -102,6 +102,13 @@ class Tally:
         own = None if self.own is None else self.own[cells]
         panel = self.panel.take(cells)
         return Tally(self.n_groups, self.group[cells], self.cases.take(cells), panel, own)
+
+    def only(self, group: int) -> Tally:
+        """A tally of that one group."""
+        if self.n_groups == 1:
+            return self
+        kept = self.where(self.group == group)
+        return replace(kept, n_groups=1, group=np.zeros_like(kept.group))
 
     def followed_by(self, other: Tally) -> Tally:
         owns = [own for own in (self.own, other.own) if own is not None]

@@ -1,0 +1,89 @@
+"""The alternative annotator test (Calderon, Reichart and Dror 2025).
+
+Each person is held out in turn, and set beside the judge: who matches the remaining people better?
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from agreement_core.stats.arrays import Flags, Floats, Ints, sums
+from agreement_core.stats.bags import Bags
+from agreement_core.stats.distances import Distance
+
+FEWEST_CASES = 30
+FEWEST_HUMANS = 3
+FALSE_DISCOVERY_RATE = 0.05
+
+
+class HeldOut(NamedTuple):
+    """Row i is `n[i]` cases on which `human[i]` gave `label[i]`, as one of the panel in bag i."""
+
+    human: Ints
+    label: Ints
+    panel: Bags
+    n: Floats
+
+
+class Contest(NamedTuple):
+    """(humans tested,) each. A tie is a win for both."""
+
+    human: Ints
+    n_cases: Floats
+    judge_wins: Floats
+    human_wins: Floats
+    p_value: Floats
+    passed: Flags
+
+    @property
+    def won(self) -> bool:
+        return 2 * int(self.passed.sum()) >= len(self.passed)
+
+
+def contest(held: HeldOut, judged: Ints, distance: Distance, margin: float) -> Contest:
+    """`judged` is the judge's label on each row.
+
+    The nominal distance ranks by share of matching labels, and the quadratic one by RMSE.
+    """
+    panel = held.panel
+    others = panel.amount - (panel.label == held.label[panel.bag])
+    judge_loss, human_loss = (
+        panel.sum(others * distance.between(label[panel.bag], panel.label))
+        for label in (judged, held.label)
+    )
+    tie = np.isclose(judge_loss, human_loss, rtol=1e-9, atol=0)
+    n = held.n * (panel.sizes() > 1)
+    tested = np.flatnonzero(sums(held.human, n, 0) >= FEWEST_CASES)
+    n_cases, judge_wins, human_wins = (
+        sums(held.human, n * counted, 0)[tested]
+        for counted in (1, tie | (judge_loss < human_loss), tie | (human_loss < judge_loss))
+    )
+    p_value = _advantage_below(margin, n_cases, n_cases - judge_wins, n_cases - human_wins)
+    return Contest(tested, n_cases, judge_wins, human_wins, p_value, benjamini_yekutieli(p_value))
+
+
+def verdict(judge: Contest, constant: Contest) -> str:
+    """`constant` is the contest of a judge that always gives the commonest label."""
+    if len(judge.human) < FEWEST_HUMANS:
+        return "too_few_humans"
+    if constant.won:
+        return "uninformative"
+    return "pass" if judge.won else "fail"
+
+
+def benjamini_yekutieli(p_values: Floats) -> Flags:
+    """Which hypotheses to reject, however the tests depend on each other."""
+    ordered, rank = np.sort(p_values), np.arange(1, len(p_values) + 1)
+    small = ordered * len(rank) * (1 / rank).sum() <= rank * FALSE_DISCOVERY_RATE
+    return p_values <= float(ordered[small].max(initial=-1))
+
+
+def _advantage_below(margin: float, n: Floats, ahead: Floats, behind: Floats) -> Floats:
+    """A one-sided t-test on n scores: 1 where the human is ahead, −1 where behind, else 0."""
+    from scipy.special import stdtr
+
+    mean = (ahead - behind) / n
+    variance = (ahead + behind - n * mean * mean) / (n - 1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        t = (mean - margin) / np.sqrt(variance / n)
+    return np.where(np.isnan(t), 1.0, stdtr(n - 1, t))

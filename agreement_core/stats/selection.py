@@ -1,0 +1,30 @@
+"""Whether two sets of cases could have been drawn from one queue."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from agreement_core.stats.arrays import Floats
+
+FALSE_ALARM_RATE = 0.001
+# In a large queue any gap is significant; one smaller than this is not worth a warning.
+SMALLEST_ODDS_RATIO = 1.5
+
+
+def clearest_gap(having: Floats, totals: Floats) -> int | None:
+    """The trait on which the two sets differ most surely, if they differ.
+
+    `having` is (2, traits), the cases of each set with each trait, and `totals` is (2,). Each trait
+    gets a likelihood-ratio test, with Bonferroni's correction for their number.
+    """
+    from scipy.special import rel_entr
+
+    if not having.size or not totals.all():
+        return None
+    table = np.stack([having, np.maximum(totals[:, None] - having, 0)])
+    expected = table.sum(axis=1, keepdims=True) * (totals / totals.sum())[:, None]
+    g = 2 * rel_entr(table, expected).sum(axis=(0, 1))
+    odds = np.sort([table[0, 0] * table[1, 1], table[0, 1] * table[1, 0]], axis=0)
+    g[odds[1] < SMALLEST_ODDS_RATIO * odds[0]] = 0
+    critical = NormalDist().inv_cdf(FALSE_ALARM_RATE / len(g) / 2) ** 2
+    return int(g.argmax()) if g.max() > critical else None
