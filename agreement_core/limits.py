@@ -5,6 +5,7 @@ MAX_UNPACKED_BYTES = 2**30  # of one gzip, zip, xlsx or Parquet file
 MAX_JSON_DEPTH = 100
 MAX_COLUMNS = 20_000  # a wide table has one for each rater
 MAX_CELLS = 200_000_000  # rows × columns of one file, empty cells included
+MAX_SHEET_CELLS = 30_000_000  # of a workbook's sheet, from A1 to its furthest cell
 MAX_QUESTIONS = 1_000  # in one file
 MAX_CLASSES = 5_000  # of one question that is not numeric
 MAX_SLICE_VALUES = 50_000

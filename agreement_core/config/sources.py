@@ -2,6 +2,7 @@
 
 from typing import Literal, Self, get_args
 
+import pydantic
 from pydantic import field_validator, model_validator
 
 from agreement_core.config.base import Section, Text, Texts
@@ -33,7 +34,7 @@ class FileSet(Section):
     encoding: str = "utf-8"
     sheet: str | None = None
     query: str | None = None
-    columns: dict[Field, Texts] = {}
+    columns: dict[Field, Texts] = pydantic.Field(default_factory=dict)
     exclude: Texts = ()
     replace: bool = False
 
@@ -81,7 +82,7 @@ class Source(FileSet):
 
     raters: Texts = ()
     questions: Texts = ()
-    set: dict[str, Text] = {}
+    set: dict[str, Text] = pydantic.Field(default_factory=dict)
     date_format: str | None = None
 
     @property

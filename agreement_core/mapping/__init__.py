@@ -9,19 +9,22 @@ from pathlib import PurePath
 import polars as pl
 
 from agreement_core.config import Config, FileSet, Source
+from agreement_core.mapping.doubts import doubts_of_labels, doubts_of_questions, doubts_of_rows
 from agreement_core.mapping.labels import (
     RECORD,
+    multilabel_questions,
     one_row_per_label,
     read_answers,
     typed_labels,
     versions,
 )
 from agreement_core.mapping.layout import Layout, lay_out
-from agreement_core.mapping.mapped import LABEL_COLUMNS, Mapped
+from agreement_core.mapping.mapped import FACT_KEYS, LABEL_COLUMNS, REJECTED_COLUMNS, Mapped
+from agreement_core.mapping.query import apply_query
 from agreement_core.mapping.rejection import reasons, rejected_rows, too_many_rejected
 from agreement_core.mapping.text import trimmed
 from agreement_core.mapping.times import read_times
-from agreement_core.readers.records import MULTILABEL, Records
+from agreement_core.readers.records import Records
 
 __all__ = ["Mapped", "to_labels"]
 
@@ -35,6 +38,10 @@ def to_labels(
     day_first: bool | None = None,
 ) -> Mapped:
     """Raises RefusedFileError when the records cannot be mapped at all."""
+    if records.frame.shape == (0, 1):  # an empty JSON list has not even a header to check
+        return Mapped(LABEL_COLUMNS.to_frame(), FACT_KEYS.to_frame(), REJECTED_COLUMNS.to_frame())
+    if source.query:
+        records = apply_query(records, source.query)
     layout = lay_out(records, source, path)
     if isinstance(source, Source):
         return _map_labels(layout, source, config, day_first)
@@ -60,14 +67,20 @@ def _map_labels(layout: Layout, source: Source, config: Config, day_first: bool 
     if reason is not None or layout.kept_questions:
         facts = facts[accepted.unique().sort()]
 
-    multilabel = {r.rubric.name for r in readings.values if r.answer.is_set}
+    doubts = [
+        *doubts_of_questions(layout),
+        *doubts_of_labels(readings, rows),
+        *doubts_of_rows(labels),
+    ]
+    refusals = (doubt.message for doubt in doubts if doubt.refuses)
     return Mapped(
         labels,
         facts,
         rejected,
-        frozenset(multilabel),
-        times.day_first,
-        too_many_rejected(rejected, fields),
+        multilabel=multilabel_questions(readings, rows),
+        day_first=times.day_first,
+        refusal=next(refusals, None) or too_many_rejected(rejected, fields),
+        notes=tuple(doubt.message for doubt in doubts if not doubt.refuses),
     )
 
 

@@ -90,6 +90,8 @@ class Rubric:
             return _invalid(f"label {quoted(text)} is not in `classes` of '{self.name}'. {hint}")
         if self.takes_numbers:
             return self._of_number(text)
+        if text.startswith(('{"', '[{"', "[[")):
+            return _invalid(f"label {quoted(text)} is nested JSON; pick the label with `query`")
         if text.casefold() in _SPREADSHEET_ERRORS:
             return _invalid(f"label {quoted(text)} is a spreadsheet's error; mend its formula")
         return Answer("label", text)

@@ -8,7 +8,7 @@ import polars as pl
 from agreement_core.errors import RefusedFileError, nearest
 from agreement_core.readers.header import written_name
 from agreement_core.readers.records import RESERVED, Records
-from agreement_core.readers.tools import native_names
+from agreement_core.readers.tools.names import columns_meant
 from agreement_core.spelling import fold
 
 _NAMES_LISTED = 12
@@ -26,35 +26,44 @@ class Columns:
             for key in {fold(name), fold(written_name(name))}:
                 self._by_key[key].append(name)
 
+    def named(self, name: str) -> pl.Series | None:
+        """The column of just this name, in any letter case."""
+        found = self._by_key.get(fold(name), [])
+        if len(found) > 1:
+            choices = " or ".join(f"'{each}'" for each in found[:_NAMES_LISTED])
+            raise RefusedFileError(
+                f"The header has '{name}' {len(found)} times. Rename all but one, or in the "
+                f"config (`columns`, `raters` or `questions`) call it {choices}."
+            )
+        return self.frame[found[0]] if found else None
+
     def find(self, wanted: str) -> pl.Series | None:
-        for name in (wanted, *native_names(self._format, wanted)):
-            if found := self._by_key.get(fold(name)):
-                return self._only(wanted, found)
+        """The column that a config means, which may use a tool's own name or a path into JSON."""
+        for name in columns_meant(self._format, wanted):
+            if (column := self.named(name)) is not None:
+                return column
         return self._nested(wanted)
 
     def require(self, wanted: str, remedy: str) -> pl.Series:
-        if (column := self.find(wanted)) is not None:
-            return column
+        if (column := self.find(wanted)) is None:
+            raise self.missing(wanted, remedy)
+        return column
+
+    def missing(self, wanted: str, remedy: str) -> RefusedFileError:
         listed = ", ".join(f"'{name[:40]}'" for name in self.names[:_NAMES_LISTED]) or "nothing"
         more = ", …" if len(self.names) > _NAMES_LISTED else ""
         hint = nearest(wanted, (name[:40] for name in self.names))
-        raise RefusedFileError(
+        return RefusedFileError(
             f"There is no column '{wanted}': the header has {listed}{more}. {hint} {remedy}"
         )
-
-    def _only(self, wanted: str, found: list[str]) -> pl.Series:
-        if len(found) > 1:
-            choices = " or ".join(f"'{name}'" for name in found[:_NAMES_LISTED])
-            raise RefusedFileError(
-                f"The header has '{wanted}' {len(found)} times. Rename all but one, or in the "
-                f"config (`columns`, `raters` or `questions`) call it {choices}."
-            )
-        return self.frame[found[0]]
 
     def _nested(self, wanted: str) -> pl.Series | None:
         """`meta.locale` is the key `locale` of the JSON objects in the column `meta`."""
         outer, *keys = wanted.split(".")
-        if not keys or (column := self.find(outer)) is None:
+        if not keys or (column := self.named(outer)) is None:
             return None
         path = "$" + "".join(f"[{json.dumps(key, ensure_ascii=False)}]" for key in keys)
-        return column.str.json_path_match(path).alias(wanted)
+        try:
+            return column.str.json_path_match(path).alias(wanted)
+        except pl.exceptions.PolarsError:  # no JSON path can spell these keys
+            return None

@@ -9,6 +9,8 @@ import polars as pl
 T = TypeVar("T")
 U = TypeVar("U")
 
+_ZERO = pl.Series([0], dtype=pl.UInt32)
+
 
 @dataclass(frozen=True)
 class Distinct(Generic[T]):
@@ -39,10 +41,6 @@ class Distinct(Generic[T]):
             return values.new_from_index(0, len(self.places))
         return values.gather(self.places)
 
-    def counts(self) -> list[int]:
-        """How many rows hold each value."""
-        return [int(count) for count in self.places.sort().unique_counts()]
-
 
 def distinct(frame: pl.DataFrame, name: str) -> Distinct[str | None]:
     """A text column's distinct values. An absent column is all null."""
@@ -55,6 +53,3 @@ def distinct(frame: pl.DataFrame, name: str) -> Distinct[str | None]:
     if len(texts) == len(found):
         return Distinct(texts.to_list(), places)
     return Distinct([*texts, None], places.cast(pl.UInt32).fill_null(len(texts)))
-
-
-_ZERO = pl.Series([0], dtype=pl.UInt32)

@@ -1,5 +1,6 @@
 """Label rows, from text to typed values."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
@@ -13,7 +14,7 @@ from agreement_core.mapping.layout import DEFAULT_QUESTION, Layout
 from agreement_core.mapping.mapped import ROLE, STATE
 from agreement_core.mapping.text import as_number, trim
 from agreement_core.readers import records
-from agreement_core.readers.tools import without_prefix
+from agreement_core.readers.tools.names import without_prefix
 from agreement_core.spelling import fold
 
 RECORD = "#record"  # the index of the record that a row came from
@@ -33,24 +34,20 @@ class Reading:
 
 def one_row_per_label(layout: Layout, fields: pl.DataFrame) -> pl.DataFrame:
     rows = fields.with_row_index(RECORD)
+    cells = [column.cells for column in layout.labels]
     if layout.kept_questions:
-        kept = {fold(without_prefix(name)) for name in layout.kept_questions}
-        keep = distinct(rows, "question").map(lambda name: fold(_question(name)) in kept)
-    if not layout.labels:
+        kept = question_keys(layout.kept_questions)
+        is_kept = distinct(rows, "question").map(lambda name: fold(question_name(name)) in kept)
+        keep = is_kept.spread(pl.Boolean())
+        rows, cells = rows.filter(keep), [column.filter(keep) for column in cells]
+    if not cells:
         return rows
-    cells = pl.concat([column.cells for column in layout.labels]).alias("label")
-    if len(layout.labels) > 1:
-        rows = rows[pl.int_range(len(cells), eager=True) % max(rows.height, 1)]
-    added = [cells]
-    if field := layout.labels[0].field:
-        places = pl.int_range(len(cells), eager=True) // max(fields.height, 1)
-        added.append(pl.Series(field, [column.title for column in layout.labels]).gather(places))
-    rows = rows.with_columns(added)
-    return (
-        rows.filter(keep.spread(pl.Boolean()).gather(rows[RECORD]))
-        if layout.kept_questions
-        else rows
-    )
+    label = pl.concat(cells, rechunk=True).alias("label")
+    if (field := layout.labels[0].field) is None:
+        return rows.with_columns(label)
+    index, height = pl.int_range(len(label), eager=True), max(rows.height, 1)
+    titles = pl.Series(field, [column.title for column in layout.labels])
+    return rows[index % height].with_columns(label, titles[index // height])
 
 
 def read_answers(rows: pl.DataFrame, config: Config) -> Distinct[Reading]:
@@ -60,7 +57,7 @@ def read_answers(rows: pl.DataFrame, config: Config) -> Distinct[Reading]:
     def rubric_of(key: str) -> Rubric:
         return Rubric(declared.get(key) or spellings[key], config.question(key))
 
-    questions = distinct(rows, "question").map(_question)
+    questions = distinct(rows, "question").map(question_name)
     spellings = {fold(name): name for name in reversed(questions.values)}
     cells = questions.map(lambda name: rubric_of(fold(name))).paired(distinct(rows, "label"))
     return cells.paired(distinct(rows, records.ABSTAINED)).map(lambda found: _read(*found))
@@ -90,12 +87,26 @@ def typed_labels(rows: pl.DataFrame, readings: Distinct[Reading], roles: Roles) 
     )
 
 
+def multilabel_questions(readings: Distinct[Reading], rows: pl.DataFrame) -> frozenset[str]:
+    marked = readings.paired(distinct(rows, records.MULTILABEL)).values
+    return frozenset(
+        reading.rubric.name
+        for reading, tool_says_so in marked
+        if reading.answer.is_set or (tool_says_so and reading.rubric.scale is None)
+    )
+
+
 def versions(rows: pl.DataFrame, name: str, absent: str | None) -> pl.Series:
     return distinct(rows, name).map(lambda version: trim(version) or absent).spread(_NAME)
 
 
-def _question(cell: str | None) -> str:
+def question_name(cell: str | None) -> str:
     return trim(cell) or DEFAULT_QUESTION
+
+
+def question_keys(names: Iterable[str]) -> set[str]:
+    """What `questions` may match: `Answer.tone` is the question `tone`."""
+    return {fold(form) for name in names for form in (name, without_prefix(name))}
 
 
 def _read(asked: tuple[Rubric, str | None], abstained: str | None) -> Reading:

@@ -12,8 +12,8 @@ from agreement_core.errors import RefusedFileError
 from agreement_core.mapping.columns import Columns
 from agreement_core.mapping.mapped import FACT_KEYS
 from agreement_core.mapping.text import trimmed
-from agreement_core.readers.records import RESERVED, Records
-from agreement_core.readers.tools import TOOLS_WITH_QUESTION_ROWS
+from agreement_core.readers.records import BOOKKEEPING, RESERVED, Records
+from agreement_core.readers.tools.names import QUESTIONS_IN_ROWS
 from agreement_core.spelling import fold
 
 DEFAULT_QUESTION = "label"
@@ -56,7 +56,9 @@ def lay_out(records: Records, source: FileSet, path: PurePath) -> Layout:
     attributes = {
         key: columns.frame[name]
         for name in columns.names
-        if name not in used and (key := fold(name)) not in FACT_KEYS and name != POSITION
+        if name not in used
+        and (key := fold(name)) not in FACT_KEYS
+        and not name.startswith((BOOKKEEPING, POSITION))
     }
     if "text" in fields:
         attributes["text"] = fields.pop("text")
@@ -107,15 +109,18 @@ def _label_columns(
     questions = source.questions
     if source.raters:
         return _titled(columns, "rater", source.raters), questions
-    in_rows = format in TOOLS_WITH_QUESTION_ROWS
-    if in_rows and (label := source.columns.get("label")) and columns.find(label[0]) is None:
-        return [LabelColumn(columns.require("label", ""), "question", DEFAULT_QUESTION)], label
-    if in_rows and source.query is None:
-        return [], questions
-    is_long = "question" in source.columns or columns.find("question") is not None
-    if is_long and all(columns.find(name) is None for name in questions):
+    in_rows = format in QUESTIONS_IN_ROWS and source.query is None
+    if in_rows and (label := source.columns.get("label")) and _is_a_question(label[0], columns):
+        return [LabelColumn(columns.frame["label"], "question", DEFAULT_QUESTION)], label
+    is_long = "question" in source.columns or columns.named("question") is not None
+    if in_rows or (is_long and all(columns.find(name) is None for name in questions)):
         return [], questions
     return _titled(columns, "question", questions), ()
+
+
+def _is_a_question(name: str, columns: Columns) -> bool:
+    """`columns = { label = "Answer.tone" }` names what is no longer a column in the records."""
+    return "question" in columns.names and fold(name) != "label" and columns.named(name) is None
 
 
 def _titled(columns: Columns, field: str, titles: tuple[str, ...]) -> list[LabelColumn]:
@@ -131,13 +136,12 @@ def _fields(
     constants: dict[str, str],
 ) -> dict[str, pl.Series]:
     """Each field's column: the one that `columns` names, else the one of the field's own name."""
-    is_source = isinstance(source, Source)
-    wanted = set(FIELDS if is_source else ("case_id", "case_version", "text"))
+    wanted = set(FIELDS if isinstance(source, Source) else ("case_id", "case_version", "text"))
     if labels:
         wanted -= {"label", labels[0].field}
     if kept:
         wanted.add("question")
-    found = {
+    found: dict[str, pl.Series] = {
         field: columns.require(names[0], "Mend `columns`.")
         for field, names in source.columns.items()
         if field in wanted and len(names) == 1
@@ -146,15 +150,12 @@ def _fields(
     for field in FIELDS:
         if field not in wanted or field in source.columns:
             continue
-        column = columns.find(field)
+        column = None if field in constants and field != "rater" else columns.named(field)
         if column is not None and column.name not in taken:
             found[field] = column
         elif field in _REMEDIES and field not in constants:
-            columns.require(field, _REMEDIES[field])
-            raise RefusedFileError(
-                f"The column '{field}' is used for another field. {_REMEDIES[field]}"
-            )
-    if kept and "question" not in found:
+            raise columns.missing(field, _REMEDIES[field])
+    if labels and kept and "question" not in {*found, *constants}:
         raise RefusedFileError(
             "`raters` and `questions` cannot both name columns. Write one source per question, "
             'each with its `raters` and set = { question = "…" }.'

@@ -16,7 +16,7 @@ _BAD_SHARE_FORGIVEN = 0.1
 # In order of precedence: a row is rejected for one reason.
 _REASONS: dict[str, Callable[[str | None], str]] = {
     "case_id": lambda _: "no case id",
-    "rater": lambda _: "a label with no rater",
+    "rater": lambda _: "a label with no rater; if the file is one person's, use `set` to name them",
     "role": lambda cell: (
         f"role {quoted(cell)} is none of independent, discussed, tiebreak, model and reference; "
         'if the column means something else, use set = { role = "independent" }'

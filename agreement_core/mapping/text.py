@@ -1,5 +1,6 @@
 """What a cell's text amounts to: nothing, a number, or a few words for a message."""
 
+import json
 import math
 import re
 from decimal import Decimal
@@ -58,3 +59,7 @@ def quoted(cell: str | None) -> str:
     """Short enough for a message, and too short to copy a case's text into one."""
     text = " ".join((cell or "").split())
     return f"'{text[:_QUOTED_CHARACTERS]}…'" if len(text) > _QUOTED_CHARACTERS else f"'{text}'"
+
+
+def toml_key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else json.dumps(name, ensure_ascii=False)

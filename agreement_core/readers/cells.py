@@ -2,16 +2,17 @@
 
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 
 import polars as pl
 
 from agreement_core.errors import RefusedFileError
-from agreement_core.limits import MAX_CELL_BYTES
-from agreement_core.readers.header import unique_names
+from agreement_core.limits import MAX_CELL_BYTES, MAX_JSON_DEPTH
+from agreement_core.readers.header import encodable, numbered, unique_names
 from agreement_core.readers.records import ROW_NUMBER
 
 _to_json: Callable[[object], str] = json.JSONEncoder(ensure_ascii=False, default=str).encode
+TOO_DEEP = f"JSON is nested deeper than the limit of {MAX_JSON_DEPTH} levels. Flatten it."
 
 
 def value_as_text(value: object) -> str | None:
@@ -19,14 +20,29 @@ def value_as_text(value: object) -> str | None:
         return value or None
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return None
-    if isinstance(value, bool | list | dict):
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, list | dict):
+        _check_depth(value)
         return _to_json(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     return str(value).removesuffix(".0")
 
 
-def frame_as_text(frame: pl.DataFrame) -> pl.DataFrame:
-    columns = zip(frame, unique_names(frame.columns), strict=True)
-    return pl.DataFrame([_column_as_text(column).alias(name) for column, name in columns])
+def text_column(values: Iterable[object]) -> pl.Series:
+    texts = [value_as_text(value) for value in values]
+    try:
+        return pl.Series(texts, dtype=pl.String)
+    except UnicodeEncodeError:  # JSON can hold half an emoji, left by a tool that cut a text short
+        return pl.Series([text and encodable(text) for text in texts], dtype=pl.String)
+
+
+def frame_as_records(frame: pl.DataFrame, header: Sequence[str]) -> pl.DataFrame:
+    """As text, and numbered as if it were a sheet."""
+    columns = zip(frame, unique_names(header), strict=True)
+    texts = [_column_as_text(column).alias(name) for column, name in columns]
+    return numbered(pl.DataFrame(texts), first=2)
 
 
 def _column_as_text(column: pl.Series) -> pl.Series:
@@ -39,12 +55,18 @@ def _column_as_text(column: pl.Series) -> pl.Series:
         utc = column.dt.convert_time_zone("UTC") if column.dtype.time_zone else column
         return utc.dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Duration, pl.Binary):
-        return pl.Series(map(_plain_value_as_text, column.to_list()), dtype=pl.String)
+        return text_column(column.to_list())
     return column.cast(pl.String).replace("", None)
 
 
-def _plain_value_as_text(value: object) -> str | None:
-    return value_as_text(value.decode(errors="backslashreplace") if type(value) is bytes else value)
+def _check_depth(value: object) -> None:
+    level = [value]
+    for _ in range(MAX_JSON_DEPTH + 1):
+        nested = [item for item in level if isinstance(item, list | dict)]
+        if not nested:
+            return
+        level = [v for item in nested for v in (item.values() if isinstance(item, dict) else item)]
+    raise RefusedFileError(TOO_DEEP)
 
 
 def check_cell_sizes(frame: pl.DataFrame) -> None:

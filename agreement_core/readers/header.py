@@ -16,11 +16,14 @@ from agreement_core.spelling import fold
 Row = Sequence[str | None]
 
 ROWS_SEARCHED = 100
+_USUAL_NAMES = frozenset(
+    [*FIELDS, "id", "annotator", "hitid", "workerid", "assignment:task_id", "assignment:worker_id"]
+)
 _NUMBERED = re.compile(r"(.*?) ?\(column [0-9]+\)", re.DOTALL)
 
 
 def expected_names(source: FileSet) -> frozenset[str]:
-    return frozenset(map(fold, [*FIELDS, *source.named_columns]))
+    return _USUAL_NAMES.union(map(fold, source.named_columns))
 
 
 def count_expected(row: Row, expected: Collection[str]) -> int:
@@ -45,7 +48,7 @@ def find_header(rows: Sequence[Row], expected: Collection[str]) -> int:
 
 def unique_names(header: Row) -> list[str]:
     """Empty and repeated names gain their position, so that none wins by coming first."""
-    names = [(cell or "").strip() for cell in header]
+    names = [encodable(cell or "").strip() for cell in header]
     uses = Counter(map(fold, [*names, *RESERVED, POSITION, ""]))
     return [
         name
@@ -53,6 +56,10 @@ def unique_names(header: Row) -> list[str]:
         else f"{name} (column {at})".strip()
         for at, name in enumerate(names, start=1)
     ]
+
+
+def encodable(text: str) -> str:
+    return text.encode(errors="replace").decode()
 
 
 def written_name(name: str) -> str:
@@ -72,6 +79,14 @@ def check_size(rows: int, columns: int) -> None:
 def numbered(frame: pl.DataFrame, first: int) -> pl.DataFrame:
     numbers = pl.int_range(first, first + frame.height, dtype=pl.Int64, eager=True)
     return pl.DataFrame([numbers.alias(ROW_NUMBER), *frame])
+
+
+def stacked(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """One below another, with columns meeting by name in whatever letter case."""
+    spellings = {fold(name): name for table in reversed(tables) for name in table.columns}
+    check_size(sum(table.height for table in tables), len(spellings))
+    alike = [table.rename(lambda name: spellings[fold(name)]) for table in tables]
+    return pl.concat(alike, how="diagonal")
 
 
 def under_header(header: Row, body: pl.DataFrame, first_row: int) -> pl.DataFrame:

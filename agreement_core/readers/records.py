@@ -10,6 +10,8 @@ FAULT = "#fault"  # why the row cannot be trusted
 ABSTAINED = "#abstained"  # not null where the rater skipped the case
 MULTILABEL = "#multilabel"  # not null where the tool says that the question takes several labels
 RESERVED = (ROW_NUMBER, FAULT, ABSTAINED, MULTILABEL)
+# Starts the name of a tool's own bookkeeping column, which a config may use but is no attribute.
+BOOKKEEPING = "tool:"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,196 @@
+"""Mistakes that only a file as a whole shows, and that would give a believable wrong number."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from statistics import median
+from typing import NamedTuple
+
+import polars as pl
+
+from agreement_core.errors import nearest
+from agreement_core.limits import MAX_QUESTIONS
+from agreement_core.mapping.answers import Rubric
+from agreement_core.mapping.distinct import Distinct, distinct
+from agreement_core.mapping.labels import Reading, question_keys, question_name
+from agreement_core.mapping.layout import Layout
+from agreement_core.mapping.text import as_number, doubtful_number, quoted, toml_key
+from agreement_core.readers.records import ROW_NUMBER
+from agreement_core.readers.tools.label_studio import PATH_SEPARATOR
+from agreement_core.spelling import fold
+
+_FEW_VALUES = 10  # with fewer, nothing can be said of what kind they are
+_ROWS_SAMPLED = 5_000
+
+
+class Doubt(NamedTuple):
+    message: str
+    refuses: bool
+
+
+class _Cells:
+    """The distinct cells of one question."""
+
+    def __init__(self, rubric: Rubric, at: list[int], of: Distinct[Reading], rows: pl.DataFrame):
+        self.rubric = rubric
+        self.readings = [of.values[index] for index in at]
+        single = {i: a.label for i in at if not (a := of.values[i].answer).is_set}
+        self.labels = {index: label for index, label in single.items() if label is not None}
+        self._indices, self._places, self._rows = at, of.places, rows
+
+    def count(self) -> int:
+        return int(self._places.is_in(list(self.labels)).sum())
+
+    def place(self, cell: str | None) -> str:
+        """The first row that has a cell."""
+        pairs = zip(self._indices, self.readings, strict=True)
+        same = [index for index, reading in pairs if (reading.cell or "").strip() == cell]
+        return f"Row {self._rows[ROW_NUMBER].filter(self._places.is_in(same)).min()!s}"
+
+    @property
+    def section(self) -> str:
+        return f"[questions.{toml_key(self.rubric.name)}]"
+
+
+def doubts_of_questions(layout: Layout) -> Iterator[Doubt]:
+    """A name in `questions` that no row has. With none left, it is surely mistyped."""
+    if not layout.kept_questions or layout.fields.is_empty():
+        return
+    held = [question_name(name) for name in distinct(layout.fields, "question").values]
+    absent = [
+        name for name in layout.kept_questions if not question_keys([name]) & {*map(fold, held)}
+    ]
+    for name in absent:
+        yield Doubt(
+            f"It has no question '{name}'. {nearest(name, held)} Mend `questions` or `columns`.",
+            refuses=len(absent) == len(layout.kept_questions),
+        )
+
+
+def doubts_of_labels(readings: Distinct[Reading], rows: pl.DataFrame) -> Iterator[Doubt]:
+    indices: dict[Rubric, list[int]] = defaultdict(list)
+    for index, reading in enumerate(readings.values):
+        indices[reading.rubric].append(index)
+    if _questions_are_texts(len(indices), rows):
+        yield Doubt(
+            f"Its column `question` has {len(indices):,} values, so it does not name what the "
+            f"raters were asked (the limit is {MAX_QUESTIONS:,}). If it is the case's text, use "
+            'columns = { text = "question" }.',
+            refuses=True,
+        )
+        return
+    questions = [_Cells(rubric, at, readings, rows) for rubric, at in indices.items()]
+    prose = [cells for cells in questions if _is_free_text(cells)]
+    for cells in prose:
+        yield Doubt(
+            f"The labels of '{cells.rubric.name}' look like free text: {len(cells.labels):,} "
+            f"different ones in {cells.count():,}. Choose the labels with `columns` or "
+            f"`questions`, or if these are classes list them in `classes` under {cells.section}.",
+            refuses=len(prose) == len(questions),  # a comment box beside real questions is usual
+        )
+    for cells in questions:
+        if cells not in prose:
+            yield from _of_question(cells)
+
+
+def doubts_of_rows(labels: pl.DataFrame) -> Iterator[Doubt]:
+    """A row for each ticked box is read as a conflict, which leaves only the easy cases."""
+    sample = labels.head(_ROWS_SAMPLED)
+    answers = sample.drop("label", "state").hash_rows()
+    if answers.n_unique() == sample.height:
+        return
+    ticks = sample.select(answer=answers, label="label").drop_nulls().unique()["answer"]
+    several = ticks.filter(ticks.is_duplicated()).n_unique()
+    if several >= max(3, 0.1 * ticks.n_unique()):
+        yield Doubt(
+            "Raters often give one case different labels in separate rows, which conflict. If "
+            'a case takes several labels, put them in one cell and set scale = "multilabel". If '
+            "the rows answer different questions or have times, name those in `columns`.",
+            refuses=False,
+        )
+
+
+def _of_question(cells: _Cells) -> Iterator[Doubt]:
+    rubric, labels = cells.rubric, cells.labels.values()
+    unsettled = next((r.cell for r in cells.readings if r.answer.may_be_a_class), None)
+    members = [r.answer.label for r in cells.readings if r.answer.label]
+    if unsettled and not all(map(as_number, members)):
+        text = unsettled.strip()
+        yield Doubt(
+            f"{cells.place(text)}: among words, '{text}' could be a class or a gap. Under "
+            f'{cells.section} set missing = ["{text}"], or list it with the others in `classes`.',
+            refuses=True,
+        )
+    if rubric.takes_numbers:
+        if cell := doubtful_number([(r.cell or "").strip() for r in cells.readings]):
+            yield Doubt(
+                f"{cells.place(cell)}: the mark in '{cell}' could set off thousands or decimals. "
+                "Save the numbers without thousands marks and with a decimal point, or `replace` "
+                "the mark in a `query`.",
+                refuses=True,
+            )
+    elif rubric.scale is None and not rubric.classes and _are_measurements(labels):
+        yield Doubt(
+            f"The {len(labels):,} different numbers of '{rubric.name}' are compared as unordered "
+            f'classes. If they are scores, set scale = "interval" under {cells.section}.',
+            refuses=False,
+        )
+    elif not rubric.classes and (joined := joined_labels(members)):
+        label, separator = joined
+        yield Doubt(
+            f"{quoted(label)} is read as one class of '{rubric.name}'. If it is several labels, "
+            f'set scale = "multilabel" and separator = {json.dumps(separator)} '
+            f"under {cells.section}.",
+            refuses=False,
+        )
+
+
+def joined_labels(labels: Collection[str]) -> tuple[str, str] | None:
+    """A label that is made of others, and what joins them."""
+    for separator in "|;,\n":
+        split = {label: label.split(separator) for label in labels if separator in label}
+        if not split:
+            continue
+        alone = {fold(label) for label in labels}
+        for label, parts in split.items():
+            known = [fold(part) in alone for part in parts]
+            if (any(known) if separator == "|" else all(known)) and not as_number(label):
+                return label, separator
+    return None
+
+
+def looks_like_prose(labels: Collection[str], count: int) -> bool:
+    """Long values that seldom repeat. A case's own text repeats once for each of its raters."""
+    if len(labels) < _FEW_VALUES or any(PATH_SEPARATOR in label for label in labels):
+        return False
+    words, novelty = median(len(label.split()) for label in labels), len(labels) / count
+    return (words >= 5 and novelty >= 0.15) or (words >= 2 and novelty >= 0.9)
+
+
+def _is_free_text(cells: _Cells) -> bool:
+    labels = cells.labels.values()
+    if cells.rubric.classes or cells.rubric.takes_numbers or len(labels) < _FEW_VALUES:
+        return False
+    # The count takes a pass over the rows, so first ask with the most damning one.
+    return (
+        looks_like_prose(labels, len(labels))
+        and looks_like_prose(labels, cells.count())
+        and not joined_labels(labels)
+    )
+
+
+def _are_measurements(labels: Collection[str]) -> bool:
+    return (
+        len(labels) >= _FEW_VALUES
+        and any("." in fold(label) or "," in label for label in labels)
+        and all(map(as_number, labels))
+    )
+
+
+def _questions_are_texts(questions: int, rows: pl.DataFrame) -> bool:
+    if questions > MAX_QUESTIONS:
+        return True
+    if questions < _FEW_VALUES:
+        return False
+    cases = rows["case_id"].n_unique()
+    return 2 * questions > cases and rows.select("case_id", "question").n_unique() == cases

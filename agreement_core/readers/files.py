@@ -1,0 +1,84 @@
+"""Choosing the reader: by a file's first bytes, then by the shape of what it holds."""
+
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+import polars as pl
+
+from agreement_core.config.sources import POSITION, FileSet
+from agreement_core.errors import RefusedFileError
+from agreement_core.readers import tools
+from agreement_core.readers.cells import check_cell_sizes
+from agreement_core.readers.delimited import read_delimited
+from agreement_core.readers.header import expected_names
+from agreement_core.readers.objects import Objects, is_json, read_objects
+from agreement_core.readers.packed import gunzip, unzip
+from agreement_core.readers.parquet import read_parquet
+from agreement_core.readers.records import ROW_NUMBER, Records
+from agreement_core.readers.workbook import check_extent, read_workbook
+
+_GZIP, _ZIP, _PARQUET, _XLS = b"\x1f\x8b", b"PK\x03\x04", b"PAR1\x15", b"\xd0\xcf\x11\xe0"
+
+
+def read(data: bytes, name: str, source: FileSet) -> Records:
+    """The records of a file. Whatever the bytes, the only error is RefusedFileError."""
+    if data.startswith(_GZIP):
+        data, name = gunzip(data), name.removesuffix(".gz")
+    records = tools.as_records(_contents(data, name, source), source.format)
+    check_cell_sizes(records.frame)
+    if not source.uses_position:
+        return records
+    # As content, so that the ledger tells two equal rows apart and sees a moved row as changed.
+    position = pl.col(ROW_NUMBER).cast(pl.String).alias(POSITION)
+    return replace(records, frame=records.frame.with_columns(position))
+
+
+def _contents(data: bytes, name: str, source: FileSet) -> dict[str, pl.DataFrame | Objects]:
+    """What each file holds, by its name. Only a zip has several."""
+    if not data.startswith(_ZIP):
+        return {name: _content(data, name, source)}
+    members = unzip(data)
+    if "xl/workbook.xml" in members:
+        check_extent(members)
+        return {name: read_workbook(data, source.sheet, expected_names(source))}
+    contents = {}
+    for member, packed in members.items():
+        try:
+            contents[member] = _content(packed, member, source)
+        except RefusedFileError as error:
+            raise RefusedFileError(f"In {member!r}: {error}") from None
+    return contents
+
+
+def _content(data: bytes, name: str, source: FileSet) -> pl.DataFrame | Objects:
+    suffix = PurePosixPath(name).suffix.lower()
+    if data.startswith(_PARQUET) or suffix == ".parquet":
+        return read_parquet(data)
+    if data.startswith(_XLS):
+        return read_workbook(data, source.sheet, expected_names(source))
+    text = _decode(data, source.encoding)
+    if is_json(text, suffix):
+        return read_objects(text, suffix)
+    return read_delimited(text, expected_names(source))
+
+
+def _decode(data: bytes, encoding: str) -> str:
+    remedy = (
+        'Save it as UTF-8, or name its encoding: encoding = "cp1252" for a CSV from Excel on '
+        'Windows, "utf-16" for its Unicode text.'
+    )
+    try:
+        text = data.decode(encoding).lstrip("\ufeff")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise RefusedFileError(f"Line {line} is not {encoding.upper()} text. {remedy}") from None
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise RefusedFileError(
+            f"Line {line} has a NUL, so it is not {encoding.upper()} text. {remedy}"
+        )
+    if not text or text.isspace():
+        raise RefusedFileError(
+            "It is empty, without even a header. Export it again, or exclude it."
+        )
+    return text

@@ -1,0 +1,57 @@
+"""gzip and zip, unpacked within the size limit."""
+
+import gzip
+import io
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import PurePosixPath
+
+from agreement_core.errors import RefusedFileError
+from agreement_core.limits import MAX_UNPACKED_BYTES
+
+_CHUNK_BYTES = 2**24
+
+
+@contextmanager
+def refusing_damage(kind: str) -> Iterator[None]:
+    """Libraries fail on damaged bytes in more ways than they document, Rust's panics among them."""
+    try:
+        yield
+    except (RefusedFileError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:
+        cause = str(error).partition("\n")[0][:120] or type(error).__name__
+        raise RefusedFileError(
+            f"It cannot be read as {kind} ({cause}). It may be damaged, locked with a password or "
+            "still being written; export it again."
+        ) from error
+
+
+def check_unpacked_size(size: int) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise RefusedFileError(
+            f"It unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20:,} MiB. Split it."
+        )
+
+
+def gunzip(data: bytes) -> bytes:
+    unpacked = io.BytesIO()
+    with refusing_damage("gzip"), gzip.open(io.BytesIO(data)) as stream:
+        while chunk := stream.read(_CHUNK_BYTES):
+            check_unpacked_size(unpacked.tell() + len(chunk))
+            unpacked.write(chunk)
+    return unpacked.getvalue()
+
+
+def unzip(data: bytes) -> dict[str, bytes]:
+    """The files in an archive, without those that macOS adds."""
+    with refusing_damage("a zip or xlsx file"), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        members = [member for member in archive.infolist() if not member.is_dir()]
+        check_unpacked_size(sum(member.file_size for member in members))
+        return {
+            # Asking for the stated size keeps a member that lies about it from filling memory.
+            member.filename: archive.open(member).read(member.file_size + 1)
+            for member in members
+            if not PurePosixPath(member.filename).name.startswith(("._", ".DS_Store"))
+        }
