@@ -7,6 +7,7 @@ import polars as pl
 from agreement_core.scoring.rows import Measure, Scored, measured
 from agreement_core.scoring.tables import RATERS, SLICE
 from agreement_core.scoring.tallies import Groups, Tallier, keys_of
+from agreement_core.stats.prior import DISPUTED_CASES_FOR_RETRIEVAL
 
 
 def standards(tallier: Tallier, references: pl.DataFrame) -> Iterator[Groups]:
@@ -25,7 +26,8 @@ def score_against(tallier: Tallier, groups: Groups) -> list[Scored]:
     kappas = [Measure("cohen_kappa", weights) for weights in scale.weights]
     if scale.continuous:
         return [measured(groups, scale, kappas)]
+    per_class = map(Measure, ["precision", "recall", "f1"])
     return [
         measured(groups, scale, [Measure("accuracy"), *kappas]),
-        measured(tallier.by_class(groups), scale, map(Measure, ["precision", "recall", "f1"])),
+        measured(tallier.by_class(groups), scale, per_class, DISPUTED_CASES_FOR_RETRIEVAL),
     ]

@@ -13,6 +13,7 @@ from agreement_core.stats import coefficients, one_vs_rest
 from agreement_core.stats.arrays import Flags, Floats, Ints
 from agreement_core.stats.coefficients import Formula
 from agreement_core.stats.intervals import Numbers, evaluate
+from agreement_core.stats.prior import DISPUTED_CASES
 from agreement_core.stats.tally import Tally
 
 FORMULAS: Mapping[str, Formula] = {
@@ -72,7 +73,9 @@ class Scored:
         return self.groups.keys[group].hstack(pl.DataFrame(columns, nan_to_null=True))
 
 
-def measured(groups: Groups, scale: Scale, measures: Iterable[Measure]) -> Scored:
+def measured(
+    groups: Groups, scale: Scale, measures: Iterable[Measure], disputed: float = DISPUTED_CASES
+) -> Scored:
     measures = list(dict.fromkeys(measures))
     by_class = "class" in groups.keys
     requests = [
@@ -82,7 +85,8 @@ def measured(groups: Groups, scale: Scale, measures: Iterable[Measure]) -> Score
         )
         for metric, weights in measures
     ]
-    return Scored(groups, dict(zip(measures, evaluate(groups.tally, requests), strict=True)))
+    numbers = evaluate(groups.tally, requests, disputed)
+    return Scored(groups, dict(zip(measures, numbers, strict=True)))
 
 
 def status_of(n_cases: Floats | Ints, value: Floats) -> pl.Series:

@@ -9,7 +9,7 @@ import numpy as np
 from agreement_core.stats.arrays import Floats
 from agreement_core.stats.coefficients import Formula, Ratings, Statistic
 from agreement_core.stats.distances import Distance
-from agreement_core.stats.prior import with_prior
+from agreement_core.stats.prior import DISPUTED_CASES, with_prior
 from agreement_core.stats.tally import Tally
 
 TAIL = 0.025
@@ -41,9 +41,11 @@ class Numbers(NamedTuple):
 
 
 @np.errstate(divide="ignore", invalid="ignore")  # 0/0 is how a number is undefined
-def evaluate(tally: Tally, requests: Sequence[tuple[Formula, Distance]]) -> list[Numbers]:
-    """Each formula under its distance, for every group of the tally."""
-    smoothed = with_prior(tally)
+def evaluate(
+    tally: Tally, requests: Sequence[tuple[Formula, Distance]], disputed: float = DISPUTED_CASES
+) -> list[Numbers]:
+    """Each formula under its distance, for every group. `disputed` goes to the prior."""
+    smoothed = with_prior(tally, disputed)
     views = {d: (Ratings(tally, d), Ratings(smoothed, d)) for _, d in requests}
     results = []
     for formula, distance in requests:

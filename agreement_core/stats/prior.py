@@ -11,9 +11,11 @@ from agreement_core.stats.tally import Cases, Tally
 
 UNANIMOUS_CASES = 1.0
 DISPUTED_CASES = 0.5
+# Precision and recall each see one kind of mistake. Half a case of each is Jeffreys' prior.
+DISPUTED_CASES_FOR_RETRIEVAL = 1.0
 
 
-def with_prior(tally: Tally) -> Tally:
+def with_prior(tally: Tally, disputed: float = DISPUTED_CASES) -> Tally:
     """Add unanimous cases and cases with one dissenter, spread evenly over the labels used.
 
     The dissenter picks the next label, so that the prior grows with the labels, not their square.
@@ -39,9 +41,9 @@ def with_prior(tally: Tally) -> Tally:
     heavy = whole.squared_weight[group] / whole.weight[group]
     prior = made_up(UNANIMOUS_CASES, _usual_weight(tally, group, label), 0, label)
     if tally.own is not None:
-        prior = prior.followed_by(made_up(DISPUTED_CASES, heavy, 0, following))
+        prior = prior.followed_by(made_up(disputed, heavy, 0, following))
     if (size > 1).any():
-        prior = prior.followed_by(made_up(np.where(size > 1, DISPUTED_CASES, 0), heavy, 1, label))
+        prior = prior.followed_by(made_up(np.where(size > 1, disputed, 0), heavy, 1, label))
     return tally.followed_by(prior)
 
 
