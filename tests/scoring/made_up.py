@@ -6,6 +6,7 @@ from itertools import combinations
 
 import numpy as np
 import polars as pl
+import pytest
 
 from agreement_core.config import Question
 from agreement_core.scoring import Counts
@@ -120,3 +121,7 @@ def number(scores, metric, weights="nominal", **where):
     found = scores.metrics.filter(pl.col(name).eq_missing(value) for name, value in wanted.items())
     assert len(found) == 1, found
     return found.row(0, named=True)
+
+
+def close(expected):
+    return pytest.approx(expected, abs=1e-9)
