@@ -81,6 +81,11 @@ def _map_labels(layout: Layout, source: Source, config: Config, day_first: bool 
         day_first=times.day_first,
         refusal=next(refusals, None) or too_many_rejected(rejected, fields),
         notes=tuple(doubt.message for doubt in doubts if not doubt.refuses),
+        unsettled=tuple(
+            (reading.rubric.name, (reading.cell or "").strip())
+            for reading in readings.values
+            if reading.answer.may_be_a_class
+        ),
     )
 
 
@@ -101,5 +106,5 @@ def _map_cases(layout: Layout) -> Mapped:
 
 def _facts(layout: Layout, case_version: pl.Series, labelled_at: pl.Series) -> pl.DataFrame:
     keys = [layout.fields["case_id"], case_version.alias("case_version")]
-    attributes = layout.attributes.select(trimmed(pl.all()))
+    attributes = (trimmed(cells).alias(name) for name, cells in layout.attributes.items())
     return pl.DataFrame([*keys, labelled_at.alias("labelled_at"), *attributes])

@@ -11,7 +11,7 @@ from agreement_core.readers.cells import value_as_text
 from agreement_core.spelling import MEMBER_SEPARATOR, fold
 
 _NO_ANSWER = frozenset(map(fold, BLANKS))
-_NOT_APPLICABLE = frozenset({"na", "n/a"})
+NOT_APPLICABLE = frozenset({"na", "n/a"})
 _SPREADSHEET_ERRORS = frozenset({"#value!", "#ref!", "#div/0!", "#name?", "#num!", "#null!"})
 
 
@@ -51,7 +51,7 @@ class Rubric:
             return self._declared[key]
         if key in _NO_ANSWER:
             return MISSING
-        if key in _NOT_APPLICABLE:
+        if key in NOT_APPLICABLE:
             return Answer("missing", may_be_a_class=not (self.classes or self.takes_numbers))
         if (listed := _listed(text)) is not None:
             return self._of_list(listed)

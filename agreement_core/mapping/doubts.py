@@ -1,6 +1,5 @@
 """Mistakes that only a file as a whole shows, and that would give a believable wrong number."""
 
-import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from statistics import median
@@ -14,7 +13,7 @@ from agreement_core.mapping.answers import Rubric
 from agreement_core.mapping.distinct import Distinct, distinct
 from agreement_core.mapping.labels import Reading, question_keys, question_name
 from agreement_core.mapping.layout import Layout
-from agreement_core.mapping.text import as_number, doubtful_number, quoted, toml_key
+from agreement_core.mapping.text import as_number, doubtful_number, quoted, toml_key, toml_string
 from agreement_core.readers.records import ROW_NUMBER
 from agreement_core.readers.tools.label_studio import PATH_SEPARATOR
 from agreement_core.spelling import fold
@@ -139,7 +138,7 @@ def _of_question(cells: _Cells) -> Iterator[Doubt]:
         label, separator = joined
         yield Doubt(
             f"{quoted(label)} is read as one class of '{rubric.name}'. If it is several labels, "
-            f'set scale = "multilabel" and separator = {json.dumps(separator)} '
+            f'set scale = "multilabel" and separator = {toml_string(separator)} '
             f"under {cells.section}.",
             refuses=False,
         )

@@ -37,7 +37,7 @@ class LabelColumn(NamedTuple):
 class Layout:
     fields: pl.DataFrame  # a row per record: the reserved columns, and the fields that it has
     labels: list[LabelColumn]
-    attributes: pl.DataFrame  # a row per record, untrimmed, under folded names
+    attributes: dict[str, pl.Series]  # untrimmed, under folded names
     kept_questions: tuple[str, ...] = ()  # where rows name their question; empty keeps all
 
 
@@ -49,6 +49,8 @@ def lay_out(records: Records, source: FileSet, path: PurePath) -> Layout:
     fields = _fields(columns, source, labels, kept, constants)
 
     used = {column.name for column in fields.values()} | {label.cells.name for label in labels}
+    if "case_id" in fields:
+        fields["case_id"] = trimmed(fields["case_id"])
     if len(ids := source.columns.get("case_id", ())) > 1:
         fields["case_id"] = _compound([columns.require(name, "Mend `columns`.") for name in ids])
     if records.format != "table":
@@ -70,8 +72,7 @@ def lay_out(records: Records, source: FileSet, path: PurePath) -> Layout:
     given = {name: value for name, value in constants.items() if name in FIELDS}
     if given:
         frame = frame.with_columns(_constant(frame, name, value) for name, value in given.items())
-    frame = frame.with_columns(trimmed(pl.col("case_id")))
-    return Layout(frame, labels, pl.DataFrame(attributes), kept)
+    return Layout(frame, labels, attributes, kept)
 
 
 def _constants(source: FileSet, path: PurePath) -> dict[str, str]:
@@ -165,6 +166,6 @@ def _fields(
 
 def _compound(parts: list[pl.Series]) -> pl.Series:
     """Joined by `|`, which is escaped within a part so that no two ids become one."""
-    frame = pl.DataFrame({str(at): part for at, part in enumerate(parts)})
-    escaped = trimmed(pl.all()).str.replace_all(r"[|\\]", r"\$0")
+    frame = pl.DataFrame({str(at): trimmed(part) for at, part in enumerate(parts)})
+    escaped = pl.all().str.replace_all(r"[|\\]", r"\$0")
     return frame.select(pl.concat_str(escaped, separator="|")).to_series()

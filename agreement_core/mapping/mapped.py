@@ -42,3 +42,4 @@ class Mapped:
     day_first: bool | None = None  # how these records settled 03/04, if they did
     refusal: str | None = None  # why a file of just these records must be refused, if it must
     notes: tuple[str, ...] = ()  # what looks like a mistake but may not be one, as sentences
+    unsettled: tuple[tuple[str, str], ...] = ()  # question and cell of each `NA` taken as a gap

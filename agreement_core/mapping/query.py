@@ -43,8 +43,8 @@ def apply_query(records: Records, query: str) -> Records:
 
 
 def _run(connection: "DuckDBPyConnection", frame: pl.DataFrame, query: str) -> pl.DataFrame:
-    query = query.strip().rstrip(";")
     check_is_per_record(connection, query)
+    query = _without_semicolon(query)
     cells = frame.drop(RESERVED, strict=False)
     connection.register("file", cells)
     connection.register("#records", cells.with_row_index("#index"))
@@ -66,6 +66,14 @@ def _run(connection: "DuckDBPyConnection", frame: pl.DataFrame, query: str) -> p
     origins: pl.DataFrame = frame.drop(cells.columns)[result["#index"]]
     texts = frame_as_records(result.drop("#index"), described.columns).drop(ROW_NUMBER)
     return origins.hstack(texts)
+
+
+def _without_semicolon(query: str) -> str:
+    import duckdb
+
+    sql = query.encode()
+    ends = (at for at, _ in duckdb.tokenize(query) if sql[at : at + 1] == b";")
+    return sql[: next(ends, None)].decode()
 
 
 def _identifier(name: str) -> str:

@@ -55,7 +55,7 @@ def _across_records(node: Node, readers: list[str]) -> str | None:
     if node.get("type") == "JOIN" and len(readers) > 1:
         return "file joined to itself"
     if node.get("setop_type", "UNION").split("_")[0] != "UNION":
-        return node["setop_type"] if len(readers) > 1 else None
+        return str(node["setop_type"])
     if node.get("sample") or node.get("aggregates") or node.get("join_type") in ("RIGHT", "FULL"):
         return "a sample, a pivot or an outer join"
     if any(modifier["type"].startswith("LIMIT") for modifier in node.get("modifiers", ())):

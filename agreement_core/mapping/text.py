@@ -25,10 +25,11 @@ def trim(cell: str | None) -> str | None:
     return None if text in BLANKS else text
 
 
-def trimmed(column: pl.Expr) -> pl.Expr:
+def trimmed(column: pl.Series) -> pl.Series:
     """`trim`, for a column with too many values to take one by one."""
     text = column.str.strip_chars()
-    return pl.when(~text.is_in(BLANKS)).then(text)
+    is_blank = text.is_in(BLANKS)
+    return text.set(is_blank.fill_null(False), None) if is_blank.any() else text
 
 
 def as_number(text: str) -> str | None:
@@ -62,4 +63,8 @@ def quoted(cell: str | None) -> str:
 
 
 def toml_key(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else json.dumps(name, ensure_ascii=False)
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else toml_string(name)
+
+
+def toml_string(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")

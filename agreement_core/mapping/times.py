@@ -19,6 +19,7 @@ _DAY_SECONDS = 86_400
 _EXCEL_DAYS_AT_EPOCH = 25_569
 
 _ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:([T ])[0-9:]{8}(\.[0-9]+)?(Z|\+00:00)?)?")
+_COMPACT_CLOCK = r"^([0-9]{8})T?([0-9]{2})([0-9]{2})([0-9]{2})([^0-9]|$)"
 # The date may stand on both sides of the clock: `Sun Jun 26 15:59:55 PDT 2022`.
 _AROUND_THE_CLOCK = r"""(?xi)
     ^(?<before>.*?) (?:T|\b)
@@ -47,7 +48,7 @@ def read_times(rows: pl.DataFrame, date_format: str | None, day_first: bool | No
         return Times(at, is_timed, day_first)
 
     unread = (at.is_null() & is_timed).arg_true()
-    rest = rows[unread].select(ROW_NUMBER, cell=trimmed(pl.col("labelled_at")))
+    rest = rows[unread].select(ROW_NUMBER, cell=trimmed(cells[unread]))
     if date_format and "%d" in date_format and "%m" in date_format:
         day_first = date_format.index("%d") < date_format.index("%m")
     found, day_first = _in_any_spelling(rest, day_first)
@@ -72,11 +73,13 @@ def _in_one_format(cells: pl.Series, date_format: str | None) -> pl.Series:
 
 
 def _plausible(at: pl.Series) -> pl.Series:
-    return at.set(~at.is_between(_EARLIEST, _LATEST).fill_null(True), None)
+    implausible = (at < _EARLIEST) | (at > _LATEST)
+    return at.set(implausible.fill_null(False), None) if implausible.any() else at
 
 
 def _in_any_spelling(rows: pl.DataFrame, day_first: bool | None) -> tuple[pl.Series, bool | None]:
-    parts = rows.with_columns(pl.col("cell").str.extract_groups(_AROUND_THE_CLOCK).struct.unnest())
+    spelled_out = pl.col("cell").str.replace(_COMPACT_CLOCK, "$1 $2:$3:$4$5")
+    parts = rows.with_columns(spelled_out.str.extract_groups(_AROUND_THE_CLOCK).struct.unnest())
     parts = parts.with_columns(number=_from_number(pl.col("cell"))).with_columns(
         date=pl.when(pl.col("number").is_null()).then(
             pl.coalesce(pl.concat_str("before", "after", separator=" "), "cell")

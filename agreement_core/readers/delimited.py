@@ -11,7 +11,7 @@ from itertools import islice
 import polars as pl
 
 from agreement_core.errors import RefusedFileError
-from agreement_core.limits import MAX_UNPACKED_BYTES
+from agreement_core.limits import MAX_CELLS, MAX_COLUMNS, MAX_UNPACKED_BYTES
 from agreement_core.readers.header import (
     ROWS_SEARCHED,
     check_size,
@@ -35,6 +35,7 @@ class _Layout:
     header: list[str]
     header_row: int  # counted from 1
     header_line: int  # further down, if a cell above holds a line break
+    padded: bool  # a space follows each delimiter, even before a quote
     fit: tuple[int, bool, int]  # the greater, the likelier that this is the delimiter
 
 
@@ -43,8 +44,9 @@ def read_delimited(text: str, expected: Collection[str]) -> pl.DataFrame:
         text = re.sub(r"\r+\n|\r", "\n", text)
     text = _EXCEL_HINT.sub("", text, count=1)
     layout = _likeliest_layout(text, expected)
-    check_size(text.count("\n"), len(layout.header))
-    body = _regular_body(text, layout)
+    if len(text) * len(layout.header) > MAX_CELLS or len(layout.header) > MAX_COLUMNS:
+        check_size(text.count("\n"), len(layout.header))  # short rows take memory as full ones
+    body = None if layout.padded else _regular_body(text, layout)
     if body is None:
         body = _irregular_body(text, layout)
     return under_header(layout.header, body, layout.header_row + 1)
@@ -68,7 +70,8 @@ def _layout(head: str, delimiter: str, expected: Collection[str]) -> _Layout:
     header, below = rows[at], [row for row in rows[at:] if row]
     even = len(header) > 1 and 2 * sum(len(row) == len(header) for row in below) > len(rows)
     fit = (count_expected(header, expected), even, len(header))
-    return _Layout(delimiter, header, at + 1, first_lines[at], fit)
+    padded = f"{delimiter} " in head.split("\n", first_lines[at] + 1)[first_lines[at]]
+    return _Layout(delimiter, header, at + 1, first_lines[at], padded, fit)
 
 
 def _regular_body(text: str, layout: _Layout) -> pl.DataFrame | None:
@@ -110,7 +113,9 @@ def _split(text: str, layout: _Layout) -> list[list[str]]:
     with suppress(csv.Error):
         # Leniently, one stray quote would swallow the rows after it.
         rows.extend(
-            csv.reader(lines, delimiter=layout.delimiter, skipinitialspace=True, strict=True)
+            csv.reader(
+                lines, delimiter=layout.delimiter, skipinitialspace=layout.padded, strict=True
+            )
         )
         return rows[1:]
     unquoted = [line.rstrip("\n").split("\t") for line in lines]

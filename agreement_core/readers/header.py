@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from statistics import median_low
 
 import polars as pl
@@ -19,7 +19,8 @@ ROWS_SEARCHED = 100
 _USUAL_NAMES = frozenset(
     [*FIELDS, "id", "annotator", "hitid", "workerid", "assignment:task_id", "assignment:worker_id"]
 )
-_NUMBERED = re.compile(r"(.*?) ?\(column [0-9]+\)", re.DOTALL)
+_POLARS_PATTERN = re.compile(r"\*|\^.*\$", re.DOTALL)  # would select other columns
+_PLACED = re.compile(r"(.*?) ?\(column [0-9]+\)", re.DOTALL)
 
 
 def expected_names(source: FileSet) -> frozenset[str]:
@@ -50,12 +51,12 @@ def unique_names(header: Row) -> list[str]:
     """Empty and repeated names gain their position, so that none wins by coming first."""
     names = [encodable(cell or "").strip() for cell in header]
     uses = Counter(map(fold, [*names, *RESERVED, POSITION, ""]))
-    return [
-        name
-        if uses[fold(name)] == 1 and not _NUMBERED.fullmatch(name)
-        else f"{name} (column {at})".strip()
-        for at, name in enumerate(names, start=1)
+    placed = [f"{name} (column {at})".strip() for at, name in enumerate(names, start=1)]
+    chosen = [
+        name if uses[fold(name)] == 1 and not _POLARS_PATTERN.fullmatch(name) else fallback
+        for name, fallback in zip(names, placed, strict=True)
     ]
+    return chosen if len(set(map(fold, chosen))) == len(chosen) else placed
 
 
 def encodable(text: str) -> str:
@@ -64,8 +65,8 @@ def encodable(text: str) -> str:
 
 def written_name(name: str) -> str:
     """A column's name as the file has it: the inverse of `unique_names`."""
-    numbered = _NUMBERED.fullmatch(name)
-    return numbered[1] if numbered else name
+    placed = _PLACED.fullmatch(name)
+    return placed[1] if placed else name
 
 
 def check_size(rows: int, columns: int) -> None:
@@ -103,17 +104,20 @@ def under_header(header: Row, body: pl.DataFrame, first_row: int) -> pl.DataFram
     ]
     titles = {name: cell for name, cell in zip(names, header, strict=True) if name not in unused}
     table = numbered(body.drop(unused) if unused else body, first_row)
-    blank = _rows_like(table, dict.fromkeys(titles))
-    repeated = _rows_like(table, {name: cell for name, cell in titles.items() if cell})
-    layout = [*blank, *repeated]
+    layout = [
+        *_rows_where(table, titles, lambda cells: cells.str.strip_chars().fill_null("") == ""),
+        *_rows_where(table, titles, lambda cells: cells.eq_missing(titles[cells.name] or None)),
+    ]
     return table.filter(~table[ROW_NUMBER].is_in(layout)) if layout else table
 
 
-def _rows_like(table: pl.DataFrame, cells: dict[str, str | None]) -> list[int]:
-    # Column by column, since the first nearly always rules out every row.
-    for name, cell in cells.items():
-        alike = table[name].str.strip_chars().fill_null("") == (cell or "").strip()
-        if not alike.any():
+def _rows_where(
+    table: pl.DataFrame, names: Iterable[str], test: Callable[[pl.Series], pl.Series]
+) -> list[int]:
+    """The rows whose every cell passes. The first column nearly always rules them all out."""
+    for name in names:
+        passes = test(table[name])
+        if not passes.any():
             return []
-        table = table.filter(alike)
+        table = table.filter(passes)
     return table[ROW_NUMBER].to_list()

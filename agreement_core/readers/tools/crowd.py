@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from agreement_core.readers.header import check_size
+from agreement_core.readers.header import check_size, unique_names
 from agreement_core.readers.records import BOOKKEEPING, RESERVED, Records
 from agreement_core.readers.tools.names import as_attributes, others, renamed
 from agreement_core.readers.tools.tasks import side_by_side
@@ -83,7 +83,9 @@ TOLOKA = Platform(
 
 
 def _under(prefix: str, table: pl.DataFrame) -> list[pl.Series]:
-    return [c.alias(c.name[len(prefix) :]) for c in table if fold(c.name).startswith(prefix)]
+    columns = [column for column in table if fold(column.name).startswith(prefix)]
+    names = unique_names([column.name[len(prefix) :] for column in columns])
+    return [column.alias(name) for column, name in zip(columns, names, strict=True)]
 
 
 def _answering(rows: pl.DataFrame, answer: pl.Series) -> pl.DataFrame:

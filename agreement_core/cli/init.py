@@ -1,0 +1,37 @@
+"""`agreement init`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from agreement_core.errors import UsageError
+
+
+def init(
+    files: Annotated[list[Path], typer.Argument(help="Exports or tables of labels.")],
+    config: Annotated[Path, typer.Option(help="The config to write.")] = Path("agreement.toml"),
+    store: Annotated[Path | None, typer.Option(hidden=True)] = None,  # every command takes it
+    encoding: Annotated[str, typer.Option(help="The files' encoding.")] = "utf-8",
+    sheet: Annotated[str | None, typer.Option(help="A workbook's sheet, or * for all.")] = None,
+) -> None:
+    """Write a commented config from what the files hold.
+
+    Example: agreement init exports/*.csv
+    """
+    from agreement_core.config.loading import parse_config
+    from agreement_core.guess import guess_config
+
+    if config.exists():
+        raise UsageError(f"{config} exists already. Move it, or name another with --config.")
+    reading = {"path": "", "encoding": encoding, "sheet": sheet}
+    (source,) = parse_config({"sources": [reading]}, place="The command").sources
+    draft = guess_config(files, config.absolute().parent, source)
+    try:
+        with config.open("x", encoding="utf-8") as file:
+            file.write(draft.toml)
+    except OSError as error:
+        raise UsageError(f"{config}: {error.strerror}. Name another with --config.") from None
+    for warning in draft.warnings:
+        typer.echo(warning, err=True)
+    typer.echo(f"{draft.toml}\nWrote {config}. Check its guesses, then try `agreement check`.")

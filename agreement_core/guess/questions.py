@@ -1,0 +1,88 @@
+"""Each question's scale and classes, from the labels that were given."""
+
+import polars as pl
+
+from agreement_core.guess.draft import Setting, Table
+from agreement_core.mapping import Mapped
+from agreement_core.mapping.answers import NOT_APPLICABLE
+from agreement_core.mapping.doubts import joined_labels
+from agreement_core.mapping.text import as_number, toml_key
+from agreement_core.spelling import MEMBER_SEPARATOR, fold, natural_key
+
+_MOST_CLASSES_LISTED = 50
+_GRADES = range(4, 12)  # three numbers are as often codes, and weights would flatter those
+_SKIPS = frozenset({"skip", "skipped", "abstain", "unsure"})
+_LADDERS = (
+    ("none", "very low", "low", "mid", "medium", "high", "very high", "critical"),
+    ("very poor", "poor", "bad", "fair", "ok", "good", "very good", "excellent"),
+    ("strongly disagree", "disagree", "neutral", "agree", "strongly agree"),
+    ("never", "rarely", "sometimes", "often", "always"),
+    ("none", "mild", "moderate", "severe"),
+)
+
+
+def guess_questions(mapped: list[Mapped]) -> list[Table]:
+    labels: dict[str, dict[str, str]] = {}
+    names: dict[str, str] = {}
+    for result in mapped:
+        given = result.labels.select("question", "label").unique(maintain_order=True).drop_nulls()
+        for question, label in [*given.cast(pl.String).iter_rows(), *result.unsettled]:
+            seen = labels.setdefault(names.setdefault(fold(question), question), {})
+            for member in filter(None, label.split(MEMBER_SEPARATOR)):
+                seen.setdefault(fold(member), member)
+    sets = {fold(name) for result in mapped for name in result.multilabel}
+    return [
+        Table(f"[questions.{toml_key(name)}]", _settings(list(seen.values()), fold(name) in sets))
+        for name, seen in labels.items()
+    ]
+
+
+def _settings(given: list[str], is_multilabel: bool) -> list[Setting]:
+    gaps = [label for label in given if fold(label) in NOT_APPLICABLE]
+    skips = [label for label in given if fold(label) in _SKIPS]
+    labels = [label for label in given if label not in gaps and label not in skips]
+    no_answers = [
+        Setting("missing", gaps, "a gap; if it is a class, move it to `classes`"),
+        Setting("abstain", skips, "no answer; if it is a class, move it to `classes`"),
+    ]
+    return _scale(labels, is_multilabel) + [setting for setting in no_answers if setting.value]
+
+
+def _scale(labels: list[str], is_multilabel: bool) -> list[Setting]:
+    if is_multilabel:
+        return [Setting("scale", "multilabel", "answers are lists"), *_classes(labels)]
+    if joined := joined_labels(labels):
+        members = {fold(m): m.strip() for label in labels for m in label.split(joined[1])}
+        return [
+            Setting("scale", "multilabel", "some cells join several labels"),
+            Setting("separator", joined[1]),
+            *_classes([member for member in members.values() if member]),
+        ]
+    return _single_label(labels)
+
+
+def _single_label(labels: list[str]) -> list[Setting]:
+    unordered = 'use "nominal" if they have no order'
+    numbers = [float(number) for label in labels if (number := as_number(label))]
+    if len(numbers) == len(labels) >= _GRADES.start:
+        low, high = min(numbers), max(numbers)
+        if not all(map(float.is_integer, numbers)) or high - low + 1 >= _GRADES.stop:
+            return [Setting("scale", "interval", f"they are numbers; {unordered}")]
+        grades = [str(grade) for grade in range(int(low), int(high) + 1)]
+        return _ordinal(grades, f"they are whole numbers; {unordered}")
+    for ladder in _LADDERS:
+        if len(labels) > 2 and all(fold(label) in ladder for label in labels):
+            return _ordinal(sorted(labels, key=lambda x: ladder.index(fold(x))), unordered)
+    ordered = 'use "ordinal" if the classes have an order'
+    return [Setting("scale", "nominal", ordered), *_classes(labels)]
+
+
+def _ordinal(grades: list[str], why: str) -> list[Setting]:
+    return [Setting("scale", "ordinal", why), Setting("classes", grades, "add any unused grade")]
+
+
+def _classes(labels: list[str]) -> list[Setting]:
+    if not 0 < len(labels) <= _MOST_CLASSES_LISTED:
+        return []
+    ordered = sorted(labels, key=lambda label: natural_key(fold(label)))
+    return [Setting("classes", ordered, "those seen; any other label will be rejected")]
