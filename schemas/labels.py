@@ -2,6 +2,7 @@
 
 import pandera.polars as pa
 import polars as pl
+from pandera.config import ValidationDepth, config_context
 from pandera.errors import SchemaErrors
 
 
@@ -43,7 +44,11 @@ LABEL_ROWS = pa.DataFrameSchema(
 def failures(rows: pl.DataFrame) -> dict[str, pl.Series]:
     """For each column that breaks the schema, the indices of the rows in which it does."""
     try:
-        LABEL_ROWS.validate(rows, lazy=True)
+        # These checks decide what counts, so no PANDERA_* variable may turn them off.
+        with config_context(
+            validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA
+        ):
+            LABEL_ROWS.validate(rows, lazy=True)
     except SchemaErrors as errors:
         found: pl.DataFrame = errors.failure_cases
         if found["index"].has_nulls():  # the frame's shape is wrong, which no user can cause

@@ -5,8 +5,7 @@ from functools import cache
 
 import polars as pl
 
-from agreement_core.mapping.answers import NOT_APPLICABLE
-from agreement_core.mapping.text import as_number
+from agreement_core.mapping.text import NOT_APPLICABLE, as_number
 from agreement_core.spelling import fold
 
 _PERSON = r"rater|annotator|worker|coder|judge|reviewer|label+er|grader|assessor|agent|user|who"

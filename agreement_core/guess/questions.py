@@ -4,9 +4,8 @@ import polars as pl
 
 from agreement_core.guess.draft import Setting, Table
 from agreement_core.mapping import Mapped
-from agreement_core.mapping.answers import NOT_APPLICABLE
-from agreement_core.mapping.doubts import joined_labels
-from agreement_core.mapping.text import as_number, toml_key
+from agreement_core.mapping.likeness import joined_labels
+from agreement_core.mapping.text import NOT_APPLICABLE, as_number, toml_key
 from agreement_core.spelling import MEMBER_SEPARATOR, fold, natural_key
 
 _MOST_CLASSES_LISTED = 50

@@ -4,17 +4,17 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from agreement_core.config.sources import FIELDS, POSITION
+from agreement_core.config.sources import POSITION
 from agreement_core.errors import RefusedFileError
 from agreement_core.guess.columns import Profile, is_named
 from agreement_core.guess.draft import Setting, Table
 from agreement_core.guess.groups import Group
-from agreement_core.mapping.doubts import looks_like_prose
+from agreement_core.mapping.likeness import looks_like_prose
 from agreement_core.mapping.times import read_times
-from agreement_core.readers.header import stacked
+from agreement_core.readers.header import field_named
 from agreement_core.readers.records import BOOKKEEPING, RESERVED, ROW_NUMBER
+from agreement_core.readers.tables import stacked
 from agreement_core.readers.tools.names import QUESTIONS_IN_ROWS
-from agreement_core.spelling import fold
 
 _FILE = "#file"
 _ROWS_SAMPLED = 50_000  # of each file
@@ -35,7 +35,7 @@ class Guessed:
         settings += [Setting("exclude", group.excluded)] if group.excluded else []
         reading = group.reading.model_dump(include={"encoding", "sheet"}, exclude_defaults=True)
         settings += [Setting(key, value) for key, value in reading.items()]
-        if renamed := {key: name for key, name in self.columns.items() if fold(name) != key}:
+        if renamed := {key: name for key, name in self.columns.items() if field_named(name) != key}:
             settings.append(Setting("columns", renamed, "by their names and values"))
         return Table("[[sources]]" if self.has_labels else "[[cases]]", settings + self.settings)
 
@@ -72,7 +72,7 @@ def _guess_export(guess: Guessed, profile: Profile, format: str) -> None:
 
 
 def _guess_table(guess: Guessed, profile: Profile) -> None:
-    guess.columns = {fold(name): name for name in profile.table.columns if fold(name) in FIELDS}
+    guess.columns = {key: name for name in profile.table.columns if (key := field_named(name))}
     case = guess.columns.get("case_id") or _case_id(profile)
     guess.columns["case_id"] = case or POSITION
     _guess_time(guess, profile)
@@ -87,7 +87,7 @@ def _guess_table(guess: Guessed, profile: Profile) -> None:
 def _unclaimed(guess: Guessed, profile: Profile) -> list[str]:
     listed = [name for s in guess.settings if isinstance(s.value, list) for name in s.value]
     claimed = {*guess.columns.values(), *listed}
-    return [name for name in profile.names if name not in claimed and fold(name) not in FIELDS]
+    return [name for name in profile.names if name not in claimed and not field_named(name)]
 
 
 def _case_id(profile: Profile) -> str | None:
@@ -122,20 +122,23 @@ def _guess_time(guess: Guessed, profile: Profile) -> None:
         return
 
 
-def _guess_long(guess: Guessed, profile: Profile, case: str | None) -> bool:
+def _rater(guess: Guessed, profile: Profile, case: str) -> str | None:
+    """What tells apart the rows of one case and question: a column, or the file."""
+    if "rater" in guess.columns:
+        return guess.columns["rater"]
+    asked = [case, *([guess.columns["question"]] if "question" in guess.columns else [])]
+    if not profile.repeats(*asked):
+        return None
     free = _unclaimed(guess, profile)
-    rater = guess.columns.get("rater")
-    if case is None or not (rater or profile.repeats(case)):
+    named = (name for name in free if is_named(name, "rater"))
+    parting = (n for n in (_FILE, *free) if profile.repeats(n) and not profile.repeats(*asked, n))
+    return next(named, None) or next(parting, None)
+
+
+def _guess_long(guess: Guessed, profile: Profile, case: str | None) -> bool:
+    if case is None or (rater := _rater(guess, profile, case)) is None:
         return False
-    if len(guess.group.files) > 1 and not rater and not profile.repeats(case, _FILE):
-        rater = next((name for name in free if is_named(name, "rater")), _FILE)
-    apart = [case, *([guess.columns["question"]] if "question" in guess.columns else [])]
-    if not rater and profile.repeats(*apart):
-        rater = next((name for name in free if is_named(name, "rater")), None) or next(
-            (n for n in free if profile.repeats(n) and not profile.repeats(*apart, n)), None
-        )
-    if rater is None:
-        return False
+    free = _unclaimed(guess, profile)
     label = guess.columns.get("label")
     answers = [label] if label else _answers(profile, case, rater, [n for n in free if n != rater])
     if not answers:

@@ -9,7 +9,12 @@ from pathlib import PurePath
 import polars as pl
 
 from agreement_core.config import Config, FileSet, Source
-from agreement_core.mapping.doubts import doubts_of_labels, doubts_of_questions, doubts_of_rows
+from agreement_core.mapping.doubts import (
+    doubts_of_labels,
+    doubts_of_questions,
+    doubts_of_rows,
+    doubts_of_weights,
+)
 from agreement_core.mapping.labels import (
     RECORD,
     multilabel_questions,
@@ -70,6 +75,7 @@ def _map_labels(layout: Layout, source: Source, config: Config, day_first: bool 
     doubts = [
         *doubts_of_questions(layout),
         *doubts_of_labels(readings, rows),
+        *doubts_of_weights(fields),
         *doubts_of_rows(labels),
     ]
     refusals = (doubt.message for doubt in doubts if doubt.refuses)

@@ -2,16 +2,17 @@
 
 import ast
 import json
+import re
 from typing import NamedTuple
 
 from agreement_core.config import Question
-from agreement_core.errors import nearest
-from agreement_core.mapping.text import BLANKS, as_number, quoted
+from agreement_core.mapping.text import BLANKS, NOT_APPLICABLE, as_number, quoted
 from agreement_core.readers.cells import value_as_text
 from agreement_core.spelling import MEMBER_SEPARATOR, fold
 
 _NO_ANSWER = frozenset(map(fold, BLANKS))
-NOT_APPLICABLE = frozenset({"na", "n/a"})
+# Scores can be millions of distinct cells, and these need no more thought.
+_FOLDED_NUMBER = re.compile(r"(0|[1-9][0-9]{0,15})(\.[0-9]{0,20}[1-9])?")
 _SPREADSHEET_ERRORS = frozenset({"#value!", "#ref!", "#div/0!", "#name?", "#num!", "#null!"})
 
 
@@ -38,6 +39,7 @@ class Rubric:
         self.takes_numbers = self.scale in ("interval", "ratio") or (
             self.scale == "ordinal" and not self.classes
         )
+        self._takes_any_number = self.takes_numbers and not self.classes
         self._declared = {
             **{key: self._of_class(label) for key, label in self.classes.items()},
             **dict.fromkeys(map(fold, question.missing), MISSING),
@@ -45,6 +47,8 @@ class Rubric:
         }
 
     def read(self, cell: str | None) -> Answer:
+        if self._takes_any_number and cell and _FOLDED_NUMBER.fullmatch(cell):
+            return self._declared.get(cell) or Answer("label", cell)
         text = (cell or "").replace(MEMBER_SEPARATOR, " ").strip()
         key = fold(text)
         if key in self._declared:
@@ -86,8 +90,10 @@ class Rubric:
         if self.classes:
             if declared := self._declared.get(as_number(text) or fold(text)):
                 return declared
-            hint = nearest(text[:100], self.classes.values())
-            return _invalid(f"label {quoted(text)} is not in `classes` of '{self.name}'. {hint}")
+            return _invalid(
+                f"label {quoted(text)} is not in `classes` of '{self.name}'; mend it, or list it "
+                "in `classes`, `missing` or `abstain`"
+            )
         if self.takes_numbers:
             return self._of_number(text)
         if text.startswith(('{"', '[{"', "[[")):

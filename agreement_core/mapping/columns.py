@@ -6,7 +6,7 @@ from collections import defaultdict
 import polars as pl
 
 from agreement_core.errors import RefusedFileError, nearest
-from agreement_core.readers.header import written_name
+from agreement_core.readers.header import field_named, written_name
 from agreement_core.readers.records import RESERVED, Records
 from agreement_core.readers.tools.names import columns_meant
 from agreement_core.spelling import fold
@@ -25,6 +25,10 @@ class Columns:
         for name in self.names:
             for key in {fold(name), fold(written_name(name))}:
                 self._by_key[key].append(name)
+        exact = set(self._by_key)
+        for name in self.names:
+            if (field := field_named(written_name(name))) and field not in exact:
+                self._by_key[field].append(name)
 
     def named(self, name: str) -> pl.Series | None:
         """The column of just this name, in any letter case."""

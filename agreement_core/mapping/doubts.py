@@ -1,8 +1,7 @@
 """Mistakes that only a file as a whole shows, and that would give a believable wrong number."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from statistics import median
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import polars as pl
@@ -13,12 +12,16 @@ from agreement_core.mapping.answers import Rubric
 from agreement_core.mapping.distinct import Distinct, distinct
 from agreement_core.mapping.labels import Reading, question_keys, question_name
 from agreement_core.mapping.layout import Layout
+from agreement_core.mapping.likeness import (
+    FEW_VALUES,
+    are_measurements,
+    joined_labels,
+    looks_like_prose,
+)
 from agreement_core.mapping.text import as_number, doubtful_number, quoted, toml_key, toml_string
 from agreement_core.readers.records import ROW_NUMBER
-from agreement_core.readers.tools.label_studio import PATH_SEPARATOR
 from agreement_core.spelling import fold
 
-_FEW_VALUES = 10  # with fewer, nothing can be said of what kind they are
 _ROWS_SAMPLED = 5_000
 
 
@@ -33,11 +36,14 @@ class _Cells:
     def __init__(self, rubric: Rubric, at: list[int], of: Distinct[Reading], rows: pl.DataFrame):
         self.rubric = rubric
         self.readings = [of.values[index] for index in at]
-        single = {i: a.label for i in at if not (a := of.values[i].answer).is_set}
-        self.labels = {index: label for index, label in single.items() if label is not None}
-        self._indices, self._places, self._rows = at, of.places, rows
+        answers = zip(at, (reading.answer for reading in self.readings), strict=True)
+        self.labels = {index: a.label for index, a in answers if a.label and not a.is_set}
+        self._indices = at
+        self._places = of.places
+        self._rows = rows
 
     def count(self) -> int:
+        """How many rows hold one of its single labels."""
         return int(self._places.is_in(list(self.labels)).sum())
 
     def place(self, cell: str | None) -> str:
@@ -92,6 +98,14 @@ def doubts_of_labels(readings: Distinct[Reading], rows: pl.DataFrame) -> Iterato
             yield from _of_question(cells)
 
 
+def doubts_of_weights(rows: pl.DataFrame) -> Iterator[Doubt]:
+    if "sample_weight" not in rows:
+        return
+    weights = rows["sample_weight"].str.strip_chars()
+    if cell := doubtful_number(weights.drop_nulls().unique(maintain_order=True).to_list()):
+        yield _doubtful_mark(f"Row {rows[ROW_NUMBER].filter(weights == cell)[0]}", cell)
+
+
 def doubts_of_rows(labels: pl.DataFrame) -> Iterator[Doubt]:
     """A row for each ticked box is read as a conflict, which leaves only the easy cases."""
     sample = labels.head(_ROWS_SAMPLED)
@@ -122,13 +136,8 @@ def _of_question(cells: _Cells) -> Iterator[Doubt]:
         )
     if rubric.takes_numbers:
         if cell := doubtful_number([(r.cell or "").strip() for r in cells.readings]):
-            yield Doubt(
-                f"{cells.place(cell)}: the mark in '{cell}' could set off thousands or decimals. "
-                "Save the numbers without thousands marks and with a decimal point, or `replace` "
-                "the mark in a `query`.",
-                refuses=True,
-            )
-    elif rubric.scale is None and not rubric.classes and _are_measurements(labels):
+            yield _doubtful_mark(cells.place(cell), cell)
+    elif rubric.scale is None and not rubric.classes and are_measurements(labels):
         yield Doubt(
             f"The {len(labels):,} different numbers of '{rubric.name}' are compared as unordered "
             f'classes. If they are scores, set scale = "interval" under {cells.section}.',
@@ -144,33 +153,19 @@ def _of_question(cells: _Cells) -> Iterator[Doubt]:
         )
 
 
-def joined_labels(labels: Collection[str]) -> tuple[str, str] | None:
-    """A label that is made of others, and what joins them."""
-    for separator in "|;,\n":
-        split = {label: label.split(separator) for label in labels if separator in label}
-        if not split:
-            continue
-        alone = {fold(label) for label in labels}
-        for label, parts in split.items():
-            known = [fold(part) in alone for part in parts]
-            if (any(known) if separator == "|" else all(known)) and not as_number(label):
-                return label, separator
-    return None
-
-
-def looks_like_prose(labels: Collection[str], count: int) -> bool:
-    """Long values that seldom repeat. A case's own text repeats once for each of its raters."""
-    if len(labels) < _FEW_VALUES or any(PATH_SEPARATOR in label for label in labels):
-        return False
-    words, novelty = median(len(label.split()) for label in labels), len(labels) / count
-    return (words >= 5 and novelty >= 0.15) or (words >= 2 and novelty >= 0.9)
+def _doubtful_mark(place: str, cell: str) -> Doubt:
+    return Doubt(
+        f"{place}: the mark in '{cell}' could set off thousands or decimals. Save the numbers "
+        "without thousands marks and with a decimal point, or `replace` the mark in a `query`.",
+        refuses=True,
+    )
 
 
 def _is_free_text(cells: _Cells) -> bool:
     labels = cells.labels.values()
-    if cells.rubric.classes or cells.rubric.takes_numbers or len(labels) < _FEW_VALUES:
+    if cells.rubric.classes or cells.rubric.takes_numbers or len(labels) < FEW_VALUES:
         return False
-    # The count takes a pass over the rows, so first ask with the most damning one.
+    # The count takes a pass over the rows, so first see whether any count would do.
     return (
         looks_like_prose(labels, len(labels))
         and looks_like_prose(labels, cells.count())
@@ -178,18 +173,10 @@ def _is_free_text(cells: _Cells) -> bool:
     )
 
 
-def _are_measurements(labels: Collection[str]) -> bool:
-    return (
-        len(labels) >= _FEW_VALUES
-        and any("." in fold(label) or "," in label for label in labels)
-        and all(map(as_number, labels))
-    )
-
-
 def _questions_are_texts(questions: int, rows: pl.DataFrame) -> bool:
     if questions > MAX_QUESTIONS:
         return True
-    if questions < _FEW_VALUES:
+    if questions < FEW_VALUES:
         return False
     cases = rows["case_id"].n_unique()
     return 2 * questions > cases and rows.select("case_id", "question").n_unique() == cases

@@ -1,8 +1,8 @@
 """Label rows, from text to typed values."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import polars as pl
 
@@ -12,7 +12,7 @@ from agreement_core.mapping.answers import ABSTAINED, Answer, Rubric
 from agreement_core.mapping.distinct import Distinct, distinct
 from agreement_core.mapping.layout import DEFAULT_QUESTION, Layout
 from agreement_core.mapping.mapped import ROLE, STATE
-from agreement_core.mapping.text import as_number, trim
+from agreement_core.mapping.text import NOT_APPLICABLE, as_number, trim
 from agreement_core.readers import records
 from agreement_core.readers.tools.names import without_prefix
 from agreement_core.spelling import fold
@@ -23,8 +23,7 @@ _NAME = pl.Categorical()
 _ROLES = frozenset(ROLE.categories)
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
     """One distinct cell of one question, and what it was taken to mean."""
 
     rubric: Rubric
@@ -132,4 +131,4 @@ def _people(rows: pl.DataFrame, roles: Roles) -> Distinct[tuple[str | None, str 
 
 def _weight(cell: str | None) -> float | None:
     text = trim(cell)
-    return None if text is None else float(as_number(text) or "nan")
+    return None if text is None or fold(text) in NOT_APPLICABLE else float(as_number(text) or "nan")

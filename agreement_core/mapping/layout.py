@@ -111,17 +111,13 @@ def _label_columns(
     if source.raters:
         return _titled(columns, "rater", source.raters), questions
     in_rows = format in QUESTIONS_IN_ROWS and source.query is None
-    if in_rows and (label := source.columns.get("label")) and _is_a_question(label[0], columns):
+    if in_rows and (label := source.columns.get("label")) and "question" in columns.names:
+        # `label = "Answer.tone"` names a column of the export, which is a question of its records.
         return [LabelColumn(columns.frame["label"], "question", DEFAULT_QUESTION)], label
     is_long = "question" in source.columns or columns.named("question") is not None
     if in_rows or (is_long and all(columns.find(name) is None for name in questions)):
         return [], questions
     return _titled(columns, "question", questions), ()
-
-
-def _is_a_question(name: str, columns: Columns) -> bool:
-    """`columns = { label = "Answer.tone" }` names what is no longer a column in the records."""
-    return "question" in columns.names and fold(name) != "label" and columns.named(name) is None
 
 
 def _titled(columns: Columns, field: str, titles: tuple[str, ...]) -> list[LabelColumn]:
@@ -148,13 +144,14 @@ def _fields(
         if field in wanted and len(names) == 1
     }
     taken = {column.name for column in found.values()} | {label.cells.name for label in labels}
+    optional = ["rater"] if fold(constants.get("role", "")) == "reference" else []
     for field in FIELDS:
         if field not in wanted or field in source.columns:
             continue
         column = None if field in constants and field != "rater" else columns.named(field)
         if column is not None and column.name not in taken:
             found[field] = column
-        elif field in _REMEDIES and field not in constants:
+        elif field in _REMEDIES and field not in (*constants, *optional):
             raise columns.missing(field, _REMEDIES[field])
     if labels and kept and "question" not in {*found, *constants}:
         raise RefusedFileError(

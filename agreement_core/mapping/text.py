@@ -11,6 +11,7 @@ from agreement_core.spelling import fold
 
 # How spreadsheets, databases and data frames write "no value". `Nan` is somebody's name.
 BLANKS = ("", "NaN", "nan", "null", "NULL", "#N/A")
+NOT_APPLICABLE = frozenset({"na", "n/a"})  # no value among numbers and times; among words, maybe
 
 _QUOTED_CHARACTERS = 40
 _PLAIN = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")

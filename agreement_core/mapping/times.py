@@ -10,7 +10,7 @@ import polars as pl
 from agreement_core.errors import RefusedFileError
 from agreement_core.mapping.dates import AmbiguousDateError, read_date, read_zone, settle_day_first
 from agreement_core.mapping.distinct import distinct
-from agreement_core.mapping.text import trimmed
+from agreement_core.mapping.text import NOT_APPLICABLE, trimmed
 from agreement_core.readers.records import ROW_NUMBER
 
 _TIME = pl.Datetime("us")
@@ -52,7 +52,7 @@ def read_times(rows: pl.DataFrame, date_format: str | None, day_first: bool | No
     if date_format and "%d" in date_format and "%m" in date_format:
         day_first = date_format.index("%d") < date_format.index("%m")
     found, day_first = _in_any_spelling(rest, day_first)
-    is_timed.scatter(unread, rest["cell"].is_not_null())
+    is_timed.scatter(unread, ~rest["cell"].str.to_lowercase().is_in(NOT_APPLICABLE).fill_null(True))
     return Times(at.scatter(unread, _plausible(found)), is_timed, day_first)
 
 

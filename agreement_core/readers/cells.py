@@ -8,8 +8,9 @@ import polars as pl
 
 from agreement_core.errors import RefusedFileError
 from agreement_core.limits import MAX_CELL_BYTES, MAX_JSON_DEPTH
-from agreement_core.readers.header import encodable, numbered, unique_names
+from agreement_core.readers.header import encodable, unique_names
 from agreement_core.readers.records import ROW_NUMBER
+from agreement_core.readers.tables import numbered
 
 _to_json: Callable[[object], str] = json.JSONEncoder(ensure_ascii=False, default=str).encode
 TOO_DEEP = f"JSON is nested deeper than the limit of {MAX_JSON_DEPTH} levels. Flatten it."
@@ -75,7 +76,11 @@ def check_cell_sizes(frame: pl.DataFrame) -> None:
             continue
         rows = frame[ROW_NUMBER].filter(column.str.len_bytes() > MAX_CELL_BYTES)
         if len(rows):
-            raise RefusedFileError(
-                f"Row {rows[0]}: the cell in '{column.name[:60]}' is over the limit of "
-                f"{MAX_CELL_BYTES >> 20} MiB. Export it without that column."
-            )
+            raise oversized_cell(rows[0], f"column '{column.name[:60]}'")
+
+
+def oversized_cell(row: int, place: str) -> RefusedFileError:
+    return RefusedFileError(
+        f"Row {row}: a cell of the {place} is over the limit of {MAX_CELL_BYTES >> 20} MiB. "
+        "Export it without that column."
+    )

@@ -11,15 +11,11 @@ from itertools import islice
 import polars as pl
 
 from agreement_core.errors import RefusedFileError
-from agreement_core.limits import MAX_CELLS, MAX_COLUMNS, MAX_UNPACKED_BYTES
-from agreement_core.readers.header import (
-    ROWS_SEARCHED,
-    check_size,
-    count_expected,
-    find_header,
-    under_header,
-)
+from agreement_core.limits import MAX_CELL_BYTES, MAX_CELLS, MAX_COLUMNS, MAX_UNPACKED_BYTES
+from agreement_core.readers.cells import oversized_cell
+from agreement_core.readers.header import ROWS_SEARCHED, count_expected, find_header
 from agreement_core.readers.records import FAULT
+from agreement_core.readers.tables import check_size, under_header
 
 _DELIMITERS = ",\t;|"
 _EXCEL_HINT = re.compile(r'\A"?sep=.?"?\n', re.IGNORECASE)  # Excel shows no row for it
@@ -44,8 +40,7 @@ def read_delimited(text: str, expected: Collection[str]) -> pl.DataFrame:
         text = re.sub(r"\r+\n|\r", "\n", text)
     text = _EXCEL_HINT.sub("", text, count=1)
     layout = _likeliest_layout(text, expected)
-    if len(text) * len(layout.header) > MAX_CELLS or len(layout.header) > MAX_COLUMNS:
-        check_size(text.count("\n"), len(layout.header))  # short rows take memory as full ones
+    _check_extent(text, layout)
     body = None if layout.padded else _regular_body(text, layout)
     if body is None:
         body = _irregular_body(text, layout)
@@ -54,7 +49,7 @@ def read_delimited(text: str, expected: Collection[str]) -> pl.DataFrame:
 
 def _likeliest_layout(text: str, expected: Collection[str]) -> _Layout:
     end = text.find("\n", _CHARACTERS_SEARCHED)
-    head = text if end < 0 else text[:end]
+    head = text[: min(len(text) if end < 0 else end, _CHARACTERS_SEARCHED + MAX_CELL_BYTES)]
     delimiters = [delimiter for delimiter in _DELIMITERS if delimiter in head] or [","]
     layouts = [_layout(head, delimiter, expected) for delimiter in delimiters]
     return max(layouts, key=lambda layout: layout.fit)
@@ -72,6 +67,18 @@ def _layout(head: str, delimiter: str, expected: Collection[str]) -> _Layout:
     fit = (count_expected(header, expected), even, len(header))
     padded = f"{delimiter} " in head.split("\n", first_lines[at] + 1)[first_lines[at]]
     return _Layout(delimiter, header, at + 1, first_lines[at], padded, fit)
+
+
+def _check_extent(text: str, layout: _Layout) -> None:
+    """Before parsing, which takes many times the memory of a huge cell or of short rows."""
+    width = len(layout.header)
+    for start in range(0, len(text) - MAX_CELL_BYTES, MAX_CELL_BYTES):
+        end = start + MAX_CELL_BYTES + 1
+        if text.find("\n", start, end) < 0 and text.find(layout.delimiter, start, end) < 0:
+            raise oversized_cell(text.count("\n", 0, start) + 1, "table")
+    if len(text) * width > MAX_CELLS or width > MAX_COLUMNS:  # else there is no need to count
+        rows = text.count("\n") or 1
+        check_size(rows, max(width, text.count(layout.delimiter) // rows))
 
 
 def _regular_body(text: str, layout: _Layout) -> pl.DataFrame | None:

@@ -63,19 +63,19 @@ def _content(data: bytes, name: str, source: FileSet) -> pl.DataFrame | Objects:
 
 
 def _decode(data: bytes, encoding: str) -> str:
-    remedy = (
-        'Save it as UTF-8, or name its encoding: encoding = "cp1252" for a CSV from Excel on '
-        'Windows, "utf-16" for its Unicode text.'
-    )
     try:
         text = data.decode(encoding).lstrip("\ufeff")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise RefusedFileError(f"Line {line} is not {encoding.upper()} text. {remedy}") from None
+        raise RefusedFileError(
+            f"Line {line} is not {encoding.upper()} text. Save it as UTF-8, or name its encoding: "
+            'encoding = "cp1252" for a CSV from Excel on Windows, "utf-16" for its Unicode text.'
+        ) from None
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise RefusedFileError(
-            f"Line {line} has a NUL, so it is not {encoding.upper()} text. {remedy}"
+            f"Line {line} has a NUL character, which no text has. Remove it; if the file is "
+            'Excel\'s Unicode text, set encoding = "utf-16".'
         )
     if not text or text.isspace():
         raise RefusedFileError(

@@ -2,15 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from statistics import median_low
 
-import polars as pl
-
 from agreement_core.config.sources import FIELDS, POSITION, FileSet
-from agreement_core.errors import RefusedFileError
-from agreement_core.limits import MAX_CELLS, MAX_COLUMNS
-from agreement_core.readers.records import RESERVED, ROW_NUMBER
+from agreement_core.readers.records import RESERVED
 from agreement_core.spelling import fold
 
 Row = Sequence[str | None]
@@ -19,8 +15,15 @@ ROWS_SEARCHED = 100
 _USUAL_NAMES = frozenset(
     [*FIELDS, "id", "annotator", "hitid", "workerid", "assignment:task_id", "assignment:worker_id"]
 )
+_FIELDS_BY_LETTERS = {field.replace("_", ""): field for field in FIELDS}
+_WORD_BREAK = re.compile(r"(?<=[a-z])[ _-](?=[a-z])")
 _POLARS_PATTERN = re.compile(r"\*|\^.*\$", re.DOTALL)  # would select other columns
 _PLACED = re.compile(r"(.*?) ?\(column [0-9]+\)", re.DOTALL)
+
+
+def field_named(name: str) -> str | None:
+    """The field that a header such as `Case ID` or `labeledAt` spells."""
+    return _FIELDS_BY_LETTERS.get(_WORD_BREAK.sub("", name.lower()).replace("labeled", "labelled"))
 
 
 def expected_names(source: FileSet) -> frozenset[str]:
@@ -28,7 +31,8 @@ def expected_names(source: FileSet) -> frozenset[str]:
 
 
 def count_expected(row: Row, expected: Collection[str]) -> int:
-    return len({key for cell in row if cell and (key := fold(cell)) in expected})
+    keys = {field_named(key) or key for key in map(fold, filter(None, row))}
+    return sum(key in expected for key in keys)
 
 
 def find_header(rows: Sequence[Row], expected: Collection[str]) -> int:
@@ -67,57 +71,3 @@ def written_name(name: str) -> str:
     """A column's name as the file has it: the inverse of `unique_names`."""
     placed = _PLACED.fullmatch(name)
     return placed[1] if placed else name
-
-
-def check_size(rows: int, columns: int) -> None:
-    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
-        raise RefusedFileError(
-            f"It has {rows:,} rows of {columns:,} columns, and the limits are {MAX_COLUMNS:,} "
-            f"columns and {MAX_CELLS:,} cells. Split it, or write one row per label."
-        )
-
-
-def numbered(frame: pl.DataFrame, first: int) -> pl.DataFrame:
-    numbers = pl.int_range(first, first + frame.height, dtype=pl.Int64, eager=True)
-    return pl.DataFrame([numbers.alias(ROW_NUMBER), *frame])
-
-
-def stacked(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    """One below another, with columns meeting by name in whatever letter case."""
-    spellings = {fold(name): name for table in reversed(tables) for name in table.columns}
-    check_size(sum(table.height for table in tables), len(spellings))
-    alike = [table.rename(lambda name: spellings[fold(name)]) for table in tables]
-    return pl.concat(alike, how="diagonal")
-
-
-def under_header(header: Row, body: pl.DataFrame, first_row: int) -> pl.DataFrame:
-    """Names and numbers a table's body, and drops what only lays it out.
-
-    That is blank rows, repeats of the header, and empty columns without a name.
-    """
-    names = unique_names(header)
-    body.columns = [*names, *body.columns[len(names) :]]
-    unused = [
-        name
-        for name, cell in zip(names, header, strict=True)
-        if not cell and body[name].null_count() == body.height
-    ]
-    titles = {name: cell for name, cell in zip(names, header, strict=True) if name not in unused}
-    table = numbered(body.drop(unused) if unused else body, first_row)
-    layout = [
-        *_rows_where(table, titles, lambda cells: cells.str.strip_chars().fill_null("") == ""),
-        *_rows_where(table, titles, lambda cells: cells.eq_missing(titles[cells.name] or None)),
-    ]
-    return table.filter(~table[ROW_NUMBER].is_in(layout)) if layout else table
-
-
-def _rows_where(
-    table: pl.DataFrame, names: Iterable[str], test: Callable[[pl.Series], pl.Series]
-) -> list[int]:
-    """The rows whose every cell passes. The first column nearly always rules them all out."""
-    for name in names:
-        passes = test(table[name])
-        if not passes.any():
-            return []
-        table = table.filter(passes)
-    return table[ROW_NUMBER].to_list()

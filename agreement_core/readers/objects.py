@@ -9,8 +9,9 @@ import polars as pl
 
 from agreement_core.errors import RefusedFileError
 from agreement_core.readers.cells import TOO_DEEP, text_column
-from agreement_core.readers.header import check_size, unique_names
+from agreement_core.readers.header import unique_names
 from agreement_core.readers.records import ROW_NUMBER
+from agreement_core.readers.tables import check_size
 
 Object = Mapping[str, Any]
 Objects = dict[int, Object]  # by place in the list, or by line in JSON Lines; both count from 1

@@ -1,10 +1,15 @@
 """Parquet, measured before it is unpacked."""
 
+from typing import Any
+
 import polars as pl
 
 from agreement_core.readers.cells import frame_as_records
-from agreement_core.readers.header import check_size, unique_names
+from agreement_core.readers.header import unique_names
 from agreement_core.readers.packed import check_unpacked_size, refusing_damage
+from agreement_core.readers.tables import check_size
+
+_BATCH_ROWS = 1024
 
 
 def read_parquet(data: bytes) -> pl.DataFrame:
@@ -20,9 +25,20 @@ def read_parquet(data: bytes) -> pl.DataFrame:
         check_unpacked_size(sum(group.total_byte_size for group in groups))
         names = unique_names(file.schema_arrow.names)
         batches, size = [], 0
-        for batch in file.iter_batches():  # one stored value may stand for millions of cells
-            check_unpacked_size(size := size + batch.nbytes)
+        for batch in file.iter_batches(_BATCH_ROWS):
             batch.validate(full=True)
+            check_unpacked_size(size := size + sum(map(_size_as_text, batch.columns)))
             batches.append(batch)
         table = pa.Table.from_batches(batches, file.schema_arrow)
         return frame_as_records(pl.DataFrame(table.rename_columns(names)), file.schema_arrow.names)
+
+
+def _size_as_text(column: Any) -> int:
+    """One stored value may stand for millions of cells."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if not pa.types.is_dictionary(column.type):
+        return int(column.nbytes)
+    lengths = pc.binary_length(column.dictionary.cast(pa.large_binary()))
+    return int(pc.sum(lengths.take(column.indices)).as_py() or 0)

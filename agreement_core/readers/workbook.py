@@ -7,14 +7,9 @@ import polars as pl
 
 from agreement_core.errors import RefusedFileError, nearest
 from agreement_core.limits import MAX_SHEET_CELLS
-from agreement_core.readers.header import (
-    ROWS_SEARCHED,
-    count_expected,
-    find_header,
-    stacked,
-    under_header,
-)
+from agreement_core.readers.header import ROWS_SEARCHED, count_expected, find_header
 from agreement_core.readers.packed import refusing_damage
+from agreement_core.readers.tables import stacked, under_header
 from agreement_core.spelling import fold
 
 EVERY_SHEET = "*"

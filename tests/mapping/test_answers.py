@@ -46,7 +46,7 @@ def test_what_a_cell_means(question, cell, expected):
 @pytest.mark.parametrize(
     ("question", "cell", "fault"),
     [
-        ({"classes": ["refund", "other"]}, "refnud", "The nearest is 'refund'"),
+        ({"classes": ["refund", "other"]}, "refnud", "'refnud' is not in `classes`"),
         ({"classes": ["a"], **SETS}, "a|z", "'z' is not in `classes`"),
         ({"scale": "ordinal"}, "high", "in order in `classes`"),
         ({"scale": "ratio"}, "-1", "below zero"),

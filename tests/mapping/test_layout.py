@@ -1,3 +1,4 @@
+from datetime import datetime
 from pathlib import PurePath
 
 import polars as pl
@@ -59,6 +60,11 @@ def test_a_path_into_json_is_a_column():
     text = '{"case_id": 1, "label": "a", "by": {"user": {"name": "ann"}}}'
     result = mapped(text, "a.jsonl", columns={"rater": "by.user.name"})
     assert rows(result) == [("1", "ann", "a")]
+
+
+def test_an_optional_field_is_found_however_its_words_are_joined():
+    result = mapped("caseId,rater,label,Rubric Version,labeled_at\n1,ann,a,v2,2026-03-01\n")
+    assert rows(result, "rubric_version", "labelled_at") == [("v2", datetime(2026, 3, 1))]
 
 
 def test_a_missing_column_is_refused_with_the_nearest():

@@ -1,4 +1,5 @@
 import pytest
+from pandera.config import config_context
 
 from tests.readers.support import mapped, refusal, rows
 
@@ -32,9 +33,19 @@ def test_each_check_can_fail(row, reason):
     assert reason in given
 
 
+def test_the_checks_hold_where_pandera_is_turned_off():
+    with config_context(validation_enabled=False):
+        assert mapped(f"{HEADER},ann,a\n").rejected.rows() == [(2, "no case id")]
+
+
 def test_rows_that_need_no_rater():
     result = mapped(f"{HEADER}1,,a,reference\n2,,\n3,Nan,a\n")
     assert rows(result) == [("1", "reference", "a"), ("2", None, "(unlabelled)"), ("3", "Nan", "a")]
+
+
+def test_a_file_of_references_needs_no_column_of_raters():
+    result = mapped("case_id,label\n1,a\n", set={"role": "reference"})
+    assert rows(result) == [("1", "reference", "a")]
 
 
 def test_one_bad_cell_of_a_wide_row_leaves_the_others():
@@ -73,9 +84,18 @@ def test_a_mark_that_could_set_off_thousands_is_not_guessed(cells, refused):
     assert ("thousands" in refusal(table(cells), config=config)) is refused
 
 
+def test_a_weight_is_read_as_carefully_as_a_score():
+    assert refusal(f'{HEADER}1,ann,a,,,"1,000"\n').startswith("Row 2: the mark in '1,000'")
+    gaps = mapped(f"{HEADER}1,ann,a,,NA,NA\n")
+    assert rows(gaps, "labelled_at", "sample_weight") == [(None, None)]
+
+
 def test_free_text_is_refused_unless_it_stands_beside_a_real_question():
     texts = [f"where is my parcel number {at}" for at in range(30)]
     assert "free text" in refusal(table(texts, raters=3))
+    assert "free text" in refusal(
+        table([f"我的第{at}个包裹现在在哪里" for at in range(30)], raters=3)
+    )
     lines = (f"{at},ann,calm,{text}\n" for at, text in enumerate(["N/A", *texts]))
     result = mapped("case_id,rater,tone,why\n" + "".join(lines), questions=["tone", "why"])
     assert result.refusal is None

@@ -1,6 +1,7 @@
 import gzip
 import json
 
+import polars as pl
 import pytest
 
 from agreement_core import limits
@@ -26,8 +27,9 @@ def test_json_nesting(depth):
         gzip.compress(b"x" * 200_000),
         zipped({"a.csv": "x" * 200_000}),
         parquet(label=["x" * 100] * 2_000),
+        parquet(label=pl.Series(["x" * 100] * 2_000, dtype=pl.Categorical)),
     ],
-    ids=["gzip", "zip", "parquet"],
+    ids=["gzip", "zip", "parquet", "categories"],
 )
 def test_unpacked_size(content, monkeypatch):
     monkeypatch.setattr(packed, "MAX_UNPACKED_BYTES", 100_000)

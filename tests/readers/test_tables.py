@@ -32,6 +32,7 @@ SAVED = {
     "empty-columns.csv": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
     "header-again.csv": CLEAN.replace("7,ann,\n", "case_id,rater,label\n7,ann,\n"),
     "capitals.csv": CLEAN.replace("case_id,rater", " Case_ID ,RATER"),
+    "words.csv": CLEAN.replace("case_id", "Case ID"),
     "quoted.csv": "\n".join(", ".join(f'"{cell}"' for cell in row) for row in GRID),
     "packed.csv.gz": gzip.compress(CLEAN.encode()),
     "packed.zip": zipped({"labels.csv": CLEAN, "__MACOSX/._labels.csv": b"\0"}),
@@ -72,6 +73,12 @@ def test_a_row_with_too_many_cells_is_rejected_and_changes_no_other_record():
     before, after = (read(text.encode(), "a.csv", source).frame for text in (plain, ragged))
     assert after.select(before.columns).head(2).equals(before)
     assert mapped(ragged).rejected["row_number"].to_list() == [4]
+
+
+def test_a_row_of_totals_is_no_case():
+    result = mapped("case_id,ann,bo\nsum,1,2\na,1,1\nb,2,2\nTotal,4,5\n", raters=["ann", "bo"])
+    assert set(result.labels["case_id"]) == {"sum", "a", "b"}
+    assert result.rejected.rows() == [(5, "a row of totals, not a case")]
 
 
 def test_an_unclosed_quote_does_not_swallow_the_rows_after_it():

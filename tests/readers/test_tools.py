@@ -95,6 +95,10 @@ def test_a_solo_install_takes_its_rater_from_the_file_but_not_its_model():
     }
 
 
+def test_label_names_a_question_and_never_the_tasks_own_data():
+    assert "no question 'label'" in refusal(LABEL_STUDIO, "a.json", columns={"label": "label"})
+
+
 def test_a_mistyped_question_is_refused():
     assert "The nearest is 'tone'" in refusal(LABEL_STUDIO, "a.json", questions=["tome"])
 

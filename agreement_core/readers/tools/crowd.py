@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from agreement_core.readers.header import check_size, unique_names
+from agreement_core.readers.header import unique_names
 from agreement_core.readers.records import BOOKKEEPING, RESERVED, Records
+from agreement_core.readers.tables import check_size
 from agreement_core.readers.tools.names import as_attributes, others, renamed
 from agreement_core.readers.tools.tasks import side_by_side
 from agreement_core.spelling import fold

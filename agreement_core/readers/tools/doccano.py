@@ -6,8 +6,9 @@ from pathlib import PurePosixPath
 import polars as pl
 
 from agreement_core.errors import RefusedFileError
-from agreement_core.readers.header import encodable, stacked
+from agreement_core.readers.header import encodable
 from agreement_core.readers.records import ROW_NUMBER, Records
+from agreement_core.readers.tables import stacked
 from agreement_core.readers.tools.names import as_attributes, others, renamed
 from agreement_core.readers.tools.tasks import side_by_side, unscored
 

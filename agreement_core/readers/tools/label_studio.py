@@ -19,6 +19,7 @@ from agreement_core.readers.tools.tasks import (
     side_by_side,
     unscored,
 )
+from agreement_core.spelling import fold
 
 PATH_SEPARATOR = " > "
 
@@ -42,11 +43,14 @@ def is_flat(columns: Collection[str]) -> bool:
 
 def read_full(tasks: Objects) -> Records:
     found = each_of(tasks, _questions, "Label Studio").values()
-    scored = sorted({name for asked in found for name, is_scored in asked if is_scored})
+    names = sorted({name for asked in found for name, is_scored in asked if is_scored})
+    scored = {fold(name): name for name in names}
     skipped = {name for asked in found for name, is_scored in asked if not is_scored}
 
     def parse(task: Object) -> Task:
-        labels = list(_annotations(task, scored)) or [Label(question=name) for name in scored]
+        labels = list(_annotations(task, scored)) or [
+            Label(question=name) for name in scored.values()
+        ]
         attributes = {**(task.get("meta") or {}), **task["data"]}
         return Task(task.get("id"), attributes, [*labels, *_predictions(task)])
 
@@ -71,7 +75,7 @@ def _results(made: Object) -> Iterator[tuple[str, Any]]:
     """Each result's question and answer. The answer is None if it is of a kind not scored."""
     for result in made.get("result") or ():
         if "from_name" in result:
-            yield str(result["from_name"]), _answer(result.get("value") or {})
+            yield str(result["from_name"]).strip(), _answer(result.get("value") or {})
 
 
 def _answer(value: Object) -> Any:
@@ -94,25 +98,25 @@ def _questions(task: Object) -> set[tuple[str, bool]]:
     return {(name, answer is not None) for each in made for name, answer in _results(each)}
 
 
-def _annotations(task: Object, questions: list[str]) -> Iterator[Label]:
+def _annotations(task: Object, questions: dict[str, str]) -> Iterator[Label]:
     for made in task.get("annotations") or ():
         user = made.get("completed_by")
         user = user if isinstance(user, dict) else {"id": user}
         kept = {"email": user.get("email"), "created_at": made.get("created_at")}
         bookkeeping = {BOOKKEEPING + name: value for name, value in kept.items()}
         skipped = bool(made.get("was_cancelled"))
-        answers = {} if skipped else _answers(made)
-        for question in questions:
+        answers = {} if skipped else {fold(name): given for name, given in _answers(made).items()}
+        for key, question in questions.items():
             label = Label(
                 rater=user.get("id"),
                 question=question,
-                label=answers.get(question),
+                label=answers.get(key),
                 labelled_at=made.get("updated_at") or made.get("created_at"),
                 abstained=skipped,
                 bookkeeping=bookkeeping,
             )
             yield label
-            if made.get("ground_truth") and question in answers:
+            if made.get("ground_truth") and key in answers:
                 yield label._replace(role="ground_truth")
 
 

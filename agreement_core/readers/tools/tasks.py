@@ -8,9 +8,9 @@ import polars as pl
 
 from agreement_core.errors import RefusedFileError
 from agreement_core.readers.cells import text_column
-from agreement_core.readers.header import check_size
 from agreement_core.readers.objects import Object, Objects, text_columns
 from agreement_core.readers.records import ABSTAINED, MULTILABEL, ROW_NUMBER, Records
+from agreement_core.readers.tables import check_size
 from agreement_core.readers.tools.names import as_attributes
 
 
