@@ -19,7 +19,7 @@ from agreement_core.mapping.likeness import (
     looks_like_prose,
 )
 from agreement_core.mapping.text import as_number, doubtful_number, quoted, toml_key, toml_string
-from agreement_core.readers.records import ROW_NUMBER
+from agreement_core.readers.records import MULTILABEL, ROW_NUMBER
 from agreement_core.spelling import fold
 
 _ROWS_SAMPLED = 5_000
@@ -45,6 +45,11 @@ class _Cells:
     def count(self) -> int:
         """How many rows hold one of its single labels."""
         return int(self._places.is_in(list(self.labels)).sum())
+
+    def has_only_empty_sets(self) -> bool:
+        """Whether nothing but empty lists says that the question is multi-label."""
+        sets = {reading.answer.label for reading in self.readings if reading.answer.is_set}
+        return sets == {""} and self.rubric.scale is None and MULTILABEL not in self._rows
 
     def place(self, cell: str | None) -> str:
         """The first row that has a cell."""
@@ -133,6 +138,12 @@ def _of_question(cells: _Cells) -> Iterator[Doubt]:
             f"{cells.place(text)}: among words, '{text}' could be a class or a gap. Under "
             f'{cells.section} set missing = ["{text}"], or list it with the others in `classes`.',
             refuses=True,
+        )
+    if cells.has_only_empty_sets():
+        yield Doubt(
+            f"`[]` in '{rubric.name}' is read as the answer that no class applies. If it means "
+            f'unlabelled, set missing = ["[]"] under {cells.section}.',
+            refuses=False,
         )
     if rubric.takes_numbers:
         if cell := doubtful_number([(r.cell or "").strip() for r in cells.readings]):

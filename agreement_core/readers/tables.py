@@ -64,7 +64,8 @@ def _totals_marked(table: pl.DataFrame) -> pl.DataFrame:
     for number, *cells in table.tail(_LAST_ROWS_SEARCHED).iter_rows():
         title, *rest = [cell for cell in cells if cell] or [""]
         if _TOTALS.fullmatch(title) and all(map(_NUMERIC.fullmatch, rest)):
-            totals.append(number)
+            uses = (table.to_series(cells.index(title) + 1) == title).sum()
+            totals += [number] if uses == 1 else []  # `average` may also be a label
     if not totals:
         return table
     fault = pl.when(pl.col(ROW_NUMBER).is_in(totals)).then(pl.lit("a row of totals, not a case"))

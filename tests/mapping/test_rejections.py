@@ -112,6 +112,7 @@ def test_a_column_of_prompts_is_not_taken_for_questions():
 @pytest.mark.parametrize(
     ("text", "advice"),
     [
+        (table(["['a']", "[]"]), 'missing = ["[]"]'),
         (table(["a", "a|b"]), 'separator = "|"'),
         (table(["a", "b", "a, b"]), 'separator = ","'),
         (table([f"0.{at}7" for at in range(10)]), 'scale = "interval"'),

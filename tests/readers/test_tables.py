@@ -81,6 +81,10 @@ def test_a_row_of_totals_is_no_case():
     assert result.rejected.rows() == [(5, "a row of totals, not a case")]
 
 
+def test_a_label_called_average_is_no_total():
+    assert mapped("label,case_id,rater\naverage,1,1\naverage,1,2\n").rejected.is_empty()
+
+
 def test_an_unclosed_quote_does_not_swallow_the_rows_after_it():
     text = 'case_id,rater,label,text\n1,ann,a,"oops\n1,bo,b,x\n2,ann,a,"fine"\n'
     assert refusal(text).startswith("Row 2: a cell opens with a quote")

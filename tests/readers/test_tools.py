@@ -163,7 +163,7 @@ def test_argilla(form, discarded):
 def test_doccano():
     ann = json_lines(
         {"id": 1, "text": "x", "label": ["B", "A"], "Comments": []},
-        {"id": 2, "text": "y", "label": [], "Comments": []},
+        {"id": 2, "text": "y", "label": [], "Comments": [], "locale": "de"},
     )
     bo = "id,text,label,Comments\n1,x,A#B,\n2,y,C#,\n"
     of_ann = [("1", "ann", "A|B"), ("2", "ann", "(missing)")]

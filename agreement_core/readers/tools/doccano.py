@@ -18,9 +18,8 @@ _COLUMNS = frozenset({ROW_NUMBER, "id", "text", "label", "Comments"})
 
 
 def is_export(tables: dict[str, pl.DataFrame]) -> bool:
-    """One table must have just doccano's columns, since people name theirs alike."""
     if len(tables) == 1:
-        return all(set(table.columns) == _COLUMNS for table in tables.values())
+        return all(map(_is_one_raters_file, tables.values()))
     shapes = [set(table.columns) for table in tables.values() if not table.is_empty()]
     return bool(shapes) and all({"id", "label"} <= s and "rater" not in s for s in shapes)
 
@@ -40,6 +39,14 @@ def read(tables: dict[str, pl.DataFrame]) -> Records:
     is_spans = frame["label"].str.contains(r"^\[[\[{]").fill_null(False)
     notes = unscored(["label"] if is_spans.any() else [])
     return Records(frame.filter(~is_spans), "doccano", tuple(notes))
+
+
+def _is_one_raters_file(table: pl.DataFrame) -> bool:
+    """People give their own sheets these columns too, but then add one for the rater."""
+    if not set(table.columns) >= _COLUMNS:
+        return False
+    comments_are_lists = table["Comments"].str.starts_with("[").fill_null(False).all()
+    return table.width == len(_COLUMNS) or (comments_are_lists and "rater" not in table)
 
 
 def _labels(table: pl.DataFrame, rater: str) -> pl.DataFrame:
