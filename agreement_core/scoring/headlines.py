@@ -5,7 +5,7 @@ import polars as pl
 
 from agreement_core.scoring.among_raters import AmongRaters
 from agreement_core.scoring.counts import Counts
-from agreement_core.scoring.rows import Measure, Scored, measured
+from agreement_core.scoring.rows import Measure, Scored, as_rows, measured
 from agreement_core.scoring.scale import Scale
 from agreement_core.scoring.tables import SLICE, SUMMARY, TREND, conform
 from agreement_core.scoring.tallies import WHOLE_POPULATION, Tallier, keys_of
@@ -27,25 +27,25 @@ def summarise(tallier: Tallier, scored: dict[str, Scored]) -> pl.DataFrame:
     """With two raters there is one pair, so its groups line up with the pooled ones."""
     measure = _headline(tallier.scale, tallier.counts.raters)
     source = "paired" if measure.metric == "cohen_kappa" else "pooled"
-    overall = scored[source].only(measure).rows()
+    overall = scored[source].only(measure)
     if tallier.scale.continuous:
-        return conform([overall], SUMMARY)
+        return conform([as_rows([overall])], SUMMARY)
 
-    pooled = scored["pooled_by_class"]
-    tally, yes = pooled.groups.tally, yes_votes(pooled.groups.tally)
-    per_class = scored[f"{source}_by_class"].only(Measure(measure.metric)).rows()
-    beside_class = [
-        _values(pooled, "percent_agreement"),
-        _values(pooled, "specific_agreement"),
-        pl.Series("n_any", tally.count(yes > 0).astype(np.int64)),
-        pl.Series("n_all", tally.count(yes == tally.size).astype(np.int64)),
+    pooled, by_class = scored["pooled"], scored["pooled_by_class"]
+    tally, yes = by_class.groups.tally, yes_votes(by_class.groups.tally)
+    rows = as_rows([overall, scored[f"{source}_by_class"].only(Measure(measure.metric))])
+    raw, nothing = Measure("percent_agreement"), np.full(len(pooled.groups.keys), np.nan)
+    beside = {
+        "percent_agreement": (pooled.numbers[raw].value, by_class.numbers[raw].value),
+        "specific_agreement": (nothing, by_class.numbers[Measure("specific_agreement")].value),
+        "n_any": (nothing, tally.count(yes > 0)),
+        "n_all": (nothing, tally.count(yes == tally.size)),
+    }
+    columns = [
+        pl.Series(name, np.concatenate(parts), nan_to_null=True).cast(SUMMARY[name])
+        for name, parts in beside.items()
     ]
-    overall = overall.hstack([_values(scored["pooled"], "percent_agreement")])
-    return conform([overall, per_class.hstack(beside_class)], SUMMARY)
-
-
-def _values(scored: Scored, metric: str) -> pl.Series:
-    return pl.Series(metric, scored.numbers[Measure(metric)].value, nan_to_null=True)
+    return conform([rows.hstack(columns)], SUMMARY)
 
 
 def score_trend(counts: Counts) -> pl.DataFrame:
@@ -65,4 +65,4 @@ def score_trend(counts: Counts) -> pl.DataFrame:
         )
         classes = whole.paired_by_class if by_pair else whole.pooled_by_class
         scored.append(measured(classes, tallier.scale, [Measure(measure.metric)]))
-    return conform([each.rows() for each in scored], TREND)
+    return conform([as_rows(scored)], TREND)

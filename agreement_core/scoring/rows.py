@@ -1,6 +1,6 @@
 """From groups and formulas to rows of `metrics`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import polars as pl
 from agreement_core.scoring.scale import Scale
 from agreement_core.scoring.tallies import Groups
 from agreement_core.stats import coefficients, one_vs_rest
-from agreement_core.stats.arrays import Flags, Floats, Ints
+from agreement_core.stats.arrays import Flags, Floats, Ints, spans
 from agreement_core.stats.coefficients import Formula
 from agreement_core.stats.intervals import Numbers, evaluate
 from agreement_core.stats.prior import DISPUTED_CASES
@@ -30,7 +30,7 @@ FORMULAS: Mapping[str, Formula] = {
     "recall": one_vs_rest.recall,
     "f1": one_vs_rest.f1,
 }
-_STATUS = pl.Series(["ok", "undefined", "empty"])
+_STATUS = pl.Series("status", ["ok", "undefined", "empty"])
 
 
 class Measure(NamedTuple):
@@ -49,29 +49,6 @@ class Scored:
     def only(self, measure: Measure) -> "Scored":
         return Scored(self.groups, {measure: self.numbers[measure]}, self.ci_method)
 
-    def rows(self) -> pl.DataFrame:
-        tally = self.groups.tally
-        group, measure = np.divmod(np.arange(tally.n_groups * len(self.numbers)), len(self.numbers))
-        value, low, high, observed, expected = (
-            np.column_stack(column).ravel() for column in zip(*self.numbers.values(), strict=True)
-        )
-        n_cases = tally.per_group.n.astype(np.int64)[group]
-        metric, weights = zip(*self.numbers, strict=True)
-        columns = {
-            "metric": pl.Series(metric).gather(measure),
-            "weights": pl.Series(weights).gather(measure),
-            "value": value,
-            "status": status_of(n_cases, value),
-            "ci_low": low,
-            "ci_high": high,
-            "ci_method": pl.Series([self.ci_method, None]).gather(np.isnan(value) * 1),
-            "n_cases": n_cases,
-            "observed": observed,
-            "expected": expected,
-            "weighted": is_weighted(tally)[group],
-        }
-        return self.groups.keys[group].hstack(pl.DataFrame(columns, nan_to_null=True))
-
 
 def measured(
     groups: Groups, scale: Scale, measures: Iterable[Measure], disputed: float = DISPUTED_CASES
@@ -87,6 +64,40 @@ def measured(
     ]
     numbers = evaluate(groups.tally, requests, disputed)
     return Scored(groups, dict(zip(measures, numbers, strict=True)))
+
+
+def as_rows(scored: Sequence[Scored]) -> pl.DataFrame:
+    """A row for each group and measure, in that order. One frame is far quicker than many."""
+    keys = pl.concat([each.groups.keys for each in scored], how="diagonal")
+    names = [(*measure, each.ci_method) for each in scored for measure in each.numbers]
+    n_groups, n_measures = np.array([(len(e.groups.keys), len(e.numbers)) for e in scored]).T
+    first_measure = np.cumsum(n_measures) - n_measures
+    group, measure = spans(first_measure.repeat(n_groups), n_measures.repeat(n_groups))
+
+    value, low, high, observed, expected = np.hstack(
+        [np.stack(list(each.numbers.values()), axis=-1).reshape(5, -1) for each in scored]
+    )
+    tallies = [each.groups.tally for each in scored]
+    n_cases = np.concatenate([tally.per_group.n for tally in tallies]).astype(np.int64)[group]
+    metric, weights, ci_method = zip(*names, strict=True)
+    numbers = {
+        "value": value,
+        "ci_low": low,
+        "ci_high": high,
+        "n_cases": n_cases,
+        "observed": observed,
+        "expected": expected,
+        "weighted": np.concatenate([is_weighted(tally) for tally in tallies])[group],
+    }
+    methods = pl.Series("ci_method", [*ci_method, None])
+    return keys[group].hstack(
+        [
+            *pl.DataFrame({"metric": metric, "weights": weights})[measure],
+            *(pl.Series(name, column, nan_to_null=True) for name, column in numbers.items()),
+            status_of(n_cases, value),
+            methods.gather(np.where(np.isnan(value), len(names), measure)),
+        ]
+    )
 
 
 def status_of(n_cases: Floats | Ints, value: Floats) -> pl.Series:

@@ -8,7 +8,7 @@ import polars as pl
 from agreement_core.config import Question
 from agreement_core.errors import ConfigError
 from agreement_core.spelling import MEMBER_SEPARATOR, displayed, fold
-from agreement_core.stats.arrays import Floats, Ints
+from agreement_core.stats.arrays import Floats, Ints, locate
 from agreement_core.stats.bags import Bags
 from agreement_core.stats.distances import Distance, Linear, Nominal, Quadratic, Ratio, Tabulated
 from agreement_core.stats.set_distances import Jaccard, Masi
@@ -32,6 +32,8 @@ class Scale:
         self._distances: dict[str, Distance] = {}
 
     def encode(self, labels: pl.Series) -> Ints:
+        if self.continuous:  # far quicker than looking up a million texts
+            return locate(labels.cast(pl.Float64).to_numpy(), self.values)
         return labels.cast(self._enum).to_physical().to_numpy().astype(np.int64)
 
     @cached_property

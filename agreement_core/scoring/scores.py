@@ -10,7 +10,7 @@ from agreement_core.scoring.counts import Counts
 from agreement_core.scoring.headlines import summarise
 from agreement_core.scoring.judges import score_judges
 from agreement_core.scoring.notes import write_notes
-from agreement_core.scoring.rows import Scored
+from agreement_core.scoring.rows import Scored, as_rows
 from agreement_core.scoring.tables import Scores, conform
 from agreement_core.scoring.tallies import Groups, Tallier
 from agreement_core.scoring.whole_panel import score_whole_panel
@@ -40,7 +40,7 @@ def score(counts: Counts) -> Scores:
     counted = [] if tallier.scale.continuous else [count_tables(g, tallier.scale) for g in tabled]
     judges, judge_tests = score_judges(tallier)
     return Scores(
-        metrics=conform([each.rows() for each in scored], tables.METRICS),
+        metrics=conform([as_rows(scored)], tables.METRICS),
         confusion=conform([confusion for confusion, _ in counted], tables.CONFUSION),
         workings=conform([workings for _, workings in counted], tables.WORKINGS),
         summary=summarise(tallier, first_pass),

@@ -1,6 +1,7 @@
 """The frames that scoring returns, and their columns."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import polars as pl
 
@@ -149,4 +150,12 @@ class Scores:
 
 def conform(frames: list[pl.DataFrame], schema: pl.Schema) -> pl.DataFrame:
     """Stack frames under a schema. Columns that a frame lacks are NULL, and others are dropped."""
-    return pl.concat([schema.to_frame(), *frames], how="diagonal")[schema.names()]
+    empty = _empty(tuple(schema.items()))
+    if not frames:
+        return empty.clone()
+    return pl.concat([empty, *frames], how="diagonal")[:, : len(schema)]
+
+
+@cache
+def _empty(columns: tuple[tuple[str, pl.DataType], ...]) -> pl.DataFrame:
+    return pl.DataFrame(schema=columns)

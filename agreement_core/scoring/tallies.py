@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from agreement_core.scoring.counts import Counts
 from agreement_core.scoring.scale import Scale
-from agreement_core.stats.arrays import Floats, Ints, distinct
+from agreement_core.stats.arrays import Floats, Ints, distinct, locate
 from agreement_core.stats.bags import Bags
 from agreement_core.stats.one_vs_rest import Targets, classes_used, one_vs_rest
 from agreement_core.stats.tally import Cases, Tally
@@ -75,7 +75,7 @@ class Tallier:
 
     def _ranks(self, rows: pl.DataFrame) -> Ints:
         numbers, rank, _ = self._patterns
-        return rank[np.searchsorted(numbers, rows["pattern"].to_numpy())]
+        return rank[locate(rows["pattern"].to_numpy(), numbers)]
 
     @cached_property
     def _patterns(self) -> _Patterns:
@@ -91,7 +91,7 @@ class Tallier:
 
 
 def keys_of(rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
-    return rows.lazy().select(columns).unique().sort(columns).collect()
+    return rows[columns].unique().sort(columns)
 
 
 def group_of(rows: pl.DataFrame, keys: pl.DataFrame) -> Ints:

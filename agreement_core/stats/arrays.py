@@ -31,6 +31,15 @@ def distinct(*columns: Ints) -> tuple[tuple[Ints, ...], Ints]:
     return np.unravel_index(found, shape), place
 
 
+def locate(wanted: Ints | Floats, keys: Ints | Floats) -> Ints:
+    """Where each wanted value is among the sorted `keys`."""
+    if len(keys) < 1 << 16:
+        return np.searchsorted(keys, wanted)
+    order, place = np.argsort(wanted), np.empty(len(wanted), dtype=np.int64)
+    place[order] = np.searchsorted(keys, wanted[order])  # in order, searches stay in the cache
+    return place
+
+
 def matches(wanted: Ints, keys: Ints) -> tuple[Ints, Ints]:
     """An inner join: every (i, j) with `wanted[i] == keys[j]`, in order. `keys` is sorted."""
     length = np.bincount(keys, minlength=int(wanted.max(initial=0)) + 1)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agreement_core.stats.arrays import Floats, Ints, distinct, matches, sums
+from agreement_core.stats.arrays import Flags, Floats, Ints, distinct, matches, sums
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,10 @@ class Bags:
         most = np.zeros(self.n_bags)
         np.maximum.at(most, self.bag, self.amount)
         return most
+
+    def where(self, keep: Flags) -> Bags:
+        """The same bags, with only some entries."""
+        return Bags(self.n_bags, self.bag[keep], self.label[keep], self.amount[keep])
 
     def take(self, bags: Ints) -> Bags:
         bag, entry = matches(bags, self.bag)

@@ -25,14 +25,19 @@ class Distance(ABC):
     def to_bag(self, bags: Bags) -> Floats:
         """(entries,): the summed distance from each entry's label to all that its bag holds.
 
-        This visits every pair in a bag, a block at a time. Subclasses that can, take linear time.
+        Subclasses that can, do this in linear time.
         """
-        start, length = first_of_group(bags.bag), np.bincount(bags.bag)[bags.bag]
+        return self.pair_by_pair(bags, bags)
+
+    def pair_by_pair(self, origins: Bags, bags: Bags) -> Floats:
+        """(entries of `origins`,): the same, to the bag of the same number in `bags`."""
+        held = np.bincount(bags.bag, minlength=bags.n_bags)
+        start, length = (np.cumsum(held) - held)[origins.bag], held[origins.bag]
         cuts = np.flatnonzero(np.diff(np.cumsum(length) // _PAIRS_AT_ONCE)) + 1
         total = np.empty(len(start))
         for low, high in pairwise([0, *cuts, len(start)]):
             entry, other = spans(start[low:high], length[low:high])
-            apart = self.between(bags.label[low:high][entry], bags.label[other])
+            apart = self.between(origins.label[low:high][entry], bags.label[other])
             total[low:high] = sums(entry, apart * bags.amount[other], high - low)
         return total
 

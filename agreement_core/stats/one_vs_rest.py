@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agreement_core.stats.arrays import Floats, Ints, distinct, matches, sums
+from agreement_core.stats.arrays import Floats, Ints, distinct, locate, matches, sums
 from agreement_core.stats.bags import Bags
 from agreement_core.stats.coefficients import Ratings, Statistic
 from agreement_core.stats.distances import Nominal
@@ -36,8 +36,8 @@ def one_vs_rest(tally: Tally, members: Bags, targets: Targets) -> Tally:
     size = tally.size.astype(np.int64)
     cell, klass, yes, own = _mentions(tally, members)
     n_classes = int(targets.klass.max(initial=0)) + 1
-    target = np.searchsorted(
-        targets.group * n_classes + targets.klass, tally.group[cell] * n_classes + klass
+    target = locate(
+        tally.group[cell] * n_classes + klass, targets.group * n_classes + targets.klass
     )
     (target, hit_size, yes, own), hit = distinct(target, size[cell], yes, own)
     hits = tally.cases.take(cell).merge(hit, len(target))
@@ -45,7 +45,7 @@ def one_vs_rest(tally: Tally, members: Bags, targets: Targets) -> Tally:
     (panel_group, panel_size), panel = distinct(tally.group, size)
     rest_target, rest_panel = matches(targets.group, panel_group)
     rest_size, sizes = panel_size[rest_panel], int(size.max(initial=0)) + 1
-    taken_from = np.searchsorted(rest_target * sizes + rest_size, target * sizes + hit_size)
+    taken_from = locate(target * sizes + hit_size, rest_target * sizes + rest_size)
     everything = tally.cases.merge(panel, len(panel_group)).take(rest_panel)
     rest = everything.without(hits.merge(taken_from, len(rest_target)))
 

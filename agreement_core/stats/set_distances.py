@@ -2,9 +2,12 @@
 
 import numpy as np
 
-from agreement_core.stats.arrays import Floats, Ints
+from agreement_core.stats.arrays import Floats, Ints, distinct, matches, spans, sums
 from agreement_core.stats.bags import Bags
 from agreement_core.stats.distances import Distance
+
+_FEW_SETS = 128  # in a bag; visiting every pair of so few is quickest
+_FEW_MEMBERS = 8  # in a set; more have too many subsets
 
 
 class Jaccard(Distance):
@@ -13,6 +16,7 @@ class Jaccard(Distance):
     def __init__(self, sets: Bags) -> None:
         """Label i is the set of members in bag i."""
         super().__init__(sets.n_bags)
+        self.sets = sets
         self.size = np.bincount(sets.bag, minlength=sets.n_bags)
         word, bit = np.divmod(sets.label, 64)
         self.bits = np.zeros((word.max(initial=0) + 1, sets.n_bags), dtype=np.uint64)
@@ -27,6 +31,44 @@ class Jaccard(Distance):
     def similarity(self, size_a: Ints, size_b: Ints, shared: Ints) -> Floats:
         either = size_a + size_b - shared
         return np.where(either == 0, 1.0, shared / np.maximum(either, 1))
+
+    def to_bag(self, bags: Bags) -> Floats:
+        crowded = np.bincount(bags.bag)[bags.bag] > _FEW_SETS
+        quick = crowded & (self.size[bags.label] <= _FEW_MEMBERS)
+        if not quick.any():
+            return self.pair_by_pair(bags, bags)
+        small, rest = bags.where(quick), bags.where(~quick)
+        total = np.empty(len(quick))
+        total[quick] = self._by_subsets(small) + self.pair_by_pair(small, rest)
+        total[~quick] = self.pair_by_pair(rest, bags)
+        return total
+
+    def _by_subsets(self, bags: Bags) -> Floats:
+        """`to_bag` in linear time, for sets with few members.
+
+        Two sets that share s members share C(s, j) subsets of j. By Newton's forward differences
+        any function of s is a weighted sum of those counts, so it is enough to know how much of the
+        bag holds each subset, by size of set.
+        """
+        size, members = self.size[bags.label], self.sets.take(bags.label)
+        differences = self.similarity(*np.indices([_FEW_MEMBERS + 1] * 3))
+        end = np.cumsum(size)
+
+        total = bags.sizes()[bags.bag]
+        # A row for each subset of each entry, starting with the empty one.
+        entry, subset, next_member = np.arange(len(size)), bags.bag, end - size
+        while len(entry):
+            (subsets, sizes), holder = distinct(subset, size[entry])
+            held = sums(holder, bags.amount[entry], len(subsets))
+            kind, other = matches(subsets, subsets)
+            similar = differences[sizes[kind], sizes[other], 0] * held[other]
+            total -= sums(entry, sums(kind, similar, len(subsets))[holder], len(total))
+
+            row, member = spans(next_member, end[entry] - next_member)
+            entry, next_member = entry[row], member + 1
+            _, subset = distinct(subset[row], members.label[member])
+            differences = np.diff(differences)
+        return total
 
 
 class Masi(Jaccard):

@@ -8,7 +8,7 @@ from agreement_core.stats.set_distances import Jaccard, Masi
 LABELS = 400
 _rng = np.random.default_rng(0)
 VALUES = 1e6 + _rng.random(LABELS)
-_ticked = np.unique(_rng.random((3 * LABELS, 70)) < 0.04, axis=0)[:LABELS]
+_ticked = np.unique(_rng.random((3 * LABELS, 70)) < 0.07, axis=0)[::2][:LABELS]
 SETS = Bags(LABELS, *np.nonzero(_ticked), np.ones(_ticked.sum()))
 
 
