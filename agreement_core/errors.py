@@ -28,6 +28,10 @@ class StoreError(AgreementError):
     """The store is missing, busy, unwritable or from a newer version."""
 
 
+class PrefectError(AgreementError):
+    """No Prefect server can be reached or started."""
+
+
 class QueryError(AgreementError):
     """The user's SQL failed."""
 

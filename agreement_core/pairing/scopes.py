@@ -1,0 +1,39 @@
+"""A scope is one question under one rubric version. Nothing is ever pooled across scopes."""
+
+import polars as pl
+
+from agreement_core.config import Config
+from agreement_core.errors import ConfigError, nearest
+from agreement_core.pairing.codes import Role, State
+from agreement_core.pairing.count import SCOPE
+from agreement_core.pairing.terms import Terms
+from agreement_core.pairing.versions import FIRST_SIGHTING, oldest_first
+from agreement_core.scoring.counts import FEW_RATERS
+from agreement_core.spelling import fold
+
+Scope = tuple[int, int]
+
+
+def survey_scopes(labels: pl.DataFrame, terms: Terms) -> tuple[list[Scope], set[Scope]]:
+    """All scopes, oldest first, and those with too many raters to count each pair by slice."""
+    is_first_pass = (pl.col("role") == Role.INDEPENDENT) & (pl.col("state") == State.LABEL)
+    raters = labels.lazy().group_by(*SCOPE, rater=pl.when(is_first_pass).then("rater"))
+    scopes = (
+        raters.agg(FIRST_SIGHTING)
+        .group_by(SCOPE)
+        .agg(pl.min("first_at", "first_run"), n_raters=pl.count("rater"))
+        .collect()
+    )
+    ordered = oldest_first(scopes, "rubric_version", terms).sort("question", maintain_order=True)
+    return ordered[SCOPE].rows(), set(scopes.filter(pl.col("n_raters") > FEW_RATERS)[SCOPE].rows())
+
+
+def check_questions(config: Config, present: list[str]) -> None:
+    """Settings for a question that is not there, beside one that has none, look like a slip."""
+    declared = {fold(name): name for name in config.questions}
+    undeclared = [name for name in present if fold(name) not in declared]
+    for key in sorted(declared.keys() - set(map(fold, present))) if undeclared else ():
+        name = declared[key]
+        raise ConfigError(
+            f"[questions.{name}] matches no question in the labels. {nearest(name, undeclared)}"
+        )

@@ -1,0 +1,79 @@
+"""Numbers for names. Pairing and counting work on integers; text returns for publishing."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from agreement_core.spelling import fold
+
+TERM = pl.Int32
+
+EVERYTHING = 0  # the slice `all`
+CONFLICT = 1  # stands in for a rater's label when nothing orders two different ones
+REFERENCE = 2  # the rater that all reference labels are put under
+
+QUESTION, RATER, VERSION, PATTERN = "question", "rater", "version", "pattern"
+_FIXED = [("slice:all", "all", "all"), ("", "conflict", "(conflict)"), ("", "ref", "reference")]
+
+
+def label_kind(question: int) -> str:
+    return f"label:{question}"
+
+
+def slice_kind(name: str) -> str:
+    return f"slice:{name}"
+
+
+class Terms:
+    """Each distinct name has one number and one spelling: the declared one, else the first met."""
+
+    def __init__(self, rows: Iterable[tuple[str, str, str]] = ()) -> None:
+        self.rows = list(rows) or list(_FIXED)  # kind, key, spelling; the position is the number
+        self.unsaved = set() if rows else set(range(len(_FIXED)))
+        self._numbers = {(kind, key): number for number, (kind, key, _) in enumerate(self.rows)}
+        self._spellings = pl.Series([], dtype=pl.String)
+
+    def number(self, kind: str, spelling: str) -> int:
+        key = spelling if kind in (VERSION, PATTERN) else fold(spelling)
+        number = self._numbers.setdefault((kind, key), len(self.rows))
+        if number == len(self.rows):
+            self.rows.append((kind, key, spelling))
+            self.unsaved.add(number)
+        return number
+
+    def declare(self, kind: str, spelling: str) -> int:
+        number = self.number(kind, spelling)
+        if self.spelling(number) != spelling:
+            self.rows[number] = (kind, self.rows[number][1], spelling)
+            self.unsaved.add(number)
+            self._spellings = self._spellings.clear()
+        return number
+
+    def spelling(self, number: int) -> str:
+        return self.rows[number][2]
+
+    def encode(self, kind: str, names: pl.Series) -> pl.Series:
+        """Among spellings that arrive together, the commonest is kept."""
+        if names.dtype == pl.String:
+            names = names.cast(pl.Categorical(pl.Categories.random()))
+        seen = names.rename("name").drop_nulls().value_counts()
+        codes = seen["name"].to_physical()
+        ranked = sorted(zip(-seen["count"].cast(pl.Int64), seen["name"], codes, strict=True))
+        numbers = {code: self.number(kind, name) for _, name, code in ranked}
+        if not numbers:
+            return names.to_physical().cast(TERM)
+        return names.to_physical().replace_strict(numbers, default=None, return_dtype=TERM)
+
+    def decode(self, numbers: pl.Series) -> pl.Series:
+        if newer := self.rows[len(self._spellings) :]:
+            self._spellings.extend(pl.Series([row[2] for row in newer], dtype=pl.String))
+        return self._spellings.gather(numbers).rename(numbers.name)
+
+    def slices(self, numbers: pl.Series) -> pl.DataFrame:
+        """`slice`, `slice_name` and `slice_value` for each distinct number."""
+        found = [(number, *self.rows[number]) for number in numbers.unique()]
+        return pl.DataFrame(
+            [(number, kind.removeprefix("slice:"), value) for number, kind, _, value in found],
+            schema={"slice": TERM, "slice_name": pl.String, "slice_value": pl.String},
+            orient="row",
+        )
