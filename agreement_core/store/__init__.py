@@ -1,0 +1,1 @@
+"""The private side of a store: the ledger, and the cases and counts derived from it."""

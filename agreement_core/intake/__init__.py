@@ -1,0 +1,1 @@
+"""Takes files into the ledger: finds them, reads what changed, and maps records to labels."""

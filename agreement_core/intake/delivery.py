@@ -1,0 +1,106 @@
+"""Reads one file that may have changed. This touches no table, so several run at once."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from agreement_core import readers
+from agreement_core.config import Project
+from agreement_core.errors import RefusedFileError
+from agreement_core.intake.difference import match_rows
+from agreement_core.intake.locations import Found, fetch
+from agreement_core.intake.reading import Mapper, raise_refusal
+from agreement_core.intake.survey import digest
+from agreement_core.mapping import Mapped
+from agreement_core.readers import Records
+from agreement_core.readers.records import ROW_NUMBER
+from agreement_core.store.catalog import Catalog, KnownFile
+
+
+@dataclass(frozen=True)
+class Job:
+    file: KnownFile
+    found: Found
+    mapper: Mapper
+    replaces: bool  # its earlier content was wrong
+    base: KnownFile | None  # whose content it may repeat: its own, or an earlier export's
+
+    @property
+    def reading(self) -> str:
+        return self.mapper.sources[0].reading
+
+
+@dataclass(frozen=True)
+class Content:
+    records: Records
+    mapped: list[Mapped]
+    size: int
+    ends_mid_line: bool
+    completes_last_line: bool  # the last content was this one, caught while it was being written
+    earlier: Records | None  # the base's content
+    matches: pl.Series  # each record's index in `earlier`, null for a new one
+    new: Records
+    saved_as: str | None  # where `new` was put
+
+
+@dataclass(frozen=True)
+class Delivery:
+    job: Job
+    sha256: str | None  # None if the file was being written, or could not be opened
+    content: Content | None = None  # None unless it is new and good
+    refusal: str | None = None
+
+
+def receive(job: Job, project: Project, catalog: Catalog, forgotten: Collection[str]) -> Delivery:
+    sha256 = None
+    try:
+        if (data := fetch(project, job.found)) is None:
+            return Delivery(job, None)
+        sha256 = digest(data)
+        if sha256 in forgotten or (sha256, job.reading) == (job.file.good_sha256, job.file.reading):
+            return Delivery(job, sha256)
+        return Delivery(job, sha256, _read(job, data, catalog, forgotten))
+    except RefusedFileError as error:
+        return Delivery(job, sha256, refusal=str(error))
+
+
+def _read(job: Job, data: bytes, catalog: Catalog, forgotten: Collection[str]) -> Content:
+    file, mapper = job.file, job.mapper
+    records = readers.read(data, mapper.path.name, mapper.sources[0])
+    if forgotten:
+        records = _without_forgotten(records, mapper, forgotten)
+    mapped = mapper(records)
+    raise_refusal(mapped)
+
+    earlier = catalog.content(job.base) if job.base else None
+    matches = pl.repeat(None, records.frame.height, dtype=pl.UInt32, eager=True)
+    new = records
+    if earlier and earlier.format == records.format:
+        matches = match_rows(records.frame, earlier.frame)
+        new = replace(records, frame=records.frame.filter(matches.is_null()))
+    was_cut = file.ends_mid_line and digest(memoryview(data)[: file.good_size]) == file.good_sha256
+    return Content(
+        records=records,
+        mapped=mapped,
+        size=len(data),
+        ends_mid_line=not data.endswith((b"\n", b"\r")),
+        completes_last_line=was_cut,
+        earlier=earlier,
+        matches=matches,
+        new=new,
+        saved_as=catalog.ledger.records.save(new.frame) if new.frame.height else None,
+    )
+
+
+def _without_forgotten(records: Records, mapper: Mapper, forgotten: Collection[str]) -> Records:
+    cases = mapper.case_ids(records)
+    ids = [
+        each for each in cases["case_id"].drop_nulls().unique() if case_digest(each) in forgotten
+    ]
+    rows = cases.filter(pl.col("case_id").is_in(ids))[ROW_NUMBER].implode()
+    return replace(records, frame=records.frame.filter(~pl.col(ROW_NUMBER).is_in(rows)))
+
+
+def case_digest(case_id: str) -> str:
+    return digest(f"case {case_id}".encode())

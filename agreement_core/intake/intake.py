@@ -1,0 +1,215 @@
+"""One run's intake: the ledger's labels end up as its files and its config say they should be."""
+
+import datetime as dt
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+
+from agreement_core.config import Project
+from agreement_core.errors import RefusedFileError
+from agreement_core.intake import reading
+from agreement_core.intake.delivery import Content, Delivery, Job, receive
+from agreement_core.intake.difference import count_edits
+from agreement_core.intake.locations import Found
+from agreement_core.intake.reading import Mapper
+from agreement_core.intake.remap import remap
+from agreement_core.intake.reused_ids import refuse_reused_ids
+from agreement_core.intake.sources import Sources, remembered
+from agreement_core.intake.survey import register
+from agreement_core.pairing.encode import declare_spellings
+from agreement_core.progress import Progress
+from agreement_core.readers.records import ROW_NUMBER
+from agreement_core.store.catalog import Catalog, KnownFile
+from agreement_core.store.labels import LabelWriter, Origin, clear_labels
+from agreement_core.store.ledger import Ledger
+from agreement_core.store.published import add_rows
+
+_BYTES_AT_ONCE = 100_000_000
+_READERS = 2  # Polars spreads each file over the cores; a second thread fills its gaps
+
+
+class Intake:
+    def __init__(
+        self, ledger: Ledger, project: Project, run_id: int, as_of: dt.date, progress: Progress
+    ) -> None:
+        self.ledger, self.project, self.run_id, self.progress = ledger, project, run_id, progress
+        self.catalog = Catalog(ledger)
+        self.sources = Sources(project)
+        self.writer = LabelWriter(ledger, {run_id: as_of} | ledger.run_days())
+        self.mappers: dict[int, Mapper] = {}  # by file id, for the files that count
+        self.stale: set[int] = set()  # batches whose labels must be mapped again
+        self.rejected: dict[str, pl.DataFrame] = {}  # by name, for the files described anew
+        # By file name: labels that were revised, kept, corrected or withdrawn by this run.
+        self.edits: dict[str, Counter[str]] = {}
+        self.unfinished: list[str] = []  # files that were being written
+        self.ignored: list[str] = []  # files whose content was forgotten
+
+    def take(self, listed: dict[str, Found], replaced: Collection[str], full: bool) -> None:
+        present = register(self.catalog, self.project, self.sources, listed)
+        self.apply_config(full)
+        jobs = list(self._jobs(present, replaced))
+        forgotten = {digest for (digest,) in self.ledger.rows("SELECT sha256 FROM forgotten")}
+        read = partial(receive, project=self.project, catalog=self.catalog, forgotten=forgotten)
+        with ThreadPoolExecutor(_READERS) as pool:
+            for group in self.progress.track("Reading", list(_in_groups(jobs))):
+                for delivery in refuse_reused_ids(list(pool.map(read, group)), self.catalog):
+                    self._settle(delivery, forgotten)
+                self.writer.flush()
+        for file in self.counted():
+            if file.path in replaced and not file.refusal:
+                self._withdraw_superseded(file)
+        self.finish()
+
+    def counted(self) -> list[KnownFile]:
+        return [file for file in self.catalog.files if file.is_counted]
+
+    def apply_config(self, full: bool = False) -> None:
+        """Maps the stored records of each file whose settings changed, or of every file."""
+        declare_spellings(self.ledger.terms, self.project.config)
+        if full:
+            clear_labels(self.ledger)
+        for file in self.catalog.files:
+            sources = self.sources.for_known(file)
+            settings = self.sources.settings(file.path, sources)
+            file.is_counted = bool(sources)
+            if sources:
+                file.sources = remembered(sources)
+                self.mappers[file.file_id] = Mapper.of(self.project, file, sources)
+            if full or settings != file.settings:
+                file.settings, file.multilabel = settings, []
+                self.stale |= {held.batch_id for held in self.catalog.holdings[file.file_id]}
+                self.reassess(file)
+        self._remap()
+
+    def reassess(self, file: KnownFile) -> None:
+        if not file.is_counted or file.content is None:
+            return
+        content, mapper = self.catalog.content(file), self.mappers[file.file_id]
+        try:
+            mapped = mapper(mapper.padded(content), self.catalog.day_first(file)) if content else []
+            self.rejected[file.name] = reading.describe(file, mapped)
+        except RefusedFileError as error:
+            self.rejected[file.name] = reading.describe(file, [])
+            file.misfit = str(error)
+
+    def finish(self) -> None:
+        self._remap()
+        self.catalog.save()
+        untouched = [file.name for file in self.counted() if file.name not in self.rejected]
+        self.ledger.execute(
+            "DELETE FROM published.rejected_rows WHERE path NOT IN (FROM untouched)",
+            untouched=pl.DataFrame({"path": untouched}, {"path": pl.String}),
+        )
+        if self.rejected:
+            add_rows(self.ledger, "rejected_rows", pl.concat(self.rejected.values()))
+
+    def _remap(self) -> None:
+        remap(self.stale, self.catalog, self.mappers, self.writer, self.run_id, self.progress)
+        self.stale = set()
+
+    def _jobs(self, present: dict[str, Found], replaced: Collection[str]) -> Iterator[Job]:
+        # Copies, because a file may be delivered again before the one that repeats it is read.
+        by_arrival = sorted(self.counted(), key=lambda file: file.delivered_run)
+        last_of_series = {_series(file): replace(file) for file in by_arrival if file.content}
+        for file in self.counted():
+            if (found := present.get(file.path)) is None:
+                continue
+            mapper = self.mappers[file.file_id]
+            replaces = file.path in replaced or any(source.replace for source in mapper.sources)
+            base = file if file.content else last_of_series.get(_series(file))
+            job = Job(file, found, mapper, replaces, base)
+            is_unchanged = found.stamp and (found.stamp, job.reading) == (file.stamp, file.reading)
+            if file.refusal or not is_unchanged:
+                yield job
+            elif replaces:
+                self._withdraw_superseded(file)
+
+    def _settle(self, delivery: Delivery, forgotten: Collection[str]) -> None:
+        job, file = delivery.job, delivery.job.file
+        if delivery.sha256 is None and delivery.refusal is None:
+            self.unfinished.append(file.name)
+            return
+        if delivery.sha256 in forgotten:
+            self.ignored.append(file.name)
+            if file.content is None:
+                self.catalog.files.remove(file)
+            return
+        is_reread = delivery.sha256 == file.good_sha256  # under another encoding or format
+        file.sha256, file.refusal, file.stamp = delivery.sha256, delivery.refusal, job.found.stamp
+        if delivery.content:
+            self._accept(job, delivery.content)
+        if (job.replaces or (is_reread and delivery.content)) and not delivery.refusal:
+            self._withdraw_superseded(file)
+
+    def _accept(self, job: Job, content: Content) -> None:
+        file, catalog = job.file, self.catalog
+        is_new = content.matches.is_null()
+        before = job.base.places if job.base else file.places
+        places = before[content.matches].with_columns(content.records.frame[ROW_NUMBER])
+        if job.base is not file:
+            self.stale |= catalog.hold(file, places.filter(~is_new), self.run_id)
+        elif content.earlier:
+            self._note_losses(job, content, before)
+        if content.saved_as:
+            day_first = reading.day_first(content.mapped)
+            batch_id = catalog.add_batch(content.saved_as, content.new, day_first)
+            position = is_new.cast(pl.Int64).cum_sum() - 1
+            places = places.with_columns(
+                pl.col("batch_id").fill_null(batch_id), pl.col("position").fill_null(position)
+            )
+            catalog.hold(file, places.filter(is_new), self.run_id)
+            for mapped in content.mapped if is_new.all() else job.mapper(content.new, day_first):
+                self.writer.add(Origin(batch_id, self.run_id, self.run_id), mapped)
+        file.places, file.n_rows = places, places[ROW_NUMBER].n_unique()
+        file.good_sha256, file.good_size = file.sha256, content.size
+        file.reading, file.delivered_run = job.reading, self.run_id
+        file.ends_mid_line, file.reader_notes = content.ends_mid_line, list(content.records.notes)
+        self.rejected[file.name] = reading.describe(file, content.mapped)
+
+    def _note_losses(self, job: Job, content: Content, before: pl.DataFrame) -> None:
+        """Counts what became of the rows that the file held last time and no longer does."""
+        assert content.earlier is not None
+        lost = before.with_row_index().filter(~pl.col("index").is_in(content.matches.implode()))
+        if content.completes_last_line:
+            is_cut = pl.col(ROW_NUMBER) == before[ROW_NUMBER].max()
+            self.stale |= self.catalog.withdraw(job.file, lost.filter(is_cut), self.run_id)
+            lost = lost.filter(~is_cut)
+        if lost.is_empty():
+            return
+        rows = replace(content.earlier, frame=content.earlier.frame[lost["index"]])
+        try:
+            mapped = job.mapper(job.mapper.padded(rows), self.catalog.day_first(job.file))
+        except RefusedFileError:
+            return  # they gave no labels, and their holding's fault says so
+        edits = count_edits(mapped, content.mapped)
+        changed, vanished = ("corrected", "withdrawn") if job.replaces else ("revised", "kept")
+        self.edits[job.file.name] = Counter({changed: edits.changed, vanished: edits.vanished})
+
+    def _withdraw_superseded(self, file: KnownFile) -> None:
+        superseded = self.catalog.superseded(file)
+        self.stale |= self.catalog.withdraw(file, superseded, self.run_id)
+        if superseded.height and file.name not in self.edits:
+            self.edits[file.name] = Counter(withdrawn=superseded.height)
+
+
+def _series(file: KnownFile) -> tuple[str, str]:
+    """Exports whose names differ only in digits, as dated ones do, may repeat each other."""
+    return re.sub(r"\d+", "0", file.name), file.settings
+
+
+def _in_groups(jobs: list[Job]) -> Iterator[list[Job]]:
+    group: list[Job] = []
+    size = 0
+    for job in jobs:
+        group.append(job)
+        size += job.found.size
+        if size >= _BYTES_AT_ONCE:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group

@@ -1,0 +1,82 @@
+"""Maps one file's records under every source that applies to it."""
+
+import posixpath
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+import polars as pl
+
+from agreement_core.config import Config, FileSet, Project
+from agreement_core.errors import RefusedFileError
+from agreement_core.mapping import Mapped, to_labels
+from agreement_core.mapping.layout import lay_out
+from agreement_core.mapping.mapped import REJECTED_COLUMNS
+from agreement_core.readers import Records
+from agreement_core.readers.records import ROW_NUMBER
+from agreement_core.spelling import fold
+from agreement_core.store.catalog import KnownFile
+
+
+@dataclass(frozen=True)
+class Mapper:
+    config: Config
+    sources: list[FileSet]
+    path: PurePosixPath  # absolute, so that {folder} is known for a file beside the config
+
+    @classmethod
+    def of(cls, project: Project, file: KnownFile, sources: list[FileSet]) -> "Mapper":
+        absolute = posixpath.normpath((project.folder / file.path).as_posix())
+        return cls(project.config, sources, PurePosixPath(absolute))
+
+    def __call__(self, records: Records, day_first: bool | None = None) -> list[Mapped]:
+        return [
+            to_labels(records, source, self.config, self.path, day_first=day_first)
+            for source in self.sources
+        ]
+
+    def case_ids(self, records: Records) -> pl.DataFrame:
+        """Each row number with the ids of the cases that the row is about, bad rows included."""
+        fields = (lay_out(records, source, self.path).fields for source in self.sources)
+        return pl.concat(frame.select(ROW_NUMBER, "case_id") for frame in fields)
+
+    def padded(self, records: Records) -> Records:
+        """Earlier content, with empty columns for the raters and questions that came later."""
+        present = set(map(fold, records.frame.columns))
+        added = []
+        for source in self.sources:
+            for names in (getattr(source, key, ()) for key in ("raters", "questions")):
+                if present & set(map(fold, names)):
+                    added += [name for name in names if fold(name) not in present]
+        empty = {name: pl.lit(None, pl.String) for name in added}
+        return Records(records.frame.with_columns(**empty), records.format)
+
+
+def refusal(mapped: list[Mapped]) -> str | None:
+    return next((each.refusal for each in mapped if each.refusal), None)
+
+
+def raise_refusal(mapped: list[Mapped]) -> None:
+    if reason := refusal(mapped):
+        raise RefusedFileError(reason)
+
+
+def day_first(mapped: list[Mapped]) -> bool | None:
+    return next((each.day_first for each in mapped if each.day_first is not None), None)
+
+
+def describe(file: KnownFile, mapped: list[Mapped]) -> pl.DataFrame:
+    """Notes on `file` what its whole content is like. Returns its rejected rows."""
+    file.misfit = refusal(mapped)
+    file.notes = [note for each in mapped for note in each.notes]
+    file.multilabel = sorted(
+        {*file.multilabel, *(fold(q) for each in mapped for q in each.multilabel)}
+    )
+    raters = {
+        fold(rater)
+        for each in mapped
+        for rater in each.labels["rater"].filter(each.labels["role"] == "independent").unique()
+        if rater is not None
+    }
+    file.sole_rater = raters.pop() if len(raters) == 1 else None
+    rejected = pl.concat([REJECTED_COLUMNS.to_frame(), *(each.rejected for each in mapped)])
+    return rejected.with_columns(path=pl.lit(file.name))

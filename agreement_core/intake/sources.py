@@ -1,0 +1,79 @@
+"""Which of the config's sources applies to a file, even one that is gone."""
+
+import hashlib
+import json
+from pathlib import PurePosixPath
+
+from agreement_core.config import CaseFile, FileSet, Project, Source
+from agreement_core.intake.locations import is_wildcard, matches, relative
+from agreement_core.store.catalog import KnownFile
+
+_NAMED = ""  # the `path` of the source that reads a file named on the command line
+
+
+class Sources:
+    def __init__(self, project: Project) -> None:
+        self.config = config = project.config
+        self.all: list[FileSet] = [
+            source.model_copy(
+                update={
+                    "path": relative(project, source.path),
+                    "exclude": tuple(relative(project, path) for path in source.exclude),
+                }
+            )
+            for source in (*config.sources, *config.cases)
+        ]
+        self._meaning = config.digest("roles", "questions")
+
+    def matching(self, path: str) -> list[FileSet]:
+        """A source that names a file outranks those that only match it."""
+        found = [s for s in self.all if matches(s.path, path) and not _excludes(s, path)]
+        named = [s for s in found if s.path == path and not is_wildcard(s.path)]
+        # A file under [[cases]] may hold labels too, but only if a source names it.
+        return named or [s for s in found if isinstance(s, CaseFile)] or found
+
+    def for_new(self, path: str) -> list[FileSet]:
+        """For a file that matches no source, the settings of the one most like it."""
+        if (found := self.matching(path)) or self.is_excluded(path):
+            return found
+        sources = [source for source in self.all if isinstance(source, Source)]
+        suffix = PurePosixPath(path).suffix.lower()
+        alike = [source for source in sources if source.path.lower().endswith(suffix)]
+        return [[*alike, *sources, Source(path=_NAMED)][0].model_copy(update={"path": _NAMED})]
+
+    def for_known(self, file: KnownFile) -> list[FileSet]:
+        """Empty if the file is excluded. One that nothing matches any more keeps its settings."""
+        last = recalled(file.sources)
+        patterns = {source.path for source in last}
+        if self.matching(file.path) or self.is_excluded(file.path) or _NAMED in patterns:
+            found = self.for_new(file.path)
+        else:
+            found = [source for source in self.all if source.path in patterns] or last
+        return [source for source in found if source.sheet == file.sheet]
+
+    def is_excluded(self, path: str) -> bool:
+        return any(_excludes(source, path) for source in self.all)
+
+    def settings(self, path: str, sources: list[FileSet]) -> str:
+        """A digest that changes whenever the labels that a file's records give might."""
+        mappings = [
+            (type(source).__name__, source.model_dump_json(exclude={"path", "exclude", "replace"}))
+            for source in sources
+        ]
+        name = path if any(source.names_files for source in sources) else ""
+        return hashlib.sha256(json.dumps([mappings, name, self._meaning]).encode()).hexdigest()[:16]
+
+
+def remembered(sources: list[FileSet]) -> str:
+    """Only sources of labels: attributes stop applying when [[cases]] no longer names them."""
+    kept = (source for source in sources if isinstance(source, Source))
+    return json.dumps([source.model_dump(mode="json", exclude_defaults=True) for source in kept])
+
+
+def recalled(text: str) -> list[FileSet]:
+    return [Source.model_validate(settings) for settings in json.loads(text)]
+
+
+def _excludes(source: FileSet, path: str) -> bool:
+    name = PurePosixPath(path).name
+    return any(matches(pattern, path) or pattern == name for pattern in source.exclude)

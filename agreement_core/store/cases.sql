@@ -1,0 +1,50 @@
+-- The labels, aligned. Derived. A run for an earlier day hides these behind temporary twins.
+
+-- A unit is one question about one version of a case, under one rubric version.
+CREATE OR REPLACE {temporary} TABLE units (
+    unit BIGINT NOT NULL,
+    case_no INTEGER NOT NULL,
+    question INTEGER NOT NULL,
+    rubric_version INTEGER NOT NULL,
+    case_version INTEGER NOT NULL,
+    day DATE NOT NULL,
+    weight DOUBLE NOT NULL,
+    {slices}  -- slice_0, slice_1, …: its value of each slice, in the config's order
+    pattern INTEGER,  -- of the first-pass labels; NULL without any
+    disagrees BOOLEAN NOT NULL,  -- whether they differ
+    n_labels INTEGER NOT NULL,
+    n_missing INTEGER NOT NULL,
+    n_abstained INTEGER NOT NULL,
+    n_duplicate INTEGER NOT NULL,
+    n_conflict INTEGER NOT NULL,
+    n_revised INTEGER NOT NULL,
+    n_outranked INTEGER NOT NULL,
+    current_pattern INTEGER,  -- these are NULL unless a label was revised or discussed
+    current_n_labels INTEGER,
+    current_n_missing INTEGER,
+    current_n_abstained INTEGER,
+    current_n_duplicate INTEGER,
+    current_n_conflict INTEGER,
+    current_n_revised INTEGER,
+    current_n_outranked INTEGER,
+    version_mismatch BOOLEAN NOT NULL,
+    newest BOOLEAN NOT NULL,  -- the one unit that speaks for its case in case_labels
+    label INTEGER,
+    basis UTINYINT NOT NULL,
+    n_votes INTEGER NOT NULL,
+    run_id INTEGER NOT NULL  -- the run that last aligned it
+);
+
+-- Each rater's labels on a unit. The term CONFLICT stands where nothing orders two of them.
+CREATE OR REPLACE {temporary} TABLE ratings (
+    unit BIGINT NOT NULL,
+    case_no INTEGER NOT NULL,
+    rater INTEGER NOT NULL,
+    role UTINYINT NOT NULL,
+    first INTEGER,  -- NULL for one who only took part in a discussion
+    last INTEGER NOT NULL,
+    is_reference BOOLEAN NOT NULL  -- the tool also made this label the reference
+);
+
+-- At most one row: the Outline under which the units were aligned, as JSON.
+CREATE OR REPLACE {temporary} TABLE alignment (outline VARCHAR NOT NULL);

@@ -1,0 +1,213 @@
+"""Which files are known, and which records each of them holds.
+
+A batch is the records that one delivery was the first to bring. A file holds records of one or
+more batches, and re-exports of the same rows hold the same ones, so a record is stored once.
+"""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from agreement_core.readers.records import ROW_NUMBER, Records
+from agreement_core.store.ledger import Ledger
+
+Mask = NDArray[np.bool_]
+# Where each row of a file lies in the ledger.
+PLACES = pl.Schema({"batch_id": pl.Int64, "position": pl.Int64, ROW_NUMBER: pl.Int64})
+
+
+@dataclass
+class KnownFile:
+    file_id: int
+    path: str
+    sheet: str | None
+    sources: str = "[]"  # those that it was last read under, as JSON
+    settings: str = ""  # a digest of all in the config that bears on its labels
+    is_counted: bool = True  # False while it is excluded
+    is_gone: bool = False
+    stamp: str | None = None  # its size and times, when those can be trusted to show a change
+    sha256: str | None = None
+    refusal: str | None = None  # why the content with that digest was not taken
+    # The rest describes its last good content.
+    good_sha256: str | None = None
+    good_size: int = 0
+    ends_mid_line: bool = False
+    reading: str = ""
+    delivered_run: int = 0
+    content: bytes | None = None  # PLACES, packed
+    n_rows: int = 0
+    misfit: str | None = None  # why it would be refused under today's config
+    reader_notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    multilabel: list[str] = field(default_factory=list)
+    sole_rater: str | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.path} [{self.sheet}]" if self.sheet else self.path
+
+    @property
+    def places(self) -> pl.DataFrame:
+        steps = np.frombuffer(zlib.decompress(self.content) if self.content else b"", np.int32)
+        columns = steps.reshape(len(PLACES), len(steps) // len(PLACES)).cumsum(axis=1)
+        return pl.DataFrame(list(columns), PLACES, orient="col")
+
+    @places.setter
+    def places(self, places: pl.DataFrame) -> None:
+        # Neighbouring rows nearly always lie side by side, so the steps compress to nothing.
+        steps = np.diff(places.select(PLACES.names()).to_numpy().T, axis=1, prepend=0)
+        self.content = zlib.compress(steps.astype(np.int32).tobytes(), 1)
+
+
+@dataclass
+class Batch:
+    batch_id: int
+    name: str
+    format: str
+    size: int
+    day_first: bool | None  # how its whole file settled dates like 03/04
+
+
+@dataclass
+class Holding:
+    """The records of a batch that count for a file, from one run until another withdrew some."""
+
+    file_id: int
+    batch_id: int
+    brought_run: int
+    from_run: int
+    to_run: int | None
+    bits: bytes
+    sources: str  # the last that could map them, as JSON
+    fault: str | None = None  # why not even those can any more
+
+    def mask(self, size: int) -> Mask:
+        packed = np.frombuffer(zlib.decompress(self.bits), np.uint8)
+        return np.unpackbits(packed, count=size).astype(bool)
+
+    def counts_in(self, run_id: int) -> bool:
+        return self.from_run <= run_id and (self.to_run is None or run_id < self.to_run)
+
+
+def pack(mask: Mask) -> bytes:
+    return zlib.compress(np.packbits(mask).tobytes(), 1)
+
+
+class Catalog:
+    """Small enough to hold in memory and write back whole."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger = ledger
+        self.files = [KnownFile(*row) for row in ledger.rows("FROM known_files ORDER BY file_id")]
+        self.batches = {row[0]: Batch(*row) for row in ledger.rows("FROM batches")}
+        self.holdings: dict[int, list[Holding]] = defaultdict(list)
+        for row in ledger.rows("FROM holdings"):
+            self.holdings[row[0]].append(Holding(*row))
+        self._last_file = max((file.file_id for file in self.files), default=0)
+        self._last_batch = max(self.batches, default=0)
+
+    def save(self) -> None:
+        self.ledger.records.flush()
+        holdings = [holding for held in self.holdings.values() for holding in held]
+        self._write("known_files", self.files)
+        self._write("batches", self.batches.values())
+        self._write("holdings", holdings)
+
+    def _write(self, table: str, rows: Iterable[Any]) -> None:
+        schema = self.ledger.frame(f"FROM {table} LIMIT 0").schema
+        self.ledger.execute(f"DELETE FROM {table}")
+        self.ledger.insert(table, pl.DataFrame([vars(row) for row in rows], schema))
+
+    def add_file(self, path: str, sheet: str | None) -> KnownFile:
+        self._last_file += 1
+        self.files.append(KnownFile(self._last_file, path, sheet))
+        return self.files[-1]
+
+    def add_batch(self, name: str, records: Records, day_first: bool | None) -> int:
+        self._last_batch = number = self._last_batch + 1
+        self.batches[number] = Batch(number, name, records.format, records.frame.height, day_first)
+        return number
+
+    def records(self, batch_id: int) -> Records:
+        batch = self.batches[batch_id]
+        return Records(self.ledger.records.load(batch.name), batch.format)
+
+    def content(self, file: KnownFile) -> Records | None:
+        """A file's last good content, in its own order and with its own row numbers."""
+        places = file.places.with_row_index("order")
+        parts = places.partition_by("batch_id", as_dict=True)
+        if not parts:
+            return None
+        frame = pl.concat(
+            (
+                self.records(batch_id).frame[part["position"]].with_columns(part[ROW_NUMBER])
+                for (batch_id,), part in parts.items()
+            ),
+            how="diagonal",
+        )
+        order = pl.concat(part["order"] for part in parts.values()).arg_sort()
+        return Records(frame[order], self.batches[places["batch_id"][0]].format)
+
+    def day_first(self, file: KnownFile) -> bool | None:
+        settled = (self.batches[held.batch_id].day_first for held in self.holdings[file.file_id])
+        return next((order for order in reversed(list(settled)) if order is not None), None)
+
+    def held(self, file: KnownFile) -> list[Holding]:
+        return [holding for holding in self.holdings[file.file_id] if holding.to_run is None]
+
+    def hold(self, file: KnownFile, places: pl.DataFrame, run_id: int) -> set[int]:
+        """Starts to count some records for a file. Returns their batches."""
+        masks = self._masks(places)
+        self.holdings[file.file_id] += [
+            Holding(file.file_id, batch_id, run_id, run_id, None, pack(mask), file.sources)
+            for batch_id, mask in masks.items()
+        ]
+        return set(masks)
+
+    def withdraw(self, file: KnownFile, places: pl.DataFrame, run_id: int) -> set[int]:
+        """Stops counting some records for a file. Returns their batches."""
+        masks = self._masks(places)
+        for holding in self.held(file):
+            if (gone := masks.get(holding.batch_id)) is None:
+                continue
+            holding.to_run = run_id
+            if (rest := holding.mask(len(gone)) & ~gone).any():
+                kept = replace(holding, from_run=run_id, to_run=None, bits=pack(rest))
+                self.holdings[file.file_id].append(kept)
+        return set(masks)
+
+    def superseded(self, file: KnownFile) -> pl.DataFrame:
+        """The places of the records that count for a file but are not in its last content."""
+        present = self._masks(file.places)
+        parts = [PLACES.to_frame().drop(ROW_NUMBER)]
+        for holding in self.held(file):
+            mask = holding.mask(self.batches[holding.batch_id].size)
+            positions = np.flatnonzero(mask & ~present.get(holding.batch_id, np.False_))
+            parts.append(
+                pl.DataFrame(
+                    {"batch_id": np.full_like(positions, holding.batch_id), "position": positions}
+                )
+            )
+        return pl.concat(parts)
+
+    def _masks(self, places: pl.DataFrame) -> dict[int, Mask]:
+        masks = {}
+        for (batch_id,), part in places.partition_by("batch_id", as_dict=True).items():
+            masks[batch_id] = np.zeros(self.batches[batch_id].size, bool)
+            masks[batch_id][part["position"].to_numpy()] = True
+        return masks
+
+    def problem(self, file: KnownFile) -> str | None:
+        """Why a run is partial on account of this file, if it is."""
+        fault = next((held.fault for held in self.held(file) if held.fault), None)
+        earlier = fault and (
+            f"Its earlier content cannot be read under this config. {fault} "
+            f"If that content was wrong, drop it with `agreement run --replace {file.path}`."
+        )
+        return file.refusal or file.misfit or earlier

@@ -1,0 +1,120 @@
+"""The ledger's counts: `total_NAME` and `daily_NAME` for each of COUNT_TABLES."""
+
+import datetime as dt
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from agreement_core.pairing.codes import Comparison
+from agreement_core.pairing.count import COUNT_TABLES, SCOPE, Part
+from agreement_core.pairing.decode import no_counts
+from agreement_core.pairing.scopes import Scope
+from agreement_core.store.ledger import Ledger
+
+_SCOPE = ", ".join(SCOPE)
+
+
+def create_tables(ledger: Ledger, temporary: str) -> None:
+    for name, table in COUNT_TABLES.items():
+        create = f"CREATE OR REPLACE {temporary} TABLE"
+        ledger.execute(f"{create} total_{name} AS FROM shape", shape=no_counts(name))
+        if table.daily:
+            ledger.execute(
+                f"{create} daily_{name} AS SELECT NULL::DATE AS day, * FROM total_{name}"
+            )
+
+
+@dataclass
+class Movement:
+    """Where the counts changed."""
+
+    everything: bool = False
+    days: dict[Scope, set[dt.date]] = field(default_factory=lambda: defaultdict(set))
+
+    def reaches(self, scope: Scope) -> bool:
+        return self.everything or scope in self.days
+
+
+class CountWriter:
+    """Collects additions and retractions, then merges them into the counts in one step."""
+
+    def __init__(self, ledger: Ledger, movement: Movement) -> None:
+        self.ledger, self.movement = ledger, movement
+        self._waiting: set[str] = set()
+
+    def add(self, parts: Iterable[Part], sign: int) -> None:
+        by_table = defaultdict(list)
+        for name, rows in parts:
+            by_table[name].append(rows)
+        for name, frames in by_table.items():
+            if name not in self._waiting:
+                shape = f"SELECT NULL::DATE AS day, * FROM total_{name} LIMIT 0"
+                self.ledger.execute(f"CREATE OR REPLACE TEMPORARY TABLE change_{name} AS {shape}")
+                self._waiting.add(name)
+            rows = pl.concat(frames, how="diagonal")
+            signed = rows.with_columns(pl.col(COUNT_TABLES[name].sums) * sign)
+            self.ledger.insert(f"change_{name}", signed)
+
+    def merge(self) -> None:
+        for name in self._waiting:
+            table = COUNT_TABLES[name]
+            scopes = f"({_SCOPE}) IN (SELECT {_SCOPE} FROM change_{name})"
+            self._merge(name, f"total_{name}", table.keys, scopes)
+            if table.daily:
+                days = f"day IN (SELECT day FROM change_{name})"
+                self._merge(name, f"daily_{name}", ["day", *table.keys], days)
+            changed = f"SELECT DISTINCT question, rubric_version, day FROM change_{name}"
+            for question, rubric, day in self.ledger.rows(changed):
+                self.movement.days[question, rubric].update([day] if day else [])
+            self.ledger.execute(f"DROP TABLE change_{name}")
+        self._waiting.clear()
+
+    def _merge(self, name: str, target: str, keys: list[str], affected: str) -> None:
+        sums = COUNT_TABLES[name].sums
+        columns = ", ".join([*keys, *sums])
+        self.ledger.execute(f"""
+            CREATE OR REPLACE TEMPORARY TABLE merged AS
+            SELECT {", ".join(keys)}, {", ".join(f"sum({n})::BIGINT AS {n}" for n in sums)}
+            FROM (
+                SELECT {columns} FROM {target} WHERE {affected}
+                UNION ALL
+                SELECT {columns} FROM change_{name} WHERE {keys[0]} IS NOT NULL
+            )
+            GROUP BY ALL HAVING {" OR ".join(f"sum({n}) <> 0" for n in sums)}
+            ORDER BY {keys[0]};
+            DELETE FROM {target} WHERE {affected};
+            INSERT INTO {target} BY NAME FROM merged;
+            DROP TABLE merged;
+        """)
+
+
+def load_totals(ledger: Ledger, scopes: Collection[Scope]) -> dict[Scope, dict[str, pl.DataFrame]]:
+    totals: dict[Scope, dict[str, pl.DataFrame]] = {scope: {} for scope in scopes}
+    for name in COUNT_TABLES if scopes else ():
+        rows = ledger.frame(f"FROM total_{name}")
+        parts = rows.partition_by(SCOPE, as_dict=True)
+        for scope, tables in totals.items():
+            tables[name] = parts.get(scope, rows.clear())
+    return totals
+
+
+def load_periods(
+    ledger: Ledger, name: str, scope: Scope, period: str, starts: list[dt.date] | None
+) -> pl.DataFrame:
+    """First-pass counts summed by `period_start`: for the periods that `starts` names, or all."""
+    return ledger.frame(
+        f"""SELECT * EXCLUDE (day, n), date_trunc($period, day)::DATE AS period_start,
+            sum(n)::BIGINT AS n
+        FROM daily_{name}
+        WHERE question = $question AND rubric_version = $rubric AND day >= $earliest
+            AND comparison = {Comparison.INDEPENDENT.value}
+            AND ($starts IS NULL OR list_contains($starts, date_trunc($period, day)::DATE))
+        GROUP BY ALL""",
+        question=scope[0],
+        rubric=scope[1],
+        period=period,
+        starts=starts,
+        earliest=min(starts or [dt.date.min]),
+    )

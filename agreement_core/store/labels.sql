@@ -1,0 +1,30 @@
+-- The records as the config reads them. Derived: they can be dropped and mapped again.
+
+CREATE OR REPLACE TABLE labels (
+    batch_id INTEGER NOT NULL,
+    case_no INTEGER NOT NULL,
+    question INTEGER NOT NULL,
+    case_version INTEGER NOT NULL,
+    rubric_version INTEGER NOT NULL,
+    rater INTEGER,
+    role UTINYINT NOT NULL,
+    state UTINYINT NOT NULL,
+    label INTEGER,
+    labelled_at TIMESTAMP,
+    day DATE NOT NULL,  -- of labelled_at, else the as_of of first_run
+    sample_weight DOUBLE,
+    copies INTEGER NOT NULL,  -- files that hold the record
+    first_run INTEGER NOT NULL,  -- the first and the last run that brought one of them
+    last_run INTEGER NOT NULL
+);
+
+-- Each distinct set of attribute values that a batch gives a case.
+-- The attribute numbered N in `attributes` is a text column a_N, added when it is first seen.
+CREATE OR REPLACE TABLE facts (
+    batch_id INTEGER NOT NULL,
+    case_no INTEGER NOT NULL,
+    case_version INTEGER,  -- NULL, like day, for a file under [[cases]]
+    day DATE
+);
+
+CREATE OR REPLACE TABLE attributes (attribute INTEGER NOT NULL, name VARCHAR NOT NULL);

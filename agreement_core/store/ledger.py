@@ -1,0 +1,140 @@
+"""One open connection to the ledger, and the few ways in which the rest of the code uses it."""
+
+import datetime as dt
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import polars as pl
+
+from agreement_core.errors import StoreError
+from agreement_core.pairing.terms import Terms
+from agreement_core.store.records import RecordFiles, RecordsInMemory
+from agreement_core.versions import FORMAT_VERSION, refuse_newer
+
+_SETTINGS: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "python_enable_replacements": False,
+    "preserve_insertion_order": True,
+    "memory_limit": "1GB",  # DuckDB spills beyond it, and Polars needs room beside it
+}
+
+
+def script(name: str) -> str:
+    return files("agreement_core.store").joinpath(name).read_text(encoding="utf-8")
+
+
+class Ledger:
+    """Keyword arguments to its queries are `$parameters`, or tables where they are frames."""
+
+    def __init__(self, path: Path | None) -> None:
+        """Opens or creates the ledger at `path`, or makes one in memory."""
+        self.path = path
+        in_memory = {} if path else {"temp_directory": "", "memory_limit": "1TB"}
+        self.db = duckdb.connect(path or ":memory:", config=_SETTINGS | in_memory)
+        self.db.execute("SET enable_progress_bar = false")
+        self.records = RecordFiles(path.parent / "records") if path else RecordsInMemory()
+        try:
+            self._prepare()
+        except BaseException:
+            self.db.close()
+            raise
+
+    def _prepare(self) -> None:
+        if self.value("SELECT count(*) FROM duckdb_tables()") == 0:
+            self._create()
+        try:
+            found = self.meta("format_version"), self.meta("tool_version")
+        except duckdb.CatalogException as error:
+            raise StoreError(f"{self.path} is not a ledger. Choose another --store.") from error
+        refuse_newer(self.path, int(found[0] or 0), found[1])
+
+    def _create(self) -> None:
+        from agreement_core.store import cases, published
+
+        with self.transaction():
+            self.execute(script("ledger.sql") + script("labels.sql"))
+            cases.create_tables(self, slices=[])
+            published.create_tables(self)
+            self.set_meta("format_version", str(FORMAT_VERSION))
+            self.start_generation()
+
+    def start_generation(self) -> None:
+        """Makes the next publication start from nothing instead of from the last results."""
+        self.set_meta("generation", uuid.uuid4().hex)
+
+    @cached_property
+    def terms(self) -> Terms:
+        return Terms(self.rows("SELECT kind, key, spelling FROM terms ORDER BY term"))
+
+    @contextmanager
+    def transaction(self, *, keep: bool = True) -> Iterator[None]:
+        """All of it happens or none does. With `keep=False` none does."""
+        self.db.begin()
+        try:
+            yield
+            self.save_terms()
+        except BaseException:
+            keep = False
+            raise
+        finally:
+            if keep:
+                self.db.commit()
+            else:
+                self.__dict__.pop("terms", None)
+                self.db.rollback()
+
+    def save_terms(self) -> None:
+        """Lets SQL join to the terms that were added in this transaction."""
+        terms = self.__dict__.get("terms")
+        if terms and terms.unsaved:
+            rows = [(number, *terms.rows[number]) for number in sorted(terms.unsaved)]
+            unsaved = pl.DataFrame(rows, ["term", "kind", "key", "spelling"], orient="row")
+            self.execute("DELETE FROM terms WHERE term IN (SELECT term FROM new)", new=unsaved)
+            self.insert("terms", unsaved)
+            terms.unsaved.clear()
+
+    def execute(self, sql: str, **inputs: Any) -> None:
+        with self._bound(inputs) as parameters:
+            self.db.execute(sql, parameters)
+
+    def frame(self, sql: str, **inputs: Any) -> pl.DataFrame:
+        with self._bound(inputs) as parameters:
+            return self.db.sql(sql, params=parameters).pl()
+
+    def rows(self, sql: str, **inputs: Any) -> list[tuple[Any, ...]]:
+        with self._bound(inputs) as parameters:
+            return self.db.sql(sql, params=parameters).fetchall()
+
+    def value(self, sql: str, **inputs: Any) -> Any:
+        """The first column of the first row, or None."""
+        return next((row[0] for row in self.rows(sql, **inputs)), None)
+
+    def insert(self, table: str, frame: pl.DataFrame) -> None:
+        if not frame.is_empty():
+            self.execute(f"INSERT INTO {table} BY NAME SELECT * FROM incoming", incoming=frame)
+
+    def meta(self, key: str) -> str | None:
+        found: str | None = self.value("SELECT value FROM meta WHERE key = $key", key=key)
+        return found
+
+    def set_meta(self, key: str, value: str) -> None:
+        self.execute("DELETE FROM meta WHERE key = $key", key=key)
+        self.execute("INSERT INTO meta VALUES ($key, $value)", key=key, value=value)
+
+    def run_days(self) -> dict[int, dt.date]:
+        return dict(self.rows("SELECT run_id, as_of FROM published.runs"))
+
+    @contextmanager
+    def _bound(self, inputs: dict[str, Any]) -> Iterator[dict[str, Any] | None]:
+        frames = {name: value for name, value in inputs.items() if isinstance(value, pl.DataFrame)}
+        for name, frame in frames.items():
+            self.db.register(name, frame.to_arrow())
+        yield {name: value for name, value in inputs.items() if name not in frames} or None
+        for name in frames:
+            self.db.unregister(name)

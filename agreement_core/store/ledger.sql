@@ -1,0 +1,77 @@
+-- The ledger. Names are numbers into `terms`, and cases are numbers into `case_ids`.
+
+CREATE TABLE meta (key VARCHAR NOT NULL, value VARCHAR NOT NULL);
+
+-- What was delivered. The records themselves are Parquet files in records/, one for each batch.
+
+CREATE TABLE known_files (
+    file_id INTEGER NOT NULL,
+    path VARCHAR NOT NULL,
+    sheet VARCHAR,
+    sources VARCHAR NOT NULL,
+    settings VARCHAR NOT NULL,
+    is_counted BOOLEAN NOT NULL,
+    is_gone BOOLEAN NOT NULL,
+    stamp VARCHAR,
+    sha256 VARCHAR,
+    refusal VARCHAR,
+    good_sha256 VARCHAR,
+    good_size BIGINT NOT NULL,
+    ends_mid_line BOOLEAN NOT NULL,
+    reading VARCHAR NOT NULL,
+    delivered_run INTEGER NOT NULL,
+    content BLOB,
+    n_rows BIGINT NOT NULL,
+    misfit VARCHAR,
+    reader_notes VARCHAR[] NOT NULL,
+    notes VARCHAR[] NOT NULL,
+    multilabel VARCHAR[] NOT NULL,
+    sole_rater VARCHAR
+);
+
+CREATE TABLE batches (
+    batch_id INTEGER NOT NULL,
+    name VARCHAR NOT NULL,
+    format VARCHAR NOT NULL,
+    size BIGINT NOT NULL,
+    day_first BOOLEAN
+);
+
+CREATE TABLE holdings (
+    file_id INTEGER NOT NULL,
+    batch_id INTEGER NOT NULL,
+    brought_run INTEGER NOT NULL,
+    from_run INTEGER NOT NULL,
+    to_run INTEGER,
+    bits BLOB NOT NULL,
+    sources VARCHAR NOT NULL,
+    fault VARCHAR
+);
+
+-- Digests of forgotten case ids and file contents, so that a later export cannot bring them back.
+CREATE TABLE forgotten (kind VARCHAR NOT NULL, sha256 VARCHAR NOT NULL);
+
+CREATE TABLE terms (
+    term INTEGER NOT NULL,
+    kind VARCHAR NOT NULL,
+    key VARCHAR NOT NULL,
+    spelling VARCHAR NOT NULL
+);
+
+-- Numbered as they arrive, so that a night's cases lie together and scans skip the rest.
+CREATE TABLE case_ids (case_no INTEGER NOT NULL, case_id VARCHAR NOT NULL);
+
+CREATE TABLE label_history (
+    case_no INTEGER NOT NULL,
+    question INTEGER NOT NULL,
+    label INTEGER,
+    basis UTINYINT NOT NULL,
+    from_run INTEGER NOT NULL,
+    to_run INTEGER
+);
+
+-- Cases whose rows changed since they were last aligned.
+CREATE TABLE touched (case_no INTEGER NOT NULL);
+
+-- Every result table but those of cases has its original here.
+CREATE SCHEMA published;

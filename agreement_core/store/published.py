@@ -1,0 +1,49 @@
+"""The ledger's originals of the result tables. Nothing enters them unchecked."""
+
+import datetime as dt
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from agreement_core.config import Config
+from agreement_core.config.loading import parse_config
+from agreement_core.schemas.results import TABLES
+from agreement_core.store.ledger import Ledger
+
+
+def create_tables(ledger: Ledger) -> None:
+    ledger.execute("".join(table.ddl("published") for table in TABLES.values()))
+
+
+def add_rows(ledger: Ledger, name: str, rows: pl.DataFrame | list[dict[str, Any]]) -> None:
+    table = TABLES[name]
+    frame = rows if isinstance(rows, pl.DataFrame) else pl.DataFrame(rows, table.dtypes)
+    if not frame.is_empty():
+        ledger.insert(f"published.{name}", table.checked(frame))
+
+
+def replace_rows(ledger: Ledger, name: str, rows: pl.DataFrame | list[dict[str, Any]]) -> None:
+    ledger.execute(f"DELETE FROM published.{name}")
+    add_rows(ledger, name, rows)
+
+
+@dataclass(frozen=True)
+class PastRun:
+    run_id: int
+    as_of: dt.date
+    cutoff: dt.date
+    config: Config
+
+
+def latest_run(ledger: Ledger) -> PastRun | None:
+    rows = ledger.rows("""
+        SELECT run_id, as_of, labels_until, config FROM published.runs
+        ORDER BY as_of DESC, run_id DESC LIMIT 1
+    """)
+    if not rows:
+        return None
+    run_id, as_of, cutoff, config = rows[0]
+    settings = parse_config(json.loads(config), f"The config of run {run_id}")
+    return PastRun(run_id, as_of, cutoff or dt.date.max, settings)

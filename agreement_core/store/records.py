@@ -1,0 +1,65 @@
+"""Where batches of raw records lie.
+
+They are files beside the ledger, not blobs in it: DuckDB rewrites a column of blobs whenever one
+is added, which would make a night cost as much as all history.
+"""
+
+import uuid
+from collections.abc import Collection
+from pathlib import Path
+
+import polars as pl
+
+from agreement_core.durable import flush
+from agreement_core.errors import StoreError
+
+
+class RecordFiles:
+    """Files never change, and one that no committed batch names is swept away."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def save(self, frame: pl.DataFrame) -> str:
+        self.folder.mkdir(exist_ok=True)
+        path = self.folder / f"{uuid.uuid4().hex}.parquet"
+        with path.open("wb") as file:
+            frame.write_parquet(file, compression="zstd", compression_level=1, statistics=False)
+        flush(path)
+        return path.name
+
+    def load(self, name: str) -> pl.DataFrame:
+        try:
+            return pl.read_parquet((self.folder / name).read_bytes())
+        except (FileNotFoundError, pl.exceptions.ComputeError) as error:
+            raise StoreError(
+                f"{self.folder / name} is missing or damaged. It is part of the ledger: "
+                "restore the whole store folder from a backup."
+            ) from error
+
+    def keep_only(self, names: Collection[str]) -> None:
+        for path in self.folder.glob("*.parquet"):
+            if path.name not in names:
+                path.unlink()
+
+    def flush(self) -> None:
+        if self.folder.exists():
+            flush(self.folder)
+
+
+class RecordsInMemory:
+    def __init__(self) -> None:
+        self.frames: dict[str, pl.DataFrame] = {}
+
+    def save(self, frame: pl.DataFrame) -> str:
+        self.frames[name := uuid.uuid4().hex] = frame
+        return name
+
+    def load(self, name: str) -> pl.DataFrame:
+        return self.frames[name]
+
+    def keep_only(self, names: Collection[str]) -> None:
+        self.frames = {name: self.frames[name] for name in names}
+
+    def flush(self) -> None:
+        """There is no disk to wait for."""

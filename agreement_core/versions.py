@@ -1,0 +1,24 @@
+"""The version of the tool, and of the format in which it stores things."""
+
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+from agreement_core.errors import StoreError
+
+# Of the ledger and the results together. Raise it with a migration, never without.
+FORMAT_VERSION = 1
+
+
+@cache
+def tool_version() -> str:
+    return version("agreement")
+
+
+def refuse_newer(path: Path | None, format_version: int, written_by: str | None) -> None:
+    if format_version > FORMAT_VERSION:
+        raise StoreError(
+            f"{path} has format version {format_version}, written by a newer agreement "
+            f"({written_by}). This is agreement {tool_version()}, which reads formats up to "
+            f"{FORMAT_VERSION}. Upgrade it; the store was not changed."
+        )

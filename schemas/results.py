@@ -1,0 +1,22 @@
+"""Every result table whose original the ledger keeps."""
+
+from agreement_core.schemas import numbers, runs
+
+TABLES = {
+    table.name: table
+    for table in (
+        runs.RUNS,
+        runs.FILES,
+        runs.REJECTED_ROWS,
+        runs.QUESTIONS,
+        runs.NOTES,
+        numbers.METRICS,
+        numbers.CONFUSION,
+        numbers.WORKINGS,
+        numbers.COVERAGE,
+        numbers.SUMMARY_HISTORY,
+        numbers.TREND,
+        numbers.JUDGES,
+        numbers.JUDGE_TESTS,
+    )
+}
