@@ -1,0 +1,67 @@
+"""The `agreement` command. Commands import what is heavy only when they are called."""
+
+import io
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from agreement_core.cli import running, store
+from agreement_core.cli.init import init
+from agreement_core.errors import AgreementError
+
+app = typer.Typer(
+    name="agreement",
+    help="Tells a labelling or evaluation team whether its labels can be trusted.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    init,
+    running.check,
+    running.run,
+    running.backfill,
+    store.sql,
+    store.verify,
+    store.forget,
+):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from agreement_core.versions import tool_version
+
+        print(f"agreement {tool_version()}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    # Stopping by exception lets transactions roll back and a temporary server shut down.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # The matrices are small, and idle BLAS threads spin on the cores that Polars needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app()
+    except AgreementError as error:
+        from agreement_core.cli.terminal import say
+
+        say(f"Error: {error}", "red", stderr=True)
+        sys.exit(2)

@@ -1,0 +1,14 @@
+"""Makes the readers' copy of what the ledger holds. Running it twice does no harm."""
+
+from agreement_core.config import Project
+from agreement_core.publish.database import publish_database
+from agreement_core.publish.parquet import publish_parquet
+from agreement_core.store.ledger import Ledger
+
+__all__ = ["publish_everything"]
+
+
+def publish_everything(ledger: Ledger, project: Project) -> None:
+    publish_database(ledger, project.store)
+    if project.config.publish.parquet:
+        publish_parquet(project)

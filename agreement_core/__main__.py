@@ -1,0 +1,3 @@
+from agreement_core.cli import main
+
+main()

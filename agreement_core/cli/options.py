@@ -1,0 +1,62 @@
+"""Arguments that several commands share."""
+
+import datetime as dt
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from agreement_core.config import Project
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+
+
+def day(text: str) -> dt.date:
+    try:
+        return dt.date.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter(f"'{text}' is not a day; write it as 2026-03-25.") from None
+
+
+ConfigOption = Annotated[
+    Path | None,
+    typer.Option("--config", metavar="FILE", help="The config.", show_default="./agreement.toml"),
+]
+StoreOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--store",
+        metavar="DIR",
+        help="The store.",
+        show_default="agreement-store, beside the config",
+    ),
+]
+FormatOption = Annotated[Format, typer.Option("--format", help="How to print the rows.")]
+FilesArgument = Annotated[
+    list[Path] | None,
+    typer.Argument(metavar="[FILE]...", help="Label exports.", show_default=False),
+]
+NoPrefectOption = Annotated[
+    bool, typer.Option("--no-prefect", help="Call the same steps directly, without Prefect.")
+]
+
+
+def project(config: Path | None, store: Path | None) -> "Project":
+    from agreement_core.config.loading import load_project
+
+    return load_project(config, store)
+
+
+def store_folder(config: Path | None, store: Path | None) -> Path:
+    """For commands that only read results, which a mistake in the config must not stop."""
+    if store:
+        return store
+    if config and not config.is_file():
+        raise typer.BadParameter(f"there is no file {config}.", param_hint="--config")
+    return (config.parent if config else Path()) / "agreement-store"

@@ -1,0 +1,75 @@
+"""The commands that work on a store as it is: `sql`, `verify` and `forget`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from agreement_core.cli import options
+from agreement_core.cli.options import ConfigOption, Format, FormatOption, StoreOption
+from agreement_core.errors import UsageError
+
+
+def sql(
+    query: Annotated[str, typer.Argument(help="One query, in DuckDB's SQL.")],
+    format: FormatOption = Format.TABLE,
+    config: ConfigOption = None,
+    store: StoreOption = None,
+) -> None:
+    """Query the results, read-only.
+
+    Example: agreement sql "FROM summary WHERE class IS NULL"
+    """
+    from agreement_core.cli.terminal import print_frame
+    from agreement_core.results import open_results
+
+    with open_results(options.store_folder(config, store)) as results:
+        print_frame(results.sql(query), format)
+
+
+def verify(config: ConfigOption = None, store: StoreOption = None) -> None:
+    """Recompute the latest run from the ledger and compare it with what is published.
+
+    Example: agreement verify
+    """
+    from agreement_core.cli.terminal import Bars, print_frame, say
+    from agreement_core.pipeline.verify import verify
+
+    verdict = verify(options.project(config, store), Bars())
+    if not verdict.differences:
+        rows, tables = sum(verdict.rows.values()), len(verdict.rows)
+        say(f"Run {verdict.run_id} matches the ledger: {rows:,} rows in {tables} tables.")
+        return
+    for table, examples in verdict.differences.items():
+        say(f"{table} differs from what the ledger gives for run {verdict.run_id}:", "bold red")
+        print_frame(examples)
+    if verdict.has_forgotten:
+        say("Labels that were forgotten since that run would explain it: published numbers stay.")
+    say("`agreement run --full` publishes a new run, with every table made again from the ledger.")
+    raise typer.Exit(1)
+
+
+def forget(
+    file: Annotated[
+        list[Path] | None, typer.Option(metavar="PATH", help="A file to erase.")
+    ] = None,
+    case: Annotated[list[str] | None, typer.Option(metavar="ID", help="A case to erase.")] = None,
+    config: ConfigOption = None,
+    store: StoreOption = None,
+) -> None:
+    """Erase files or cases from the ledger and the case tables, for good.
+
+    Published numbers stay. Example: agreement forget --case T-1042 --case T-1043
+    """
+    from agreement_core.cli.terminal import Bars, say
+    from agreement_core.pipeline.forget import forget
+    from agreement_core.wording import counted
+
+    files, cases = file or [], case or []
+    if not files and not cases:
+        raise UsageError("Say what to forget, with --file PATH or --case ID.")
+    forget(options.project(config, store), files, cases, Bars())
+    say(
+        f"Forgot {counted(len(files), 'file')} and {counted(len(cases), 'case')}. Later runs leave "
+        "them out. Your exports and backups were not touched."
+    )

@@ -1,0 +1,135 @@
+"""Terminal output. Users' text is printed as text: never as markup, nor as control codes."""
+
+import json
+import math
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.progress import track
+from rich.table import Table
+from rich.text import Text
+
+from agreement_core.cli.options import Format
+from agreement_core.progress import Item, Progress
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from agreement_core.pipeline.briefing import Section
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def console(*, stderr: bool = False) -> Console:
+    """Into a pipe or a log, lines are never folded."""
+    is_terminal = (sys.stderr if stderr else sys.stdout).isatty()
+    return Console(
+        stderr=stderr,
+        highlight=False,
+        markup=False,
+        emoji=False,
+        width=None if is_terminal else 100_000,
+    )
+
+
+def plain(value: object, style: str = "") -> Text:
+    return Text(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(value)), style)
+
+
+def say(text: object, style: str = "", *, stderr: bool = False) -> None:
+    console(stderr=stderr).print(plain(text, style))
+
+
+class Bars(Progress):
+    def track(self, title: str, items: Sequence[Item]) -> Iterator[Item]:
+        if len(items) < 2 or not sys.stderr.isatty():
+            return iter(items)
+        return iter(track(items, title, console=console(stderr=True), transient=True))
+
+
+def print_sections(sections: "Sequence[Section]") -> None:
+    out = console()
+    with out.capture() as captured:
+        for section in sections:
+            out.print(plain(section.title, "bold"))
+            if section.lead:
+                out.print(Padding.indent(plain(section.lead, "cyan"), 2))
+            for block in section.blocks:
+                out.print(
+                    Padding.indent(plain(block.title, "bold red" if block.is_alarm else "dim"), 2)
+                )
+                grid = Table.grid(padding=(0, 2))
+                for _ in block.rows[0]:
+                    grid.add_column(overflow="fold")
+                for row in block.rows:
+                    grid.add_row(*map(plain, row))
+                out.print(Padding.indent(grid, 4))
+            out.print()
+    sys.stdout.write(re.sub(r" +$", "", captured.get(), flags=re.MULTILINE))
+
+
+def print_frame(
+    frame: "pl.DataFrame", format: Format = Format.TABLE, *, stderr: bool = False
+) -> None:
+    if format is Format.JSON:
+        print(json.dumps([_finite(row) for row in frame.to_dicts()], default=_as_json))
+    elif format is Format.CSV:
+        from agreement_core.spreadsheet import inert_csv
+
+        sys.stdout.write(inert_csv(_flattened(frame)))
+    else:
+        console(stderr=stderr).print(_table(frame))
+
+
+def _table(frame: "pl.DataFrame") -> Table:
+    table = Table(box=None, pad_edge=False)
+    for name, dtype in frame.schema.items():
+        table.add_column(
+            plain(name), justify="right" if dtype.is_numeric() else "left", overflow="fold"
+        )
+    for row in frame.iter_rows():
+        table.add_row(*map(_cell, row))
+    return table
+
+
+def _cell(value: object) -> Text:
+    if value is None:
+        return Text("NULL", "dim")
+    return plain(f"{value:.6g}" if isinstance(value, float) and abs(value) < 1e5 else value)
+
+
+def _flattened(frame: "pl.DataFrame") -> "pl.DataFrame":
+    """CSV has no lists, maps or durations, so those become JSON or text."""
+    import polars as pl
+
+    def text(value: object) -> str | None:
+        is_nested = isinstance(value, list | dict)
+        return (
+            json.dumps(value, default=_as_json)
+            if is_nested
+            else None
+            if value is None
+            else str(value)
+        )
+
+    return frame.with_columns(
+        pl.Series(column.name, map(text, column.to_list()), pl.String)
+        for column in frame
+        if column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Binary)
+    )
+
+
+def _finite(row: dict[str, Any]) -> dict[str, Any]:
+    """JSON has no NaN."""
+    return {k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in row.items()}
+
+
+def _as_json(value: Any) -> object:
+    if isinstance(value, Decimal):
+        return int(value) if value == int(value) else float(value)
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)

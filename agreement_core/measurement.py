@@ -1,0 +1,161 @@
+"""Agreement for a frame in memory, by the same mapping, pairing and scoring as a run."""
+
+import datetime as dt
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+from pathlib import PurePath
+from typing import Any
+
+import polars as pl
+
+from agreement_core import readers, wording
+from agreement_core.config import Config, Scale
+from agreement_core.config.loading import parse_config
+from agreement_core.errors import NoInputError, RefusedFileError, UsageError
+from agreement_core.mapping import Mapped, to_labels
+from agreement_core.mapping.mapped import FACT_KEYS
+from agreement_core.pairing.align import Aligned, align
+from agreement_core.pairing.count import COUNT_TABLES, SCOPE, count
+from agreement_core.pairing.decode import add_up, decode
+from agreement_core.pairing.derive import frame_types
+from agreement_core.pairing.encode import declare_spellings, encode_labels
+from agreement_core.pairing.scopes import check_questions, survey_scopes
+from agreement_core.pairing.slices import Slicer, check_attributes
+from agreement_core.pairing.terms import VERSION, Terms
+from agreement_core.pipeline.scope_tables import scope_tables
+from agreement_core.spelling import fold
+from agreement_core.weakest import whole
+
+_SHOWN = ["question", "slice_name", "slice_value", "class", "value", "ci_low", "ci_high", "n_cases"]
+
+
+@dataclass(frozen=True, repr=False)
+class Measurement:
+    """Polars frames with the columns of the result tables of the same names."""
+
+    summary: pl.DataFrame
+    metrics: pl.DataFrame
+    confusion: pl.DataFrame
+    workings: pl.DataFrame
+    coverage: pl.DataFrame
+    judges: pl.DataFrame
+    judge_tests: pl.DataFrame
+    notes: pl.DataFrame
+    rejected_rows: pl.DataFrame
+
+    def _sentences(self) -> list[str]:
+        scopes = self.summary.partition_by("question", "rubric_version", as_dict=True)
+        lines = [
+            f"{' '.join(filter(None, scope))}: {wording.headline_sentence(whole(rows))}"
+            for scope, rows in scopes.items()
+        ]
+        if self.rejected_rows.height:
+            lines.append(f"{wording.counted(self.rejected_rows.height, 'row')} rejected.")
+        return [*lines, *self.notes["note"]]
+
+    def _overview(self) -> pl.DataFrame:
+        is_broad = (pl.col("slice_name") == "all") | pl.col("class").is_null()
+        return (
+            self.summary.filter(is_broad).select(_SHOWN).with_columns(pl.col(pl.Float64).round(3))
+        )
+
+    def __repr__(self) -> str:
+        with pl.Config(tbl_hide_dataframe_shape=True, tbl_hide_column_data_types=True, tbl_rows=20):
+            return "\n".join([*self._sentences(), str(self._overview())])
+
+    def _repr_html_(self) -> str:
+        sentences = "".join(f"<p>{escape(line)}</p>" for line in self._sentences())
+        return sentences + self._overview()._repr_html_()
+
+
+def measure(
+    frame: Any,
+    *,
+    slices: Sequence[str] = (),
+    columns: Mapping[str, str | Sequence[str]] | None = None,
+    raters: Sequence[str] = (),
+    scale: Scale | None = None,
+    classes: Sequence[str | float] = (),
+    questions: Mapping[str, Mapping[str, Any]] | None = None,
+    roles: Mapping[str, Sequence[str]] | None = None,
+    derive: Mapping[str, str] | None = None,
+) -> Measurement:
+    """Measures agreement in a Polars, pandas or Arrow table of labels. Nothing is stored.
+
+    The keywords mean what they do in `agreement.toml`. `scale` and `classes` are short for
+    `questions={"label": {"scale": ..., "classes": ...}}`.
+    """
+    declared = dict(questions or {})
+    if scale or classes:
+        declared["label"] = {"scale": scale, "classes": classes, **declared.get("label", {})}
+    source = {"path": "frame", "columns": columns or {}, "raters": raters}
+    settings = {"slices": slices, "roles": roles or {}, "derive": derive or {}}
+    config = parse_config({**settings, "sources": [source], "questions": declared}, "measure()")
+    mapped = _map(frame, config)
+    tables = defaultdict(list)
+    for scope_rows in _score(mapped, config):
+        for name, rows in scope_rows.items():
+            tables[name.removesuffix("_history")].append(rows)
+    frames = {name: pl.concat(parts) for name, parts in tables.items()}
+    return Measurement(**frames, rejected_rows=mapped.rejected)
+
+
+def _map(frame: Any, config: Config) -> Mapped:
+    if not hasattr(frame, "__arrow_c_stream__") and not isinstance(frame, pl.LazyFrame | dict):
+        raise UsageError(f"measure() takes a Polars, pandas or Arrow table, not {type(frame)}.")
+    records = readers.from_frame(_as_polars(frame))
+    mapped = to_labels(records, config.sources[0], config, PurePath("frame"))
+    if mapped.refusal:
+        raise RefusedFileError(mapped.refusal)
+    if mapped.labels.is_empty():
+        raise NoInputError("The frame holds no labels.")
+    check_attributes(config, mapped.facts.columns[len(FACT_KEYS) :])
+    check_questions(config, mapped.labels["question"].unique().to_list())
+    return mapped
+
+
+def _as_polars(frame: Any) -> pl.DataFrame:
+    if type(frame).__module__.partition(".")[0] == "pandas":
+        # Arrow refuses a column that mixes numbers and words, which a spreadsheet often gives.
+        mixed = {name: "string" for name in frame if _is_mixed(frame[name])}
+        named_index = any(frame.index.names)
+        return pl.from_pandas(frame.astype(mixed).reset_index(drop=not named_index))
+    return frame.collect() if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame)
+
+
+def _is_mixed(column: Any) -> bool:
+    if column.dtype != object:
+        return False
+    kinds = set(map(type, column.dropna()))
+    return len(kinds) > 1 and not kinds & {list, tuple}
+
+
+def _score(mapped: Mapped, config: Config) -> Iterator[dict[str, pl.DataFrame]]:
+    terms, today = Terms(), dt.datetime.now(dt.UTC).date()
+    declare_spellings(terms, config)
+    # One column, so that labels and facts get their numbers from one dictionary.
+    ids = pl.concat(
+        [mapped.labels["case_id"], mapped.facts["case_id"][: None if config.slices else 0]]
+    )
+    numbers = ids.cast(pl.Categorical(pl.Categories.random())).to_physical()
+    case_no = numbers[: mapped.labels.height]
+    labels = encode_labels(mapped.labels.with_columns(case_no=case_no).drop("case_id"), terms)
+    labels = labels.with_columns(day=pl.lit(today), copies=1, first_run=1, last_run=1)
+    rubrics, crowded = survey_scopes(labels, terms)
+    aligned = align(labels, rubrics, terms)
+    if config.slices:
+        version = terms.encode(VERSION, mapped.facts["case_version"])
+        facts = mapped.facts.with_columns(version, case_no=numbers[mapped.labels.height :])
+        slicer = Slicer(config, frame_types(facts, config.derive))
+        aligned = Aligned(slicer.add_slices(aligned.units, facts, terms), aligned.ratings)
+
+    parts = defaultdict(list)
+    for name, rows in count(aligned, crowded):
+        if rows.height:
+            parts[rows[SCOPE].row(0), name].append(rows)
+    multilabel = set(map(fold, mapped.multilabel))
+    for scope in rubrics:
+        totals = {name: add_up(name, parts[scope, name]) for name in COUNT_TABLES}
+        yield scope_tables(*decode(scope, totals, terms, config, multilabel), 1, today)

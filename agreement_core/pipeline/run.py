@@ -1,0 +1,61 @@
+"""What a run was asked to do, and what its steps hand to one another."""
+
+import datetime as dt
+from dataclasses import dataclass
+from pathlib import Path
+
+from agreement_core.config import Project
+from agreement_core.errors import UsageError
+from agreement_core.intake.intake import Intake
+from agreement_core.intake.locations import Found
+from agreement_core.progress import Progress
+from agreement_core.store.counts import Movement
+from agreement_core.store.ledger import Ledger
+from agreement_core.store.outline import Outline
+from agreement_core.store.published import latest_run
+
+
+def now() -> dt.datetime:
+    return dt.datetime.now(dt.UTC).replace(tzinfo=None)
+
+
+@dataclass(frozen=True)
+class Request:
+    files: tuple[Path, ...] = ()
+    as_of: dt.date | None = None
+    replace: bool = False
+    full: bool = False
+    only_named: bool = False  # leave the config's sources unread
+    notify: bool = True
+    is_final: bool = True  # False for a day of a backfill that the next will supersede at once
+
+    def __post_init__(self) -> None:
+        if self.replace and not self.files:
+            raise UsageError("--replace drops earlier content, so it needs the FILE to be named.")
+        # A day's grace, for those east of Greenwich.
+        if self.as_of and self.as_of > now().date() + dt.timedelta(days=1):
+            raise UsageError(
+                f"{self.as_of} is in the future. A run for it would stay the latest, and hide "
+                "every night until then. Give a day that has begun."
+            )
+
+
+class Run:
+    """Not a dataclass, which Prefect would take apart in search of futures."""
+
+    listed: dict[str, Found]
+    intake: Intake
+    outline: Outline
+    movement: Movement
+
+    def __init__(
+        self, ledger: Ledger, project: Project, request: Request, progress: Progress
+    ) -> None:
+        self.ledger, self.project, self.request, self.progress = ledger, project, request, progress
+        self.config = project.config
+        self.run_id: int = ledger.value("SELECT coalesce(max(run_id), 0) + 1 FROM published.runs")
+        self.as_of = request.as_of or now().date()
+        self.cutoff = request.as_of or dt.date.max
+        self.previous = latest_run(ledger)
+        # A run for an earlier day only adds history.
+        self.is_latest = self.previous is None or self.as_of >= self.previous.as_of

@@ -1,0 +1,28 @@
+"""The result rows of one question under one rubric version."""
+
+import datetime as dt
+
+import polars as pl
+
+from agreement_core.schemas.results import TABLES
+from agreement_core.scoring import Counts, score
+
+
+def scope_tables(
+    counts: Counts, coverage: pl.DataFrame, run_id: int, as_of: dt.date
+) -> dict[str, pl.DataFrame]:
+    """By the name of the result table."""
+    frames = {**vars(score(counts)), "coverage": coverage.sort("slice_name", "slice_value")}
+    frames["summary_history"] = frames.pop("summary")
+    return {name: keyed(name, rows, counts, run_id, as_of) for name, rows in frames.items()}
+
+
+def keyed(
+    table: str, rows: pl.DataFrame, counts: Counts, run_id: int, as_of: dt.date
+) -> pl.DataFrame:
+    return rows.with_columns(
+        run_id=pl.lit(run_id, pl.Int64),
+        as_of=pl.lit(as_of),
+        question=pl.lit(counts.question),
+        rubric_version=pl.lit(counts.rubric_version),
+    ).select(*TABLES[table].columns)

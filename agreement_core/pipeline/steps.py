@@ -1,0 +1,149 @@
+"""A run, step by step. All that comes before `publish` is one transaction on the ledger."""
+
+import datetime as dt
+from collections.abc import Callable
+from dataclasses import replace
+
+from agreement_core.config import Project
+from agreement_core.errors import NoInputError, UsageError
+from agreement_core.intake.intake import Intake
+from agreement_core.intake.survey import list_files, named_files
+from agreement_core.pairing.scopes import check_questions
+from agreement_core.pairing.slices import check_attributes
+from agreement_core.pipeline.briefing import Briefing, brief
+from agreement_core.pipeline.compute import compute
+from agreement_core.pipeline.record import record
+from agreement_core.pipeline.run import Request, Run
+from agreement_core.progress import Progress
+from agreement_core.publish import publish_everything
+from agreement_core.store import cases
+from agreement_core.store.folder import LEDGER, open_ledger
+from agreement_core.store.labels import attribute_columns
+from agreement_core.store.ledger import Ledger
+
+Step = Callable[[Run], None]
+Caller = Callable[[Step, Run], None]
+
+
+def find_files(run: Run) -> None:
+    run.listed = list_files(run.project, run.request.files, run.request.only_named)
+
+
+def ingest(run: Run) -> None:
+    """Reads, validates and stores what changed."""
+    request = run.request
+    run.intake = intake = Intake(run.ledger, run.project, run.run_id, run.as_of, run.progress)
+    replaced = named_files(run.project, request.files) if request.replace else {}
+    if request.full:
+        cases.discard_alignment(run.ledger)
+    intake.take(run.listed, replaced, request.full)
+    _require_input(run)
+
+
+def align(run: Run) -> None:
+    ledger = run.ledger
+    cases.use_scratch(ledger, not run.is_latest)
+    run.outline, run.movement = cases.realign(
+        ledger, run.config, run.cutoff, run.run_id, run.progress
+    )
+    if run.is_latest:
+        cases.record_case_labels(ledger, run.run_id)
+    cases.clear_touched(ledger)
+
+
+def publish(run: Run) -> None:
+    cases.use_scratch(run.ledger, False)
+    publish_everything(run.ledger, run.project)
+
+
+# A share or a bucket that failed may answer a moment later. The others would fail the same way.
+RETRIABLE = {find_files, publish}
+_MEASURING: list[Step] = [find_files, ingest, align, compute]
+_IN_TRANSACTION: list[Step] = [
+    *_MEASURING,
+    record,
+]
+_AFTER_COMMIT: list[Step] = [
+    publish,
+]
+
+
+def directly(step: Step, run: Run) -> None:
+    step(run)
+
+
+def run_project(
+    project: Project, request: Request, progress: Progress, call: Caller = directly
+) -> Briefing:
+    return _run_each(project, [request], progress, call)
+
+
+def backfill(project: Project, first: dt.date, last: dt.date, progress: Progress) -> Briefing:
+    """One run for each day. Each is kept as it ends, and all are published together."""
+    if first > last:
+        raise UsageError(f"--from {first} is after --to {last}.")
+    final = Request(as_of=last, notify=False)
+    days = (first + dt.timedelta(days=n) for n in range((last - first).days))
+    earlier = [replace(final, as_of=day, is_final=False) for day in days]
+    return _run_each(project, [*earlier, final], progress, directly)
+
+
+def check(project: Project, request: Request, progress: Progress) -> Briefing:
+    """The same reading and the same numbers, on a ledger in memory."""
+    run = Run(Ledger(None), project, request, progress)
+    with run.ledger.db:
+        for step in [*_MEASURING, record]:
+            step(run)
+        return brief(run)
+
+
+def require_files(project: Project, request: Request) -> None:
+    """Fails before a store is made, or a server started, for nothing."""
+    named_files(project, request.files)
+    if not (project.store / LEDGER).exists() and not list_files(project, request.files):
+        raise _no_files(project)
+
+
+def _run_each(
+    project: Project, requests: list[Request], progress: Progress, call: Caller
+) -> Briefing:
+    require_files(project, requests[0])
+    is_one = len(requests) == 1
+    with open_ledger(project.store, create=True) as ledger:
+        for request in requests if is_one else progress.track("Backfilling", requests):
+            run = Run(ledger, project, request, progress if is_one else Progress())
+            with ledger.transaction():
+                for step in _IN_TRANSACTION:
+                    call(step, run)
+        for step in _AFTER_COMMIT:
+            call(step, run)
+        return brief(run)
+
+
+def _require_input(run: Run) -> None:
+    """Stops a run that could only publish emptiness, or that a slip in the config would distort."""
+    intake = run.intake
+    sources = [file for file in intake.counted() if file.sources != "[]"]
+    problems = [f"{f.name}: {why}" for f in intake.counted() if (why := intake.catalog.problem(f))]
+    if not any(file.content and not file.misfit for file in sources):
+        if problems:
+            raise NoInputError("\n".join(["No file could be read.", *problems[:10]]))
+        if run.previous is None:
+            raise _no_files(run.project)
+    if not problems and run.ledger.value("SELECT 1 FROM labels LIMIT 1"):
+        check_attributes(run.config, list(attribute_columns(run.ledger)))
+    if not problems and run.config.questions:
+        present = "SELECT spelling FROM terms WHERE term IN (SELECT question FROM labels)"
+        check_questions(run.config, [name for (name,) in run.ledger.rows(present)])
+
+
+def _no_files(project: Project) -> NoInputError:
+    if patterns := [source.path for source in project.config.sources]:
+        return NoInputError(
+            f"No file matches {', '.join(patterns)} in {project.folder}. "
+            "Check `path` and `exclude` under [[sources]]."
+        )
+    return NoInputError(
+        "There is nothing to read. Name a FILE, or write an agreement.toml with "
+        "`agreement init FILE...`."
+    )

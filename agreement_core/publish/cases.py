@@ -1,0 +1,216 @@
+"""Publishes the tables with a row per case, from the ledger's units."""
+
+import datetime as dt
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import polars as pl
+
+from agreement_core.config import Config
+from agreement_core.pairing.codes import Basis, Role, names
+from agreement_core.pairing.slices import CASE_VERSION, Slicer, needed, slice_columns
+from agreement_core.schemas.cases import CASE_LABELS, DISAGREEMENTS, FORMER_CASE_LABELS
+from agreement_core.schemas.table import TEXT, Table, optional
+from agreement_core.spelling import MEMBER_SEPARATOR, fold
+from agreement_core.store.labels import attribute_columns, load_facts
+from agreement_core.store.ledger import Ledger
+from agreement_core.store.outline import Outline
+
+_UNITS_AT_ONCE = 500_000
+_RANGE = "case_no BETWEEN $low AND $high"
+
+
+class CaseTables:
+    def __init__(self, ledger: Ledger, config: Config, cutoff: dt.date, schema: str) -> None:
+        self.ledger, self.config, self.cutoff, self.schema = ledger, config, cutoff, schema
+        self.outline = Outline.stored(ledger)
+        sliced = set(map(fold, config.slices))
+        shown = [name for name in dict.fromkeys(map(fold, config.show)) if name not in sliced]
+        titles = column_names(ledger, [*config.slices, *shown])
+        self.slices = dict(zip(slice_columns(config), titles, strict=False))
+        self.shown = dict(zip(shown, titles[len(config.slices) :], strict=True))
+
+        slices = {
+            title: optional(TEXT, f"The case's value of the slice '{name}'.")
+            for title, name in zip(titles, config.slices, strict=False)
+        }
+        extra = {
+            title: optional(TEXT, f"The case's '{name}'.") for name, title in self.shown.items()
+        }
+        self.labels = replace(CASE_LABELS, columns={**CASE_LABELS.columns, **slices})
+        self.disputes = replace(DISAGREEMENTS, columns={**DISAGREEMENTS.columns, **slices, **extra})
+
+    def rebuild(self) -> None:
+        for table in (self.labels, self.disputes, FORMER_CASE_LABELS):
+            self.ledger.execute(table.ddl(self.schema))
+        self._add(since=0)
+
+    def describe(self) -> None:
+        for table in (self.labels, self.disputes, FORMER_CASE_LABELS):
+            self.ledger.execute(table.comments("TABLE", f"{self.schema}.{table.name}"))
+        view = f"{self.schema}.case_label_history"
+        self.ledger.execute(f"""
+            CREATE VIEW {view} AS
+            SELECT * FROM former_case_labels
+            UNION ALL
+            SELECT question, case_id, label, basis, from_run, NULL::BIGINT FROM case_labels;
+            {FORMER_CASE_LABELS.comments("VIEW", view, "One row per label that a case has had.")}
+        """)
+
+    def update(self, since: int) -> None:
+        """Restates the cases that the runs after `since` have touched."""
+        changed = self.ledger.frame(
+            """SELECT case_id FROM case_ids WHERE case_no IN (
+                SELECT case_no FROM units WHERE run_id > $since
+                UNION ALL SELECT case_no FROM label_history WHERE to_run > $since
+            )""",
+            since=since,
+        )
+        if changed.is_empty():
+            return
+        for table in (self.labels, self.disputes):
+            self.ledger.execute(
+                f"DELETE FROM {self.schema}.{table.name} WHERE case_id IN (FROM changed)",
+                changed=changed,
+            )
+        self._add(since)
+        self.ledger.execute(
+            f"""UPDATE {self.schema}.case_labels AS c
+            SET needs_reassessment = NOT needs_reassessment
+            FROM newest WHERE c.question = newest.question
+                AND needs_reassessment <> (c.rubric_version <> newest.rubric_version)""",
+            newest=self._decoded(self._newest_rubrics()),
+        )
+
+    def _add(self, since: int) -> None:
+        for bounds in self._ranges(since):
+            units = self.ledger.frame(
+                f"""SELECT unit, case_no, case_id, question, case_version, rubric_version, label,
+                    basis, n_votes AS n_labels, day AS labelled_on, newest, from_run,
+                    disagrees OR n_conflict > 0 AS is_disputed, {", ".join(self.slices)}
+                FROM (FROM units WHERE {_RANGE} AND run_id > $since)
+                JOIN (FROM case_ids WHERE {_RANGE}) USING (case_no)
+                LEFT JOIN (
+                    SELECT case_no, question, from_run FROM label_history
+                    WHERE {_RANGE} AND to_run IS NULL
+                ) USING (case_no, question)""",
+                since=since,
+                **bounds,
+            ).sort("unit")
+            self._insert(self.labels, self._with_reassessment(units.filter("newest")))
+            self._add_disputes(units.filter("is_disputed"), bounds)
+        former = self.ledger.frame(
+            "FROM label_history JOIN case_ids USING (case_no) WHERE to_run > $since", since=since
+        )
+        self._insert(FORMER_CASE_LABELS, former)
+
+    def _ranges(self, since: int) -> Iterator[dict[str, int]]:
+        blocks = self.ledger.frame(
+            """SELECT min(case_no) AS low, max(case_no) AS high, count(*) AS n FROM units
+            WHERE run_id > $since GROUP BY case_no // 256 ORDER BY low""",
+            since=since,
+        )
+        parts = blocks.group_by(pl.col("n").cum_sum() // _UNITS_AT_ONCE, maintain_order=True)
+        yield from parts.agg(pl.min("low"), pl.max("high")).drop("n").iter_rows(named=True)
+
+    def _newest_rubrics(self) -> pl.DataFrame:
+        newest = self.outline.newest_rubrics if self.outline else {}
+        schema = {"question": pl.Int32, "rubric_version": pl.Int32}
+        return pl.DataFrame(list(newest.items()), schema, orient="row")
+
+    def _with_reassessment(self, units: pl.DataFrame) -> pl.DataFrame:
+        newest = pl.col("question").replace_strict(*self._newest_rubrics(), return_dtype=pl.Int32)
+        return units.with_columns(needs_reassessment=pl.col("rubric_version") != newest)
+
+    def _add_disputes(self, units: pl.DataFrame, bounds: dict[str, int]) -> None:
+        if units.is_empty():
+            return
+        ratings = self.ledger.frame(
+            f"""SELECT unit, rater AS key, first AS value
+            FROM ratings SEMI JOIN disputed USING (unit)
+            WHERE {_RANGE} AND role = {Role.INDEPENDENT} AND first IS NOT NULL""",
+            disputed=units.select("unit"),
+            **bounds,
+        )
+        named = ratings.with_columns(self._spelled(ratings[name]) for name in ("key", "value"))
+        labels = named.sort("unit", "key").group_by("unit").agg(labels=pl.struct("key", "value"))
+        units = self._with_shown(units.join(labels, on="unit", maintain_order="left"))
+        self._insert(self.disputes, units.with_columns(resolved=pl.col("label").is_not_null()))
+
+    def _with_shown(self, units: pl.DataFrame) -> pl.DataFrame:
+        attributes = list(attribute_columns(self.ledger))
+        present = [
+            name for name in self.shown if name in {*attributes, *map(fold, self.config.derive)}
+        ]
+        absent = {
+            title: pl.lit(None, TEXT) for name, title in self.shown.items() if name not in present
+        }
+        if not present or self.outline is None:
+            return units.with_columns(
+                **{title: pl.lit(None, TEXT) for title in self.shown.values()}
+            )
+        facts = load_facts(
+            self.ledger, units, needed(self.config, attributes, tuple(present)), self.cutoff
+        )
+        rows = Slicer(self.config, self.outline.types).attributes(units, facts)
+        values = rows.group_by(CASE_VERSION).agg(
+            pl.when(pl.col(name).min() != pl.col(name).max())
+            .then(pl.lit("(mixed)"))
+            .otherwise(pl.col(name).min())
+            .alias(self.shown[name])
+            for name in present
+        )
+        return units.join(values, on=CASE_VERSION, how="left", maintain_order="left").with_columns(
+            **absent
+        )
+
+    def _insert(self, table: Table, rows: pl.DataFrame) -> None:
+        if rows.is_empty():
+            return
+        labels = "REPLACE (map_from_entries(labels) AS labels)" if table is self.disputes else ""
+        self.ledger.execute(
+            f"INSERT INTO {self.schema}.{table.name} SELECT * {labels} FROM checked",
+            checked=table.checked(self._decoded(rows)),
+        )
+
+    def _decoded(self, rows: pl.DataFrame) -> pl.DataFrame:
+        titles = {name: name for name in ("question", "case_version", "rubric_version", "label")}
+        columns = [
+            self._spelled(rows[name]).alias(title)
+            for name, title in (titles | self.slices).items()
+            if name in rows.columns
+        ]
+        if "basis" in rows.columns:
+            columns.append(pl.Series("basis", names(Basis)).gather(rows["basis"]))
+        return rows.with_columns(columns)
+
+    def _spelled(self, terms: pl.Series) -> pl.Series:
+        spelled = self.ledger.terms.decode(terms)
+        is_label = terms.name in ("label", "value")
+        return spelled.str.replace_all(MEMBER_SEPARATOR, "|", literal=True) if is_label else spelled
+
+
+def column_names(ledger: Ledger, attributes: list[str]) -> list[str]:
+    """Names for the attributes' columns that need no quoting and collide with nothing."""
+    keywords = ledger.rows(
+        """SELECT keyword_name FROM duckdb_keywords()
+        WHERE keyword_category IN ('reserved', 'type_function')"""
+    )
+    internal = ["unit", "case_no", "newest", "is_disputed"]
+    taken = {
+        *CASE_LABELS.columns,
+        *DISAGREEMENTS.columns,
+        *internal,
+        *(word for (word,) in keywords),
+    }
+    titles = []
+    for attribute in attributes:
+        title = re.sub(r"\W+", "_", fold(attribute)).strip("_")
+        if not title[:1].isalpha():
+            title = f"_{title}"
+        while title in taken or re.fullmatch(r"slice_\d+", title):
+            title += "_"
+        taken.add(title)
+        titles.append(title)
+    return titles

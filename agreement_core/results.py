@@ -1,0 +1,90 @@
+"""Reading a store's published results."""
+
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+import duckdb
+import polars as pl
+
+from agreement_core.errors import QueryError, StoreError
+from agreement_core.sql import identifier, literal
+from agreement_core.versions import refuse_newer
+
+RESULTS = "results.duckdb"
+
+
+class Results:
+    """The results as they were when opened. Each table and view is an attribute, as a frame."""
+
+    def __init__(self, store: Path) -> None:
+        self.path = store / RESULTS
+        if not self.path.exists():
+            raise StoreError(
+                f"There are no results in {store}. Run `agreement run`, or name --store."
+            )
+        # Attached, because `connect` hands back an older file while this process has one open.
+        self.db = duckdb.connect(config={"autoinstall_known_extensions": False})
+        try:
+            self.db.execute(f"""
+                ATTACH {literal(self.path)} AS results (READ_ONLY);
+                USE results;
+                SET TimeZone = 'UTC';
+                SET enable_progress_bar = false;
+                SET python_enable_replacements = false;
+                SET temp_directory = '';
+                SET enable_external_access = false;
+                SET lock_configuration = true;
+            """)
+            info = self.db.sql("SELECT format_version, tool_version FROM store_info").fetchall()
+        except duckdb.Error as error:
+            raise StoreError(
+                f"{self.path} cannot be opened: {str(error).splitlines()[0]}\n"
+                "If it is damaged, `agreement run` writes it again from the ledger."
+            ) from error
+        refuse_newer(self.path, *info[0])
+
+    def sql(self, query: str, **parameters: Any) -> pl.DataFrame:
+        """Runs one read-only query. Keyword arguments fill its `$name` parameters."""
+        try:
+            statements = self.db.extract_statements(query)
+            if len(statements) != 1 or statements[0].type not in _READING:
+                raise QueryError("Results are read-only: give one query, such as a SELECT.")
+            return self.db.sql(query, params=parameters or None).pl()
+        except duckdb.Error as error:
+            raise QueryError(str(error)) from error
+
+    @property
+    def tables(self) -> list[str]:
+        return self.sql("SHOW TABLES")["name"].to_list()
+
+    def __getattr__(self, name: str) -> pl.DataFrame:
+        if name.startswith("_") or name == "db" or name not in self.tables:
+            raise AttributeError(f"The results have no table '{name}'.")
+        return self.sql(f"FROM {identifier(name)}")
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.tables]
+
+    def __repr__(self) -> str:
+        project, run_id, as_of = self.sql("SELECT project, run_id, as_of FROM latest_run").row(0)
+        return f"Results of {project}, run {run_id}, as of {as_of}: {', '.join(self.tables)}"
+
+    def close(self) -> None:
+        self.db.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.close()
+
+
+_READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
+
+
+def open_results(store: str | Path = "agreement-store") -> Results:
+    """Opens what the store has published, read-only. It never blocks a run, nor a run it."""
+    return Results(Path(store))

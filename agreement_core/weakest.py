@@ -1,0 +1,47 @@
+"""Which classes and slices deserve to be called weak: not the noisy ones, nor the skewed."""
+
+from typing import Any
+
+import polars as pl
+
+_Z = 1.959964
+_FEWEST_CASES = 10
+_IS_WHOLE = pl.col("slice_name") == "all"
+_IS_CLASS = pl.col("class").is_not_null()
+
+
+def whole(summary: pl.DataFrame) -> dict[str, Any]:
+    """The headline among the `summary` rows of one question and rubric version."""
+    return summary.filter(_IS_WHOLE, ~_IS_CLASS).row(0, named=True)
+
+
+def weak_classes(summary: pl.DataFrame) -> pl.DataFrame:
+    """Those agreed on less often than labels in general, with the most surely low first."""
+    raw = whole(summary)["percent_agreement"]
+    classes = summary.filter(_IS_WHOLE, _IS_CLASS, pl.col("n_any") > pl.col("n_all"), status="ok")
+    if raw is None:
+        return classes.clear()
+    weak = classes.filter(pl.col("specific_agreement") < raw)
+    # Ranked by the top of the interval, which a class with few cases cannot get low.
+    return weak.sort(pl.col("ci_high").round(6), "specific_agreement", "class")
+
+
+def weak_slices(summary: pl.DataFrame) -> pl.DataFrame:
+    """Those surely below the headline, where raters also surely disagree more often.
+
+    A slice that is nearly all one class has a low coefficient however careful its raters are.
+    """
+    overall = whole(summary)
+    slices = summary.filter(~_IS_WHOLE, ~_IS_CLASS, pl.col("n_cases") >= _FEWEST_CASES, status="ok")
+    if overall["status"] != "ok":
+        return slices.clear()
+    lower = slices.filter(pl.col("ci_high") < overall["value"])
+    if overall["percent_agreement"] is None:
+        return lower.sort("ci_high", "slice_name", "slice_value")
+    best = _wilson_upper(pl.col("percent_agreement"), pl.col("n_cases"))
+    return lower.filter(best < overall["percent_agreement"]).sort(best, "slice_name", "slice_value")
+
+
+def _wilson_upper(share: pl.Expr, n: pl.Expr) -> pl.Expr:
+    spread = _Z * (share * (1 - share) / n + _Z**2 / (4 * n**2)).sqrt()
+    return (share + _Z**2 / (2 * n) + spread) / (1 + _Z**2 / n)

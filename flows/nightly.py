@@ -1,0 +1,73 @@
+"""The nightly flow: one task for each step of a run."""
+
+import datetime as dt
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+from prefect import Task, flow, task
+from prefect.artifacts import create_markdown_artifact
+from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import State, TaskRun
+from prefect.states import Completed
+
+from agreement_core.config.loading import load_project
+from agreement_core.errors import AgreementError
+from agreement_core.flows.artifact import artifact_key, as_markdown
+from agreement_core.pipeline import steps
+from agreement_core.pipeline.run import Request, Run
+from agreement_core.progress import Progress
+
+RETRY_DELAYS = [1.0, 4.0]
+
+# Not a parameter, since those must be JSON. Only the command line sets it.
+progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
+
+
+@flow(name="agreement", persist_result=False)
+def nightly(
+    config: str | None = None,
+    store: str | None = None,
+    files: list[str] | None = None,
+    as_of: dt.date | None = None,
+    replace: bool = False,
+    full: bool = False,
+) -> State[Any]:
+    """Ingest, validate, align, compute, review and publish one project's labels.
+
+    Args:
+        config: The project's agreement.toml. A worker needs absolute paths.
+        store: The store's folder, if not beside the config.
+        files: Exports to read besides those that the config matches.
+        as_of: Count the labels made up to the end of this day.
+        replace: The earlier content of `files` was wrong.
+        full: Recompute everything from the ledger.
+    """
+    project = load_project(Path(config) if config else None, Path(store) if store else None)
+    request = Request(tuple(map(Path, files or ())), as_of, replace, full)
+    briefing = steps.run_project(project, request, progress.get() or Progress(), _as_task)
+    create_markdown_artifact(
+        as_markdown(briefing),
+        key=artifact_key(project.config.project),
+        description=f"Summary of run {briefing.run_id}",
+    )
+    if briefing.refused:
+        return Completed(name="Partial", message="\n".join(briefing.refused[:10]), data=briefing)
+    return Completed(message=f"Published run {briefing.run_id}.", data=briefing)
+
+
+def _as_task(step: steps.Step, run: Run) -> None:
+    can_retry = step in steps.RETRIABLE
+    task(
+        step,
+        name=step.__name__,
+        cache_policy=NO_CACHE,  # a step depends on the ledger, which Prefect cannot see
+        persist_result=False,
+        retries=len(RETRY_DELAYS) if can_retry else 0,
+        retry_delay_seconds=RETRY_DELAYS,
+        retry_condition_fn=_may_pass_next_time,
+    )(run)
+
+
+def _may_pass_next_time(task: Task[..., Any], task_run: TaskRun, state: State[Any]) -> bool:
+    return not isinstance(state.data, AgreementError)
