@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
+from agreement_core.cli.options import ConfigOption, StoreOption
 from agreement_core.errors import UsageError
 
 
 def init(
     files: Annotated[list[Path], typer.Argument(help="Exports or tables of labels.")],
-    config: Annotated[Path, typer.Option(help="The config to write.")] = Path("agreement.toml"),
-    store: Annotated[Path | None, typer.Option(hidden=True)] = None,  # every command takes it
+    config: ConfigOption = None,
+    store: StoreOption = None,
     encoding: Annotated[str, typer.Option(help="The files' encoding.")] = "utf-8",
     sheet: Annotated[str | None, typer.Option(help="A workbook's sheet, or * for all.")] = None,
 ) -> None:
@@ -19,9 +20,10 @@ def init(
 
     Example: agreement init exports/*.csv
     """
-    from agreement_core.config.loading import parse_config
+    from agreement_core.config.loading import DEFAULT_CONFIG, parse_config
     from agreement_core.guess import guess_config
 
+    config = config or DEFAULT_CONFIG
     if config.exists():
         raise UsageError(f"{config} exists already. Move it, or name another with --config.")
     reading = {"path": "", "encoding": encoding, "sheet": sheet}
