@@ -1,4 +1,4 @@
-"""How often do the 95% intervals hold the truth? Prints the tables of docs/intervals.md.
+"""How often do the 95% intervals hold the truth? Prints the tables of docs/methods.md.
 
 python benchmarks/interval_coverage.py [headline] [others]
 """

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from agreement_core.cli import running, store
+from agreement_core.cli.explain import explain
 from agreement_core.cli.init import init
 from agreement_core.errors import AgreementError
 
@@ -27,6 +28,7 @@ for command in (
     running.run,
     running.backfill,
     store.sql,
+    explain,
     store.verify,
     store.forget,
 ):

@@ -33,7 +33,7 @@ class Scale:
 
     def encode(self, labels: pl.Series) -> Ints:
         if self.continuous:  # far quicker than looking up a million texts
-            return locate(labels.cast(pl.Float64).to_numpy(), self.values)
+            return locate(labels.cast(pl.Float64, strict=False).to_numpy(), self.values)
         return labels.cast(self._enum).to_physical().to_numpy().astype(np.int64)
 
     @cached_property

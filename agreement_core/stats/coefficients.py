@@ -10,9 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
-from agreement_core.stats.arrays import Floats, running_sums
+from agreement_core.stats.arrays import Floats
 from agreement_core.stats.bags import Bags
-from agreement_core.stats.distances import Distance, Nominal, Quadratic
+from agreement_core.stats.distances import Distance, Nominal, by_midrank
 from agreement_core.stats.estimate import Estimate
 from agreement_core.stats.margins import Margin, chance_disagreement, commonest_share
 from agreement_core.stats.tally import Tally
@@ -111,10 +111,9 @@ def krippendorff_alpha(ratings: Ratings) -> Statistic:
 
 def ordinal_alpha(ratings: Ratings) -> Statistic:
     """Krippendorff's ordinal metric is the interval metric on each group's own mid-ranks."""
-    tally, used = ratings.tally, Margin.by_label(ratings.tally).bags
-    midrank = (running_sums(used.bag, used.amount) - used.amount / 2) / used.sizes()[used.bag]
+    tally = ratings.tally
     ranked = replace(tally, panel=replace(tally.panel, label=tally.slots.of_panel))
-    return krippendorff_alpha(Ratings(ranked, Quadratic(midrank, span=1)))
+    return krippendorff_alpha(Ratings(ranked, by_midrank(Margin.by_label(tally).bags)))
 
 
 def conger_kappa(by_rater: Bags, ratings: Ratings) -> Statistic:

@@ -103,6 +103,12 @@ class Quadratic(_OnALine):
         return size * squares + bags.sum(bags.amount * squares)[bags.bag]
 
 
+def by_midrank(used: Bags) -> Quadratic:
+    """A distance between the entries of each bag, which holds its labels in order."""
+    below = running_sums(used.bag, used.amount) - used.amount / 2
+    return Quadratic(below / used.sizes()[used.bag], span=1)
+
+
 class Ratio(Distance):
     """Krippendorff's ratio metric, ((a − b) / (a + b))², on values that are not negative."""
 

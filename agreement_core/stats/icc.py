@@ -22,6 +22,7 @@ class _Anova(NamedTuple):
     n_labels: float
     between: float  # sums of squares
     within: float
+    span: float  # of the scale
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -67,8 +68,8 @@ def _anova(tally: Tally, values: Floats) -> _Anova:
     between = (cases * r * np.square(mean - (cases * r * mean).sum() / n_labels)).sum()
     within = (cases * panel.sum(panel.amount * np.square(x - mean[panel.bag]))).sum()
     k = (n_labels - (cases * r * r).sum() / n_labels) / (n - 1)
-    total = between + within
-    return _Anova(n, k, n_labels, _cleaned(between, total), _cleaned(within, total))
+    total, span = between + within, float(np.ptp(values)) if len(values) > 1 else 1.0
+    return _Anova(n, k, n_labels, _cleaned(between, total), _cleaned(within, total), span)
 
 
 def _correlations(
@@ -84,7 +85,9 @@ def _correlations(
         noise = (error + rater_variance) / raters
         total = signal + noise
         value, low, high = np.where(total > _NOISE * noise, signal / total, np.nan)[:, None]
-        return Numbers.around(value, np.fmax(low, -1), np.fmin(high, 1))
+        # Two scores differ, squared, by twice their variance: agreement under quadratic weights.
+        observed, expected = 1 - 2 * np.array([noise, total[0]]) / anova.span**2
+        return Numbers.around(value, np.fmax(low, -1), np.fmin(high, 1), observed, expected)
 
     return reliability(1), reliability(anova.k)
 

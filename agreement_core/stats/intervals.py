@@ -34,10 +34,11 @@ class Numbers(NamedTuple):
         expected: Floats | float = np.nan,
     ) -> "Numbers":
         """Stretch each interval to hold its value, and drop it where there is none."""
-        value = np.where(np.isfinite(value), value, np.nan)
+        columns = np.array(np.broadcast_arrays(value, observed, expected))
+        value, observed, expected = np.where(np.isfinite(columns), columns, np.nan)
         blank = value * 0
         low, high = np.fmin(low, value) + blank, np.fmax(high, value) + blank
-        return cls(value, low, high, np.full_like(value, observed), np.full_like(value, expected))
+        return cls(value, low, high, observed, expected)
 
 
 @np.errstate(divide="ignore", invalid="ignore")  # 0/0 is how a number is undefined
