@@ -1,10 +1,10 @@
 """Which classes and slices deserve to be called weak: not the noisy ones, nor the skewed."""
 
+from statistics import NormalDist
 from typing import Any
 
 import polars as pl
 
-_Z = 1.959964
 _FEWEST_CASES = 10
 _IS_WHOLE = pl.col("slice_name") == "all"
 _IS_CLASS = pl.col("class").is_not_null()
@@ -38,10 +38,12 @@ def weak_slices(summary: pl.DataFrame) -> pl.DataFrame:
     lower = slices.filter(pl.col("ci_high") < overall["value"])
     if overall["percent_agreement"] is None:
         return lower.sort("ci_high", "slice_name", "slice_value")
-    best = _wilson_upper(pl.col("percent_agreement"), pl.col("n_cases"))
+    # Among many slices some are low by chance, so the bound widens with their number.
+    z = NormalDist().inv_cdf(1 - 0.05 / max(slices.height, 2))
+    best = _wilson_upper(pl.col("percent_agreement"), pl.col("n_cases"), z)
     return lower.filter(best < overall["percent_agreement"]).sort(best, "slice_name", "slice_value")
 
 
-def _wilson_upper(share: pl.Expr, n: pl.Expr) -> pl.Expr:
-    spread = _Z * (share * (1 - share) / n + _Z**2 / (4 * n**2)).sqrt()
-    return (share + _Z**2 / (2 * n) + spread) / (1 + _Z**2 / n)
+def _wilson_upper(share: pl.Expr, n: pl.Expr, z: float) -> pl.Expr:
+    spread = z * (share * (1 - share) / n + z**2 / (4 * n**2)).sqrt()
+    return (share + z**2 / (2 * n) + spread) / (1 + z**2 / n)

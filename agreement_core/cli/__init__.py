@@ -60,6 +60,11 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     # The matrices are small, and idle BLAS threads spin on the cores that Polars needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    invoke()
+
+
+def invoke() -> None:
+    """The one place where a user's mistake becomes a message and an exit status."""
     try:
         app()
     except AgreementError as error:

@@ -84,9 +84,10 @@ def _recompute(
         )
         select = f"SELECT {columns} FROM"
         queries[name] = f"{select} published.{name} {of_run}", f"{select} results.{name} {of_run}"
-    CaseTables(ledger, run.config, run.cutoff, schema="temp.main").rebuild()
+    ledger.execute("CREATE SCHEMA recomputed")
+    CaseTables(ledger, run.config, run.cutoff, schema="recomputed").rebuild()
     for name in ("case_labels", "disagreements"):
-        queries[name] = f"FROM temp.main.{name}", f"FROM results.{name}"
+        queries[name] = f"FROM recomputed.{name}", f"FROM results.{name}"
     return queries
 
 
