@@ -24,6 +24,10 @@ class NoInputError(AgreementError):
     """There is nothing readable to work on."""
 
 
+class LocationError(AgreementError):
+    """A folder, bucket or server cannot be listed, read or written. It may recover."""
+
+
 class StoreError(AgreementError):
     """The store is missing, busy, unwritable or from a newer version."""
 

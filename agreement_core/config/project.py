@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from agreement_core.config.addresses import Target
 from agreement_core.config.base import Section, Texts
 from agreement_core.config.questions import Question
 from agreement_core.config.reviews import Reviews
@@ -14,7 +15,7 @@ from agreement_core.spelling import fold
 
 
 class Publish(Section):
-    parquet: str | None = None
+    parquet: Target | None = None
 
 
 class Config(Section):

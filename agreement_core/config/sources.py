@@ -5,6 +5,7 @@ from typing import Literal, Self, get_args
 import pydantic
 from pydantic import field_validator, model_validator
 
+from agreement_core.config.addresses import Origin, VariableName
 from agreement_core.config.base import Section, Text, Texts
 
 Format = Literal["table", "label_studio", "prodigy", "argilla", "doccano", "mturk", "toloka"]
@@ -29,7 +30,7 @@ POSITION = "#position"
 class FileSet(Section):
     """Files that are read in the same way."""
 
-    path: str
+    path: Origin
     format: Format | None = None
     encoding: str = "utf-8"
     sheet: str | None = None
@@ -37,6 +38,7 @@ class FileSet(Section):
     columns: dict[Field, Texts] = pydantic.Field(default_factory=dict)
     exclude: Texts = ()
     replace: bool = False
+    token_env: VariableName = "LABEL_STUDIO_API_KEY"  # where a Label Studio address has its token
 
     @property
     def reading(self) -> str:

@@ -11,4 +11,4 @@ __all__ = ["publish_everything"]
 def publish_everything(ledger: Ledger, project: Project) -> None:
     publish_database(ledger, project.store)
     if project.config.publish.parquet:
-        publish_parquet(project)
+        publish_parquet(ledger, project)

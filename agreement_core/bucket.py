@@ -1,0 +1,45 @@
+"""The S3 client that reading and publishing share, and its failures in plain words."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from agreement_core.errors import ConfigError, LocationError
+
+_NO_CREDENTIALS = (
+    "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, where the run takes place."
+)
+_NO_ACCESS = "Check the credentials in the environment, and what they are allowed to do there."
+_NO_ANSWER = "Check the address, and AWS_ENDPOINT_URL if the server is not Amazon's."
+
+
+@contextmanager
+def s3(address: str, action: str) -> Iterator[Any]:
+    """Yields the fsspec file system. It retries by itself, so an error that comes out is final."""
+    try:
+        import s3fs
+        from aiohttp import ClientError
+        from botocore.exceptions import BotoCoreError, NoCredentialsError
+    except ImportError as error:
+        raise ConfigError(
+            f"{address} needs the s3 extra. In a clone of agreement, run: pip install '.[s3]'"
+        ) from error
+
+    try:
+        # A worker lives for many nights, and must not remember last night's listing.
+        yield s3fs.S3FileSystem(
+            use_listings_cache=False,
+            config_kwargs={"retries": {"mode": "standard"}, "read_timeout": 60},
+        )
+    except (OSError, ValueError, BotoCoreError, ClientError) as error:
+        remedies = {NoCredentialsError: _NO_CREDENTIALS, PermissionError: _NO_ACCESS}
+        cause = str(getattr(error, "strerror", None) or error or "it timed out").rstrip(".")
+        raise LocationError(
+            f"{address} cannot be {action}: {cause}. {remedies.get(type(error), _NO_ANSWER)}"
+        ) from error
+
+
+def error_code(error: OSError) -> str | None:
+    """S3's own name for a failure, which tells a missing key from a missing bucket."""
+    response: dict[str, dict[str, str]] = getattr(error.__cause__, "response", {})
+    return response.get("Error", {}).get("Code")

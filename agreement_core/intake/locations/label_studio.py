@@ -1,0 +1,68 @@
+"""A Label Studio project, as one file: its JSON export.
+
+It is taken as a snapshot, which Label Studio advises for projects that a single request cannot
+export in time. Paging through tasks instead would miss some while raters are at work.
+"""
+
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from agreement_core.config import Project
+from agreement_core.errors import LocationError, UsageError
+from agreement_core.intake.locations.found import Found
+from agreement_core.intake.locations.label_studio_api import Api, patiently
+
+POLL_SECONDS = 2.0
+EXPORT_SECONDS = 3 * 3600  # Label Studio gives up on a snapshot after as long
+
+# Left alone, a snapshot gives only the ids of predictions and of users.
+_WHOLE = {"predictions": {"only_id": False}, "annotations__completed_by": {"only_id": False}}
+
+
+def find(project: Project, pattern: str) -> Iterator[Found]:
+    with _api(project, pattern, "reached") as api:
+        patiently(lambda: api.json("GET", ""))
+    yield Found(pattern, size=0, stamp=None)  # nothing cheap shows that an annotation was edited
+
+
+def fetch(project: Project, found: Found) -> bytes | None:
+    title = f"agreement {uuid.uuid4().hex}"
+    with _api(project, found.path, "exported") as api:
+        snapshot = f"exports/{patiently(lambda: _snapshot(api, title))['id']}"
+        try:
+            _wait_for(api, snapshot)
+            return patiently(lambda: api.call("GET", f"{snapshot}/download").content)
+        finally:
+            with suppress(LocationError):  # a snapshot left behind costs only the server's disk
+                patiently(lambda: api.call("DELETE", snapshot))
+
+
+@contextmanager
+def _api(project: Project, address: str, action: str) -> Iterator[Api]:
+    sources = (*project.config.sources, *project.config.cases)
+    if (source := next((each for each in sources if each.path == address), None)) is None:
+        raise UsageError(f"{address} is not in the config. Give it as the `path` of a source.")
+    try:
+        with Api(address, source.token_env) as api:
+            yield api
+    except LocationError as error:
+        raise LocationError(f"{address} cannot be {action}: {error}") from None
+
+
+def _snapshot(api: Api, title: str) -> Any:
+    """A request that timed out may have made one all the same, which a retry must not repeat."""
+    made = (snapshot for snapshot in api.json("GET", "exports/") if snapshot["title"] == title)
+    order = {"title": title, "serialization_options": _WHOLE}
+    return next(made, None) or api.json("POST", "exports/", order)
+
+
+def _wait_for(api: Api, snapshot: str) -> None:
+    deadline = time.monotonic() + EXPORT_SECONDS
+    while (status := patiently(lambda: api.json("GET", snapshot))["status"]) != "completed":
+        if status == "failed" or time.monotonic() > deadline:
+            outcome = "failed" if status == "failed" else "did not finish"
+            raise LocationError(f"its snapshot {outcome}. Label Studio's own log says why.")
+        time.sleep(POLL_SECONDS)

@@ -1,0 +1,123 @@
+"""Where Parquet tables go. In a folder as in a bucket, each file appears whole or not at all."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Protocol
+
+from agreement_core.bucket import s3
+from agreement_core.config.addresses import BUCKET
+from agreement_core.durable import replacing
+from agreement_core.errors import LocationError
+
+
+class Target(Protocol):
+    """Names are relative to the target, with forward slashes."""
+
+    def read(self, name: str) -> bytes | None: ...
+
+    def names_in(self, folder: str) -> list[str]: ...
+
+    def put(self, file: Path, name: str) -> None: ...
+
+    def copy(self, name: str, to: str) -> None: ...
+
+    def remove(self, name: str) -> None: ...
+
+    def erase_old_versions(self, is_ours: Callable[[str], bool]) -> None: ...
+
+
+@contextmanager
+def open_target(address: str, beside: Path) -> Iterator[Target]:
+    if address.startswith(BUCKET):
+        with s3(address, "written") as bucket:
+            yield _Bucket(bucket, address)
+        return
+    folder = beside / Path(address).expanduser()
+    try:
+        yield _Folder(folder)
+    except OSError as error:
+        raise LocationError(
+            f"{folder} cannot be written: {error.strerror}. Check its permissions and its disk's "
+            "space, or change `parquet` under [publish]."
+        ) from error
+
+
+class _Folder:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def read(self, name: str) -> bytes | None:
+        return (self.root / name).read_bytes() if (self.root / name).exists() else None
+
+    def names_in(self, folder: str) -> list[str]:
+        return [entry.name for entry in (self.root / folder).iterdir()]
+
+    def put(self, file: Path, name: str) -> None:
+        (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+        with replacing(self.root / name) as draft:
+            shutil.copyfile(file, draft)
+
+    def copy(self, name: str, to: str) -> None:
+        with replacing(self.root / to) as draft:
+            try:
+                draft.hardlink_to(self.root / name)
+            except OSError:  # some shares have no links
+                shutil.copyfile(self.root / name, draft)
+
+    def remove(self, name: str) -> None:
+        if (self.root / name).is_dir():
+            shutil.rmtree(self.root / name)
+        else:
+            (self.root / name).unlink(missing_ok=True)
+
+    def erase_old_versions(self, is_ours: Callable[[str], bool]) -> None:
+        """A folder keeps none."""
+
+
+class _Bucket:
+    def __init__(self, files: Any, root: str) -> None:
+        self.files, self.root = files, root
+        self.last_put = root
+
+    def read(self, name: str) -> bytes | None:
+        try:
+            return bytes(self.files.cat_file(f"{self.root}/{name}"))
+        except FileNotFoundError:
+            return None
+
+    def names_in(self, folder: str) -> list[str]:
+        return [key.rpartition("/")[2] for key in self.files.ls(f"{self.root}/{folder}")]
+
+    def put(self, file: Path, name: str) -> None:
+        self.last_put = f"{self.root}/{name}"
+        self.files.put_file(str(file), self.last_put)
+
+    def copy(self, name: str, to: str) -> None:
+        self.files.cp_file(f"{self.root}/{name}", f"{self.root}/{to}")
+
+    def remove(self, name: str) -> None:
+        # One at a time, because `rm` passes over the keys that it may not delete in silence.
+        for key in self.files.find(f"{self.root}/{name}"):
+            self.files.rm_file(key)
+
+    def erase_old_versions(self, is_ours: Callable[[str], bool]) -> None:
+        # Asked of an object, which needs no more permission than publishing does.
+        if not self.files.info(self.last_put).get("VersionId"):
+            return
+        bucket, _, prefix = f"{self.root}/".removeprefix(BUCKET).partition("/")
+        for old in list(self._old_versions(bucket, prefix)):
+            if is_ours(old["Key"].removeprefix(prefix)):
+                self.files.call_s3("delete_object", Bucket=bucket, **old)
+
+    def _old_versions(self, bucket: str, prefix: str) -> Iterator[dict[str, str]]:
+        start: dict[str, str] = {}
+        while True:
+            page = self.files.call_s3("list_object_versions", Bucket=bucket, Prefix=prefix, **start)
+            for version in page.get("Versions", ()):
+                if not version["IsLatest"]:
+                    yield {key: version[key] for key in ("Key", "VersionId")}
+            if not page["IsTruncated"]:
+                return
+            start = {key: page[f"Next{key}"] for key in ("KeyMarker", "VersionIdMarker")}
