@@ -5,11 +5,6 @@ import re
 from agreement_core.pipeline.briefing import Briefing
 
 
-def artifact_key(project: str) -> str:
-    """Prefect allows only lower-case letters, digits and dashes."""
-    return "-".join(["agreement", *re.findall(r"[a-z0-9]+", project.lower())])
-
-
 def as_markdown(briefing: Briefing) -> str:
     paragraphs = []
     for section in briefing.sections:

@@ -1,25 +1,30 @@
-"""Runs the flow from the command line: quietly, on the configured server or a temporary one."""
+"""Runs a flow from the command line: quietly, on the configured server or a temporary one."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from agreement_core.config import Project
-from agreement_core.errors import PrefectError
-from agreement_core.flows.server import HOST, local_server
+from agreement_core.config.folders import projects_in
+from agreement_core.errors import UsageError
+from agreement_core.flows.connection import connected, keep_the_terminal_quiet
+from agreement_core.flows.server import Standby
+from agreement_core.flows.server_process import HOST
 from agreement_core.pipeline.briefing import Briefing
 from agreement_core.pipeline.run import Request
 from agreement_core.progress import Progress
 
+if TYPE_CHECKING:
+    from agreement_core.flows.projects import Outcome
 
-def run(config: Path | None, project: Project, request: Request, bars: Progress) -> Briefing:
-    # Prefect's logs still reach its server. The terminal gets only the briefing, or the error.
-    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    with prefect_server():
-        from agreement_core.flows.nightly import nightly, progress
 
-        progress.set(bars)
+def run(
+    server: Standby | None, config: Path | None, project: Project, request: Request, bars: Progress
+) -> Briefing:
+    keep_the_terminal_quiet()
+    from agreement_core.flows.nightly import nightly, progress
+
+    progress.set(bars)
+    with connected(server):
         state = nightly(
             config=str(config.absolute()) if config else None,
             store=str(project.store),
@@ -33,43 +38,24 @@ def run(config: Path | None, project: Project, request: Request, bars: Progress)
         return briefing
 
 
-@contextmanager
-def prefect_server(*, temporary: bool = True, port: int = 0) -> Iterator[str | None]:
-    """Points Prefect at a server that answers. Yields its address, if it was started here."""
-    from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+def run_all(server: Standby | None, folder: Path, dask: str | None) -> list["Outcome"]:
+    projects_in(folder)  # fails before a server is started for nothing
+    keep_the_terminal_quiet()
+    from agreement_core.flows.projects import many_projects
 
-    settings = get_current_settings()
-    if settings.api.url:
-        _require_answer(settings.api.url)
-        yield None
-        return
-    for name in ("NO_PROXY", "no_proxy"):
-        os.environ[name] = ",".join(filter(None, [os.environ.get(name), HOST]))
-    with (
-        local_server(settings.home, temporary=temporary, port=port) as address,
-        temporary_settings({PREFECT_API_URL: f"{address}/api"}),
-    ):
-        try:
-            yield address
-        finally:
-            _send_what_is_queued()
-
-
-def _require_answer(url: str) -> None:
-    from prefect.client.orchestration import get_client
-
-    with get_client(sync_client=True) as client:
-        if error := client.api_healthcheck():
-            raise PrefectError(
-                f"The Prefect server at {url} does not answer ({error}). Start it, "
-                "unset PREFECT_API_URL to use a temporary one, or pass --no-prefect."
+    with connected(server) as own_address:
+        if own_address and dask and not _is_on_this_machine(dask):
+            raise UsageError(
+                f"The workers of {dask} cannot reach a temporary Prefect server on this machine. "
+                "Set PREFECT_API_URL to a server that they can."
             )
+        state = many_projects(str(folder), dask, return_state=True)
+        outcomes: list[Outcome] | Exception = state.result(raise_on_failure=False)
+    if isinstance(outcomes, Exception):
+        raise outcomes
+    return outcomes
 
 
-def _send_what_is_queued() -> None:
-    """Logs and task states travel in the background, and would outlive the server."""
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
-
-    APILogWorker.drain_all(timeout=10)
-    EventsWorker.drain_all(timeout=10)
+def _is_on_this_machine(address: str) -> bool:
+    host = address.rpartition("://")[2].rpartition(":")[0]
+    return host in ("localhost", HOST, "[::1]")

@@ -5,16 +5,20 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from prefect import Task, flow, task
+from prefect import Flow, Task, flow, task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
-from prefect.client.schemas.objects import State, TaskRun
+from prefect.client.schemas.objects import FlowRun, State, TaskRun
 from prefect.states import Completed
 
 from agreement_core.config.loading import load_project
-from agreement_core.errors import AgreementError
-from agreement_core.flows.artifact import artifact_key, as_markdown
+from agreement_core.errors import AgreementError, LocationError
+from agreement_core.flows.artifact import as_markdown
+from agreement_core.flows.logs import log_mistakes_plainly
+from agreement_core.flows.names import slug
+from agreement_core.flows.results_event import announce_results
 from agreement_core.pipeline import steps
+from agreement_core.pipeline.alerts import alert_failure
 from agreement_core.pipeline.run import Request, Run
 from agreement_core.progress import Progress
 
@@ -24,7 +28,14 @@ RETRY_DELAYS = [1.0, 4.0]
 progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
 
 
-@flow(name="agreement", persist_result=False)
+def _alert(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
+    """If the run's process is killed, the worker that started it calls this instead."""
+    if progress.get() is None:  # the command line does its own telling
+        config = flow_run.parameters.get("config")
+        alert_failure(Path(config) if config else None, state.message or "")
+
+
+@flow(name="agreement", persist_result=False, on_failure=[_alert], on_crashed=[_alert])
 def nightly(
     config: str | None = None,
     store: str | None = None,
@@ -43,14 +54,16 @@ def nightly(
         replace: The earlier content of `files` was wrong.
         full: Recompute everything from the ledger.
     """
+    log_mistakes_plainly()
     project = load_project(Path(config) if config else None, Path(store) if store else None)
     request = Request(tuple(map(Path, files or ())), as_of, replace, full)
     briefing = steps.run_project(project, request, progress.get() or Progress(), _as_task)
     create_markdown_artifact(
         as_markdown(briefing),
-        key=artifact_key(project.config.project),
+        key=slug(f"agreement {project.config.project}"),
         description=f"Summary of run {briefing.run_id}",
     )
+    announce_results(project, briefing)
     if briefing.refused:
         return Completed(name="Partial", message="\n".join(briefing.refused[:10]), data=briefing)
     return Completed(message=f"Published run {briefing.run_id}.", data=briefing)
@@ -70,4 +83,4 @@ def _as_task(step: steps.Step, run: Run) -> None:
 
 
 def _may_pass_next_time(task: Task[..., Any], task_run: TaskRun, state: State[Any]) -> bool:
-    return not isinstance(state.data, AgreementError)
+    return isinstance(state.data, LocationError) or not isinstance(state.data, AgreementError)

@@ -1,118 +1,98 @@
 """A Prefect server on loopback that lives exactly as long as the process that wanted it.
 
 Prefect's own launcher leaves its server behind when the parent is killed, and lets it print to
-the user's terminal. So this module runs the same app in a child that watches its parent's pipe.
+the user's terminal. So the same app runs here in a child that watches its parent's pipe.
 """
 
 import os
-import socket
 import subprocess
 import sys
 import tempfile
 import threading
-import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
-
-import filelock
+from typing import IO
 
 from agreement_core.errors import PrefectError
+from agreement_core.flows import server_process
 
-HOST = "127.0.0.1"
 _START_SECONDS = 180  # the first start migrates a database, on what may be a busy machine
-_STOP_SECONDS = 10
 
 
-@contextmanager
-def local_server(home: Path, *, temporary: bool = True, port: int = 0) -> Iterator[str]:
-    """Yields the server's address. A temporary one has no UI and schedules nothing."""
-    with ExitStack() as stack:
+class Standby:
+    """A server that is loading Prefect's code, and touches none of its state until `start`."""
+
+    def __init__(self, child: "subprocess.Popen[bytes]", log: IO[str]) -> None:
+        self._child, self._log = child, log
+
+    def start(self, home: Path) -> str:
+        """Returns its address once it answers."""
+        import filelock
+
         try:
             home.mkdir(parents=True, exist_ok=True)
             # Two first starts at once would race on the migrations.
             with filelock.FileLock(home / "agreement-server.lock"):
-                address = stack.enter_context(_started(temporary, port or _free_port()))
+                address = self._ask_to_start()
         except OSError as error:
             raise PrefectError(
                 f"Prefect cannot keep its state in {home}: {error.strerror}. "
                 "Set PREFECT_HOME to a writable folder, or pass --no-prefect."
             ) from error
-        yield address
+        if not address:
+            self._log.seek(0)
+            cause = (self._log.read().strip().splitlines() or ["it timed out"])[-1]
+            raise PrefectError(
+                f"Prefect's server did not start: {cause}\n"
+                "Set PREFECT_API_URL to a running server, or use `agreement run --no-prefect`."
+            )
+        return address
+
+    def _ask_to_start(self) -> str:
+        assert self._child.stdin and self._child.stdout
+        deadline = threading.Timer(_START_SECONDS, self._child.kill)
+        deadline.start()
+        try:
+            with suppress(OSError):  # it has died already, and its log says why
+                self._child.stdin.write(b"\n")
+            return self._child.stdout.readline().decode().strip()
+        finally:
+            deadline.cancel()
+
+    def stop(self) -> None:
+        if self._child.returncode is not None:
+            return
+        try:
+            with suppress(subprocess.TimeoutExpired):
+                self._child.communicate(timeout=server_process.STOP_SECONDS)  # closes its pipe
+        finally:
+            self._child.kill()
+            self._child.wait()
 
 
 @contextmanager
-def _started(temporary: bool, port: int) -> Iterator[str]:
-    address = f"http://{HOST}:{port}"
+def standby(*, temporary: bool = True, ports: Sequence[int] = (0,)) -> Iterator[Standby | None]:
+    """Enter this before any heavy import: the server's own take longest, and run meanwhile.
+
+    It takes the first of `ports` that is free. A temporary one has no UI and schedules nothing.
+    Yields None if the environment names a server.
+    """
+    if "PREFECT_API_URL" in os.environ:
+        yield None
+        return
     kind = "temporary" if temporary else "full"
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         child = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, str(port), kind],
+            [sys.executable, "-P", "-m", server_process.__name__, kind, *map(str, ports)],
+            bufsize=0,
             stdin=subprocess.PIPE,
-            stdout=log,
+            stdout=subprocess.PIPE,
             stderr=log,
-            env={**os.environ, "PREFECT_UI_API_URL": f"{address}/api"},
             start_new_session=True,  # on Ctrl-C it must outlast the flow, to record its end
         )
+        server = Standby(child, log)
         try:
-            if not _comes_up(child, port):
-                log.seek(0)
-                cause = (log.read().strip().splitlines() or ["it timed out"])[-1]
-                raise PrefectError(
-                    f"Prefect's server did not start: {cause}\n"
-                    "Set PREFECT_API_URL to a running server, or pass --no-prefect."
-                )
-            yield address
+            yield server
         finally:
-            _stop(child)
-
-
-def _comes_up(child: "subprocess.Popen[bytes]", port: int) -> bool:
-    """The server opens its port only once it is ready."""
-    deadline = time.monotonic() + _START_SECONDS
-    while child.poll() is None and time.monotonic() < deadline:
-        with suppress(OSError), socket.create_connection((HOST, port), timeout=1):
-            return True
-        time.sleep(0.05)
-    return False
-
-
-def _stop(child: "subprocess.Popen[bytes]") -> None:
-    try:
-        with suppress(subprocess.TimeoutExpired):
-            child.communicate(timeout=_STOP_SECONDS)  # closes its pipe
-    finally:
-        child.kill()
-        child.wait()
-
-
-def _free_port() -> int:
-    with socket.create_server((HOST, 0)) as probe:
-        return int(probe.getsockname()[1])
-
-
-def _serve(port: int, temporary: bool) -> None:
-    servers: list[Any] = []
-
-    def stop_with_parent() -> None:
-        os.read(sys.stdin.fileno(), 1)
-        for server in servers:
-            server.should_exit = True
-        time.sleep(_STOP_SECONDS if servers and servers[0].started else 0)
-        os._exit(0)
-
-    threading.Thread(target=stop_with_parent, daemon=True).start()
-    import uvicorn
-    from prefect.server.api.server import create_app
-
-    app = create_app(ephemeral=temporary, final=True)
-    servers.append(
-        uvicorn.Server(uvicorn.Config(app, HOST, port, log_level="error", lifespan="on"))
-    )
-    servers[0].run()
-    os._exit(0)  # tearing down its modules takes a second and saves nothing
-
-
-if __name__ == "__main__":
-    _serve(int(sys.argv[1]), sys.argv[2] == "temporary")
+            server.stop()

@@ -11,6 +11,7 @@ import typer
 from agreement_core.cli import running, store
 from agreement_core.cli.explain import explain
 from agreement_core.cli.init import init
+from agreement_core.cli.serve import run_all, serve
 from agreement_core.errors import AgreementError
 
 app = typer.Typer(
@@ -31,6 +32,8 @@ for command in (
     explain,
     store.verify,
     store.forget,
+    serve,
+    run_all,
 ):
     app.command()(command)
 
@@ -57,7 +60,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # The matrices are small, and idle BLAS threads spin on the cores that Polars needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     invoke()

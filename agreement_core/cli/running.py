@@ -1,6 +1,8 @@
 """The commands that read labels: `run`, `backfill` and `check`."""
 
 import datetime as dt
+import sys
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -40,19 +42,23 @@ def run(
 
     Example: agreement run exports/monday.csv
     """
-    from agreement_core.cli.terminal import Bars
-    from agreement_core.pipeline import steps
-    from agreement_core.pipeline.run import Request
+    from agreement_core.flows.server import standby
 
-    project = options.project(config, store)
-    request = Request(tuple(file.absolute() for file in files or ()), as_of, replace, full)
-    if no_prefect:
-        _report(steps.run_project(project, request, Bars()), project)
-    else:
+    with nullcontext() if no_prefect else standby() as server:
+        from agreement_core.cli.terminal import Bars
         from agreement_core.flows import launch
+        from agreement_core.pipeline import alerts, steps
+        from agreement_core.pipeline.run import Request
 
-        steps.require_files(project, request)
-        _report(launch.run(config, project, request, Bars()), project)
+        with nullcontext() if sys.stderr.isatty() else alerts.failure_alerted(config):
+            project = options.project(config, store)
+            request = Request(tuple(file.absolute() for file in files or ()), as_of, replace, full)
+            if no_prefect:
+                briefing = steps.run_project(project, request, Bars())
+            else:
+                steps.require_files(project, request)
+                briefing = launch.run(server, config, project, request, Bars())
+    _report(briefing, project)
 
 
 def backfill(

@@ -1,0 +1,25 @@
+"""The projects in a folder."""
+
+from pathlib import Path
+
+from agreement_core.config.loading import DEFAULT_CONFIG
+from agreement_core.errors import UsageError
+
+_OF_OTHER_TOOLS = {"pyproject.toml", "prefect.toml", "ruff.toml", "uv.toml"}
+
+
+def projects_in(folder: Path) -> dict[Path, Path]:
+    """Each config with its store. NAME.toml gets NAME-store, so that neighbours never share one."""
+    folder = folder.resolve()
+    configs = [
+        config
+        for config in sorted([*folder.glob("*.toml"), *folder.glob(f"*/{DEFAULT_CONFIG}")])
+        if config.name not in _OF_OTHER_TOOLS
+        and not config.relative_to(folder).parts[0].startswith(".")
+    ]
+    if not configs:
+        raise UsageError(
+            f"{folder} holds no project. Name a folder of NAME.toml files, "
+            f"or of folders that each have an {DEFAULT_CONFIG}."
+        )
+    return {config: config.with_name(f"{config.stem}-store") for config in configs}

@@ -1,0 +1,88 @@
+"""The flow that runs a folder of projects, each as a subflow of its own."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from prefect import flow, task
+from prefect.artifacts import create_table_artifact
+from prefect.cache_policies import NO_CACHE
+from prefect.client.orchestration import get_client
+from prefect.client.schemas.filters import FlowRunFilter
+from prefect.client.schemas.objects import State
+from prefect.runtime import flow_run
+from prefect.states import Completed, Crashed, Failed
+
+from agreement_core.config.folders import projects_in
+from agreement_core.errors import AgreementError
+from agreement_core.flows.executors import in_own_processes, on_cluster
+from agreement_core.flows.logs import log_mistakes_plainly
+from agreement_core.flows.nightly import nightly
+from agreement_core.pipeline.alerts import alert_failure, failure_alerted
+
+
+@dataclass(frozen=True)
+class Outcome:
+    config: str
+    status: Literal["ok", "partial", "failed"]
+    detail: str
+
+
+@flow(name="agreement-projects", persist_result=False)
+def many_projects(folder: str, dask: str | None = None) -> State[Any]:
+    """Run every project in a folder. One that fails does not stop the rest.
+
+    Args:
+        folder: Holds NAME.toml files, or folders with an agreement.toml. An absolute path.
+        dask: The address of a Dask scheduler. Without it the projects run here, one by one.
+    """
+    log_mistakes_plainly()
+    jobs = [{"config": str(c), "store": str(s)} for c, s in projects_in(Path(folder)).items()]
+    # Not a decorator, so that other processes import the function rather than get a copy of it.
+    each = task(run_project, task_run_name="{config}", cache_policy=NO_CACHE, persist_result=False)
+    with ExitStack() as alerts:  # a cluster that is down fails them all
+        for job in jobs:
+            alerts.enter_context(failure_alerted(Path(job["config"])))
+        results = on_cluster(each, jobs, dask) if dask else in_own_processes(each, jobs)
+    outcomes = [
+        result if isinstance(result, Outcome) else _lost(job["config"], result)
+        for job, result in zip(jobs, results, strict=True)
+    ]
+    _close_abandoned_runs()
+    create_table_artifact([vars(outcome) for outcome in outcomes], key="agreement-projects")
+
+    statuses = [outcome.status for outcome in outcomes]
+    message = ", ".join(f"{statuses.count(status)} {status}" for status in sorted(set(statuses)))
+    if "failed" in statuses:
+        return Failed(message=message, data=outcomes)
+    name = "Partial" if "partial" in statuses else "Completed"
+    return Completed(name=name, message=message, data=outcomes)
+
+
+def run_project(config: str, store: str) -> Outcome:
+    try:
+        briefing = nightly(config=config, store=store, return_state=True).result()
+    except AgreementError as error:
+        return Outcome(config, "failed", str(error))
+    except Exception as error:
+        return Outcome(config, "failed", repr(error))
+    detail = "\n".join([f"Run {briefing.run_id} is published in {store}", *briefing.refused[:10]])
+    return Outcome(config, "partial" if briefing.refused else "ok", detail)
+
+
+def _lost(config: str, error: BaseException) -> Outcome:
+    """A process that died could tell nobody itself."""
+    cause = f"Its process died, perhaps for want of memory ({type(error).__name__})."
+    alert_failure(Path(config), cause)
+    return Outcome(config, "failed", cause)
+
+
+def _close_abandoned_runs() -> None:
+    """The subflow of a process that died would show as running for ever."""
+    abandoned = FlowRunFilter.model_validate(
+        {"parent_flow_run_id": {"any_": [flow_run.id]}, "state": {"type": {"any_": ["RUNNING"]}}}
+    )
+    with get_client(sync_client=True) as client:
+        for run in client.read_flow_runs(flow_run_filter=abandoned):
+            client.set_flow_run_state(run.id, Crashed(message="Its process died."), force=True)
