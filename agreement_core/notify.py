@@ -1,0 +1,66 @@
+"""Sends a message through Apprise. Addresses hold secrets, so nothing here ever repeats one."""
+
+import logging
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+TIMEOUT_SECONDS = 20
+
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+# Some chat services ring a whole team for these, even in plain text.
+_MENTION = re.compile(r"(?<!\w)@(?=everyone|here|channel|all\b|room)|(?<=<)@", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Failure:
+    position: int  # in the list of addresses, from 0
+    reason: str
+
+    def __str__(self) -> str:
+        return f"reviews.notify[{self.position + 1}] {self.reason}"
+
+
+def send(urls: Sequence[str], title: str, body: str) -> list[Failure]:
+    """Tries every address, with each `${NAME}` taken from the environment. Never raises."""
+    attempts = (attempt(url, title, body) for url in urls)
+    return [Failure(position, reason) for position, reason in enumerate(attempts) if reason]
+
+
+def attempt(url: str, title: str, body: str) -> str | None:
+    """Why one address was not reached, or None if it was."""
+    if unset := [name for name in _VARIABLE.findall(url) if not os.environ.get(name)]:
+        return f"needs the environment variable {unset[0]}, which is not set. Set it for the run."
+    import apprise  # slow, and most nights have nothing to say
+
+    with _no_logging():
+        services = apprise.Apprise(asset=apprise.AppriseAsset(interpret_emojis=False))
+        if not services.add(_VARIABLE.sub(lambda found: os.environ[found[1]].strip(), url)):
+            return "is not an Apprise URL. It should start like slack://, mailto:// or json://."
+        # Declared as text, each service escapes whatever it would take for markup.
+        result = services.notify(
+            _quiet(body),
+            " ".join(_quiet(title).split()),
+            apprise.NotifyType.WARNING,
+            body_format=apprise.NotifyFormat.TEXT,
+            timeout=TIMEOUT_SECONDS,
+        )
+    return None if result else "did not take the message. Check the address and the service."
+
+
+def _quiet(text: str) -> str:
+    return _MENTION.sub("@\N{ZERO WIDTH SPACE}", text)
+
+
+@contextmanager
+def _no_logging() -> Iterator[None]:
+    """Apprise and the HTTP libraries under it log addresses, and servers' replies quote them."""
+    logging.getLogger("apprise").propagate = False  # a sender that timed out may log later
+    earlier = logging.root.manager.disable
+    logging.disable(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logging.disable(earlier)
