@@ -7,17 +7,19 @@ from decimal import Decimal
 # Joins the members of a multi-label answer. No export holds it, so it needs no escaping.
 MEMBER_SEPARATOR = "\x1f"
 
+# East Asian keyboards type these for ASCII. NFKC would go further, and make x² into x2.
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)")
 
 
 def fold(text: str) -> str:
     """The key under which headers, labels, raters and slice values meet.
 
-    Letter case, outer spaces and Unicode composition are ignored, and `1.0` is `1`.
+    Letter case, outer spaces, width and Unicode composition are ignored, and `1.0` is `1`.
     """
     if MEMBER_SEPARATOR in text:
         return MEMBER_SEPARATOR.join(sorted(map(fold, text.split(MEMBER_SEPARATOR))))
-    key = unicodedata.normalize("NFC", text.strip().casefold())
+    key = unicodedata.normalize("NFC", text.translate(_FULL_WIDTH).strip().casefold())
     if not _NUMBER.fullmatch(key):
         return key
     digits = f"{Decimal(key):f}"

@@ -77,7 +77,9 @@ class Table:
         import pandera.polars as pa  # slow, and only a run needs it
 
         def check(name: str, rule: pl.Expr) -> pa.Check:
-            return pa.Check(lambda data: data.lazyframe.select(rule.fill_null(True)), name=name)
+            return pa.Check(
+                lambda data: data.lazyframe.select(rule.fill_null(True).all()), name=name
+            )
 
         # Pandera spends milliseconds on each Column, so a rule on the frame checks all for nulls.
         required = [name for name, column in self.columns.items() if not column.nullable]
@@ -85,8 +87,7 @@ class Table:
             "required columns have values": pl.all_horizontal(pl.col(required).is_not_null()),
             **self.rules,
         }
-        return pa.DataFrameSchema(
-            checks=[check(name, rule) for name, rule in rules.items()],
-            unique=list(self.key) or None,
-            name=self.name,
-        )
+        if self.key:
+            rules["keys are unique"] = pl.struct(self.key).is_first_distinct()
+        checks = [check(name, rule) for name, rule in rules.items()]
+        return pa.DataFrameSchema(checks=checks, name=self.name)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from agreement_core.mapping import Mapped
+from agreement_core.mapping.mapped import LABEL_COLUMNS
 from agreement_core.readers.records import RESERVED, ROW_NUMBER
 from agreement_core.spelling import fold
 
@@ -50,7 +51,7 @@ def count_edits(lost: list[Mapped], now: list[Mapped]) -> Edits:
 
 
 def _given(mapped: list[Mapped]) -> pl.DataFrame:
-    labels = pl.concat(each.labels for each in mapped)
+    labels = pl.concat([LABEL_COLUMNS.to_frame(), *(each.labels for each in mapped)])
     return labels.filter(state="label").select(*_WHO, "label")
 
 

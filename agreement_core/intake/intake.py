@@ -14,16 +14,17 @@ from agreement_core.config import Project
 from agreement_core.errors import RefusedFileError
 from agreement_core.intake import reading
 from agreement_core.intake.delivery import Content, Delivery, Job, receive
-from agreement_core.intake.difference import count_edits
+from agreement_core.intake.difference import Edits, count_edits
 from agreement_core.intake.locations import Found
 from agreement_core.intake.reading import Mapper
 from agreement_core.intake.remap import remap
 from agreement_core.intake.reused_ids import refuse_reused_ids
 from agreement_core.intake.sources import Sources, remembered
 from agreement_core.intake.survey import register
+from agreement_core.mapping import Mapped
 from agreement_core.pairing.encode import declare_spellings
 from agreement_core.progress import Progress
-from agreement_core.readers.records import ROW_NUMBER
+from agreement_core.readers.records import ROW_NUMBER, Records
 from agreement_core.store.catalog import Catalog, KnownFile
 from agreement_core.store.labels import LabelWriter, Origin, clear_labels
 from agreement_core.store.ledger import Ledger
@@ -60,9 +61,6 @@ class Intake:
                 for delivery in refuse_reused_ids(list(pool.map(read, group)), self.catalog):
                     self._settle(delivery, forgotten)
                 self.writer.flush()
-        for file in self.counted():
-            if file.path in replaced and not file.refusal:
-                self._withdraw_superseded(file)
         self.finish()
 
     def counted(self) -> list[KnownFile]:
@@ -75,7 +73,7 @@ class Intake:
             clear_labels(self.ledger)
         for file in self.catalog.files:
             sources = self.sources.for_known(file)
-            settings = self.sources.settings(file.path, sources)
+            settings = self.sources.settings(file, sources)
             file.is_counted = bool(sources)
             if sources:
                 file.sources = remembered(sources)
@@ -89,9 +87,8 @@ class Intake:
     def reassess(self, file: KnownFile) -> None:
         if not file.is_counted or file.content is None:
             return
-        content, mapper = self.catalog.content(file), self.mappers[file.file_id]
         try:
-            mapped = mapper(mapper.padded(content), self.catalog.day_first(file)) if content else []
+            mapped = self._map(file, self.catalog.content(file))
             self.rejected[file.name] = reading.describe(file, mapped)
         except RefusedFileError as error:
             self.rejected[file.name] = reading.describe(file, [])
@@ -144,7 +141,7 @@ class Intake:
         if delivery.content:
             self._accept(job, delivery.content)
         if (job.replaces or (is_reread and delivery.content)) and not delivery.refusal:
-            self._withdraw_superseded(file)
+            self._withdraw_superseded(file, delivery.content.mapped if delivery.content else None)
 
     def _accept(self, job: Job, content: Content) -> None:
         file, catalog = job.file, self.catalog
@@ -167,7 +164,9 @@ class Intake:
                 self.writer.add(Origin(batch_id, self.run_id, self.run_id), mapped)
         file.places, file.n_rows = places, places[ROW_NUMBER].n_unique()
         file.good_sha256, file.good_size = file.sha256, content.size
-        file.reading, file.delivered_run = job.reading, self.run_id
+        file.reading, file.format = job.reading, content.records.format
+        file.settings = self.sources.settings(file, job.mapper.sources)
+        file.delivered_run = self.run_id
         file.ends_mid_line, file.reader_notes = content.ends_mid_line, list(content.records.notes)
         self.rejected[file.name] = reading.describe(file, content.mapped)
 
@@ -179,22 +178,29 @@ class Intake:
             is_cut = pl.col(ROW_NUMBER) == before[ROW_NUMBER].max()
             self.stale |= self.catalog.withdraw(job.file, lost.filter(is_cut), self.run_id)
             lost = lost.filter(~is_cut)
-        if lost.is_empty():
-            return
-        rows = replace(content.earlier, frame=content.earlier.frame[lost["index"]])
-        try:
-            mapped = job.mapper(job.mapper.padded(rows), self.catalog.day_first(job.file))
-        except RefusedFileError:
-            return  # they gave no labels, and their holding's fault says so
-        edits = count_edits(mapped, content.mapped)
-        changed, vanished = ("corrected", "withdrawn") if job.replaces else ("revised", "kept")
-        self.edits[job.file.name] = Counter({changed: edits.changed, vanished: edits.vanished})
+        if lost.height and not job.replaces:
+            rows = replace(content.earlier, frame=content.earlier.frame[lost["index"]])
+            edits = self._edits(job.file, rows, content.mapped)
+            self.edits[job.file.name] = Counter(revised=edits.changed, kept=edits.vanished)
 
-    def _withdraw_superseded(self, file: KnownFile) -> None:
+    def _withdraw_superseded(self, file: KnownFile, now: list[Mapped] | None = None) -> None:
         superseded = self.catalog.superseded(file)
-        self.stale |= self.catalog.withdraw(file, superseded, self.run_id)
-        if superseded.height and file.name not in self.edits:
-            self.edits[file.name] = Counter(withdrawn=superseded.height)
+        if rows := self.catalog.gather(superseded):
+            self.stale |= self.catalog.withdraw(file, superseded, self.run_id)
+            edits = self._edits(file, rows, now)
+            self.edits[file.name] = Counter(corrected=edits.changed, withdrawn=edits.vanished)
+
+    def _edits(self, file: KnownFile, lost: Records, now: list[Mapped] | None) -> Edits:
+        try:
+            return count_edits(
+                self._map(file, lost), now or self._map(file, self.catalog.content(file))
+            )
+        except RefusedFileError:
+            return Edits()  # under today's config those rows hold no labels to count
+
+    def _map(self, file: KnownFile, records: Records | None) -> list[Mapped]:
+        mapper = self.mappers[file.file_id]
+        return mapper(mapper.padded(records), self.catalog.day_first(file)) if records else []
 
 
 def _series(file: KnownFile) -> tuple[str, str]:

@@ -8,11 +8,9 @@ import polars as pl
 
 from agreement_core.config import Config, FileSet, Project
 from agreement_core.errors import RefusedFileError
-from agreement_core.mapping import Mapped, to_labels
-from agreement_core.mapping.layout import lay_out
+from agreement_core.mapping import Mapped, case_ids, to_labels
 from agreement_core.mapping.mapped import REJECTED_COLUMNS
 from agreement_core.readers import Records
-from agreement_core.readers.records import ROW_NUMBER
 from agreement_core.spelling import fold
 from agreement_core.store.catalog import KnownFile
 
@@ -35,9 +33,7 @@ class Mapper:
         ]
 
     def case_ids(self, records: Records) -> pl.DataFrame:
-        """Each row number with the ids of the cases that the row is about, bad rows included."""
-        fields = (lay_out(records, source, self.path).fields for source in self.sources)
-        return pl.concat(frame.select(ROW_NUMBER, "case_id") for frame in fields)
+        return pl.concat(case_ids(records, source, self.path) for source in self.sources)
 
     def padded(self, records: Records) -> Records:
         """Earlier content, with empty columns for the raters and questions that came later."""

@@ -54,14 +54,19 @@ class Sources:
     def is_excluded(self, path: str) -> bool:
         return any(_excludes(source, path) for source in self.all)
 
-    def settings(self, path: str, sources: list[FileSet]) -> str:
+    def settings(self, file: KnownFile, sources: list[FileSet]) -> str:
         """A digest that changes whenever the labels that a file's records give might."""
         mappings = [
             (type(source).__name__, source.model_dump_json(exclude={"path", "exclude", "replace"}))
             for source in sources
         ]
-        name = path if any(source.names_files for source in sources) else ""
+        name = file.path if is_named(file, sources) else ""
         return hashlib.sha256(json.dumps([mappings, name, self._meaning]).encode()).hexdigest()[:16]
+
+
+def is_named(file: KnownFile, sources: list[FileSet]) -> bool:
+    """Whether the file's name is part of its labels."""
+    return file.format == "doccano" or any(source.names_files for source in sources)
 
 
 def remembered(sources: list[FileSet]) -> str:

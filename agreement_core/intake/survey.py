@@ -9,7 +9,7 @@ from pathlib import Path
 from agreement_core.config import CaseFile, Project
 from agreement_core.errors import ConfigError, RefusedFileError, UsageError
 from agreement_core.intake.locations import Found, fetch, find, look, matches, relative
-from agreement_core.intake.sources import Sources, remembered
+from agreement_core.intake.sources import Sources, is_named, remembered
 from agreement_core.spelling import natural_key
 from agreement_core.store.catalog import Catalog, KnownFile
 
@@ -70,8 +70,8 @@ def _follow_renames(
     vanished: dict[str | None, list[KnownFile]] = defaultdict(list)
     for file in catalog.files:
         # Where the name is the rater, a file that left long ago may just be one who agreed.
-        is_named = file.is_gone and any(s.names_files for s in sources.for_known(file))
-        if file.path not in present and not is_named:
+        is_unrelated = file.is_gone and is_named(file, sources.for_known(file))
+        if file.path not in present and not is_unrelated:
             vanished[file.sha256].append(file)
     sizes = {
         None if file.refusal else file.good_size for same in vanished.values() for file in same

@@ -29,9 +29,9 @@ from agreement_core.mapping.query import apply_query
 from agreement_core.mapping.rejection import reasons, rejected_rows, too_many_rejected
 from agreement_core.mapping.text import trimmed
 from agreement_core.mapping.times import read_times
-from agreement_core.readers.records import Records
+from agreement_core.readers.records import ROW_NUMBER, Records
 
-__all__ = ["Mapped", "to_labels"]
+__all__ = ["Mapped", "case_ids", "to_labels"]
 
 
 def to_labels(
@@ -45,12 +45,19 @@ def to_labels(
     """Raises RefusedFileError when the records cannot be mapped at all."""
     if records.frame.shape == (0, 1):  # an empty JSON list has not even a header to check
         return Mapped(LABEL_COLUMNS.to_frame(), FACT_KEYS.to_frame(), REJECTED_COLUMNS.to_frame())
-    if source.query:
-        records = apply_query(records, source.query)
-    layout = lay_out(records, source, path)
+    layout = _layout(records, source, path)
     if isinstance(source, Source):
         return _map_labels(layout, source, config, day_first)
     return _map_cases(layout)
+
+
+def case_ids(records: Records, source: FileSet, path: PurePath) -> pl.DataFrame:
+    """Each row number with the ids of the cases that the row is about, bad rows included."""
+    return _layout(records, source, path).fields.select(ROW_NUMBER, "case_id")
+
+
+def _layout(records: Records, source: FileSet, path: PurePath) -> Layout:
+    return lay_out(apply_query(records, source.query) if source.query else records, source, path)
 
 
 def _map_labels(layout: Layout, source: Source, config: Config, day_first: bool | None) -> Mapped:

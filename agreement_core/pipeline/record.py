@@ -41,7 +41,7 @@ def record_files(intake: Intake) -> list[dict[str, object]]:
     for file in intake.counted():
         reason = intake.catalog.problem(file)
         if reason and file.is_gone:
-            reason += f" It is gone: `exclude` it, or run `agreement forget --file {file.path}`."
+            reason += f" It is gone: `exclude` it, or `agreement forget --file {file.path}`."
         if file.sha256 or reason:
             status = "refused" if reason else "gone" if file.is_gone else "ok"
             facts = {"sha256": file.sha256, "n_rows": file.n_rows}
@@ -60,7 +60,8 @@ def _notes(run: Run) -> Iterator[tuple[str, str]]:
                 f"as of {run.previous.as_of}, is still the latest."
             ),
         )
-    yield from _edits(intake)
+    if intake.run_id == run.run_id:
+        yield from _edits(intake)
     for name in intake.unfinished:
         yield "unfinished", f"{name} is being written, and is left for the next run."
     for name in intake.ignored:

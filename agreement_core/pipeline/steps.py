@@ -110,11 +110,16 @@ def _run_each(
     require_files(project, requests[0])
     is_one = len(requests) == 1
     with open_ledger(project.store, create=True) as ledger:
+        intake = None
         for request in requests if is_one else progress.track("Backfilling", requests):
             run = Run(ledger, project, request, progress if is_one else Progress())
+            if intake:  # a backfill reads the files once
+                run.intake = intake
             with ledger.transaction():
                 for step in _IN_TRANSACTION:
-                    call(step, run)
+                    if not (intake and step in (find_files, ingest)):
+                        call(step, run)
+            intake = run.intake
         for step in _AFTER_COMMIT:
             call(step, run)
         return brief(run)
@@ -133,6 +138,7 @@ def _require_input(run: Run) -> None:
     if not problems and run.ledger.value("SELECT 1 FROM labels LIMIT 1"):
         check_attributes(run.config, list(attribute_columns(run.ledger)))
     if not problems and run.config.questions:
+        run.ledger.save_terms()
         present = "SELECT spelling FROM terms WHERE term IN (SELECT question FROM labels)"
         check_questions(run.config, [name for (name,) in run.ledger.rows(present)])
 

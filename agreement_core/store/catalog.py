@@ -39,6 +39,7 @@ class KnownFile:
     good_size: int = 0
     ends_mid_line: bool = False
     reading: str = ""
+    format: str = ""
     delivered_run: int = 0
     content: bytes | None = None  # PLACES, packed
     n_rows: int = 0
@@ -140,19 +141,20 @@ class Catalog:
 
     def content(self, file: KnownFile) -> Records | None:
         """A file's last good content, in its own order and with its own row numbers."""
-        places = file.places.with_row_index("order")
-        parts = places.partition_by("batch_id", as_dict=True)
+        return self.gather(file.places)
+
+    def gather(self, places: pl.DataFrame) -> Records | None:
+        parts = places.with_row_index("order").partition_by("batch_id", as_dict=True)
         if not parts:
             return None
         frame = pl.concat(
-            (
-                self.records(batch_id).frame[part["position"]].with_columns(part[ROW_NUMBER])
-                for (batch_id,), part in parts.items()
-            ),
+            (self.records(batch_id).frame[part["position"]] for (batch_id,), part in parts.items()),
             how="diagonal",
         )
-        order = pl.concat(part["order"] for part in parts.values()).arg_sort()
-        return Records(frame[order], self.batches[places["batch_id"][0]].format)
+        frame = frame[pl.concat(part["order"] for part in parts.values()).arg_sort()]
+        if ROW_NUMBER in places:
+            frame = frame.with_columns(places[ROW_NUMBER])
+        return Records(frame, self.batches[places["batch_id"][0]].format)
 
     def day_first(self, file: KnownFile) -> bool | None:
         settled = (self.batches[held.batch_id].day_first for held in self.holdings[file.file_id])

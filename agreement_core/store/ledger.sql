@@ -19,6 +19,7 @@ CREATE TABLE known_files (
     good_size BIGINT NOT NULL,
     ends_mid_line BOOLEAN NOT NULL,
     reading VARCHAR NOT NULL,
+    format VARCHAR NOT NULL,
     delivered_run INTEGER NOT NULL,
     content BLOB,
     n_rows BIGINT NOT NULL,

@@ -1,0 +1,164 @@
+"""Random deliveries and config changes: each night must equal a recomputation from nothing."""
+
+import datetime as dt
+import random
+import shutil
+
+import polars as pl
+import pytest
+
+from tests.campaign import Campaign
+from tests.plain_model import Expected, File, Row
+
+FIRST_NIGHT = dt.date(2026, 3, 1)
+OF_LATEST_RUN = [
+    "latest_metrics",
+    "latest_confusion",
+    "latest_coverage",
+    "latest_judges",
+    "latest_questions",
+    "summary",
+    "trend",
+]
+OF_NOW = ["case_labels", "case_label_history", "disagreements", "files", "rejected_rows"]
+
+
+class World:
+    """Changes a project's folder, and a plain model of its store along with it."""
+
+    def __init__(self, campaign, seed):
+        self.campaign, self.random = campaign, random.Random(seed)
+        self.is_timed = seed % 2 == 0
+        self.raters = [f"r{n}" for n in range([2, 4, 7][seed % 3])]
+        self.files, self.on_disk, self.excluded = {}, {}, set()
+        self.models, self.abstain, self.by_locale = [], [], False
+        self.night, self.serial, self.arguments = 0, 0, []
+
+    def rows(self, cases):
+        rows = []
+        for case in (self.random.randrange(40) for _ in range(cases)):
+            for rater in self.random.sample(self.raters, self.random.choice([1, 2, 2])):
+                label = self.random.choice(["abc"[case % 3]] * 5 + ["a", "b", "d", ""])
+                day = FIRST_NIGHT + dt.timedelta(days=self.random.randint(-20, self.night * 3 + 2))
+                locale = self.random.choice([["en", "de"][case % 2]] * 30 + ["fr"])
+                rows.append(Row(f"c{case}", rater, label, str(day) * self.is_timed, locale))
+        return rows
+
+    def name(self):
+        self.serial += 1
+        return f"export-{self.serial}.csv"
+
+    def some_file(self):
+        return self.random.choice(sorted(set(self.on_disk) - self.excluded))
+
+    def put(self, name, rows):
+        self.on_disk[name] = rows
+        self.campaign.write(name, pl.DataFrame(rows, Row._fields, orient="row"))
+
+    def new_file(self):
+        self.put(self.name(), self.rows(12))
+
+    def grow(self):
+        self.put(name := self.some_file(), self.on_disk[name] + self.rows(4))
+
+    def edit(self):
+        name = self.some_file()
+        edited = [
+            row._replace(label=self.random.choice("abc")) if self.random.random() < 0.3 else row
+            for row in self.on_disk[name]
+        ]
+        self.put(name, edited)
+
+    def roll(self):
+        self.put(name := self.some_file(), self.on_disk[name][5:] + self.rows(4))
+
+    def export_again(self):
+        self.put(self.name(), self.on_disk[self.some_file()] + self.rows(2))
+
+    def correct(self):
+        self.put(name := self.some_file(), self.on_disk[name][3:] + self.rows(2))
+        self.arguments += ["--replace", name]
+
+    def rename(self):
+        old, new = self.some_file(), self.name()
+        (self.campaign.folder / old).rename(self.campaign.folder / new)
+        self.on_disk[new], self.files[new] = self.on_disk.pop(old), self.files.pop(old)
+
+    def archive(self):
+        (self.campaign.folder / (name := self.some_file())).unlink()
+        del self.on_disk[name]
+        self.new_file()
+
+    def exclude(self):
+        self.excluded ^= {self.random.choice(sorted(self.files))}
+        self.new_file()
+
+    def change_config(self):
+        self.by_locale = self.random.random() < 0.7
+        self.models = self.random.sample(self.raters, self.random.randrange(2))
+        self.abstain = self.random.choice([[], ["d"]])
+
+    def run_night(self):
+        self.night += 1
+        self.campaign.configure(
+            top=f"slices = {['locale'] * self.by_locale}",
+            source=f"exclude = {sorted(self.excluded)}",
+            rest=f"[roles]\nmodel = {self.models}\n[questions.label]\nabstain = {self.abstain}",
+        )
+        self.as_of = str(FIRST_NIGHT + dt.timedelta(days=self.night * 3))
+        self.campaign.run("--as-of", self.as_of, *self.arguments)
+        for name in set(self.on_disk) - self.excluded:
+            self.files.setdefault(name, File()).deliver(self.on_disk[name], self.night)
+        for name in self.arguments[1:]:
+            self.files[name].replace()
+        self.arguments = []
+
+    def expected(self):
+        counted = [s for name in set(self.files) - self.excluded for s in self.files[name].counted]
+        visible = [(row, run) for row, run in counted if row.labelled_at <= self.as_of]
+        return Expected(visible, self.models, self.abstain)
+
+
+def published(campaign):
+    queries = {name: f"SELECT * EXCLUDE (run_id) FROM {name}" for name in OF_LATEST_RUN}
+    queries |= {name: f"FROM {name}" for name in OF_NOW}
+    return {name: campaign.sql(f"{query} ORDER BY ALL") for name, query in queries.items()}
+
+
+def assert_equals_the_plain_model(world):
+    campaign, expected = world.campaign, world.expected()
+    for end, comparison in enumerate(["independent", "current"]):
+        rows = campaign.sql(f"""
+            SELECT slice_value, value, c.n_cases, n_compared, n_labels
+            FROM latest_coverage AS c JOIN latest_metrics USING (comparison, slice_name, slice_value)
+            WHERE comparison = '{comparison}' AND metric = 'krippendorff_alpha' AND class IS NULL
+        """)
+        wanted = expected.slices(end, world.by_locale)
+        if comparison == "current" and not rows:
+            assert wanted == expected.slices(0, world.by_locale)
+            continue
+        assert {value: pytest.approx(tuple(rest), abs=1e-9) for value, *rest in rows} == wanted
+    labels = campaign.sql("SELECT case_id, label, basis FROM case_labels")
+    assert {case: (label, basis) for case, label, basis in labels} == expected.case_labels()
+    assert len(labels) == len(expected.case_labels())
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_every_night_equals_a_full_run_and_a_plain_recomputation(campaign, tmp_path, seed):
+    world = World(campaign, seed)
+    changes = [
+        *(world.new_file, world.grow, world.edit, world.roll, world.export_again, world.correct),
+        *(world.rename, world.archive, world.exclude, world.change_config, world.change_config),
+    ]
+    world.random.shuffle(changes)
+    twin = Campaign(tmp_path / "twin")
+    for change in [world.new_file, *changes]:
+        change()
+        world.run_night()
+        assert_equals_the_plain_model(world)
+
+        shutil.rmtree(twin.folder, ignore_errors=True)
+        shutil.copytree(campaign.folder, twin.folder)
+        twin.run("--full", "--as-of", world.as_of)
+        assert published(twin) == published(campaign), change.__name__
+    assert campaign.cli("verify").code == 0
