@@ -1,6 +1,6 @@
 """Every result table whose original the ledger keeps."""
 
-from agreement_core.schemas import numbers, runs
+from agreement_core.schemas import diagnosis, numbers, runs
 
 TABLES = {
     table.name: table
@@ -18,5 +18,6 @@ TABLES = {
         numbers.TREND,
         numbers.JUDGES,
         numbers.JUDGE_TESTS,
+        *diagnosis.DIAGNOSIS,
     )
 }

@@ -61,6 +61,9 @@ def brief(run: Run) -> Briefing:
         query = f"FROM published.{table} WHERE run_id = $run_id AND {condition}"
         return run.ledger.frame(query, run_id=run.run_id)
 
+    def todays(source: str) -> pl.DataFrame:
+        return run.ledger.frame(f"FROM published.{source} AND {run.is_latest} ORDER BY ALL")
+
     summary, questions, notes = rows("summary_history"), rows("questions"), rows("notes")
     overall = "slice_name = 'all' AND class IS NULL"
     tables = {
@@ -69,6 +72,8 @@ def brief(run: Run) -> Briefing:
         "coverage": rows("coverage", "slice_name = 'all' AND comparison = 'independent'"),
         "current": rows("metrics", f"{overall} AND comparison = 'current'"),
         "judges": rows("judges"),
+        "situations": todays("situations WHERE rank <= 2"),
+        "flagged": todays("raters WHERE flag IS NOT NULL"),
     }
     sections = []
     for question in questions.sort("question", "newest_label_on").iter_rows(named=True):
@@ -101,10 +106,13 @@ def _question(question: dict[str, Any], tables: dict[str, pl.DataFrame]) -> Sect
     ]
     no_weak_slice = (summary["slice_name"] != "all").any() and headline["status"] == "ok"
     current = tables["current"].filter(metric=headline["metric"], weights=headline["weights"])
+    flagged = tables["flagged"].select(pl.format("{} ({}): {}", "rater", "flag", "evidence"))
     blocks = [
         Block("After revisions", [(wording.estimate(row),) for row in current.head(1).to_dicts()]),
         Block("Weakest classes", classes),
         Block("Weakest slices", slices or [("None is clearly below the whole.",)] * no_weak_slice),
+        Block("Situations", tables["situations"].select("description").rows()),
+        Block("Flagged raters", _few(flagged.to_series().to_list(), "raters")),
         Block("Model judges", [_judge(row) for row in tables["judges"].to_dicts()]),
         Block("Counted", [(line,) for line in _accounts(tables["coverage"].row(0, named=True))]),
         Block("Notes", tables["notes"].select("note").rows(), is_caveat=True),

@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from agreement_core.config import Project
+from agreement_core.diagnose.refresh import outdate_diagnosis, refresh_diagnosis
 from agreement_core.errors import StoreError
 from agreement_core.intake.forget import forget_cases, forget_files
 from agreement_core.intake.intake import Intake
@@ -77,4 +78,6 @@ def _realign(ledger: Ledger, latest: PastRun, progress: Progress) -> None:
         WHERE case_no NOT IN (SELECT case_no FROM facts UNION ALL SELECT case_no FROM label_history)
     """)
     ledger.set_meta("scored_by", "")  # the counts have moved since
+    outdate_diagnosis(ledger)
+    refresh_diagnosis(ledger, latest.config, latest.cutoff, latest.run_id)
     ledger.start_generation()

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from agreement_core.config import Project
+from agreement_core.diagnose.refresh import outdate_diagnosis, refresh_diagnosis
 from agreement_core.errors import NoInputError, UsageError
 from agreement_core.intake.intake import Intake
 from agreement_core.intake.survey import list_files, named_files
@@ -51,6 +52,14 @@ def align(run: Run) -> None:
     cases.clear_touched(ledger)
 
 
+def diagnose(run: Run) -> None:
+    """Finds situations and judges raters. They describe today, so earlier days need none."""
+    if run.is_latest and (run.movement.everything or run.movement.days):
+        outdate_diagnosis(run.ledger)
+    if run.is_latest and run.request.is_final:
+        refresh_diagnosis(run.ledger, run.config, run.cutoff, run.run_id)
+
+
 def publish(run: Run) -> None:
     cases.use_scratch(run.ledger, False)
     publish_everything(run.ledger, run.project)
@@ -61,6 +70,7 @@ RETRIABLE = {find_files, publish}
 _MEASURING: list[Step] = [find_files, ingest, align, compute]
 _IN_TRANSACTION: list[Step] = [
     *_MEASURING,
+    diagnose,
     record,
 ]
 _AFTER_COMMIT: list[Step] = [

@@ -1,0 +1,1 @@
+"""Where and why raters disagree: situations, confused classes, and the raters themselves."""

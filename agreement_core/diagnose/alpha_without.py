@@ -1,0 +1,96 @@
+"""Krippendorff's alpha without each rater in turn.
+
+Scoring the panel again for each would take raters × cases. Alpha's sums are taken once instead,
+and each rater's part is subtracted from them.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from agreement_core.diagnose.panel import Panel
+from agreement_core.stats.arrays import Floats, matches, sums
+from agreement_core.stats.bags import Bags
+from agreement_core.stats.distances import Distance, Quadratic
+from agreement_core.stats.tally import Tally
+
+_ROUNDING = 1e-9  # what is left of a sum from which all its terms were subtracted
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def alpha_without(panel: Panel) -> Floats:
+    """(raters,), on the metric that suits the scale, with NaN where it is undefined."""
+    cases, raters, level = panel.cases, panel.beside_others, panel.scale.levels[0]
+    n_labels = len(panel.scale.labels)
+    used = sums(cases.panel.label, _weighed(cases).amount, n_labels)
+    lost = _lost_labels(raters)
+    if level == "ordinal":
+        apart, by_chance = _on_midranks(cases, raters, used, lost)
+    else:
+        apart, by_chance = _on_fixed_distance(
+            cases, raters, used, lost, panel.scale.distance(level)
+        )
+    n = cases.count(cases.size) - raters.count(1.0 + (raters.size == 1))
+    weight = used.sum() - lost.sizes()
+    alpha = 1 - np.maximum(apart, 0) / weight / (by_chance / weight**2 * n / (n - 1))
+    return np.where((n > 0) & (by_chance > 0), alpha, np.nan)
+
+
+def _weighed(tally: Tally) -> Bags:
+    return replace(tally.panel, amount=tally.panel.amount * tally.cases.weight[tally.panel.bag])
+
+
+def _lost_labels(raters: Tally) -> Bags:
+    """For each rater, their own labels and those that would be left without a partner."""
+    assert raters.own is not None
+    stranded = _weighed(raters).where(raters.size[raters.panel.bag] == 1)
+    return Bags.collect(
+        raters.n_groups,
+        np.concatenate([raters.group, raters.group[stranded.bag]]),
+        np.concatenate([raters.own, stranded.label]),
+        np.concatenate([raters.cases.weight, stranded.amount]),
+    )
+
+
+def _lost_distance(raters: Tally, distance: Distance) -> Floats:
+    """(raters,): how much of the distance within cases goes with each."""
+    assert raters.own is not None
+    others, m = raters.panel, raters.size
+    among = distance.within(others)
+    to_own = others.sum(others.amount * distance.between(raters.own[others.bag], others.label))
+    return raters.total((among + 2 * to_own) / m - among / np.maximum(m - 1, 1)).value
+
+
+def _on_fixed_distance(
+    cases: Tally, raters: Tally, used: Floats, lost: Bags, distance: Distance
+) -> tuple[Floats, Floats]:
+    """The summed distance within cases, and between any two labels."""
+    within = cases.total(distance.within(cases.panel) / (cases.size - 1)).value
+    labels = np.arange(len(used))
+    to_all = distance.to_bag(Bags(1, np.zeros_like(labels), labels, used))
+    whole = (used * to_all).sum()
+    between = whole - 2 * lost.sum(lost.amount * to_all[lost.label]) + distance.within(lost)
+    return within - _lost_distance(raters, distance), between * (between > _ROUNDING * whole)
+
+
+def _on_midranks(cases: Tally, raters: Tally, used: Floats, lost: Bags) -> tuple[Floats, Floats]:
+    """The same for the ordinal metric, whose ranks move with each rater who leaves."""
+    assert raters.own is not None
+    q, panel = len(used), cases.panel
+    left = used - sums(lost.bag * q + lost.label, lost.amount, lost.n_bags * q).reshape(-1, q)
+    left *= left > _ROUNDING * used
+    ranks = left.cumsum(axis=1) - left / 2
+
+    a, b = matches(panel.bag, panel.bag)
+    times = _weighed(cases).amount[a] * panel.amount[b] / (cases.size - 1)[panel.bag[a]]
+    met = sums(panel.label[a] * q + panel.label[b], times, q * q).reshape(q, q)
+    within = 2 * (ranks**2 @ met.sum(axis=1) - (ranks @ met * ranks).sum(axis=1))
+
+    # Label k, as ranked without rater r, becomes label r × q + k of one long scale.
+    offset = raters.group * q
+    others = replace(raters.panel, label=raters.panel.label + offset[raters.panel.bag])
+    shifted = replace(raters, own=raters.own + offset, panel=others)
+    distance = Quadratic(ranks.ravel(), span=1)
+    rater, label = np.nonzero(left)
+    between = distance.within(Bags(len(left), rater, rater * q + label, left[rater, label]))
+    return within - _lost_distance(shifted, distance), between

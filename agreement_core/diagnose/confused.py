@@ -1,0 +1,26 @@
+"""The rows of `confused_pairs`."""
+
+import numpy as np
+import polars as pl
+
+from agreement_core.diagnose.panel import Panel
+from agreement_core.stats.arrays import distinct, matches, sums
+
+_MOST_PAIRS = 25
+
+
+def confused_pairs(panel: Panel) -> pl.DataFrame:
+    cases, bags = panel.cases, panel.cases.panel
+    first, second = matches(bags.bag, bags.bag)
+    first, second = first[first < second], second[first < second]
+    (a, b), pair = distinct(bags.label[first], bags.label[second])
+    n_cases = sums(pair, cases.cases.n[bags.bag[first]], len(a))
+    top = np.argsort(-n_cases, kind="stable")[:_MOST_PAIRS]
+    return pl.DataFrame(
+        {
+            "label_a": panel.scale.shown.gather(a[top]),
+            "label_b": panel.scale.shown.gather(b[top]),
+            "n_cases": n_cases[top],
+            "share": n_cases[top] / cases.count(bags.largest() < cases.size),
+        }
+    ).with_row_index("rank", 1)

@@ -1,0 +1,91 @@
+"""Flags pairs of raters who agree too well to have worked apart.
+
+Two experts may agree almost always, so a high agreement is not enough. If raters err
+independently, kappa(A, B) × kappa(rest, rest) = kappa(A, rest) × kappa(B, rest). A copy repeats
+the mistakes too, and so agrees far more than that.
+"""
+
+import numpy as np
+import polars as pl
+
+from agreement_core.diagnose.flags import FALSE_ALARMS, FEWEST_LABELS, Flag
+from agreement_core.diagnose.panel import Panel
+
+_MOST_DIFFERENT = 0.1  # of the shared cases
+_LEAST_SURPRISE = 10  # times fewer differences than were expected
+_LEAST_KAPPA = 0.1  # below it, a ratio of kappas is mostly noise
+
+
+def flag_copies(panel: Panel, meetings: pl.DataFrame) -> dict[int, Flag]:
+    """By rater. Counts cannot tell who copied whom, so both are flagged."""
+    from scipy.special import bdtr  # slow to import
+
+    n, differ = pl.col("n"), pl.col("differ")
+    pairs = meetings.group_by("rater", "partner").agg(
+        n.sum(), differ=n.filter(pl.col("own") != pl.col("other")).sum()
+    )
+    tested = pairs.filter(n >= FEWEST_LABELS)
+    close = tested.filter(differ <= _MOST_DIFFERENT * n)
+    if close.is_empty():
+        return {}
+    close = _with_expected(close, pairs, meetings).drop_nulls().drop_nans()
+    close = close.filter(differ * _LEAST_SURPRISE <= n * pl.col("expected"))
+    level = FALSE_ALARMS / (tested.height / 2)  # each pair is listed both ways round
+    as_few = bdtr(*(close[name].to_numpy() for name in ("differ", "n", "expected")))
+    copies = close.filter(np.asarray(as_few < level)).sort("n", "partner")
+    return {
+        row["rater"]: Flag(
+            "copy",
+            f"Differs from '{panel.names[row['partner']]}' on {row['differ']:,} of {row['n']:,} "
+            "shared cases. From how each agrees with the rest, working apart would give about "
+            f"{row['n'] * row['expected']:,.0f}. Either may be the original.",
+        )
+        for row in copies.iter_rows(named=True)
+    }
+
+
+def _with_expected(
+    close: pl.DataFrame, pairs: pl.DataFrame, meetings: pl.DataFrame
+) -> pl.DataFrame:
+    """Adds the share of their cases on which each pair would differ if they worked apart."""
+    n, differ = pl.col("n"), pl.col("differ")
+    totals = pairs.group_by("rater").agg(n.sum(), differ.sum())
+    by_chance = meetings.group_by("own").agg(n.sum()).select(_diversity()).item()
+    # Raters who share only one kind of case have little on which to differ.
+    room = (
+        meetings.join(close, on=["rater", "partner"], how="semi")
+        .group_by("rater", "partner", "own")
+        .agg(n.sum())
+        .group_by("rater", "partner")
+        .agg(room=_diversity())
+    )
+
+    def with_rest(side: str) -> pl.Expr:
+        """A standard error is added, to give the pair the benefit of the doubt."""
+        met = pl.col(f"n_{side}") - n
+        rate = (pl.col(f"differ_{side}") - differ) / met
+        kappa = 1 - (rate - (rate * (1 - rate) / met).sqrt()) / by_chance
+        return pl.when(met >= FEWEST_LABELS).then(kappa.clip(0))
+
+    def of_rest(name: str) -> pl.Expr:
+        return pairs[name].sum() / 2 - pl.col(f"{name}_a") - pl.col(f"{name}_b") + pl.col(name)
+
+    a, b = with_rest("a"), with_rest("b")
+    # A lone third rater is taken to be as careful as the two.
+    among_rest = (
+        pl.when(of_rest("n") >= FEWEST_LABELS)
+        .then(1 - of_rest("differ") / of_rest("n") / by_chance)
+        .otherwise(pl.min_horizontal(a, b))
+    )
+    together = (a * b / among_rest.clip(_LEAST_KAPPA)).clip(0, 1)
+    return (
+        close.join(totals, on="rater", suffix="_a")
+        .join(totals, left_on="partner", right_on="rater", suffix="_b")
+        .join(room, on=["rater", "partner"])
+        .with_columns(expected=pl.col("room") * (1 - together))
+    )
+
+
+def _diversity() -> pl.Expr:
+    """The chance that two labels differ, from the count `n` of each."""
+    return 1 - ((pl.col("n") / pl.sum("n")) ** 2).sum()

@@ -1,0 +1,38 @@
+"""Which cases count as disagreements in the search for situations."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from agreement_core.diagnose.panel import Panel
+
+# With fine scores or large panels, labels differ nearly everywhere, so that says nothing.
+_NEARLY_EVERYWHERE = 0.75
+_WIDEST = 0.2
+
+
+@dataclass(frozen=True)
+class Disputes:
+    n_compared: int
+    n_disputed: int
+    widest: pl.DataFrame | None  # the patterns that count; None where any difference does
+
+    @property
+    def noun(self) -> str:
+        return "disagreement" if self.widest is None else "widest disagreement"
+
+
+def find_disputes(panel: Panel) -> Disputes:
+    rows = panel.counts.cases
+    rows = rows.filter(panel.tallier.panel_sizes(rows) > 1)
+    bags, n = panel.tallier.panels(rows), rows["n"].to_numpy()
+    r = bags.sizes()
+    differing = int(n[bags.largest() < r].sum())
+    if differing > _NEARLY_EVERYWHERE * n.sum():
+        spread = (panel.distance.within(bags) / (r * (r - 1))).round(12)
+        is_wide = spread > np.quantile(spread, 1 - _WIDEST, weights=n, method="inverted_cdf")
+        if is_wide.any():
+            patterns = rows.filter(is_wide).select("pattern")
+            return Disputes(int(n.sum()), int(n[is_wide].sum()), patterns)
+    return Disputes(int(n.sum()), differing, None)

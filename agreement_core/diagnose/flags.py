@@ -1,0 +1,146 @@
+"""Flags raters whose labels do not follow the cases: constant, near random or inverted.
+
+Raw agreement alone would flag honest raters on hard cases, and kappa alone those on skewed ones.
+A flag needs both, set against how the rater's own partners do with other people.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from agreement_core.diagnose.panel import Panel
+from agreement_core.stats.arrays import Floats, distinct, sums
+from agreement_core.stats.coefficients import Ratings, cohen_kappa
+from agreement_core.stats.margins import Margin
+
+FEWEST_LABELS = 30
+FALSE_ALARMS = 0.02  # for each kind of flag, shared among all the raters
+_NEARLY_ALWAYS = 0.95
+_LEAST_PEER_KAPPA = 0.2  # where nobody agrees, nobody stands out
+_MOST_ROUNDS = 3
+
+
+class Flag(NamedTuple):
+    kind: str
+    evidence: str
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def flag_careless(panel: Panel) -> dict[int, Flag]:
+    """By rater. One bad rater can hide another, so the rest are judged again without them."""
+    flags: dict[int, Flag] = {}
+    meetings = panel.meetings
+    for _ in range(_MOST_ROUNDS):
+        if meetings.is_empty():
+            break
+        standing = _Standing(panel, meetings)
+        if not (found := dict([*standing.adrift(), *standing.constant()])):
+            break
+        flags |= found
+        meetings = without(meetings, list(found))
+    return flags
+
+
+def without(meetings: pl.DataFrame, raters: list[int]) -> pl.DataFrame:
+    return meetings.filter(~pl.col("rater").is_in(raters), ~pl.col("partner").is_in(raters))
+
+
+class _Standing:
+    """How each rater does beside their partners. Arrays are (raters,)."""
+
+    def __init__(self, panel: Panel, meetings: pl.DataFrame) -> None:
+        self.panel, self.meetings, self.tally = panel, meetings, panel.tally_of(meetings)
+        self.n = panel.beside_others.per_group.n
+        self.has_enough = self.tally.per_group.n.round() >= FEWEST_LABELS
+        self.level = FALSE_ALARMS / max(self.has_enough.sum(), 1)
+        self.ratings = Ratings(self.tally, panel.distance)
+        self.kappa = cohen_kappa(self.ratings)
+
+    def adrift(self) -> Iterator[tuple[int, Flag]]:
+        z, tally = NormalDist().inv_cdf(1 - self.level), self.tally
+        kappa, apart = self.kappa.estimate, self.ratings.own_disagreement
+        peers_apart, peer_kappa = self._partners_elsewhere
+        at_best = kappa.value + z * np.sqrt(tally.variance(kappa))
+        is_adrift = (
+            self.has_enough
+            & (peer_kappa >= _LEAST_PEER_KAPPA)
+            & (apart.value - z * np.sqrt(tally.variance(apart)) > peers_apart)
+            & (kappa.value < peer_kappa / 4)
+            & (at_best < peer_kappa * 2 / 3)
+        )
+        for rater in np.flatnonzero(is_adrift).tolist():
+            kind, how = ("inverted", "less than") if at_best[rater] < 0 else ("random", "about as")
+            evidence = (
+                f"Agrees with the others {how} chance would have it: kappa "
+                f"{kappa.value[rater]:z.2f}, over {self.n[rater]:,.0f} shared cases. Those others "
+                f"reach {peer_kappa[rater]:z.2f} with everyone else."
+            )
+            yield rater, Flag(kind, evidence)
+
+    def constant(self) -> Iterator[tuple[int, Flag]]:
+        from scipy.special import betainc  # slow to import
+
+        for row in self._habits().iter_rows(named=True):
+            rater, strays = row["rater"], 1 - row["share"]
+            n = self.tally.per_group.n[rater]
+            # On skewed cases everyone is nearly constant, whatever one erratic partner does.
+            expected = 1 - max(row["partners_here"], row["typical_partner"])
+            as_few = betainc(n - n * strays, n * strays + 1, 1 - expected)
+            if self.has_enough[rater] and strays <= expected / 10 and as_few < self.level:
+                evidence = (
+                    f"Gave '{self.panel.scale.shown[row['own']]}' to {row['share']:.0%} of "
+                    f"{self.n[rater]:,.0f} shared cases; the others gave it to "
+                    f"{row['partners_here']:.0%} of them."
+                )
+                yield rater, Flag("constant", evidence)
+
+    def _habits(self) -> pl.DataFrame:
+        """For raters who nearly always give one label, how often their partners give it."""
+        n = pl.col("n")
+        shares = (
+            self.meetings.group_by("rater", "own")
+            .agg(n.sum())
+            .select("rater", "own", share=n / n.sum().over("rater"))
+        )
+        habits = shares.filter(pl.col("share") >= _NEARLY_ALWAYS)
+        of_partners = shares.select(partner="rater", own="own", anywhere="share")
+        return (
+            self.meetings.drop("own")
+            .join(habits, on="rater")
+            .group_by("rater", "own", "share", "partner")
+            .agg(n.sum(), same=n.filter(pl.col("other") == pl.col("own")).sum())
+            .join(of_partners, on=["partner", "own"], how="left")
+            .group_by("rater", "own", "share")
+            .agg(
+                partners_here=pl.sum("same") / n.sum(),
+                typical_partner=pl.col("anywhere").fill_null(0).quantile(0.5, "higher"),
+            )
+        )
+
+    @cached_property
+    def _partners_elsewhere(self) -> tuple[Floats, Floats]:
+        """The mean distance and the kappa of each rater's partners, with other people."""
+        columns = (self.meetings[name].to_numpy() for name in self.meetings.columns)
+        raters, partners, own, other, n = columns
+        (rater, partner), pair = distinct(raters, partners)
+        met = sums(pair, n, len(rater))
+        apart = sums(pair, n * self.panel.distance.between(own, other), len(rater))
+
+        def by_rater(values: Floats) -> Floats:
+            return sums(rater, values, self.tally.n_groups)
+
+        elsewhere = by_rater(met)[partner] - met
+        apart_elsewhere = (by_rater(apart)[partner] - apart) / np.maximum(elsewhere, 1)
+        say = np.minimum(met, elsewhere)  # a partner is no witness to more than they have seen
+        enough = np.where(by_rater(say) >= FEWEST_LABELS, by_rater(say), np.nan)
+        mean_apart = by_rater(say * apart_elsewhere) / enough
+        return mean_apart, 1 - mean_apart / self._chance_among_partners()
+
+    def _chance_among_partners(self) -> Floats:
+        """The mean distance between two labels that a rater's partners gave beside them."""
+        theirs = Margin.by_label(self.tally).bags
+        return self.panel.distance.within(theirs) / theirs.sizes() ** 2

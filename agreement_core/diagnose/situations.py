@@ -1,0 +1,110 @@
+"""The rows of `situations`, and of the two tables beside it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from agreement_core.diagnose.candidates import FEWEST_CASES, Family, families
+from agreement_core.diagnose.compared import ComparedCases, Sample, point_to_examples
+from agreement_core.diagnose.conditions import TEXT, described, predicate
+from agreement_core.diagnose.disputes import Disputes
+from agreement_core.diagnose.restating import restates_labels
+from agreement_core.diagnose.search import Found, search
+from agreement_core.wording import counted
+
+_FEWEST_DISAGREEMENTS = 10
+_LEAST_SHARE = 0.02
+_MOST_MIXED = 0.2
+
+
+def situation_rows(
+    compared: ComparedCases, labels: pl.Series, sample_size: int
+) -> Iterator[tuple[str, pl.DataFrame]]:
+    """By the name of the table."""
+    disputes = compared.disputes
+    has_enough = (
+        disputes.n_disputed >= _FEWEST_DISAGREEMENTS and disputes.n_compared >= 2 * FEWEST_CASES
+    )
+    usable: dict[str, list[Family]] = {}
+    left_out: list[str] = []
+    found, n_searched = [], 0
+    if has_enough and compared.columns:
+        sample = compared.sample(sample_size)
+        usable, left_out = _sort_out(sample, labels.str.to_lowercase())
+        left_out += [
+            f"{name}: too many attributes" for name in compared.columns - sample.mixed.keys()
+        ]
+        n_searched = sample.cases.height
+        flags = (sample.cases[name].to_numpy() for name in ("disputed", "in_first_half"))
+        found = search([family for each in usable.values() for family in each], *flags)
+
+    rows = [row for each in found if (row := _counted(each, compared))]
+    if rows:
+        ranked = pl.DataFrame(rows).with_row_index("rank", 1)
+        examples = ranked.select("rank", "unit").explode("unit")
+        yield "situations", ranked
+        yield "situation_examples", point_to_examples(compared.ledger, examples)
+    outcome = "found" if rows else "scattered" if usable else "nothing_to_search"
+    outcome = outcome if has_enough else "too_few"
+    summary = {
+        "outcome": outcome,
+        "finding": _finding(outcome, disputes, len(rows)),
+        "n_compared": disputes.n_compared,
+        "n_disagreements": disputes.n_disputed,
+        "n_searched": n_searched,
+        "searched": sorted(usable),
+        "left_out": sorted(left_out),
+    }
+    yield "situation_searches", pl.DataFrame([summary])
+
+
+def _sort_out(sample: Sample, labels: pl.Series) -> tuple[dict[str, list[Family]], list[str]]:
+    """The conditions of each attribute that can be searched, and why each other cannot."""
+    usable, left_out = {}, []
+    for attribute in sample.attributes:
+        name = attribute.name
+        if sample.mixed[name] > _MOST_MIXED:
+            left_out.append(f"{name}: differs between the rows of a case")
+        elif name != TEXT and restates_labels(attribute, sample.cases, labels):
+            left_out.append(f"{name}: restates the labels")
+        elif conditions := families(attribute):
+            usable[name] = conditions
+        else:
+            left_out.append(f"{name}: no value is shared by {FEWEST_CASES} cases")
+    return usable, left_out
+
+
+def _counted(found: Found, compared: ComparedCases) -> dict[str, Any] | None:
+    """Over all the compared cases, not only the sample."""
+    disputes = compared.disputes
+    n_cases, n_disputed, examples = compared.count(found.conditions)
+    share = n_disputed / disputes.n_disputed
+    if share < _LEAST_SHARE or not FEWEST_CASES <= n_cases < disputes.n_compared:
+        return None
+    elsewhere = (disputes.n_disputed - n_disputed) / (disputes.n_compared - n_cases)
+    return {
+        "description": f"{n_disputed:,} of the {counted(disputes.n_disputed, disputes.noun)} are "
+        f"in cases where {described(found.conditions)}: {n_disputed / n_cases:.0%} of those "
+        f"{n_cases:,} cases, against {elsewhere:.0%} of the rest.",
+        "predicate": predicate(found.conditions),
+        "n_cases": n_cases,
+        "n_disagreements": n_disputed,
+        "share": share,
+        "lift": share * disputes.n_compared / n_cases,
+        "p_value": found.p_value,
+        "unit": examples,
+    }
+
+
+def _finding(outcome: str, disputes: Disputes, n_found: int) -> str:
+    these = counted(disputes.n_disputed, disputes.noun)
+    return {
+        "found": f"The {these} gather in {counted(n_found, 'situation')}.",
+        "scattered": f"The {these} are scattered: no attribute or word that was searched, "
+        "alone or with another, holds clearly more than its share of them.",
+        "nothing_to_search": f"The {these} cannot be placed: the cases have no attributes or "
+        "text to search.",
+        "too_few": f"{these} in {counted(disputes.n_compared, 'compared case')}: too few to "
+        "search for situations.",
+    }[outcome]

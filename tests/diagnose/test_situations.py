@@ -1,0 +1,152 @@
+"""Situations, from made-up exports to the published table."""
+
+import duckdb
+import numpy as np
+import polars as pl
+import pytest
+
+from agreement_core.diagnose import refresh
+from agreement_core.diagnose.candidates import families
+from agreement_core.diagnose.conditions import Compares, Contains, Is, predicate
+from agreement_core.diagnose.search import search
+from benchmarks.planted import chats
+
+N = 1500
+
+
+@pytest.fixture(scope="module")
+def made_up():
+    return chats(np.random.default_rng(0), N)
+
+
+def draw(planted, seed=0):
+    return np.random.default_rng([seed, 1]).random(len(planted)) < np.where(planted, 0.7, 0.05)
+
+
+def deliver(campaign, attributes, disputed, name="labels.csv", first=0):
+    """Two raters who differ on exactly the disputed cases."""
+    truth = np.arange(len(disputed)) % 3
+    classes = pl.Series(["refund", "billing", "other"])
+    cases = attributes.with_columns(case_id=pl.format("T-{}", pl.int_range(pl.len()) + first))
+    sides = {"r1": truth, "r2": (truth + disputed) % 3}
+    rows = [cases.with_columns(rater=pl.lit(r), label=classes[x]) for r, x in sides.items()]
+    return campaign.write(name, pl.concat(rows))
+
+
+def test_the_search_recovers_what_was_planted_and_nothing_in_noise(made_up):
+    attributes, masks = made_up
+    conditions = [family for column in attributes for family in families(column)]
+    half = np.arange(N) % 2 == 0
+
+    both = search(conditions, draw(masks["long_de"] | masks["word"]), half)
+    assert {frozenset(each.conditions) for each in both} == {
+        frozenset([Is("locale", "de"), Compares("turns", ">", 20)]),
+        frozenset([Contains("text", "forwarded")]),
+    }
+    noise = [search(conditions, draw(np.zeros(N), seed), half) for seed in range(40)]
+    assert sum(map(bool, noise)) <= 2
+
+
+def test_what_only_one_half_shows_is_not_confirmed(made_up):
+    attributes, masks = made_up
+    half = np.arange(N) % 2 == 0
+    assert not search(families(attributes["text"]), draw(masks["word"] & half), half)
+
+
+PLANTS = {
+    "value": ('the "o\'clock" day', lambda on: np.where(on, "It's; --", "plain"), "is 'It's; --'"),
+    "truth": ("unit", lambda on: np.where(on, "Yes", "no"), "unit is true"),
+    "number": ("day", lambda on: np.where(on, "40.5", "3"), "day is"),
+    "gap": ("owner", lambda on: np.where(on, "", "someone"), "owner is empty"),
+    "word": ("text", lambda on: np.where(on, "Ist GRÜN, ja.", "ist grüner ja"), "contains 'grün'"),
+}
+
+
+@pytest.mark.parametrize("kind", PLANTS)
+def test_a_predicate_selects_its_cases_as_text_or_typed(campaign, made_up, kind):
+    name, values, words = PLANTS[kind]
+    planted = made_up[1]["word"]
+    disputed = draw(planted)
+    path = deliver(campaign, pl.DataFrame({name: values(planted)}), disputed)
+    campaign.run()
+
+    (found,) = campaign.frame("FROM situations").to_dicts()
+    hits = (planted & disputed).sum()
+    assert words in found["description"]
+    assert (found["n_cases"], found["n_disagreements"]) == (planted.sum(), hits)
+    assert found["share"] == pytest.approx(hits / disputed.sum())
+    assert found["lift"] == pytest.approx(disputed[planted].mean() / disputed.mean())
+    for as_text in (True, False):
+        rows = duckdb.connect().read_csv(str(path), all_varchar=as_text).filter(found["predicate"])
+        assert set(rows.pl()["case_id"]) == {f"T-{at}" for at in np.flatnonzero(planted)}
+
+
+def test_a_phrase_is_whole_words_in_one_case():
+    texts = pl.Series("text", ["Ist NICHT, grün.", "nicht grüner", "gar nicht", "grün"] * 20)
+    pairs = families(texts)[1]
+    assert sorted(pairs.arguments) == ["gar nicht", "ist nicht", "nicht grün", "nicht grüner"]
+    table = duckdb.connect().from_arrow(texts.to_frame().to_arrow())
+    selected = table.filter(predicate([Contains("text", "nicht grün")]))
+    assert set(selected.fetchall()) == {("Ist NICHT, grün.",)}
+
+
+def test_counts_cover_every_case_when_only_a_sample_is_searched(campaign, made_up, monkeypatch):
+    monkeypatch.setattr(refresh, "SAMPLE_CASES", 150)
+    monkeypatch.setattr(refresh, "SMALLEST_SAMPLE", 600)
+    attributes, masks = made_up
+    deliver(campaign, attributes, draw(masks["word"]))
+    campaign.run()
+    assert campaign.sql("SELECT n_cases FROM situations") == [(masks["word"].sum(),)]
+    assert campaign.sql("SELECT n_searched FROM situation_searches")[0][0] < N / 2
+
+
+def test_leaks_ids_and_rare_words_are_no_situations(campaign):
+    disputed = (np.arange(N) < 12) | draw(np.zeros(N))
+    truth = np.arange(N) % 3
+    attributes = {
+        "agreement": ~disputed,
+        "votes_for_refund": (truth == 0).astype(int) + ((truth + disputed) % 3 == 0),
+        "confidence": np.where(disputed, np.linspace(0.5, 0.6, N), 1),
+        "adjudicator": np.where(disputed, "lead", ""),
+        "final": np.where(disputed, "other", "refund"),
+        "row": disputed.argsort(kind="stable").argsort(),
+        "text": ["Secret"] * 12 + ["Common"] * (N - 12),
+    }
+    deliver(campaign, pl.DataFrame(attributes), disputed)
+    campaign.run()
+    (searched,) = campaign.frame("FROM situation_searches").to_dicts()
+    assert campaign.sql("FROM situations") == []
+    assert (searched["outcome"], searched["searched"]) == ("scattered", ["text"])
+
+
+def test_continuous_scores_are_searched_for_their_widest_gaps(campaign, made_up):
+    attributes, masks = made_up
+    rng = np.random.default_rng(1)
+    cases = attributes.select("locale", "turns").with_row_index("case_id")
+    truth, noise = rng.normal(0, 10, N), np.where(masks["long_de"], 8, 0.5)
+    rows = [cases.with_columns(rater=pl.lit(r), label=rng.normal(truth, noise)) for r in "ab"]
+    campaign.configure(rest='[questions.label]\nscale = "interval"')
+    campaign.write("labels.csv", pl.concat(rows))
+    campaign.run()
+    ((description,),) = campaign.sql("SELECT description FROM situations")
+    assert "300 widest disagreements" in description
+    assert "locale is 'de' and turns is over 20" in description
+
+
+def test_situations_follow_new_files_backfills_and_forget(campaign, made_up):
+    attributes, masks = made_up
+
+    def dated(day):
+        return attributes.select("text", labelled_at=pl.lit(day))
+
+    deliver(campaign, dated("2026-03-01").drop("text"), draw(np.zeros(N)))
+    campaign.run("--as-of", "2026-03-01")
+    assert campaign.sql("SELECT outcome FROM situation_searches") == [("nothing_to_search",)]
+
+    # The last day of the backfill brings nothing new.
+    late = deliver(campaign, dated("2026-03-02"), draw(masks["word"]), "late.csv", first=N)
+    assert campaign.cli("backfill", "--from", "2026-03-02", "--to", "2026-03-03").code == 0
+    assert "contains 'forwarded'" in campaign.run().out
+
+    assert campaign.cli("forget", "--file", late).code == 0
+    assert campaign.sql("FROM situations") == campaign.sql("FROM situation_examples") == []
