@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import sys
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -10,6 +11,7 @@ from pathlib import Path
 from agreement_core.config.loading import DEFAULT_CONFIG
 from agreement_core.config.reviews import Reviews
 from agreement_core.errors import UsageError
+from agreement_core.notify import send
 from agreement_core.pipeline.run import Run
 from agreement_core.wording import counted
 
@@ -40,7 +42,7 @@ def alert_refusals(run: Run) -> None:
 
 
 def alert_failure(config: Path | None, cause: str) -> None:
-    """Reads only `notify` and the project's name, since the mistake may be elsewhere in the config."""
+    """Reads only `notify` and the project's name, since the rest of the config may be at fault."""
     path = config or DEFAULT_CONFIG
     with suppress(OSError, ValueError, AttributeError):
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -61,6 +63,8 @@ def failure_alerted(config: Path | None) -> Iterator[None]:
 
 
 def _send(urls: Sequence[str], title: str, body: str) -> bool:
-    from agreement_core.notify import send
-
-    return bool(send(urls, title, body[:_MOST_CHARACTERS]))
+    """Whether anyone was reached."""
+    failures = send(urls, title, body[:_MOST_CHARACTERS])
+    for failure in failures:
+        print(f"Warning: {failure}", file=sys.stderr)  # a log could be silenced, and this must not
+    return len(failures) < len(urls)

@@ -11,9 +11,11 @@ from agreement_core.intake.intake import Intake
 from agreement_core.intake.survey import list_files, named_files
 from agreement_core.pairing.scopes import check_questions
 from agreement_core.pairing.slices import check_attributes
+from agreement_core.pipeline.alerts import alert_refusals
 from agreement_core.pipeline.briefing import Briefing, brief
 from agreement_core.pipeline.compute import compute
 from agreement_core.pipeline.record import record
+from agreement_core.pipeline.review import notify, review
 from agreement_core.pipeline.run import Request, Run
 from agreement_core.progress import Progress
 from agreement_core.publish import publish_everything
@@ -71,10 +73,13 @@ _MEASURING: list[Step] = [find_files, ingest, align, compute]
 _IN_TRANSACTION: list[Step] = [
     *_MEASURING,
     diagnose,
+    review,
     record,
 ]
 _AFTER_COMMIT: list[Step] = [
     publish,
+    alert_refusals,
+    notify,
 ]
 
 
