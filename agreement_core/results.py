@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import duckdb
 import polars as pl
@@ -10,6 +10,9 @@ import polars as pl
 from agreement_core.errors import QueryError, StoreError
 from agreement_core.sql import identifier, literal
 from agreement_core.versions import refuse_newer
+
+if TYPE_CHECKING:
+    from agreement_core.gate import Gate
 
 RESULTS = "results.duckdb"
 
@@ -53,6 +56,14 @@ class Results:
             return self.db.sql(query, params=parameters or None).pl()
         except duckdb.Error as error:
             raise QueryError(str(error)) from error
+
+    def gate(
+        self, question: str | None = None, slice: str | None = None, max_age: int | None = None
+    ) -> "Gate":
+        """True if a job may use these labels; else see its `reasons`. `slice` is NAME=VALUE."""
+        from agreement_core.gate import gate
+
+        return gate(self, question, slice, max_age)
 
     @property
     def tables(self) -> list[str]:

@@ -17,6 +17,7 @@ from agreement_core.flows.artifact import as_markdown
 from agreement_core.flows.logs import log_mistakes_plainly
 from agreement_core.flows.names import slug
 from agreement_core.flows.results_event import announce_results
+from agreement_core.flows.review_events import announce_reviews
 from agreement_core.pipeline import steps
 from agreement_core.pipeline.alerts import alert_failure
 from agreement_core.pipeline.run import Request, Run
@@ -64,6 +65,7 @@ def nightly(
         description=f"Summary of run {briefing.run_id}",
     )
     announce_results(project, briefing)
+    announce_reviews(project, briefing)
     if briefing.refused:
         return Completed(name="Partial", message="\n".join(briefing.refused[:10]), data=briefing)
     return Completed(message=f"Published run {briefing.run_id}.", data=briefing)

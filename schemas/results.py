@@ -1,6 +1,6 @@
 """Every result table whose original the ledger keeps."""
 
-from agreement_core.schemas import diagnosis, numbers, runs
+from agreement_core.schemas import diagnosis, numbers, reviews, runs
 
 TABLES = {
     table.name: table
@@ -18,6 +18,9 @@ TABLES = {
         numbers.TREND,
         numbers.JUDGES,
         numbers.JUDGE_TESTS,
+        reviews.REVIEWS,
+        reviews.REVIEW_EVENTS,
+        reviews.REVIEW_SLICES,
         *diagnosis.DIAGNOSIS,
     )
 }

@@ -10,7 +10,9 @@ import typer
 
 from agreement_core.cli import running, store
 from agreement_core.cli.explain import explain
+from agreement_core.cli.gate import gate
 from agreement_core.cli.init import init
+from agreement_core.cli.reviews import reviews
 from agreement_core.cli.serve import run_all, serve
 from agreement_core.errors import AgreementError
 
@@ -30,12 +32,14 @@ for command in (
     running.backfill,
     store.sql,
     explain,
+    gate,
     store.verify,
     store.forget,
     serve,
     run_all,
 ):
     app.command()(command)
+app.add_typer(reviews)
 
 
 def _print_version(wanted: bool) -> None:

@@ -8,6 +8,9 @@ import polars as pl
 
 from agreement_core import wording
 from agreement_core.pipeline.run import Run
+from agreement_core.reviews.describe import describe
+from agreement_core.reviews.queue import Queue
+from agreement_core.reviews.review import Review
 from agreement_core.weakest import weak_classes, weak_slices, whole
 from agreement_core.wording import counted
 
@@ -46,6 +49,7 @@ class Briefing:
     refused: list[str]  # each file's path and reason
     sections: list[Section]
     summary: pl.DataFrame
+    opened: list[Review] = field(default_factory=list)  # by this run
 
     @property
     def warnings(self) -> list[str]:
@@ -79,6 +83,9 @@ def brief(run: Run) -> Briefing:
     for question in questions.sort("question", "newest_label_on").iter_rows(named=True):
         scope = {key: question[key] for key in ("question", "rubric_version")}
         sections.append(_question(question, {k: v.filter(**scope) for k, v in tables.items()}))
+    live = [review for review in Queue(run.ledger).reviews if review.is_live]
+    opened = [review for review in live if review.opened_run == run.run_id]
+    sections += [_reviews(live, opened)] if live else []
     files = run.ledger.rows("SELECT path, reason FROM published.files WHERE status = 'refused'")
     refused = [f"{path}: {reason}" for path, reason in files]
     general = notes.filter(pl.col("question").is_null())["note"].to_list()
@@ -90,7 +97,21 @@ def brief(run: Run) -> Briefing:
         "slice_name",
         "slice_value",
     ]
-    return Briefing(run.run_id, refused, sections, summary.sort(order, maintain_order=True))
+    return Briefing(run.run_id, refused, sections, summary.sort(order, maintain_order=True), opened)
+
+
+def _reviews(live: list[Review], opened: list[Review]) -> Section:
+    def rows(reviews: list[Review]) -> list[tuple[str, ...]]:
+        return [(str(r.review_id), r.state, r.question, describe(r)) for r in reviews]
+
+    failures = sorted({(why,) for review in live for why in review.undelivered})
+    blocks = [
+        Block("New", rows(opened), is_alarm=True),
+        Block("From earlier runs", rows([review for review in live if review not in opened])),
+        Block("Not notified; the next run tries again", list(failures), is_caveat=True),
+    ]
+    lead = "`agreement reviews show ID` lists the cases to read."
+    return Section(f"{counted(len(live), 'review')} to decide", lead, [b for b in blocks if b.rows])
 
 
 def _question(question: dict[str, Any], tables: dict[str, pl.DataFrame]) -> Section:

@@ -74,5 +74,8 @@ CREATE TABLE label_history (
 -- Cases whose rows changed since they were last aligned.
 CREATE TABLE touched (case_no INTEGER NOT NULL);
 
+-- Each review as JSON, with what is needed to go on watching it. Nothing rebuilds these.
+CREATE TABLE review_records (review_id INTEGER NOT NULL, record VARCHAR NOT NULL);
+
 -- Every result table but those of cases has its original here.
 CREATE SCHEMA published;

@@ -1,0 +1,35 @@
+"""`agreement gate`."""
+
+from typing import Annotated
+
+import typer
+
+from agreement_core.cli import options
+from agreement_core.cli.options import ConfigOption, StoreOption
+
+
+def gate(
+    question: Annotated[
+        str | None, typer.Option(metavar="Q", help="Only this question.", show_default=False)
+    ] = None,
+    slice: Annotated[
+        str | None, typer.Option(metavar="NAME=VALUE", help="Only this slice.", show_default=False)
+    ] = None,
+    max_age: Annotated[
+        int | None,
+        typer.Option(metavar="DAYS", min=0, help="Shut if no label is newer.", show_default=False),
+    ] = None,
+    config: ConfigOption = None,
+    store: StoreOption = None,
+) -> None:
+    """Say whether a downstream job may use the labels: exit 0 if so, 1 if not.
+
+    Example: agreement gate --slice locale=de --max-age 7
+    """
+    from agreement_core.cli.terminal import say
+    from agreement_core.results import open_results
+
+    with open_results(options.store_folder(config, store)) as results:
+        verdict = results.gate(question, slice, max_age)
+    say(verdict)
+    raise typer.Exit(0 if verdict else 1)

@@ -1,0 +1,177 @@
+"""`agreement reviews`: the queue. Only a decision needs the store's lock."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from agreement_core.cli import options
+from agreement_core.cli.options import ConfigOption, Format, FormatOption, StoreOption
+from agreement_core.errors import UsageError
+
+reviews = typer.Typer(
+    name="reviews",
+    help="Read, decide and export reviews.\n\nExample: agreement reviews show 3",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+
+class Destination(StrEnum):
+    CSV = "csv"
+    LABEL_STUDIO = "label_studio"
+
+
+ReviewId = Annotated[int, typer.Argument(metavar="ID", max=2**62, help="The review's number.")]
+NoteOption = Annotated[
+    str | None, typer.Option("--note", metavar="TEXT", help="Why, for the review's history.")
+]
+ByOption = Annotated[
+    str | None, typer.Option("--by", metavar="NAME", help="Who decides.", show_default="your login")
+]
+
+
+@reviews.command("list")
+def list_reviews(
+    all: Annotated[bool, typer.Option("--all", help="Closed reviews too.")] = False,
+    format: FormatOption = Format.TABLE,
+    config: ConfigOption = None,
+    store: StoreOption = None,
+) -> None:
+    """List the open and acknowledged reviews.
+
+    Example: agreement reviews list --all --format json
+    """
+    from agreement_core.cli.terminal import print_frame, say
+    from agreement_core.results import open_results
+    from agreement_core.reviews.review import LIVE
+
+    with open_results(options.store_folder(config, store)) as results:
+        rows = results.sql("FROM reviews ORDER BY review_id")
+    listed = rows if all else rows.filter(rows["state"].is_in(LIVE))
+    if format is not Format.TABLE:
+        print_frame(listed, format)
+    elif listed.height:
+        print_frame(listed["review_id", "state", "opened_on", "cause", "question", "description"])
+    else:
+        say("No review is open." + " --all lists the closed ones." * bool(rows.height))
+
+
+@reviews.command()
+def show(review_id: ReviewId, config: ConfigOption = None, store: StoreOption = None) -> None:
+    """Say what fell, which labels are confused, and which cases to read.
+
+    Example: agreement reviews show 3
+    """
+    from agreement_core.cli.terminal import print_sections
+    from agreement_core.pipeline.review_sheet import review_sheet
+    from agreement_core.results import open_results
+    from agreement_core.reviews.cases import ReviewedCases
+
+    with open_results(options.store_folder(config, store)) as results:
+        print_sections([review_sheet(ReviewedCases.of(results, review_id))])
+
+
+@reviews.command()
+def ack(
+    review_id: ReviewId,
+    note: NoteOption = None,
+    by: ByOption = None,
+    config: ConfigOption = None,
+    store: StoreOption = None,
+) -> None:
+    """Say that someone is looking into it. The gate stays shut.
+
+    Example: agreement reviews ack 3
+    """
+    _decide(review_id, "acknowledged", note, by, config, store)
+
+
+@reviews.command()
+def resolve(
+    review_id: ReviewId,
+    note: NoteOption = None,
+    by: ByOption = None,
+    config: ConfigOption = None,
+    store: StoreOption = None,
+) -> None:
+    """Close it as mended. New labels are held to the old baseline.
+
+    Example: agreement reviews resolve 3 --note "Added an example to the guidelines"
+    """
+    _decide(review_id, "resolved", note, by, config, store)
+
+
+@reviews.command()
+def dismiss(
+    review_id: ReviewId,
+    note: NoteOption = None,
+    by: ByOption = None,
+    config: ConfigOption = None,
+    store: StoreOption = None,
+) -> None:
+    """Close it as acceptable. The new level becomes the baseline.
+
+    Example: agreement reviews dismiss 3 --note "These tickets are harder"
+    """
+    _decide(review_id, "dismissed", note, by, config, store)
+
+
+@reviews.command()
+def export(
+    review_id: ReviewId,
+    format: Annotated[Destination, typer.Option("--format", help="For what.")] = Destination.CSV,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A new file.", show_default="stdout")
+    ] = None,
+    config: ConfigOption = None,
+    store: StoreOption = None,
+) -> None:
+    """Write the disputed cases that have no reference label yet, for adjudication.
+
+    Example: agreement reviews export 3 --out review-3.csv
+    """
+    from agreement_core.cli.terminal import say
+    from agreement_core.results import open_results
+    from agreement_core.reviews.cases import ReviewedCases
+    from agreement_core.reviews.export import as_sheet, as_tasks
+    from agreement_core.wording import counted
+
+    with open_results(options.store_folder(config, store)) as results:
+        cases = ReviewedCases.of(results, review_id)
+        made = as_sheet(cases) if format is Destination.CSV else as_tasks(cases)
+    if out:
+        _create(out, made.content)
+    else:
+        sys.stdout.write(made.content)
+    advice = made.instructions if made.n_cases else "No disputed case lacks a reference label."
+    say(f"Exported {counted(made.n_cases, 'case')}. {advice}", stderr=True)
+
+
+def _decide(
+    review_id: int,
+    state: str,
+    note: str | None,
+    by: str | None,
+    config: Path | None,
+    store: Path | None,
+) -> None:
+    from agreement_core.cli.terminal import say
+    from agreement_core.pipeline.review import decide
+    from agreement_core.reviews.review import State
+    from agreement_core.store.folder import user
+
+    decide(options.project(config, store), review_id, State(state), by or user(), note)
+    say(f"Review {review_id} is {state}.")
+
+
+def _create(path: Path, content: str) -> None:
+    """Never over an existing file, which may hold someone's answers."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8", newline="") as file:
+            file.write(content)
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}. Name another file with --out.") from error

@@ -1,0 +1,173 @@
+"""May a downstream job use these labels? Decided from the published results alone."""
+
+import datetime as dt
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from agreement_core.config import Config
+from agreement_core.errors import UsageError, nearest
+from agreement_core.results import Results
+from agreement_core.reviews.cases import latest_config
+from agreement_core.reviews.review import LIVE, Cause
+from agreement_core.spelling import fold
+from agreement_core.wording import counted, headline_sentence
+
+Row = dict[str, Any]
+_PERIODS = {"day": "1d", "week": "1w", "month": "1mo"}
+
+
+@dataclass(frozen=True)
+class Gate:
+    """True when it is open."""
+
+    reasons: list[str]  # why it is shut
+    facts: list[str]  # what a reader should know either way
+
+    @property
+    def is_open(self) -> bool:
+        return not self.reasons
+
+    def __bool__(self) -> bool:
+        return self.is_open
+
+    def __str__(self) -> str:
+        verdict = "The gate is open." if self.is_open else "The gate is shut:"
+        return "\n".join([verdict, *(f"  {reason}" for reason in self.reasons), "", *self.facts])
+
+
+def gate(results: Results, question: str | None, slice: str | None, max_age: int | None) -> Gate:
+    config = latest_config(results)
+    wanted = _slice(slice, config)
+    reasons = [
+        f"The latest run is partial: {path} was refused. {reason}"
+        for path, reason in results.sql(
+            "SELECT path, reason FROM files WHERE status = 'refused' ORDER BY path"
+        ).iter_rows()
+    ]
+    facts = []
+    questions = _questions(results, question)
+    if not questions:
+        reasons.append("Nothing was compared: there are no labels.")
+    for each in questions:
+        cases = _Cases(results, config, each, wanted)
+        reasons += cases.reasons(max_age)
+        facts += cases.facts()
+    floors = "; ".join(map(str, config.reviews.floors))
+    facts.append(
+        f"Floors: {floors}."
+        if floors
+        else "No floor is set, so agreement that has always been low does not shut the gate."
+    )
+    facts.extend(results.sql("SELECT note FROM latest_notes WHERE topic = 'floor'")["note"])
+    return Gate(reasons, facts)
+
+
+class _Cases:
+    """One question's cases in one slice."""
+
+    def __init__(
+        self, results: Results, config: Config, question: Row, slice: tuple[str, str]
+    ) -> None:
+        self.results, self.config, self.question, self.slice = results, config, question, slice
+        place = "" if slice[0] == "all" else ", {} = {}".format(*slice)
+        self.title = f"Question '{question['question']}'{place}"
+        self.summary = self._of_scope("summary")
+        self.headline = next(iter(self._in_slice(self.summary)), None)
+        self.newest = self._newest_label()
+
+    def reasons(self, max_age: int | None) -> Iterator[str]:
+        if self.headline is None:
+            values = self.summary.filter(slice_name=self.slice[0])["slice_value"]
+            hint = nearest(self.slice[1], values)
+            yield f"{self.title}: nothing was compared, as it has no cases. {hint}".strip()
+        elif self.headline["status"] == "empty":
+            yield f"{self.title}: nothing was compared."
+        if max_age is not None and (self.newest is None or _age(self.newest) > max_age):
+            yield f"{self.title}: no label is newer than {counted(max_age, 'day')}."
+        for review in self._reviews():
+            if review["cause"] != Cause.MIX_SHIFT:
+                yield _line(review)
+
+    def facts(self) -> Iterator[str]:
+        if self.headline:
+            yield f"{self.title}: {headline_sentence(self.headline)}"
+        if self.newest:
+            yield f"The newest label is {counted(_age(self.newest), 'day')} old ({self.newest})."
+        for review in self._reviews():
+            if review["cause"] == Cause.MIX_SHIFT:
+                yield f"{_line(review)} This leaves the gate open."
+
+    def _reviews(self) -> list[Row]:
+        """Under any rubric version, since the labels of an older one may still be in use."""
+        live = self.results.sql("FROM reviews ORDER BY review_id").filter(
+            pl.col("state").is_in(LIVE)
+        )
+        reach = {row["review_id"] for row in self._in_slice(self.results.sql("FROM review_slices"))}
+        return [
+            review
+            for review in live.iter_rows(named=True)
+            if fold(review["question"]) == fold(self.question["question"])
+            and (self.slice[0] == "all" or review["review_id"] in reach or self._is_lost(review))
+        ]
+
+    def _is_lost(self, review: Row) -> bool:
+        """Where the cases of a slice that has left the config are is unknown, so it is anywhere."""
+        return fold(review["slice_name"]) not in ["all", *map(fold, self.config.slices)]
+
+    def _newest_label(self) -> dt.date | None:
+        """For a slice, the results know it only to the period of the trend."""
+        newest: dt.date | None = self.question["newest_label_on"]
+        if newest is None or self.slice[0] == "all":
+            return newest
+        ends = pl.col("period_start").dt.offset_by(_PERIODS[self.config.trend]).dt.offset_by("-1d")
+        periods = self._in_slice(self._of_scope("trend").with_columns(end=ends))
+        return min(newest, max(row["end"] for row in periods)) if periods else None
+
+    def _of_scope(self, table: str) -> pl.DataFrame:
+        return self.results.sql(
+            f"""FROM {table}
+            WHERE question = $question AND rubric_version = $rubric AND class IS NULL""",
+            question=self.question["question"],
+            rubric=self.question["rubric_version"],
+        )
+
+    def _in_slice(self, rows: pl.DataFrame) -> list[Row]:
+        key = tuple(map(fold, self.slice))
+        return [
+            row
+            for row in rows.iter_rows(named=True)
+            if (fold(row["slice_name"]), fold(row["slice_value"])) == key
+        ]
+
+
+def _questions(results: Results, wanted: str | None) -> list[Row]:
+    rows = results.sql("FROM latest_questions WHERE is_newest_rubric ORDER BY question")
+    found = [
+        row for row in rows.to_dicts() if wanted is None or fold(row["question"]) == fold(wanted)
+    ]
+    if wanted is not None and rows.height and not found:
+        raise UsageError(f"There is no question '{wanted}'. {nearest(wanted, rows['question'])}")
+    return found
+
+
+def _slice(text: str | None, config: Config) -> tuple[str, str]:
+    name, has_value, value = ("all=all" if text is None else text).partition("=")
+    if not has_value:
+        raise UsageError(f"The slice '{text}' has no value. Write it as NAME=VALUE.")
+    names = {fold(each): each for each in ("all", *config.slices)}
+    if fold(name) not in names:
+        hint = nearest(name, config.slices) or "Add it to `slices` in the config, and run again."
+        raise UsageError(f"There is no slice '{name}'. {hint}")
+    return names[fold(name)], value.strip()
+
+
+def _age(day: dt.date) -> int:
+    """From today, not from the run: a job that has stopped running must shut the gate too."""
+    return max((dt.datetime.now(dt.UTC).date() - day).days, 0)
+
+
+def _line(review: Row) -> str:
+    return f"Review {review['review_id']} is {review['state']}: {review['description']}"

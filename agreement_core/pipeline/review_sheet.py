@@ -1,0 +1,74 @@
+"""All that a person needs to judge one review, as text for any medium."""
+
+import polars as pl
+
+from agreement_core.pipeline.briefing import Block, Section
+from agreement_core.reviews.cases import ReviewedCases
+from agreement_core.reviews.export import first_pass
+from agreement_core.reviews.review import LIVE, Cause
+from agreement_core.wording import counted
+
+_MOST_CONFUSIONS = 5
+_MOST_CASES = 10
+_TEXT_WIDTH = 100
+
+
+def review_sheet(cases: ReviewedCases) -> Section:
+    review = cases.review
+    rubric = f", rubric {review['rubric_version']}" if review["rubric_version"] else ""
+    title = (
+        f"Review {review['review_id']} ({review['state']}): {review['cause']} "
+        f"in question {review['question']}{rubric}"
+    )
+    blocks = [*_disputes(cases), _history(cases), _next_steps(cases)]
+    if review["n_baseline"]:
+        before = f"{counted(review['n_baseline'], 'case')} before {review['first_day']}"
+        blocks.insert(0, Block("Baseline", [(before,)]))
+    return Section(title, review["description"], [block for block in blocks if block.rows])
+
+
+def _disputes(cases: ReviewedCases) -> list[Block]:
+    if cases.review["cause"] == Cause.COVERAGE_DROP or cases.disputed.is_empty():
+        return []
+    rater = cases.review["rater"]
+    confusions = [
+        (
+            f"{rater} gave '{one}', another '{other}'" if rater else f"'{one}' and '{other}'",
+            counted(n, "case"),
+        )
+        for one, other, n in cases.confusions().head(_MOST_CONFUSIONS).iter_rows()
+    ]
+    unread_first = cases.disputed.sort(pl.col("basis") == "reference", maintain_order=True)
+    shown = unread_first.head(_MOST_CASES).select(
+        "case_id", first_pass(cases), *cases.shown_columns
+    )
+    examples = [
+        (case_id, labels, *(_shortened(text) for text in texts))
+        for case_id, labels, *texts in shown.iter_rows()
+    ]
+    total = counted(cases.disputed.height, "disputed case")
+    return [Block("Most confused", confusions), Block(f"To read, of {total}", examples)]
+
+
+def _history(cases: ReviewedCases) -> Block:
+    events = cases.results.sql(
+        """SELECT strftime(changed_at, '%Y-%m-%d %H:%M UTC'), state, changed_by, coalesce(note, '')
+        FROM review_events WHERE review_id = $id ORDER BY changed_at""",
+        id=cases.review["review_id"],
+    )
+    return Block("History", events.rows())
+
+
+def _next_steps(cases: ReviewedCases) -> Block:
+    number = cases.review["review_id"]
+    steps: list[tuple[str, ...]] = [
+        (f"agreement reviews export {number} --out FILE", "to have the cases adjudicated"),
+        (f"agreement reviews resolve {number} --note TEXT", "once the cause is mended"),
+        (f"agreement reviews dismiss {number} --note TEXT", "to accept the new level"),
+    ]
+    return Block("Next", steps if cases.review["state"] in LIVE else [])
+
+
+def _shortened(text: str | None) -> str:
+    line = " ".join((text or "").split())
+    return line if len(line) <= _TEXT_WIDTH else f"{line[:_TEXT_WIDTH]}…"

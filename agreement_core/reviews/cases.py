@@ -1,0 +1,114 @@
+"""A review and its disputed cases, from the published results alone."""
+
+import datetime as dt
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import polars as pl
+
+from agreement_core.config import Config
+from agreement_core.config.loading import parse_config
+from agreement_core.errors import UsageError
+from agreement_core.results import Results
+from agreement_core.schemas.cases import DISAGREEMENTS
+from agreement_core.spelling import fold
+
+
+@dataclass(frozen=True)
+class ReviewedCases:
+    results: Results
+    review: dict[str, Any]  # its row of `reviews`
+
+    @classmethod
+    def of(cls, results: Results, review_id: int) -> Self:
+        rows = results.sql("FROM reviews WHERE review_id = $id", id=review_id)
+        if rows.is_empty():
+            raise no_such_review(review_id)
+        return cls(results, rows.row(0, named=True))
+
+    @cached_property
+    def config(self) -> Config:
+        return latest_config(self.results)
+
+    @cached_property
+    def question(self) -> dict[str, Any]:
+        """Its `scale` and `classes`. A question whose files were all excluded has neither."""
+        rows = self.results.sql("FROM latest_questions").filter(self._is_in_scope)
+        return rows.row(0, named=True) if rows.height else {"scale": None, "classes": []}
+
+    @cached_property
+    def disputed(self) -> pl.DataFrame:
+        """Rows of `disagreements`, the newest first. `labels` is a list of `key` and `value`."""
+        rows = self.results.sql(
+            """SELECT * REPLACE (map_entries(labels) AS labels) FROM disagreements
+            WHERE labelled_on BETWEEN $first AND $last
+            ORDER BY labelled_on DESC, case_id, case_version""",
+            first=self.review["first_day"] or dt.date.min,
+            last=self.review["last_day"] or dt.date.max,
+        ).filter(self._is_in_scope)
+        return rows.filter(self._is_of_subject())
+
+    @property
+    def slice_columns(self) -> list[str]:
+        return self._added_columns[: len(self.config.slices)]
+
+    @property
+    def shown_columns(self) -> list[str]:
+        return self._added_columns[len(self.config.slices) :]
+
+    @property
+    def has_sets(self) -> bool:
+        return bool(self.question["scale"] == "multilabel")
+
+    def confusions(self) -> pl.DataFrame:
+        """`one`, `other` and the `n` cases that have both labels. A reviewed rater's is `one`."""
+        labels = self.disputed.select("labels").with_row_index().explode("labels").unnest("labels")
+        pairs = labels.join(labels, on="index").rename({"value": "one", "value_right": "other"})
+        if (rater := self.review["rater"]) is not None:
+            pairs = pairs.filter(_is(pl.col("key"), rater), pl.col("one") != pl.col("other"))
+        else:
+            pairs = pairs.filter(pl.col("one") < pl.col("other"))
+        counted = pairs.group_by("one", "other").agg(n=pl.col("index").n_unique())
+        return counted.sort("n", "one", "other", descending=[True, False, False])
+
+    @cached_property
+    def _added_columns(self) -> list[str]:
+        return self.results.sql("FROM disagreements LIMIT 0").columns[len(DISAGREEMENTS.columns) :]
+
+    @property
+    def _is_in_scope(self) -> pl.Expr:
+        is_rubric = pl.col("rubric_version") == self.review["rubric_version"]
+        return _is(pl.col("question"), self.review["question"]) & is_rubric
+
+    def _is_of_subject(self) -> pl.Expr:
+        review, entry = self.review, pl.element().struct
+        if review["rater"] is not None:
+            return pl.col("labels").list.eval(_is(entry.field("key"), review["rater"])).list.any()
+        if review["class"] is not None:
+            label = entry.field("value")
+            gave = _is(label, review["class"])
+            if self.has_sets:
+                gave = label.str.split("|").list.eval(_is(pl.element(), review["class"])).list.any()
+            return pl.col("labels").list.eval(gave).list.n_unique() > 1
+        if review["slice_name"] == "all":
+            return pl.lit(True)
+        columns = dict(zip(map(fold, self.config.slices), self.slice_columns, strict=True))
+        if (column := columns.get(fold(review["slice_name"]))) is None:
+            return pl.lit(False)  # the config no longer has the slice
+        return _is(pl.col(column), review["slice_value"])
+
+
+def latest_config(results: Results) -> Config:
+    run_id, config = results.sql("SELECT run_id, config FROM latest_run").row(0)
+    return parse_config(json.loads(config), f"The config of run {run_id}")
+
+
+def no_such_review(review_id: int) -> UsageError:
+    return UsageError(f"There is no review {review_id}. See `agreement reviews list --all`.")
+
+
+def _is(names: pl.Expr, name: str) -> pl.Expr:
+    """The config may have changed a name's letter case since the review opened."""
+    return names.str.to_lowercase() == name.lower()

@@ -1,0 +1,35 @@
+"""Tells each address of each new review, once."""
+
+import hashlib
+
+from agreement_core import notify
+from agreement_core.config import Config
+from agreement_core.reviews.describe import describe
+from agreement_core.reviews.review import Cause, Review
+
+
+def deliver(reviews: list[Review], config: Config) -> None:
+    """Notes on each review who has it now. An address that fails is left for the next run."""
+    down: dict[int, notify.Failure] = {}
+    for review in reviews:
+        if not (review.to_notify and review.is_live):
+            continue
+        for position, url in enumerate(config.reviews.notify):
+            # Of the address as the config spells it, before any variable is filled in.
+            digest = hashlib.sha256(url.encode()).hexdigest()[:16]
+            if digest in review.notified or position in down:
+                continue
+            if reason := notify.attempt(url, *_message(review, config.project)):
+                down[position] = notify.Failure(position, reason)
+            else:
+                review.notified.append(digest)
+        review.undelivered = [str(failure) for failure in down.values()]
+        review.to_notify = bool(down)
+
+
+def _message(review: Review, project: str) -> tuple[str, str]:
+    gate = "stays open" if review.cause is Cause.MIX_SHIFT else "is shut for these cases"
+    return f"{project}: review {review.review_id}, {review.cause}", (
+        f"Question '{review.question}': {describe(review)}\n"
+        f"The gate {gate}. To read more, run: agreement reviews show {review.review_id}"
+    )

@@ -1,0 +1,102 @@
+"""A review's cases as a sheet or as Label Studio tasks, made to come back as reference labels."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+from xml.sax.saxutils import quoteattr
+
+import polars as pl
+
+from agreement_core.readers.records import BOOKKEEPING
+from agreement_core.reviews.cases import ReviewedCases
+from agreement_core.spreadsheet import inert_csv
+
+_UNIT = ["case_id", "case_version", "rubric_version", "question"]
+# Text that `inert_csv` may have put an apostrophe before, with any that it had already.
+_ESCAPABLE = r"'*\s*[=+@-]"
+_UNESCAPED = f"regexp_replace(COLUMNS(*), $$^'({_ESCAPABLE})$$, $$\\1$$)"  # `$$` quotes text in SQL
+
+
+@dataclass(frozen=True)
+class Export:
+    n_cases: int
+    content: str
+    instructions: str
+
+
+def as_sheet(cases: ReviewedCases) -> Export:
+    rows = _to_adjudicate(cases)
+    # Under this prefix a column is not read back, so it cannot change a case's attributes.
+    context = ["first_pass", *cases.shown_columns, *cases.slice_columns]
+    sheet = rows.select(
+        "case_id",
+        pl.lit(None, pl.String).alias("label"),
+        pl.col(context).name.prefix(BOOKKEEPING),
+        pl.col(_UNIT[1:]).replace("", None),
+        role=pl.lit("reference"),
+        rater=pl.lit(None, pl.String),
+    )
+    # One that has an apostrophe already gets another, so that taking one off is always right.
+    sheet = sheet.with_columns(pl.col(_UNIT).str.replace(f"^'{_ESCAPABLE}", "'$0"))
+    names = pl.concat(
+        [*(sheet[name] for name in _UNIT), pl.Series(cases.question["classes"], dtype=pl.String)]
+    )
+    source = '[[sources]]\npath = "adjudicated/*.csv"'
+    if names.str.contains(f"^{_ESCAPABLE}").any():
+        source += (
+            f"\nquery = '''SELECT {_UNESCAPED} FROM file'''  # undoes the guard against formulas"
+        )
+    example = ', as a list such as ["a", "b"]' if cases.has_sets else ""
+    return Export(
+        rows.height,
+        inert_csv(sheet),
+        f"Fill in the column `label`{example}, save the file under adjudicated/, and add to the "
+        f"config:\n\n{source}",
+    )
+
+
+def as_tasks(cases: ReviewedCases) -> Export:
+    rows = _to_adjudicate(cases)
+    shown = [name for name in cases.shown_columns if name not in _UNIT]
+
+    def data(row: dict[str, Any]) -> dict[str, str]:
+        # Data comes back as attributes, so it holds only what the case had to begin with.
+        kept = {name: row[name] for name in shown if row[name] not in (None, "(mixed)")}
+        return {"text": "", **kept, **{name: row[name] for name in [*_UNIT, "first_pass"]}}
+
+    tasks = [{"data": data(row)} for row in rows.iter_rows(named=True)]
+    return Export(
+        rows.height,
+        json.dumps(tasks, ensure_ascii=False, indent=2) + "\n",
+        f"Import the tasks into a project with this labelling interface:\n\n{_interface(cases)}\n\n"
+        "Export the answers as JSON, save the file under adjudicated/, and add to the config:\n\n"
+        '[[sources]]\npath = "adjudicated/*.json"\n'
+        'columns = { case_id = "data.case_id", question = "data.question" }\n'
+        'set = { role = "reference" }',
+    )
+
+
+def first_pass(cases: ReviewedCases) -> pl.Expr:
+    """Each rater's label in one line. A set is written as it can be read back."""
+    rater, label = pl.element().struct.field("key"), pl.element().struct.field("value")
+    if cases.has_sets:
+        members = '["' + label.str.replace_all("|", '", "', literal=True) + '"]'
+        label = pl.when(label == "").then(pl.lit("[]")).otherwise(members)
+    return pl.col("labels").list.eval(rater + ": " + label).list.join("; ").alias("first_pass")
+
+
+def _to_adjudicate(cases: ReviewedCases) -> pl.DataFrame:
+    return cases.disputed.filter(pl.col("basis") != "reference").with_columns(first_pass(cases))
+
+
+def _interface(cases: ReviewedCases) -> str:
+    control = ['  <Number name="answer" toName="text"/>']
+    if classes := cases.question["classes"]:
+        choice = "multiple" if cases.has_sets else "single"
+        control = [
+            f'  <Choices name="answer" toName="text" choice="{choice}">',
+            *(f"    <Choice value={quoteattr(name)}/>" for name in classes),
+            "  </Choices>",
+        ]
+    texts = [f'  <Text name="{name}" value="${name}"/>' for name in ("text", "first_pass")]
+    return "\n".join(["<View>", *texts, *control, "</View>"])

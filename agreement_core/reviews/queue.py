@@ -1,0 +1,77 @@
+"""The reviews that the ledger keeps, and each change of their state."""
+
+import datetime as dt
+from typing import Any
+
+import polars as pl
+
+from agreement_core.reviews.cases import no_such_review
+from agreement_core.reviews.describe import describe
+from agreement_core.reviews.review import Review, State
+from agreement_core.store.ledger import Ledger
+from agreement_core.store.published import add_rows, replace_rows
+
+
+class Queue:
+    """Changes are kept by `save`, which belongs in a transaction."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger = ledger
+        self._stored = self._stored_records()
+        self.reviews = [Review.model_validate_json(record) for record in self._stored]
+        self._events: list[dict[str, Any]] = []
+
+    def about(self, question: str, rubric_version: str) -> list[Review]:
+        return [review for review in self.reviews if review.is_about(question, rubric_version)]
+
+    def find(self, review_id: int) -> Review:
+        if not 1 <= review_id <= len(self.reviews):
+            raise no_such_review(review_id)
+        return self.reviews[review_id - 1]
+
+    def open(self, review: Review, run_id: int, as_of: dt.date) -> None:
+        self.reviews.append(review)
+        review.review_id, review.opened_run, review.opened_on = len(self.reviews), run_id, as_of
+        self.move(review, State.OPEN, f"run {run_id}")
+
+    def move(self, review: Review, state: State, who: str, note: str | None = None) -> None:
+        review.state = state
+        self._events.append(
+            {
+                "review_id": review.review_id,
+                "changed_at": dt.datetime.now(dt.UTC).replace(tzinfo=None),
+                "changed_by": who,
+                "state": state.value,
+                "note": note,
+            }
+        )
+
+    def save(self) -> None:
+        records = [review.model_dump_json() for review in self.reviews]
+        if records == self._stored:
+            return
+        self.ledger.execute("DELETE FROM review_records")
+        rows = pl.DataFrame({"record": records}).with_row_index("review_id", 1)
+        self.ledger.insert("review_records", rows)
+        if self._events:
+            add_rows(self.ledger, "review_events", self._events)
+            replace_rows(self.ledger, "reviews", [_row(review) for review in self.reviews])
+        self._stored, self._events = records, []
+
+    def _stored_records(self) -> list[str]:
+        rows = self.ledger.rows("SELECT record FROM review_records ORDER BY review_id")
+        return [record for (record,) in rows]
+
+
+def _row(review: Review) -> dict[str, Any]:
+    named = {"review_id", "question", "rubric_version", "opened_on", "opened_run"}
+    return {
+        **review.model_dump(include=named),
+        **review.subject.columns,
+        **review.figures.model_dump(exclude={"at_best"}),
+        "cause": review.cause.value,
+        "state": review.state.value,
+        "first_day": review.since,
+        "last_day": review.until,
+        "description": describe(review),
+    }

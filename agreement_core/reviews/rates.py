@@ -1,0 +1,140 @@
+"""Rates whose sums add over days, and the test for a change in one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import rel_entr
+
+from agreement_core.stats.arrays import Flags, Floats, Ints, sums
+
+_ROUNDING = 1e-9
+_LARGEST_STEP = 16  # a squared z. Beyond it a step between two days is a change, not wobble.
+
+
+@dataclass(frozen=True)
+class Rates:
+    """Each case adds `x` out of `m`, both times its weight. Arrays are (subjects, stretches)."""
+
+    moments: Floats  # stacked: n, x, m, xx, xm, mm
+
+    @classmethod
+    def add_up(cls, cell: Ints, shape: tuple[int, int], n: Floats, x: Floats, m: Floats) -> Rates:
+        """Row i is `n[i]` cases of the flat cell `cell[i]`. A negative `n` takes cases back."""
+        nx, nm = n * x, n * m
+        terms = (n, nx, nm, nx * x, nx * m, nm * m)
+        moments = np.array([sums(cell, term, shape[0] * shape[1]) for term in terms])
+        return cls(np.where(moments > _ROUNDING, moments, 0).reshape(len(terms), *shape))
+
+    @classmethod
+    def stack(cls, *parts: Rates) -> Rates:
+        return cls(np.concatenate([part.moments for part in parts], axis=1))
+
+    def __add__(self, other: Rates) -> Rates:
+        return Rates(self.moments + other.moments)
+
+    def __sub__(self, other: Rates) -> Rates:
+        left = self.moments - other.moments
+        return Rates(np.where(left > _ROUNDING, left, 0))
+
+    def rows(self, subjects: Ints | list[int]) -> Rates:
+        return Rates(self.moments[:, subjects])
+
+    def where(self, keep: Flags, otherwise: Rates | None = None) -> Rates:
+        return Rates(np.where(keep, self.moments, 0 if otherwise is None else otherwise.moments))
+
+    def between(self, first: Ints, end: Ints) -> Rates:
+        """From days to stretches, each from day `first[i]` to the day before `end[i]`."""
+        return Rates(self._running[..., end]) - Rates(self._running[..., first])
+
+    def of_family(self, family: Ints) -> Rates:
+        """For each subject, the sum over all that have its number in `family`."""
+        totals = [self.moments[:, family == each].sum(axis=1) for each in range(family.max() + 1)]
+        return Rates(np.stack(totals, axis=1)[:, family])
+
+    def out_of(self, everyone: Rates) -> Rates:
+        """The same `x` over all of `everyone`'s cases. Each `m` must be its case's weight."""
+        is_denominator = np.array([True, False, True, False, False, True])[:, None, None]
+        return Rates(np.where(is_denominator, everyone.moments, self.moments))
+
+    def complement(self) -> Rates:
+        n, x, m, xx, xm, mm = self.moments
+        return Rates(np.array([n, m - x, m, mm - 2 * xm + xx, mm - xm, mm]))
+
+    def with_mean(self, mean: Floats, variance: Floats) -> Rates:
+        """The same cases, had each cell's values this mean and variance. Both may be flat."""
+        n, _, m, _, _, mm = self.moments
+        mean, variance = mean.reshape(n.shape), variance.reshape(n.shape)
+        return Rates(np.array([n, m * mean, m, mm * (variance + mean**2), mm * mean, mm]))
+
+    @property
+    def n(self) -> Floats:
+        return np.asarray(self.moments[0])
+
+    @property
+    def x(self) -> Floats:
+        return np.asarray(self.moments[1])
+
+    @property
+    def m(self) -> Floats:
+        return np.asarray(self.moments[2])
+
+    @cached_property
+    def rate(self) -> Floats:
+        return self.x / self.m
+
+    @cached_property
+    def dispersion(self) -> Floats:
+        """The variance, as a multiple of what yes-or-no cases at this rate would have."""
+        _, _, m, xx, xm, mm = self.moments
+        variance = xx - 2 * self.rate * xm + self.rate**2 * mm
+        binomial = m * self.rate * (1 - self.rate)
+        return np.where(binomial > _ROUNDING, np.maximum(variance, _ROUNDING) / binomial, np.nan)
+
+    @cached_property
+    def _running(self) -> Floats:
+        return np.pad(self.moments.cumsum(axis=-1), [(0, 0), (0, 0), (1, 0)])
+
+
+def surprise(recent: Rates, baseline: Rates, usual: Floats, wobble: Floats | float = 1) -> Floats:
+    """How far the recent rate is above `usual`, as a z; 0 where either side has no cases.
+
+    This is the signed root of the likelihood-ratio test of two proportions, with a continuity
+    correction that keeps its tails near those of Fisher's exact test. Dividing by the dispersion
+    makes it fit graded distances, larger panels and sample weights (Wedderburn's quasi-likelihood).
+    `usual` is the baseline's rate, or a level made from it, and is as uncertain as that.
+    """
+    pooled = np.nan_to_num((recent + baseline).dispersion, nan=1)
+    n_recent = recent.m / (np.fmax(pooled, recent.dispersion) * wobble)
+    n_usual = baseline.m / (np.fmax(pooled, baseline.dispersion) * wobble)
+    usual = np.clip(usual, 0, 1)
+    gap = np.clip(recent.rate, 0, 1) - usual
+    rate = usual + np.sign(gap) * np.maximum(np.abs(gap) - 0.5 / n_recent, 0)
+    common = (n_recent * rate + n_usual * usual) / (n_recent + n_usual)
+
+    def divergence(p: Floats) -> Floats:
+        return np.asarray(rel_entr(p, common) + rel_entr(1 - p, 1 - common))
+
+    deviance = 2 * (n_recent * divergence(rate) + n_usual * divergence(usual))
+    return np.nan_to_num(np.sign(gap) * np.sqrt(deviance), posinf=0, neginf=0)
+
+
+def wobble(daily: Rates, family: Ints) -> Floats:
+    """(subjects, 1): how many times more the days vary than their cases explain, at least 1.
+
+    It is read from the steps between days, which a drop or a slide hardly touches, and is
+    believed only beyond its own error.
+    """
+    overall = Rates(daily.moments.sum(axis=-1, keepdims=True))
+    variance = overall.dispersion * overall.rate * (1 - overall.rate) / daily.m
+    steps = np.diff(daily.rate) ** 2 / (variance[:, 1:] + variance[:, :-1])
+    total = np.nansum(np.minimum(steps, _LARGEST_STEP), axis=1)
+    count = np.isfinite(steps).sum(axis=1)
+
+    def at_least(total: Floats, count: Floats | Ints) -> Floats:
+        return np.asarray(total / count / (1 + 2 * np.sqrt(3 / count)))
+
+    shared = at_least(np.bincount(family, total), np.bincount(family, count))[family]
+    return np.asarray(np.fmax(1, np.fmax(at_least(total, count), shared))[:, None])

@@ -1,0 +1,108 @@
+"""A review: what fell, since when, and what has become of it."""
+
+import datetime as dt
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from pydantic import BaseModel
+
+from agreement_core.spelling import fold
+
+
+class Cause(StrEnum):
+    AGREEMENT_DROP = "agreement_drop"
+    RATER = "rater"
+    BELOW_FLOOR = "below_floor"
+    COVERAGE_DROP = "coverage_drop"
+    MIX_SHIFT = "mix_shift"
+
+
+class State(StrEnum):
+    OPEN = "open"
+    ACKNOWLEDGED = "acknowledged"
+    RESOLVED = "resolved"
+    DISMISSED = "dismissed"
+    RECOVERED = "recovered"
+
+
+LIVE = (State.OPEN, State.ACKNOWLEDGED)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A slice, a class or a rater. It stays the same subject when the config respells it."""
+
+    kind: str  # slice, class or rater
+    name: str = field(compare=False)
+    slice_name: str = field(default="all", compare=False)
+    key: tuple[str, str] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "key", (fold(self.slice_name), fold(self.name)))
+
+    @property
+    def family(self) -> tuple[str, str]:
+        """Shared by the subjects that divide the labels among them."""
+        return self.kind, self.key[0]
+
+    @property
+    def columns(self) -> dict[str, str | None]:
+        """As the results name it."""
+        return {
+            "slice_name": self.slice_name,
+            "slice_value": self.name if self.kind == "slice" else "all",
+            "class": self.name if self.kind == "class" else None,
+            "rater": self.name if self.kind == "rater" else None,
+        }
+
+
+WHOLE = Subject("slice", "all")
+
+
+class Figures(BaseModel):
+    """What a review reports, as it stood on the night it opened."""
+
+    metric: str
+    weights: str = "nominal"
+    baseline: float | None
+    recent: float | None
+    at_best: float | None = None  # the top of the interval of `recent`
+    n_baseline: int | None = None
+    n_cases: int
+
+
+class Review(BaseModel):
+    question: str
+    rubric_version: str
+    subject: Subject
+    cause: Cause
+    figures: Figures
+
+    # Days of labelling. A floor is about all days, and has none of these.
+    since: dt.date | None = None  # the first of the fall
+    through: dt.date | None = None  # the last that was seen at the opening
+    until: dt.date | None = None  # the last under review, once it is closed
+    # Disagreement as a share of chance before and after, or for coverage the share of lone labels.
+    usual_loss: float = 0
+    loss: float = 0
+
+    review_id: int = 0
+    state: State = State.OPEN
+    opened_run: int = 0
+    opened_on: dt.date | None = None
+    has_cleared_floor: bool = False  # so that falling under it again is news
+
+    to_notify: bool = False
+    notified: list[str] = []  # digests of the addresses that have it
+    undelivered: list[str] = []  # why the others do not
+
+    @property
+    def is_live(self) -> bool:
+        return self.state in LIVE
+
+    @property
+    def question_key(self) -> str:
+        return fold(self.question)
+
+    def is_about(self, question: str, rubric_version: str) -> bool:
+        return (self.question_key, self.rubric_version) == (fold(question), rubric_version)

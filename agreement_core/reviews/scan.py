@@ -1,0 +1,124 @@
+"""Every way to cut a window into a baseline and the recent days after it, for every subject."""
+
+import datetime as dt
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from scipy.special import ndtri
+
+from agreement_core.reviews.rates import Rates, surprise, wobble
+from agreement_core.reviews.review import Subject
+from agreement_core.reviews.signals import Signals
+from agreement_core.stats.arrays import Flags, Floats, Ints
+
+MOST_RECENT_DAYS = 42
+BASELINE_DAYS = 28
+FEWEST_BASELINE_CASES = 20
+# Cuts overlap, and so do one night's and the next's. A night's are worth about this many tests.
+_LOOKS = 2
+
+
+class Cut(NamedTuple):
+    """One subject's days, cut one way."""
+
+    row: int
+    column: int
+
+
+class Change(NamedTuple):
+    """One signal on both sides of every cut: (subjects, cuts)."""
+
+    baseline: Rates
+    recent: Rates
+    wobble: Floats
+
+    @property
+    def rise(self) -> Floats:
+        return self.recent.rate - self.baseline.rate
+
+    def surprise(self, allowed_rise: Floats | float = 0) -> Floats:
+        z = surprise(self.recent, self.baseline, self.baseline.rate + allowed_rise, self.wobble)
+        return np.where(self.baseline.n >= FEWEST_BASELINE_CASES, z, 0)
+
+
+@dataclass(frozen=True)
+class Scan:
+    days: pl.Series
+    subjects: list[Subject]
+    signals: Signals
+
+    @cached_property
+    def family(self) -> Ints:
+        numbers: dict[tuple[str, str], int] = {}
+        return np.array([numbers.setdefault(s.family, len(numbers)) for s in self.subjects])
+
+    @cached_property
+    def bounds(self) -> tuple[Ints, Ints]:
+        """(cuts,) each: the first day of the baseline, and the first of the recent days.
+
+        A short baseline follows a team that has improved. A long one shows a slow slide.
+        """
+        start = np.arange(len(self.days) - 1, 0, -1)[:MOST_RECENT_DAYS]
+        long = start[start > BASELINE_DAYS]
+        first = np.concatenate([np.maximum(start - BASELINE_DAYS, 0), np.zeros_like(long)])
+        return first, np.concatenate([start, long])
+
+    def change(self, daily: Rates) -> Change:
+        first, start = self.bounds
+        end = np.full_like(start, len(self.days))
+        baseline, recent = daily.between(first, start), daily.between(start, end)
+        return Change(baseline, recent, wobble(daily, self.family[: len(daily.n)]))
+
+    @cached_property
+    def disagreement(self) -> Change:
+        return self.change(self.signals.disagreement)
+
+    @cached_property
+    def disputes(self) -> Change:
+        return self.change(self.signals.disputes)
+
+    @cached_property
+    def chance(self) -> Change:
+        return self.change(self.signals.chance)
+
+    @cached_property
+    def usual_chance(self) -> Floats:
+        """Turns a rise in disagreement into a fall in the coefficient."""
+        own = self.chance.baseline.rate
+        return np.where(np.isnan(own), own[0], own)
+
+    def bar(self, false_alarms: float) -> Floats:
+        """(subjects, 1): the z that holds all subjects together to so many false alarms a night.
+
+        A family's part grows as the root of its size, so thousands of slices leave the rest some.
+        """
+        is_watched = (self.signals.lone.n + self.signals.disagreement.n).any(axis=1)
+        root = np.sqrt(np.maximum(np.bincount(self.family, is_watched), 1))
+        return np.asarray(-ndtri(false_alarms / _LOOKS / root.sum() / root)[self.family, None])
+
+    def strongest(self, z: Floats, bar: Floats, fits: Flags) -> Iterator[Cut]:
+        """Each subject's likeliest cut, if it passes the bar and `fits`: the strongest first."""
+        rows, columns = np.arange(len(z)), z.argmax(axis=1)
+        lead = z[rows, columns] ** 2 - bar[:, 0] ** 2
+        passes = (z[rows, columns] > bar[:, 0]) & fits[rows, columns]
+        for row in sorted(rows[passes], key=lambda row: -round(lead[row], 6)):
+            yield Cut(int(row), int(columns[row]))
+
+    def stretches(self, daily: Rates, cut: Cut) -> tuple[list[dt.date], list[dt.date]]:
+        """The days before and after the cut on which the subject has cases."""
+        first, start = (int(bound[cut.column]) for bound in self.bounds)
+        has_cases = daily.n[cut.row] > 0
+        return (
+            self.days[first:start].filter(has_cases[first:start]).to_list(),
+            self.days[start:].filter(has_cases[start:]).to_list(),
+        )
+
+    def days_after(self, start: Ints) -> Ints:
+        """Calendar days that the window's end covers, from the day before each `start` on."""
+        numbers = self.days.to_physical().to_numpy()
+        before = np.concatenate([numbers[:1] - 1, numbers])
+        return np.asarray(numbers[-1] - before[start], dtype=np.int64)

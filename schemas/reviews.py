@@ -1,0 +1,56 @@
+"""The review queue and its history."""
+
+import polars as pl
+
+from agreement_core.schemas.columns import QUESTION, RUBRIC, SLICE
+from agreement_core.schemas.table import COUNT, DAY, NUMBER, TEXT, TIME, Column, Table, optional
+
+_REVIEW = {"review_id": Column(COUNT, "1, 2, … in the order in which reviews were opened.")}
+
+REVIEWS = Table(
+    "reviews",
+    "One row per review, open or not. Its figures are those of the night on which it opened.",
+    {
+        **_REVIEW,
+        **QUESTION,
+        **RUBRIC,
+        **SLICE,
+        "class": optional(TEXT, "The class, if that is the subject."),
+        "rater": optional(TEXT, "The rater, if that is the subject."),
+        "cause": Column(TEXT, "agreement_drop, rater, below_floor, coverage_drop or mix_shift."),
+        "state": Column(TEXT, "open, acknowledged, resolved, dismissed or recovered."),
+        "opened_on": Column(DAY, "The as_of of the run that opened it."),
+        "opened_run": Column(COUNT, "That run; see runs."),
+        "metric": Column(TEXT, "The headline, agreement_with_others or share_compared."),
+        "weights": Column(TEXT, "How near misses count in the headline."),
+        "baseline": optional(
+            NUMBER, "The metric before the fall, or the floor; NULL if undefined."
+        ),
+        "recent": optional(NUMBER, "The metric since the fall; NULL if undefined."),
+        "n_baseline": optional(COUNT, "Cases behind baseline; NULL for a floor."),
+        "n_cases": Column(COUNT, "Cases behind recent."),
+        "first_day": optional(DAY, "The day of labelling on which it began; NULL for a floor."),
+        "last_day": optional(DAY, "The last day of labelling that it covers, once it is closed."),
+        "description": Column(TEXT, "What fell, from what to what, in words."),
+    },
+    rules={"there is one subject": pl.col("class").is_null() | pl.col("rater").is_null()},
+    key=list(_REVIEW),
+)
+
+REVIEW_EVENTS = Table(
+    "review_events",
+    "One row per change of a review's state. Rows are never changed.",
+    {
+        **_REVIEW,
+        "changed_at": Column(TIME, "When, in UTC."),
+        "changed_by": Column(TEXT, "A person, or 'run N'."),
+        "state": Column(TEXT, "The state that the review entered."),
+        "note": optional(TEXT, "The reason given."),
+    },
+)
+
+REVIEW_SLICES = Table(
+    "review_slices",
+    "One row per open or acknowledged review and slice that its subject has cases in.",
+    {**_REVIEW, **SLICE},
+)
