@@ -65,10 +65,11 @@ def test_a_backfill_that_passes_the_latest_run_takes_over(three_days):
     assert three_days.cli("verify").code == 0
 
 
-def test_files_that_an_earlier_day_brought_reach_the_next_night(three_days):
+@pytest.mark.parametrize("full", [[], ["--full"]])
+def test_files_that_an_earlier_day_brought_reach_the_next_night(three_days, full):
     three_days.run()
     three_days.write("late.csv", [("late", "ann", "A"), ("late", "bo", "A")])
-    three_days.run("--as-of", DAYS[0])
+    three_days.run("--as-of", DAYS[0], *full)
     assert three_days.sql("SELECT count(*) FROM case_labels") == [(18,)]
     assert three_days.cli("verify").code == 0
     three_days.run()

@@ -19,6 +19,7 @@ from agreement_core.pipeline.review import notify, review
 from agreement_core.pipeline.run import Request, Run
 from agreement_core.progress import Progress
 from agreement_core.publish import publish_everything
+from agreement_core.publish.database import refuse_newer_results
 from agreement_core.store import cases
 from agreement_core.store.folder import LEDGER, open_ledger
 from agreement_core.store.labels import attribute_columns
@@ -39,6 +40,7 @@ def ingest(run: Run) -> None:
     replaced = named_files(run.project, request.files) if request.replace else {}
     if request.full:
         cases.discard_alignment(run.ledger)
+        run.ledger.start_generation()
     intake.take(run.listed, replaced, request.full)
     _require_input(run)
 
@@ -125,6 +127,7 @@ def _run_each(
     require_files(project, requests[0])
     is_one = len(requests) == 1
     with open_ledger(project.store, create=True) as ledger:
+        refuse_newer_results(ledger, project.store)
         intake = None
         for request in requests if is_one else progress.track("Backfilling", requests):
             run = Run(ledger, project, request, progress if is_one else Progress())

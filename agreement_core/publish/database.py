@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -42,12 +42,17 @@ def publish_database(ledger: Ledger, store: Path) -> None:
             ledger.execute("CHECKPOINT results")  # closing would hide a full disk
 
 
+def refuse_newer_results(ledger: Ledger, store: Path) -> None:
+    with suppress(duckdb.Error), _attached(ledger, store / RESULTS, "READ_ONLY"):
+        for version in ledger.rows("SELECT format_version, tool_version FROM results.store_info"):
+            refuse_newer(store / RESULTS, *version)
+
+
 def _last_run_published(ledger: Ledger, path: Path, generation: str) -> int:
     """0 unless `path` holds an earlier state of this very ledger, in today's shape."""
     try:
         with _attached(ledger, path, "READ_ONLY"):
-            ((version, written_by, found),) = ledger.rows("FROM results.store_info")
-            refuse_newer(path, version, written_by)
+            found = ledger.value("SELECT generation FROM results.store_info")
             last_run, strangers = ledger.rows("""
                 SELECT max(run_id), count(*) - count(ours.run_id) FROM results.runs
                 LEFT JOIN published.runs AS ours USING (run_id, finished_at)

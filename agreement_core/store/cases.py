@@ -55,7 +55,8 @@ def _on_scratch(ledger: Ledger) -> bool:
 
 def discard_alignment(ledger: Ledger) -> None:
     """Makes the next `realign` start from nothing."""
-    ledger.execute("DELETE FROM alignment")
+    if outline := Outline.stored(ledger):
+        outline.model_copy(update={"settings": "discarded"}).save(ledger)
 
 
 def realign(

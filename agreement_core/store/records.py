@@ -4,6 +4,7 @@ They are files beside the ledger, not blobs in it: DuckDB rewrites a column of b
 is added, which would make a night cost as much as all history.
 """
 
+import io
 import uuid
 from collections.abc import Collection
 from pathlib import Path
@@ -23,8 +24,9 @@ class RecordFiles:
     def save(self, frame: pl.DataFrame) -> str:
         self.folder.mkdir(exist_ok=True)
         path = self.folder / f"{uuid.uuid4().hex}.parquet"
-        with path.open("wb") as file:
-            frame.write_parquet(file, compression="zstd", compression_level=1, statistics=False)
+        buffer = io.BytesIO()  # so that a full disk raises OSError, not an error of Polars
+        frame.write_parquet(buffer, compression="zstd", compression_level=1, statistics=False)
+        path.write_bytes(buffer.getbuffer())
         flush(path)
         return path.name
 
