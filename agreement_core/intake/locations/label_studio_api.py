@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from time import sleep
 from typing import Any, TypeVar
 
 import httpx
@@ -38,6 +39,7 @@ def patiently(request: Callable[[], Answer]) -> Answer:
         retry=tenacity.retry_if_exception_type(_PassingError),
         stop=tenacity.stop_after_attempt(ATTEMPTS),
         wait=_pause,
+        sleep=sleep,
         reraise=True,
     )(request)
 

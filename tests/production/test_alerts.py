@@ -1,0 +1,46 @@
+"""Who hears of a refused file or a failed run, and how often."""
+
+import pytest
+
+from tests.production.support import LABELS
+
+
+@pytest.fixture(autouse=True)
+def _a_project_that_notifies(campaign, inbox):
+    campaign.configure('project = "tone"', rest=inbox.config).write("a.csv", LABELS)
+
+
+def test_each_refusal_is_told_once(campaign, inbox):
+    campaign.write("b.csv", "")
+    campaign.run(code=1)
+    campaign.run(code=1)
+    assert [message["title"] for message in inbox] == ["tone: 1 file refused"]
+    assert "b.csv: It is empty" in inbox[0]["message"]
+
+    campaign.write("b.csv", LABELS[:1])
+    campaign.run()
+    campaign.write("b.csv", "")
+    campaign.run(code=1)
+    assert len(inbox) == 2
+
+
+def test_a_message_that_did_not_get_out_is_sent_the_next_night(campaign, inbox):
+    campaign.write("b.csv", "")
+    inbox.is_down = True
+    campaign.run(code=1)
+    inbox.is_down = False
+    campaign.run(code=1)
+    assert len(inbox) == 1
+
+
+def test_a_mistake_elsewhere_in_the_config_still_notifies(campaign, inbox):
+    campaign.configure('project = "tone"\ntrend = "year"', rest=inbox.config).run(code=2)
+    assert [message["title"] for message in inbox] == ["tone: the run failed"]
+    assert "trend" in inbox[0]["message"]
+
+
+def test_a_backfill_and_a_mistyped_file_notify_nobody(campaign, inbox):
+    campaign.write("b.csv", "")
+    assert campaign.cli("backfill", "--from", "2026-01-01", "--to", "2026-01-02").code == 1
+    campaign.run("typo.csv", code=2)
+    assert inbox == []

@@ -1,0 +1,68 @@
+"""`[publish] parquet` in a folder."""
+
+import json
+import shutil
+
+import polars as pl
+import pytest
+
+from tests.production.support import LABELS
+
+
+@pytest.fixture
+def published(campaign):
+    campaign.configure(path="**/*.*", rest='[publish]\nparquet = "published/"')
+    campaign.write("a.csv", LABELS)
+    campaign.run()
+    return campaign.folder / "published"
+
+
+def snapshot(published):
+    return published / json.loads((published / "latest.json").read_text())["folder"]
+
+
+def cases_in_any_copy(published):
+    tables = map(pl.read_parquet, published.rglob("*.parquet"))
+    return {case for table in tables if "case_id" in table for case in table["case_id"]}
+
+
+def test_every_table_is_there_under_its_own_name_and_in_the_snapshot(campaign, published):
+    for (table,) in campaign.sql("SHOW TABLES"):
+        ((n_rows,),) = campaign.sql(f"SELECT count(*) FROM {table}")
+        assert pl.read_parquet(published / f"{table}.parquet").height == n_rows
+        assert pl.read_parquet(snapshot(published) / f"{table}.parquet").height == n_rows
+
+
+def test_a_snapshot_outlasts_the_next_run_only(campaign, published):
+    first, notes = snapshot(published), campaign.write("published/snapshots/notes.txt", "mine")
+    campaign.run()
+    second = snapshot(published)
+    assert pl.read_parquet(first / "runs.parquet")["run_id"].to_list() == [1]
+    campaign.run()
+    assert set((published / "snapshots").iterdir()) == {second, snapshot(published), notes}
+    assert campaign.sql("SELECT path FROM files") == [("a.csv",)]
+
+
+def test_a_disk_that_fills_midway_leaves_the_last_run_whole(campaign, published, monkeypatch):
+    copy, first = shutil.copyfile, snapshot(published)
+
+    def full_at_summary(file, to):
+        if file.name == "summary.parquet":
+            raise OSError(28, "No space left on device")
+        copy(file, to)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(shutil, "copyfile", full_at_summary)
+        assert "published cannot be written: No space left" in campaign.run(code=2).err
+    assert snapshot(published) == first
+    assert pl.read_parquet(published / "runs.parquet").height == 1
+
+    campaign.run()
+    assert set((published / "snapshots").iterdir()) == {first, snapshot(published)}
+
+
+def test_a_forgotten_case_is_in_no_copy(campaign, published):
+    campaign.run()
+    assert "c0" in cases_in_any_copy(published)
+    assert campaign.cli("forget", "--case", "c0").code == 0
+    assert cases_in_any_copy(published) == {f"c{n}" for n in range(1, 8)}
