@@ -14,6 +14,7 @@ from agreement_core.cli.gate import gate
 from agreement_core.cli.init import init
 from agreement_core.cli.reviews import reviews
 from agreement_core.cli.serve import run_all, serve
+from agreement_core.cli.report import report
 from agreement_core.errors import AgreementError
 
 app = typer.Typer(
@@ -32,6 +33,7 @@ for command in (
     running.backfill,
     store.sql,
     explain,
+    report,
     gate,
     store.verify,
     store.forget,

@@ -3,6 +3,7 @@
 from agreement_core.config import Project
 from agreement_core.publish.database import publish_database
 from agreement_core.publish.parquet import publish_parquet
+from agreement_core.report import REPORT, write_report
 from agreement_core.store.ledger import Ledger
 
 __all__ = ["publish_everything"]
@@ -10,5 +11,6 @@ __all__ = ["publish_everything"]
 
 def publish_everything(ledger: Ledger, project: Project) -> None:
     publish_database(ledger, project.store)
+    write_report(project.store, project.store / REPORT)
     if project.config.publish.parquet:
         publish_parquet(ledger, project)

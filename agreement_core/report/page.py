@@ -1,0 +1,55 @@
+"""Fills the templates. Whatever they are given is escaped, so users' text stays text."""
+
+from functools import cache
+
+import jinja2
+from markupsafe import Markup
+
+from agreement_core import wording
+from agreement_core.report.attention import concerns
+from agreement_core.report.question import QuestionReport
+from agreement_core.report.snapshot import Snapshot
+from agreement_core.results import Results
+
+_NONE = "–"
+_DIRECTION_CODES = [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]
+_UNSEEN = dict.fromkeys([*range(9), *range(14, 32), *_DIRECTION_CODES], "\N{REPLACEMENT CHARACTER}")
+
+
+def render(results: Results, run_id: int | None) -> str:
+    snapshot = Snapshot(results, run_id)
+    rows = snapshot.questions.to_dicts()
+    questions = [QuestionReport(snapshot, row, number) for number, row in enumerate(rows, 1)]
+    return (
+        _templates()
+        .get_template("report.html.jinja")
+        .render(snapshot=snapshot, questions=questions, concerns=concerns(snapshot, questions))
+    )
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("agreement_core.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {
+        "counted": wording.counted,
+        "estimate": wording.estimate,
+        "coefficient": wording.coefficient,
+        "listed": wording.listed,
+        "count": lambda n: f"{n:,}",
+        "decimal": lambda value: _NONE if value is None else f"{value:z.2f}",
+        "percent": lambda share, digits=1: _NONE if share is None else f"{share:.{digits}%}",
+    }
+    return templates
+
+
+def _visible(value: object) -> object:
+    """A control character in a name could reverse the figures that follow it."""
+    is_text = isinstance(value, str) and not isinstance(value, Markup)
+    return str(value).translate(_UNSEEN) if is_text else value
