@@ -12,9 +12,9 @@ from agreement_core.cli import running, store
 from agreement_core.cli.explain import explain
 from agreement_core.cli.gate import gate
 from agreement_core.cli.init import init
+from agreement_core.cli.report import report
 from agreement_core.cli.reviews import reviews
 from agreement_core.cli.serve import run_all, serve
-from agreement_core.cli.report import report
 from agreement_core.errors import AgreementError
 
 app = typer.Typer(
