@@ -47,7 +47,7 @@ def gate(results: Results, question: str | None, slice: str | None, max_age: int
             "SELECT path, reason FROM files WHERE status = 'refused' ORDER BY path"
         ).iter_rows()
     ]
-    facts = []
+    facts: list[str] = []
     questions = _questions(results, question)
     if not questions:
         reasons.append("Nothing was compared: there are no labels.")

@@ -29,8 +29,7 @@ def review(run: Run) -> None:
             _watch(run, queue, window, n_questions=len(run.outline.newest_rubrics))
     _hold_to_floors(run, queue)
     queue.save()
-    if run.request.is_final:
-        _publish_reach(run.ledger, queue, windows)
+    _publish_reach(run.ledger, queue, windows)
 
 
 def notify(run: Run) -> None:
@@ -69,7 +68,7 @@ def _windows(run: Run) -> list[Window]:
         "SELECT question, rubric_version, scale FROM published.questions WHERE run_id = $run_id",
         run_id=run.run_id,
     )
-    scales = {(question, rubric): scale for question, rubric, scale in rows}
+    scales = {tuple(names): scale for *names, scale in rows}
     spelling = run.ledger.terms.spelling
     return [
         Window(run.ledger, run.config, scope, scales[tuple(map(spelling, scope))], run.cutoff)

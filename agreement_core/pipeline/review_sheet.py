@@ -31,7 +31,7 @@ def _disputes(cases: ReviewedCases) -> list[Block]:
     if cases.review["cause"] == Cause.COVERAGE_DROP or cases.disputed.is_empty():
         return []
     rater = cases.review["rater"]
-    confusions = [
+    confusions: list[tuple[str, ...]] = [
         (
             f"{rater} gave '{one}', another '{other}'" if rater else f"'{one}' and '{other}'",
             counted(n, "case"),

@@ -5,8 +5,8 @@ from agreement_core.reviews.review import WHOLE, Cause, Review, Subject
 from agreement_core.wording import counted
 
 _MIX_READINGS = (
-    "Raters disagree no more often than before, but {}. Either the cases have changed, or all "
-    "raters have begun to miss {}. Labels alone cannot tell which."
+    "That is mainly because {}, not because raters disagree more. Either the cases have changed, "
+    "or all raters have begun to miss {}. Labels alone cannot tell which."
 )
 
 
@@ -43,7 +43,7 @@ def describe(review: Review) -> str:
             readings = (
                 _MIX_READINGS.format("the class has become rarer", "it")
                 if subject.kind == "class"
-                else _MIX_READINGS.format("their labels vary less", "the rarer answers")
+                else _MIX_READINGS.format("the labels vary less", "the rarer answers")
             )
             return f"{coefficient} of {place(subject)} {fell} {readings}"
 

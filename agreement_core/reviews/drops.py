@@ -1,20 +1,21 @@
 """Finds raters disagreeing more than they did, and says where."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
+import polars as pl
+from scipy.special import chdtrc
 
 from agreement_core.reviews.rates import Rates
 from agreement_core.reviews.review import Subject
 from agreement_core.reviews.scan import Change, Cut, Scan
-from agreement_core.stats.arrays import Floats
+from agreement_core.stats.arrays import Floats, Ints
 
 # A class's disputes must also have grown among all cases. Otherwise it only got rarer.
 _MORE_DISPUTES = 1.5
-# To be the cause of a fall in the whole, a subject must take this much of it along when it goes,
-_EXPLAINED = 2 / 3
-# and leave this much to judge by.
-_LEFT = 1 / 4
+_MUCH = 1 / 4  # of the whole's new disagreement
+_ENOUGH = 1 / 4  # of its cases and of its usual disagreement
+_CHANGED, _UNCHANGED = 1e-5, 0.01  # p-values
 
 
 def local_drops(scan: Scan, min_drop: float, false_alarms: float) -> Iterator[Cut]:
@@ -26,7 +27,8 @@ def local_drops(scan: Scan, min_drop: float, false_alarms: float) -> Iterator[Cu
     fits = (
         (change.rise >= min_drop * scan.usual_chance)
         & (scan.disputes.surprise() > _MORE_DISPUTES)
-        & (_lead_over_family(scan) > bar)
+        & ~(scan.is_class & scan.is_down_to_mix)
+        & (_lead_over_family(scan, min_drop) > bar)
     )
     fits[0] = False
     yield from scan.strongest(z, bar, fits)
@@ -38,25 +40,58 @@ def general_drop(scan: Scan, min_drop: float, false_alarms: float) -> Cut | None
     return next(scan.strongest(_surprise(scan, min_drop), scan.bar(false_alarms), fits), None)
 
 
-def culprit(scan: Scan, cut: Cut, without: Callable[[Subject], Scan]) -> Cut:
-    """The one subject without which the whole has hardly fallen, or else the whole.
+def suspects(scan: Scan, general: Cut) -> Iterator[Cut]:
+    """In each family, the subject that adds most to a fall of the whole, if it adds much.
 
-    This finds what cannot stand out by itself: a new rater, one of only three, a huge slice.
+    Among them are those that cannot stand out: a new rater, one of only three, a huge slice.
     """
-    change, at = scan.disagreement, cut.column
-    own, whole = change.baseline.rate[:, at], change.baseline.rate[cut]
+    change, at = scan.disagreement, general.column
+    own, whole = change.baseline.rate[:, at], change.baseline.rate[general]
     excess = change.recent.x[:, at] - change.recent.m[:, at] * np.where(np.isnan(own), whole, own)
-    found, least = cut, change.rise[cut] * (1 - _EXPLAINED)
-    for family in range(1, scan.family.max() + 1):
-        row = int(np.where(scan.family == family, excess, -np.inf).argmax())
-        if excess[row] < change.rise[cut] * change.recent.m[cut] * _LEFT:
-            continue
-        rest = without(scan.subjects[row]).disagreement
-        is_enough = rest.recent.m[cut] >= _LEFT * change.recent.m[cut]
-        is_typical = rest.baseline.x[cut] >= _LEFT * change.baseline.x[cut]
-        if is_enough and is_typical and rest.rise[cut] < least:
-            found, least = Cut(row, at), rest.rise[cut]
-    return found
+    much = _MUCH * change.rise[general] * change.recent.m[general]
+    for row in np.argsort(-excess, kind="stable"):
+        if row and excess[row] >= max(much, excess[scan.family == scan.family[row]].max()):
+            yield Cut(int(row), at)
+
+
+def left_unexplained(scan: Scan, general: Cut, rest: Scan) -> float:
+    """The share of the whole's fall that the `rest` still has; 1 if too little is left to say."""
+    whole, left = scan.disagreement, rest.disagreement
+    is_enough = (
+        left.recent.m[general] >= _ENOUGH * whole.recent.m[general]
+        and left.baseline.x[general] >= _ENOUGH * whole.baseline.x[general]
+    )
+    share = left.rise[general] / whole.rise[general]
+    return float(share) if is_enough and np.isfinite(share) else 1
+
+
+def one_of_two(scan: Scan, cut: Cut, labels: pl.DataFrame) -> Cut:
+    """The rater who alone has changed how often they give each label, or else the whole.
+
+    Two raters disagree with each other equally often, so nothing else can tell them apart.
+    `labels` has `day`, `rater` (a name), `label` and `n`.
+    """
+    before, after = scan.stretches(scan.signals.disagreement, cut)
+    sides = {
+        "before": pl.col("n").filter(pl.col("day").is_in(before)).sum(),
+        "after": pl.col("n").filter(pl.col("day").is_in(after)).sum(),
+    }
+    usage = labels.group_by("rater", "label").agg(**sides).partition_by("rater", as_dict=True)
+    (lowest, rater), *others = sorted(
+        (_p_of_same_usage(rows["before", "after"].to_numpy()), name)
+        for (name,), rows in usage.items()
+    )
+    if lowest < _CHANGED and all(p > _UNCHANGED for p, _ in others):
+        return Cut(scan.subjects.index(Subject("rater", rater)), cut.column)
+    return cut
+
+
+def _p_of_same_usage(table: Ints) -> float:
+    """Pearson's chi-squared test on (labels, 2) counts."""
+    table = table[table.any(axis=1)]
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+    p = chdtrc(len(table) - 1, np.sum((table - expected) ** 2 / expected))
+    return float(np.nan_to_num(p, nan=1))
 
 
 def _surprise(scan: Scan, min_drop: float) -> Floats:
@@ -64,7 +99,7 @@ def _surprise(scan: Scan, min_drop: float) -> Floats:
     return scan.disagreement.surprise(min_drop / 2 * scan.usual_chance)
 
 
-def _lead_over_family(scan: Scan) -> Floats:
+def _lead_over_family(scan: Scan, min_drop: float) -> Floats:
     """A z for rising more than the rest of the family, both in points and in proportion."""
     change = scan.disagreement
 
@@ -75,6 +110,8 @@ def _lead_over_family(scan: Scan) -> Floats:
     in_points = others.rise / of_others(scan.chance.baseline).rate * scan.usual_chance
     in_proportion = others.rise / others.baseline.rate * change.baseline.rate
     shared = np.fmax(in_points, np.where(np.isfinite(in_proportion), in_proportion, 0))
+    # A general fall is never quite even, so it earns the same margin as wobble does.
+    allowed = np.maximum(shared + np.minimum(shared, min_drop / 2 * scan.usual_chance), 0)
     # The others' rise has an error too, which matters when they are few.
     share_of_others = others.recent.m / (others.recent.m + change.recent.m)
-    return np.asarray(change.surprise(np.maximum(shared, 0)) * np.sqrt(share_of_others))
+    return np.asarray(change.surprise(allowed) * np.sqrt(share_of_others))

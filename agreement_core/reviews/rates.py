@@ -11,7 +11,7 @@ from scipy.special import rel_entr
 from agreement_core.stats.arrays import Flags, Floats, Ints, sums
 
 _ROUNDING = 1e-9
-_LARGEST_STEP = 16  # a squared z. Beyond it a step between two days is a change, not wobble.
+_LARGEST_STEP = 25  # a squared z, so that one wild day cannot deafen the test
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,9 @@ class Rates:
     moments: Floats  # stacked: n, x, m, xx, xm, mm
 
     @classmethod
-    def add_up(cls, cell: Ints, shape: tuple[int, int], n: Floats, x: Floats, m: Floats) -> Rates:
+    def add_up(
+        cls, cell: Ints, shape: tuple[int, int], n: Floats, x: Floats, m: Floats | float
+    ) -> Rates:
         """Row i is `n[i]` cases of the flat cell `cell[i]`. A negative `n` takes cases back."""
         nx, nm = n * x, n * m
         terms = (n, nx, nm, nx * x, nx * m, nm * m)
@@ -118,22 +120,24 @@ def surprise(recent: Rates, baseline: Rates, usual: Floats, wobble: Floats | flo
         return np.asarray(rel_entr(p, common) + rel_entr(1 - p, 1 - common))
 
     deviance = 2 * (n_recent * divergence(rate) + n_usual * divergence(usual))
-    return np.nan_to_num(np.sign(gap) * np.sqrt(deviance), posinf=0, neginf=0)
+    z: Floats = np.sign(gap) * np.sqrt(deviance)
+    return np.nan_to_num(z, posinf=0, neginf=0)
 
 
 def wobble(daily: Rates, family: Ints) -> Floats:
     """(subjects, 1): how many times more the days vary than their cases explain, at least 1.
 
-    It is read from the steps between days, which a drop or a slide hardly touches, and is
-    believed only beyond its own error.
+    It is read from the steps between days, which a slide hardly touches, less the largest, which
+    may be a drop. It is believed only beyond its own error.
     """
     overall = Rates(daily.moments.sum(axis=-1, keepdims=True))
     variance = overall.dispersion * overall.rate * (1 - overall.rate) / daily.m
     steps = np.diff(daily.rate) ** 2 / (variance[:, 1:] + variance[:, :-1])
-    total = np.nansum(np.minimum(steps, _LARGEST_STEP), axis=1)
-    count = np.isfinite(steps).sum(axis=1)
+    count = np.maximum(np.isfinite(steps).sum(axis=1) - 1, 0)
+    steps = np.nan_to_num(np.minimum(steps, _LARGEST_STEP))
+    total = steps.sum(axis=1) - steps.max(axis=1)
 
-    def at_least(total: Floats, count: Floats | Ints) -> Floats:
+    def at_least(total: Floats | Ints, count: Floats | Ints) -> Floats:
         return np.asarray(total / count / (1 + 2 * np.sqrt(3 / count)))
 
     shared = at_least(np.bincount(family, total), np.bincount(family, count))[family]

@@ -82,6 +82,24 @@ class Scan:
         return self.change(self.signals.disputes)
 
     @cached_property
+    def variety(self) -> Change:
+        return self.change(self.signals.variety)
+
+    @cached_property
+    def is_down_to_mix(self) -> Flags:
+        """Whether variety has fallen by a greater factor than disputes have risen.
+
+        A class that is being confused also gets rarer, so there the factor must be far greater.
+        """
+        more_disputes = np.fmax(self.disputes.recent.rate / self.disputes.baseline.rate, 1)
+        less_variety = self.variety.baseline.rate / self.variety.recent.rate
+        return np.asarray(less_variety >= more_disputes ** np.where(self.is_class, 4, 1))
+
+    @cached_property
+    def is_class(self) -> Flags:
+        return np.array([[subject.kind == "class"] for subject in self.subjects])
+
+    @cached_property
     def chance(self) -> Change:
         return self.change(self.signals.chance)
 

@@ -12,16 +12,15 @@ _DRY = 0.5  # of the usual double review
 
 def mix_shifts(scan: Scan, min_drop: float, false_alarms: float) -> Iterator[Cut]:
     """Where labels became so alike that the same disagreement gives a lower coefficient."""
-    variety, bar = scan.change(scan.signals.variety), scan.bar(false_alarms)
+    variety, bar = scan.variety, scan.bar(false_alarms)
     z = -variety.surprise()
     if not (z > bar).any():
         return
-    disputes, usual = scan.disputes, variety.baseline.rate
-    fall = disputes.baseline.rate * (1 / variety.recent.rate - 1 / usual)
-    fits = (fall >= min_drop) & (disputes.rise <= min_drop / 2 * usual)
+    fall = scan.disputes.baseline.rate * (1 / variety.recent.rate - 1 / variety.baseline.rate)
+    fits = (fall >= min_drop) & scan.is_down_to_mix
     # A slice's shift moves all of its classes, so it goes before them.
     found = scan.strongest(z, bar, fits)
-    yield from sorted(found, key=lambda cut: scan.subjects[cut.row].kind == "class")
+    yield from sorted(found, key=lambda cut: scan.is_class[cut.row, 0])
 
 
 def coverage_drops(scan: Scan, false_alarms: float) -> Iterator[Cut]:

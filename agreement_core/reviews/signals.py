@@ -59,7 +59,7 @@ def read_signals(window: Window, without: Collection[Subject]) -> tuple[list[Sub
     reader = _Reader(window, without)
     slices = reader.of_slices()
     parts = [slices, reader.of_raters(slices), reader.of_classes(slices)]
-    subjects = [*window.slices, *reader.raters, *reader.classes]
+    subjects = [*window.slices, *window.raters, *reader.classes]
     return subjects, Signals(*(Rates.stack(*rates) for rates in zip(*parts, strict=True)))
 
 
@@ -74,11 +74,10 @@ class _Reader:
         self.distance = self.scale.distance(headline(counts).weights)
         self.panels = tallier.panels(self.patterns.to_frame())
         self.size = self.panels.sizes()
-        # Two raters disagree equally often, and so do two classes: either is just the whole.
-        self.raters = window.raters if len(window.raters) > 2 else {}
 
     @cached_property
     def classes(self) -> list[Subject]:
+        """Two exclusive classes would each repeat the whole."""
         fewest = 2 if self.scale.kind == "multilabel" else 3
         if self.scale.numeric or len(self.scale.classes) < fewest:
             return []
@@ -88,7 +87,7 @@ class _Reader:
         cases = self.daily.cases
         rows = self._rows(cases, cases["slice"], self.window.slices.values())
         is_lone = self.size[rows.pattern] < 2
-        lone = Rates.add_up(rows.cell, rows.shape, rows.n, is_lone * 1.0, np.ones(len(is_lone)))
+        lone = Rates.add_up(rows.cell, rows.shape, rows.n, np.where(is_lone, 1.0, 0), 1)
         rows = rows.take(~is_lone)
         apart = self.distance.within(self.panels)
         disagreement = rows.rates((apart / (self.size * (self.size - 1)))[rows.pattern])
@@ -96,8 +95,8 @@ class _Reader:
         return Signals(disagreement, chance, disagreement, chance, lone)
 
     def of_raters(self, slices: Signals) -> Signals:
-        labels = self.daily.by_rater if self.raters else self.daily.by_rater.clear()
-        rows = self._rows(labels, labels["rater"], self.raters.values())
+        labels = self.daily.by_rater
+        rows = self._rows(labels, labels["rater"], self.window.raters.values())
         own = self.scale.encode(self.window.named(labels.select("label"))["label"])
         # Entries are sorted by pattern and label, so the two make one sorted key.
         entries = self.panels.bag * self.distance.n_labels + self.panels.label
@@ -105,7 +104,7 @@ class _Reader:
         others = self.size[rows.pattern] - 1
         apart = self.distance.to_bag(self.panels)[entry] / others
         disagreement = rows.take(others > 0).rates(apart[others > 0])
-        chance = slices.chance.rows([0] * len(self.raters))
+        chance = slices.chance.rows([0] * len(self.window.raters))
         nothing = Rates(np.zeros_like(disagreement.moments))
         return Signals(disagreement, chance, disagreement, nothing, nothing)
 

@@ -20,6 +20,7 @@ FALSE_ALARMS_A_NIGHT = 0.005
 _DROPS = (Cause.AGREEMENT_DROP, Cause.RATER)
 _MOST_AT_ONCE = 5  # of one kind in one night; any others wait for the next
 _MOST_CANDIDATES = 5  # whose coefficients are worked out before a search gives up
+_MOST_LEFT = 1 / 3  # of a fall in the whole, once its one cause is taken out
 _ACCEPTED_DAYS = 7  # of a dismissed review, with which its new baseline starts
 
 
@@ -60,19 +61,29 @@ class Watch:
         return found
 
     def _drop(self, known: list[Review]) -> Review | None:
-        scan = self._unexplained(known)
-        for cut in islice(
-            drops.local_drops(scan, self.min_drop, self.false_alarms), _MOST_CANDIDATES
-        ):
-            if review := self._confirmed_drop(scan, cut):
+        scan, settings = self._unexplained(known), (self.min_drop, self.false_alarms)
+        general = None if _covers_whole(known) else drops.general_drop(scan, *settings)
+        everywhere = general and self._confirmed_drop(scan, general)
+
+        def left_without(cut: Cut) -> float:
+            if not (general and everywhere):
+                return 0
+            rest = self._unexplained(known, scan.subjects[cut.row])
+            return drops.left_unexplained(scan, general, rest)
+
+        for cut in islice(drops.local_drops(scan, *settings), _MOST_CANDIDATES):
+            # Any cause hits some classes harder than others, so standing out is not enough.
+            is_cause = not scan.is_class[cut.row, 0] or left_without(cut) < _MOST_LEFT
+            if is_cause and (review := self._confirmed_drop(scan, cut)):
                 return review
-        general = drops.general_drop(scan, self.min_drop, self.false_alarms)
-        if general is None or _covers_whole(known):
+        if not (general and everywhere):
             return None
-        if (review := self._confirmed_drop(scan, general)) is None:
-            return None
-        cut = drops.culprit(scan, general, lambda suspect: self._unexplained(known, suspect))
-        return (cut != general and self._confirmed_drop(scan, cut)) or review
+        cut = min(drops.suspects(scan, general), key=left_without, default=general)
+        if left_without(cut) >= _MOST_LEFT:
+            cut = general
+        if cut == general and len(self.window.raters) == 2:
+            cut = drops.one_of_two(scan, general, self.window.named(self.window.daily.by_rater))
+        return (cut != general and self._confirmed_drop(scan, cut)) or everywhere
 
     def _confirmed_drop(self, scan: Scan, cut: Cut) -> Review | None:
         is_rater = scan.subjects[cut.row].kind == "rater"
@@ -218,7 +229,7 @@ def _covers_whole(reviews: list[Review]) -> bool:
 
 
 def _as_few(found: list[Review], known: list[Review]) -> list[Review]:
-    """A fall everywhere hits some classes harder than others, and is still one cause."""
+    """Without the classes that began to fall along with everything."""
     general = [r.through for r in (*known, *found) if r.subject == WHOLE and r.is_live]
     return [
         review

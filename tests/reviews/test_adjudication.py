@@ -1,0 +1,96 @@
+"""An export is filled in and comes back, under the config that the command printed."""
+
+import io
+import json
+
+import polars as pl
+import pytest
+
+AWKWARD_IDS = ["=1+1", "'=kept", "007", "-5", "a|b"]
+FIRST_PASS = "SELECT * EXCLUDE (label, basis, resolved) FROM disagreements ORDER BY ALL"
+
+
+@pytest.fixture
+def disputed(campaign):
+    """Two questions with versions and compound ids, where every case is disputed."""
+    rows = [
+        {
+            "ticket": ticket,
+            "turn": turn,
+            "who": rater,
+            "question": question,
+            "label": labels[(seat + turn) % 2],
+            "case_version": "2",
+            "rubric_version": "+v1",
+            "text": f"=HYPERLINK({turn})",
+            "locale": None if turn % 2 else "@de",
+        }
+        for question, labels in {"tone": ["-bad", "good"], "topics": ["x;y", "z"]}.items()
+        for ticket in AWKWARD_IDS
+        for turn in range(4)
+        for seat, rater in enumerate(["@ann", "bo"])
+    ]
+    campaign.write("labels.csv", rows)
+    campaign.configure(
+        'slices = ["locale"]',
+        'columns = { case_id = ["ticket", "turn"], rater = "who" }',
+        path="labels.csv",
+        rest='[questions.topics]\nseparator = ";"\n[reviews]\nfloors = [{ at_least = 0.9 }]',
+    ).run()
+    return campaign
+
+
+def bring_back(campaign, exports, files):
+    """Adds the source that an export asked for, and checks that only references changed."""
+    first_pass = campaign.sql(FIRST_PASS)
+    for name, content in files.items():
+        campaign.write(f"adjudicated/{name}", content)
+    source = exports[0].err[exports[0].err.index("[[sources]]") :]
+    campaign.config.write_text(campaign.config.read_text() + source)
+    campaign.run()
+    assert campaign.sql(FIRST_PASS) == first_pass
+    verdicts = "SELECT question, label, basis, count(*) FROM case_labels GROUP BY ALL ORDER BY ALL"
+    assert campaign.sql(verdicts) == [
+        ("tone", "-bad", "reference", 20),
+        ("topics", "x|y", "reference", 20),
+    ]
+
+
+def test_a_sheet(disputed):
+    exports = [disputed.cli("reviews", "export", number) for number in (1, 2)]
+    sheets = [pl.read_csv(io.StringIO(export.out), infer_schema=False) for export in exports]
+    cells = pl.concat(column for sheet in sheets for column in sheet)
+    assert cells.str.contains("HYPERLINK").any()
+    assert not cells.str.contains("^[=+@-]").any()
+    assert '["x", "y"]' in sheets[1]["tool:first_pass"][0]
+
+    answers = ["'-bad", '["x", "y"]']
+    filled = [s.with_columns(label=pl.lit(a)) for s, a in zip(sheets, answers, strict=True)]
+    bring_back(disputed, exports, {f"{at}.csv": sheet for at, sheet in enumerate(filled)})
+    assert "Exported 0 cases" in disputed.cli("reviews", "export", 1).err
+
+
+def test_label_studio_tasks(disputed):
+    exports = [disputed.cli("reviews", "export", n, "--format", "label_studio") for n in (1, 2)]
+    assert '<Choice value="-bad"/>' in exports[0].err
+
+    def answered(export, choices):
+        result = [{"from_name": "answer", "type": "choices", "value": {"choices": choices}}]
+        made = [{"completed_by": 1, "created_at": "2026-03-01T10:00:00Z", "result": result}]
+        tasks = enumerate(json.loads(export.out), 1)
+        return json.dumps([{"id": number, **task, "annotations": made} for number, task in tasks])
+
+    files = {"1.json": answered(exports[0], ["-bad"]), "2.json": answered(exports[1], ["x", "y"])}
+    bring_back(disputed, exports, files)
+
+
+def test_a_half_filled_sheet_needs_no_config_where_the_columns_have_the_usual_names(reviewed):
+    assert reviewed.cli("reviews", "export", 1, "--out", "sheet.csv").code == 0
+    sheet = pl.read_csv("sheet.csv", infer_schema=False)
+    reviewed.write(
+        "sheet.csv", sheet.with_columns(label=pl.when(pl.row_index() < 5).then(pl.lit("a")))
+    )
+    assert reviewed.cli("reviews", "export", 1, "--out", "sheet.csv").code == 2
+    reviewed.run()
+    adjudicated = reviewed.sql("SELECT case_id FROM case_labels WHERE basis = 'reference'")
+    assert {case_id for (case_id,) in adjudicated} == set(sheet["case_id"].head(5))
