@@ -13,6 +13,7 @@ from agreement_core.stats.arrays import Floats, Ints
 
 # A class's disputes must also have grown among all cases. Otherwise it only got rarer.
 _MORE_DISPUTES = 1.5
+_LIKELIER = 8  # twice the log of a likelihood ratio of about 50
 _MUCH = 1 / 4  # of the whole's new disagreement
 _ENOUGH = 1 / 4  # of its cases and of its usual disagreement
 _CHANGED, _UNCHANGED = 1e-5, 0.01  # p-values
@@ -24,11 +25,12 @@ def local_drops(scan: Scan, min_drop: float, false_alarms: float) -> Iterator[Cu
     z = _surprise(scan, min_drop)
     if not (z[1:] > bar[1:]).any():
         return
+    outshines_whole = (z[0] > bar[0]) & (z**2 > z[0] ** 2 + _LIKELIER)
     fits = (
         (change.rise >= min_drop * scan.usual_chance)
         & (scan.disputes.surprise() > _MORE_DISPUTES)
         & ~(scan.is_class & scan.is_down_to_mix)
-        & (_lead_over_family(scan, min_drop) > bar)
+        & (outshines_whole | (_lead_over_family(scan, min_drop) > bar))
     )
     fits[0] = False
     yield from scan.strongest(z, bar, fits)

@@ -17,7 +17,7 @@ def mix_shifts(scan: Scan, min_drop: float, false_alarms: float) -> Iterator[Cut
     if not (z > bar).any():
         return
     fall = scan.disputes.baseline.rate * (1 / variety.recent.rate - 1 / variety.baseline.rate)
-    fits = (fall >= min_drop) & scan.is_down_to_mix
+    fits = ((fall >= min_drop) | (variety.recent.x == 0)) & scan.is_down_to_mix
     # A slice's shift moves all of its classes, so it goes before them.
     found = scan.strongest(z, bar, fits)
     yield from sorted(found, key=lambda cut: scan.is_class[cut.row, 0])
