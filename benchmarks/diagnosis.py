@@ -37,7 +37,7 @@ def situations():
     for seed in range(CAMPAIGNS):
         rng = np.random.default_rng(seed)
         attributes, masks = chats(rng, CASES)
-        conditions = [family for column in attributes for family in families(column)]
+        conditions = [family for column in attributes for family in families(column.name, column)]
         for outside, inside in RATES * DRAWS:
             for name, planted in {**masks, "noise": np.zeros(CASES, dtype=bool)}.items():
                 disputed = rng.random(CASES) < np.where(planted, inside, outside)

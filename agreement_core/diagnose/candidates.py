@@ -11,7 +11,6 @@ import polars as pl
 
 from agreement_core.diagnose.bitsets import Bits, from_members, packed, size
 from agreement_core.diagnose.conditions import (
-    LETTERS,
     TEXT,
     Compares,
     Condition,
@@ -21,13 +20,14 @@ from agreement_core.diagnose.conditions import (
     Is,
     IsEmpty,
 )
+from agreement_core.diagnose.phrases import common_phrases
 from agreement_core.stats.arrays import Floats
 
 # A value or a word that fewer cases have could point at one of them, so it is never named.
 FEWEST_CASES = 20
 _MOST_THRESHOLDS = 64
-_MOST_PHRASES = 10_000  # of each length, commonest first
-_LONGEST_PHRASE = 3
+_RANGE_COST = 0.5  # "is 0" reads better than "is at most 0"
+_WORD_COST = 3.0  # where a locale and its words select the same cases, the locale says more
 _LONGEST_VALUE = 200  # characters; beyond it a value is prose, and no name for a situation
 _NOT_A_NUMBER = ["na", "n/a", "#n/a", "nan", "null"]
 _TRUTHS = {"true": True, "t": True, "yes": True, "false": False, "f": False, "no": False}
@@ -44,9 +44,9 @@ class Family:
     cost: float = 0.0  # in nats: what a condition must explain to be preferred to a simpler one
 
 
-def families(attribute: pl.Series) -> list[Family]:
+def families(name: str, attribute: pl.Series) -> list[Family]:
     """`attribute` has the text of each sampled case, or null."""
-    found = [_common(family) for family in _families(attribute)]
+    found = [_common(family) for family in _families(name, attribute)]
     return [family for family in found if family.arguments]
 
 
@@ -63,21 +63,21 @@ def as_truths(attribute: pl.Series) -> pl.Series | None:
     return attribute.str.to_lowercase().replace_strict(_TRUTHS, return_dtype=pl.Boolean)
 
 
-def _families(attribute: pl.Series) -> Iterator[Family]:
-    name = attribute.name
+def _families(name: str, attribute: pl.Series) -> Iterator[Family]:
     if not attribute.count():
         return
     yield Family(lambda _: IsEmpty(name), [None], packed(attribute.is_null().to_numpy()[None]))
     if name == TEXT:
-        yield from _phrases(attribute)
-        yield from _thresholds(partial(HasLength, name), attribute.str.len_chars(), cost=3)
+        for length, (phrases, selects) in enumerate(common_phrases(attribute, FEWEST_CASES), 1):
+            yield Family(partial(Contains, name), phrases, selects, length * _WORD_COST)
+        yield from _thresholds(partial(HasLength, name), attribute.str.len_chars(), _WORD_COST)
     elif (truths := as_truths(attribute)) is not None:
         yield _values(partial(Holds, name), truths, truths)
     elif (numbers := as_numbers(attribute)) is not None:
         finite = numbers.set(numbers.is_infinite().fill_null(False), None)
         yield _values(partial(Compares, name, "="), finite, finite)
-        if not _is_id(numbers):
-            yield from _thresholds(partial(Compares, name), numbers)
+        if not _is_id(name, numbers):
+            yield from _thresholds(partial(Compares, name), numbers, _RANGE_COST)
     else:
         short = attribute.set(attribute.str.len_chars().fill_null(0) > _LONGEST_VALUE, None)
         yield _values(partial(Is, name), short.str.to_lowercase(), short)
@@ -91,22 +91,25 @@ def _common(family: Family) -> Family:
     return Family(family.condition, arguments, family.selects[kept], cost)
 
 
-def _is_id(numbers: pl.Series) -> bool:
+def _is_id(name: str, numbers: pl.Series) -> bool:
     """An id's value may matter, where many cases share it. Its size does not."""
     given = numbers.drop_nulls()
     is_serial = given.n_unique() == len(given) and (given == given.round()).all()
-    return bool(is_serial or _ID.search(numbers.name))
+    return bool(is_serial or _ID.search(name))
 
 
 def _values(condition: Callable[[Any], Condition], keys: pl.Series, shown: pl.Series) -> Family:
     rows = pl.DataFrame({"key": keys, "shown": shown}).with_row_index("case").drop_nulls()
     groups = rows.group_by("key").agg("case", pl.col("shown").min())
     groups = groups.filter(pl.col("case").list.len() >= FEWEST_CASES).sort("key")
-    return Family(condition, groups["shown"].to_list(), _bits(groups["case"], len(keys)))
+    members = groups.with_row_index("group").explode("case")
+    group, case = (members[name].to_numpy().astype(np.int64) for name in ("group", "case"))
+    selects = from_members(group, case, groups.height, len(keys))
+    return Family(condition, groups["shown"].to_list(), selects)
 
 
 def _thresholds(
-    condition: Callable[[str, float], Condition], numbers: pl.Series, cost: float = 0
+    condition: Callable[[str, float], Condition], numbers: pl.Series, cost: float
 ) -> Iterator[Family]:
     values = numbers.cast(pl.Float64).to_numpy()
     cuts = _cuts(values[np.isfinite(values)])
@@ -125,36 +128,3 @@ def _cuts(values: Floats) -> Floats:
         digits = -np.floor(np.log10(np.where(spread > 0, spread, 1))).astype(int)
         distinct = np.array(list(map(round, distinct.tolist(), digits.tolist())))
     return np.unique([float(f"{cut:.15g}") for cut in distinct])
-
-
-def _phrases(texts: pl.Series) -> Iterator[Family]:
-    """Single words, then longer phrases. A phrase is common only if the one that it extends is."""
-    words = texts.str.to_lowercase().str.extract_all(f"[{LETTERS}]+")
-    rows = pl.DataFrame({"word": words}).with_row_index("case").explode("word").drop_nulls()
-    starts = rows.with_row_index("at").rename({"word": "phrase"})
-    for length in range(1, _LONGEST_PHRASE + 1):
-        common = (
-            starts.group_by("phrase")
-            .agg("case", "at")
-            .filter(pl.col("case").list.len() >= FEWEST_CASES)
-            .sort(pl.col("case").list.len(), "phrase", descending=[True, False])
-            .head(_MOST_PHRASES)
-        )
-        selects = _bits(common["case"], len(texts))
-        yield Family(partial(Contains, texts.name), common["phrase"].to_list(), selects, 3 * length)
-        if length < _LONGEST_PHRASE:
-            starts = _extended(common.explode("case", "at"), rows, length)
-
-
-def _extended(starts: pl.DataFrame, words: pl.DataFrame, length: int) -> pl.DataFrame:
-    starts = starts.filter(pl.col("at") + length < words.height)
-    following = words[starts["at"] + length]
-    longer = starts.with_columns(phrase=pl.col("phrase") + " " + following["word"])
-    return longer.filter(starts["case"] == following["case"])
-
-
-def _bits(cases: pl.Series, n_cases: int) -> Bits:
-    """From a list of cases for each set."""
-    sets = np.repeat(np.arange(len(cases)), cases.list.len().to_numpy())
-    members = cases.explode().drop_nulls().to_numpy().astype(np.int64)
-    return from_members(sets, members, len(cases), n_cases)

@@ -27,7 +27,7 @@ _ABOUT_UNIT = """f.case_no = u.case_no
 @dataclass(frozen=True)
 class Sample:
     cases: pl.DataFrame  # disputed, in_first_half, pattern, label
-    attributes: list[pl.Series]
+    attributes: dict[str, pl.Series]  # not a frame: Polars reads some names as patterns
     mixed: dict[str, float]  # by attribute, the share of cases whose rows differ on it
 
 
@@ -73,7 +73,7 @@ class ComparedCases:
         cases = rows.select("disputed", "pattern", in_first_half=pl.col("digest") < "8")
         return Sample(
             cases.with_columns(self.ledger.terms.decode(rows["label"]).str.to_lowercase()),
-            [rows[self.columns[name]].alias(name) for name in names],
+            {name: rows[self.columns[name]] for name in names},
             {name: _share(rows[f"mixed_{self.columns[name]}"]) for name in names},
         )
 

@@ -5,7 +5,6 @@ A flag needs both, set against how the rater's own partners do with other people
 """
 
 from collections.abc import Iterator
-from functools import cached_property
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -63,7 +62,7 @@ class _Standing:
     def adrift(self) -> Iterator[tuple[int, Flag]]:
         z, tally = NormalDist().inv_cdf(1 - self.level), self.tally
         kappa, apart = self.kappa.estimate, self.ratings.own_disagreement
-        peers_apart, peer_kappa = self._partners_elsewhere
+        peers_apart, peer_kappa = self._partners_elsewhere()
         at_best = kappa.value + z * np.sqrt(tally.variance(kappa))
         is_adrift = (
             self.has_enough
@@ -73,13 +72,14 @@ class _Standing:
             & (at_best < peer_kappa * 2 / 3)
         )
         for rater in np.flatnonzero(is_adrift).tolist():
-            kind, how = ("inverted", "less than") if at_best[rater] < 0 else ("random", "about as")
+            is_inverted = at_best[rater] < 0
+            how = "less often than" if is_inverted else "about as often as"
             evidence = (
-                f"Agrees with the others {how} chance would have it: kappa "
+                f"Agrees with the others {how} chance would: kappa "
                 f"{kappa.value[rater]:z.2f}, over {self.n[rater]:,.0f} shared cases. Those others "
                 f"reach {peer_kappa[rater]:z.2f} with everyone else."
             )
-            yield rater, Flag(kind, evidence)
+            yield rater, Flag("inverted" if is_inverted else "random", evidence)
 
     def constant(self) -> Iterator[tuple[int, Flag]]:
         from scipy.special import betainc  # slow to import
@@ -121,11 +121,9 @@ class _Standing:
             )
         )
 
-    @cached_property
     def _partners_elsewhere(self) -> tuple[Floats, Floats]:
         """The mean distance and the kappa of each rater's partners, with other people."""
-        columns = (self.meetings[name].to_numpy() for name in self.meetings.columns)
-        raters, partners, own, other, n = columns
+        raters, partners, own, other, n = (column.to_numpy() for column in self.meetings)
         (rater, partner), pair = distinct(raters, partners)
         met = sums(pair, n, len(rater))
         apart = sums(pair, n * self.panel.distance.between(own, other), len(rater))

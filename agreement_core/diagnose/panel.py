@@ -8,7 +8,7 @@ import polars as pl
 
 from agreement_core.scoring import Counts
 from agreement_core.scoring.tallies import Tallier, keys_of
-from agreement_core.stats.arrays import Floats, sums
+from agreement_core.stats.arrays import Floats, distinct, sums
 from agreement_core.stats.bags import Bags
 from agreement_core.stats.distances import Distance
 from agreement_core.stats.tally import Cases, Tally
@@ -67,8 +67,9 @@ class Panel:
 
     def tally_of(self, meetings: pl.DataFrame) -> Tally:
         """A group for each rater. Meetings on one case are not independent, so count as one."""
-        cells = meetings.group_by("rater", "own", "other").agg(pl.sum("n")).sort(pl.all())
-        rater, own, other, n = (column.to_numpy() for column in cells)
+        keys = (meetings[name].to_numpy() for name in ("rater", "own", "other"))
+        (rater, own, other), cell = distinct(*keys)
+        n = sums(cell, meetings["n"].to_numpy(), len(rater))
         return Tally(
             len(self.names),
             rater,

@@ -13,7 +13,9 @@ _NEARLY_ALL = 0.98
 _VERDICT_WORDS = re.compile(r"agree|consensus|unanim|disput|conflict|majority|adjudic|tie\b|match")
 
 
-def restates_labels(attribute: pl.Series, cases: pl.DataFrame, classes: pl.Series) -> bool:
+def restates_labels(
+    name: str, attribute: pl.Series, cases: pl.DataFrame, classes: pl.Series
+) -> bool:
     """`cases` has each case's `pattern`, `label` and `disputed`. Labels are in lower case."""
     values = attribute.str.to_lowercase()
     distinct = values.drop_nulls().unique()
@@ -26,7 +28,7 @@ def restates_labels(attribute: pl.Series, cases: pl.DataFrame, classes: pl.Serie
     if _share(values.drop_nulls().is_in(classes.implode())) > 0.9:
         return not is_coded or _follows(values, cases["label"])
     # A word such as a locale stays, even where it explains every disagreement.
-    if not is_coded and not _VERDICT_WORDS.search(" ".join([attribute.name, *distinct.head(20)])):
+    if not is_coded and not _VERDICT_WORDS.search(" ".join([name, *distinct.head(20)])):
         return False
     return _marks_disputes(values, cases["disputed"]) or _is_fixed_by(values, cases["pattern"])
 

@@ -62,13 +62,12 @@ def situation_rows(
 def _sort_out(sample: Sample, labels: pl.Series) -> tuple[dict[str, list[Family]], list[str]]:
     """The conditions of each attribute that can be searched, and why each other cannot."""
     usable, left_out = {}, []
-    for attribute in sample.attributes:
-        name = attribute.name
+    for name, attribute in sample.attributes.items():
         if sample.mixed[name] > _MOST_MIXED:
             left_out.append(f"{name}: differs between the rows of a case")
-        elif name != TEXT and restates_labels(attribute, sample.cases, labels):
+        elif name != TEXT and restates_labels(name, attribute, sample.cases, labels):
             left_out.append(f"{name}: restates the labels")
-        elif conditions := families(attribute):
+        elif conditions := families(name, attribute):
             usable[name] = conditions
         else:
             left_out.append(f"{name}: no value is shared by {FEWEST_CASES} cases")

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from agreement_core.diagnose import refresh
+from agreement_core.diagnose.bitsets import size
 from agreement_core.diagnose.candidates import families
 from agreement_core.diagnose.conditions import Compares, Contains, Is, predicate
 from agreement_core.diagnose.search import search
@@ -35,7 +36,7 @@ def deliver(campaign, attributes, disputed, name="labels.csv", first=0):
 
 def test_the_search_recovers_what_was_planted_and_nothing_in_noise(made_up):
     attributes, masks = made_up
-    conditions = [family for column in attributes for family in families(column)]
+    conditions = [family for column in attributes for family in families(column.name, column)]
     half = np.arange(N) % 2 == 0
 
     both = search(conditions, draw(masks["long_de"] | masks["word"]), half)
@@ -50,7 +51,7 @@ def test_the_search_recovers_what_was_planted_and_nothing_in_noise(made_up):
 def test_what_only_one_half_shows_is_not_confirmed(made_up):
     attributes, masks = made_up
     half = np.arange(N) % 2 == 0
-    assert not search(families(attributes["text"]), draw(masks["word"] & half), half)
+    assert not search(families("text", attributes["text"]), draw(masks["word"] & half), half)
 
 
 PLANTS = {
@@ -83,7 +84,7 @@ def test_a_predicate_selects_its_cases_as_text_or_typed(campaign, made_up, kind)
 
 def test_a_phrase_is_whole_words_in_one_case():
     texts = pl.Series("text", ["Ist NICHT, grün.", "nicht grüner", "gar nicht", "grün"] * 20)
-    pairs = families(texts)[1]
+    pairs = families("text", texts)[1]
     assert sorted(pairs.arguments) == ["gar nicht", "ist nicht", "nicht grün", "nicht grüner"]
     table = duckdb.connect().from_arrow(texts.to_frame().to_arrow())
     selected = table.filter(predicate([Contains("text", "nicht grün")]))
@@ -150,3 +151,24 @@ def test_situations_follow_new_files_backfills_and_forget(campaign, made_up):
 
     assert campaign.cli("forget", "--file", late).code == 0
     assert campaign.sql("FROM situations") == campaign.sql("FROM situation_examples") == []
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["...", None, "!"],
+        ["only"],
+        ["inf", "-inf", "NaN", "1"],
+        ["1e308", "-1e308", "1e-320", "0"],
+        [f"{number}e-9" for number in range(100)],
+        ["x" * 300, "y" * 300],
+    ],
+    ids=lambda values: values[0][:8],
+)
+@pytest.mark.parametrize("name", ["text", "other"])
+def test_odd_values_select_the_same_cases_in_the_search_and_in_sql(name, values):
+    column = pl.Series(values * 25)
+    table = duckdb.connect().from_arrow(pl.DataFrame({"a": column}).to_arrow())
+    for family in families(name, column):
+        for argument, n_cases in zip(family.arguments, size(family.selects), strict=True):
+            assert len(table.filter(family.condition(argument).sql("a"))) == n_cases
