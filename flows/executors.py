@@ -26,7 +26,8 @@ def in_own_processes(task: Task[..., Result], jobs: Sequence[Job]) -> list[Resul
     results = []
     for job in jobs:
         with ProcessPoolTaskRunner(max_workers=1, initializer=_end_with_parent) as runner:
-            results.append(_result(runner.submit(task, job)))
+            future: PrefectFuture[Result] = runner.submit(task, job)
+            results.append(_result(future))
     return results
 
 
@@ -36,7 +37,7 @@ def on_cluster(
     """Dask hands the job of a worker that dies to another."""
     try:
         from distributed import as_completed
-        from prefect_dask import DaskTaskRunner
+        from prefect_dask.task_runners import DaskTaskRunner
     except ImportError as error:
         raise UsageError(
             "--dask needs the dask extra. In a clone of agreement, run: pip install '.[dask]'"
@@ -53,7 +54,7 @@ def on_cluster(
         futures = [runner.submit(task, job) for job in jobs]
         waiting = {future.wrapped_future: future for future in futures}
         results = {}
-        for done in as_completed(waiting, loop=runner.client.loop):
+        for done in as_completed(waiting, loop=runner.client.loop):  # type: ignore[no-untyped-call]
             results[waiting[done].task_run_id] = _result(waiting[done])
             done.release()  # or Dask would run it again, should the worker that holds it die
         return [results[future.task_run_id] for future in futures]

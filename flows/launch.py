@@ -1,7 +1,7 @@
 """Runs a flow from the command line: quietly, on the configured server or a temporary one."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from agreement_core.config import Project
 from agreement_core.config.folders import projects_in
@@ -14,6 +14,8 @@ from agreement_core.pipeline.run import Request
 from agreement_core.progress import Progress
 
 if TYPE_CHECKING:
+    from prefect import State
+
     from agreement_core.flows.projects import Outcome
 
 
@@ -25,7 +27,7 @@ def run(
 
     progress.set(bars)
     with connected(server):
-        state = nightly(
+        state: State[Any] = nightly(
             config=str(config.absolute()) if config else None,
             store=str(project.store),
             files=list(map(str, request.files)),
@@ -49,7 +51,7 @@ def run_all(server: Standby | None, folder: Path, dask: str | None) -> list["Out
                 f"The workers of {dask} cannot reach a temporary Prefect server on this machine. "
                 "Set PREFECT_API_URL to a server that they can."
             )
-        state = many_projects(str(folder), dask, return_state=True)
+        state: State[Any] = many_projects(str(folder), dask, return_state=True)
         outcomes: list[Outcome] | Exception = state.result(raise_on_failure=False)
     if isinstance(outcomes, Exception):
         raise outcomes

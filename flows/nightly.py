@@ -5,7 +5,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from prefect import Flow, Task, flow, task
+from prefect import Flow, Task, flow
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import FlowRun, State, TaskRun
@@ -73,7 +73,7 @@ def nightly(
 
 def _as_task(step: steps.Step, run: Run) -> None:
     can_retry = step in steps.RETRIABLE
-    task(
+    Task(
         step,
         name=step.__name__,
         cache_policy=NO_CACHE,  # a step depends on the ledger, which Prefect cannot see

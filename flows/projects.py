@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from prefect import flow, task
+from prefect import Task, flow
 from prefect.artifacts import create_table_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.client.orchestration import get_client
@@ -20,6 +20,7 @@ from agreement_core.flows.executors import in_own_processes, on_cluster
 from agreement_core.flows.logs import log_mistakes_plainly
 from agreement_core.flows.nightly import nightly
 from agreement_core.pipeline.alerts import alert_failure, failure_alerted
+from agreement_core.pipeline.briefing import Briefing
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def many_projects(folder: str, dask: str | None = None) -> State[Any]:
     log_mistakes_plainly()
     jobs = [{"config": str(c), "store": str(s)} for c, s in projects_in(Path(folder)).items()]
     # Not a decorator, so that other processes import the function rather than get a copy of it.
-    each = task(run_project, task_run_name="{config}", cache_policy=NO_CACHE, persist_result=False)
+    each = Task(run_project, task_run_name="{config}", cache_policy=NO_CACHE, persist_result=False)
     with ExitStack() as alerts:  # a cluster that is down fails them all
         for job in jobs:
             alerts.enter_context(failure_alerted(Path(job["config"])))
@@ -62,7 +63,8 @@ def many_projects(folder: str, dask: str | None = None) -> State[Any]:
 
 def run_project(config: str, store: str) -> Outcome:
     try:
-        briefing = nightly(config=config, store=store, return_state=True).result()
+        state: State[Any] = nightly(config=config, store=store, return_state=True)
+        briefing: Briefing = state.result()
     except AgreementError as error:
         return Outcome(config, "failed", str(error))
     except Exception as error:

@@ -8,10 +8,10 @@ from typing import Any
 from zoneinfo import available_timezones
 
 from prefect import Flow
-from prefect.client.schemas.schedules import CronSchedule
 from prefect.deployments import run_deployment
 from prefect.deployments.runner import RunnerDeployment
 from prefect.runner import Runner
+from prefect.schedules import Cron, Schedule
 from prefect.types.entrypoint import EntrypointType
 
 from agreement_core.errors import UsageError, nearest
@@ -26,11 +26,11 @@ class Service:
     parameters: dict[str, str | None]  # paths only: a secret would be stored on the server
 
 
-def schedule(cron: str, timezone: str) -> CronSchedule:
+def schedule(cron: str, timezone: str) -> Schedule:
     if timezone not in (zones := available_timezones() | {"UTC"}):
         raise UsageError(f"--timezone '{timezone}' is no time zone. {nearest(timezone, zones)}")
     try:
-        return CronSchedule(cron=cron, timezone=timezone)
+        return Cron(cron, timezone=timezone)
     except ValueError:
         raise UsageError(
             f"--cron '{cron}' is no schedule. Give minute, hour, day, month and weekday in "
@@ -41,7 +41,7 @@ def schedule(cron: str, timezone: str) -> CronSchedule:
 def serve(
     server: Standby | None,
     service: Service,
-    when: CronSchedule,
+    when: Schedule,
     *,
     at_once: bool,
     tell: Callable[[str], None],
@@ -52,6 +52,7 @@ def serve(
             service.flow,
             service.name,
             schedule=when,
+            paused=False,  # or it would stay as the last shutdown left it
             parameters=service.parameters,
             concurrency_limit=1,  # held by the server, so it binds a second `serve` too
             entrypoint_type=EntrypointType.MODULE_PATH,

@@ -17,7 +17,7 @@ Object = Mapping[str, Any]
 Objects = dict[int, Object]  # by place in the list, or by line in JSON Lines; both count from 1
 
 _SPACE = re.compile(r"\s*")
-_STARTS_AS_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
+_STARTS_AS_JSON = re.compile(r'\s*(\[\s*)?\{\s*"|\[\]\s*\Z')
 _DECODER = json.JSONDecoder(strict=False)
 
 

@@ -41,7 +41,7 @@ def evaluate(store: str, predictions: str, question: str = "label") -> State[Any
 
 
 def score(labels: pl.DataFrame, predictions: pl.DataFrame) -> dict[str, int]:
-    """Counts what it leaves out: unresolved cases are the hard ones, so the rest flatter a model."""
+    """Counts what it leaves out: unresolved cases are hard, so the rest flatter a model."""
     usable = labels.filter(pl.col("label").is_not_null(), ~pl.col("needs_reassessment"))
     paired = usable.join(predictions.select("case_id", "prediction"), on="case_id", validate="1:1")
     return {

@@ -20,7 +20,7 @@ import psutil
 from tests.campaign import Outcome
 
 ROOT = Path(__file__).parents[2]
-PATIENCE = 240  # seconds; only a failing test waits this long
+PATIENCE = 180  # seconds; only a failing test waits this long
 
 LABELS = [
     (f"c{n}", rater, "no" if n % 2 or (n, rater) == (0, "bo") else "yes")

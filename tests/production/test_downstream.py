@@ -13,7 +13,7 @@ def test_it_starts_on_the_event_and_obeys_the_gate(campaign, prefect, tmp_path):
     campaign.configure('project = "Upstream"').write("a.csv", LABELS)
     model = tmp_path / "model"
     model.mkdir()
-    # The raters split on c0, so it has no label. They gave the odd cases "no", and the others "yes".
+    # The raters split on c0, so it has no label. Odd cases are "no", and the others "yes".
     (model / "p.csv").write_text("case_id,prediction\nc0,no\nc1,no\nc2,yes\nc3,no\nc4,no\n")
     command = [
         sys.executable,

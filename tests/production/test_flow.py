@@ -25,6 +25,7 @@ def test_a_run_has_a_task_per_step_an_artifact_and_an_event(campaign, prefect):
     assert event["payload"] == {"store": str(campaign.store), "run_id": 1, "status": "ok"}
 
 
+@pytest.mark.production
 def test_a_refused_file_makes_the_run_partial(campaign, prefect):
     campaign.write("a.csv", LABELS)
     campaign.write("empty.csv", "")

@@ -81,6 +81,11 @@ def test_a_run_reads_the_project_and_a_failed_export_keeps_the_last(campaign, se
     assert holds(campaign.store, TOKEN) == []
 
 
+def test_a_project_with_no_tasks_yet_is_not_a_fault(campaign, server, monkeypatch):
+    monkeypatch.setitem(RECORDED, "download", [])
+    assert "Nothing could be compared" in campaign.run().out
+
+
 def test_a_snapshot_is_waited_for(server):
     server.statuses = ["created", "in_progress", "in_progress"]
     assert pull() == RECORDED["download"]
@@ -111,7 +116,7 @@ def test_an_access_token_that_expires_is_renewed(server):
         ([503] * 5, "503 Service Unavailable. Check that Label Studio is up"),
         ([404], "404 Not Found. Check that the address"),
         ([302], "302 Found. Check that the address"),
-        ([200], "not JSON, so it may be a sign-in page"),
+        ([200], "not Label Studio's; it may be a sign-in page"),
         ([401, 401], "Check the token in TEAM_TOKEN"),
     ],
 )

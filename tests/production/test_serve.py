@@ -1,5 +1,6 @@
 """`agreement serve`."""
 
+import datetime as dt
 import re
 import signal
 import socket
@@ -12,12 +13,14 @@ from tests.production.support import LABELS, Prefect, agreement, eventually, fin
 
 pytestmark = pytest.mark.production
 
-NEW_YEAR = "0 0 1 1 *"
+# Half a day away, so that the schedule itself starts no run during a test.
+HOUR = (dt.datetime.now(dt.UTC).hour + 12) % 24
 
 
 def test_it_starts_a_server_schedules_runs_and_stops_everything(campaign):
     campaign.write("a.csv", LABELS)
-    options = ["--cron", NEW_YEAR, "--timezone", "Asia/Tokyo", "--port", free_port(), "--now"]
+    options = ["--cron", f"0 {(HOUR + 9) % 24} * * *", "--timezone", "Asia/Tokyo"]
+    options += ["--port", free_port(), "--now"]
     with agreement("serve", *options, env={"PREFECT_RUNNER_POLL_FREQUENCY": "1"}) as serve:
         address = serve.until(lambda: re.search(r"UI is at (\S+)\n", serve.text), "an address")[1]
         assert "<html" in httpx.get(address, follow_redirects=True, timeout=60).text
@@ -32,7 +35,7 @@ def test_it_starts_a_server_schedules_runs_and_stops_everything(campaign):
         outcome = serve.finish()
         assert serve.family() == []
     assert run["state_name"] == "Completed"
-    assert "-12-31T15:00:00" in planned["expected_start_time"]
+    assert f"T{HOUR:02}:00:00" in planned["expected_start_time"]
     assert campaign.sql("SELECT run_id, status FROM runs") == [(1, "ok")]
     assert outcome.code == 0
     assert "Traceback" not in outcome.text
@@ -41,6 +44,7 @@ def test_it_starts_a_server_schedules_runs_and_stops_everything(campaign):
 def test_failed_and_killed_runs_notify_and_the_next_goes_ahead(campaign, prefect, inbox):
     campaign.configure('project = "served"', rest=inbox.config).write("a.csv", LABELS)
     campaign.run()
+    command = ["serve", "--cron", f"0 {HOUR} * * *"]
 
     def deployment():
         found = prefect.post("deployments/filter", deployments={"name": {"like_": "served"}})
@@ -56,7 +60,7 @@ def test_failed_and_killed_runs_notify_and_the_next_goes_ahead(campaign, prefect
         serve.until(lambda: prefect.flow_run(run_id)["end_time"], "the run's end")
         return prefect.flow_run(run_id)["state_name"]
 
-    with agreement("serve", "--cron", NEW_YEAR) as serve:
+    with agreement(*command) as serve:
         serve.until(deployment, "the deployment")
         campaign.configure('project = "served"\nslice = ["typo"]', rest=inbox.config)
         assert night() == "Failed"
@@ -75,7 +79,11 @@ def test_failed_and_killed_runs_notify_and_the_next_goes_ahead(campaign, prefect
     ]
     assert "slice: unknown key" in inbox[0]["message"]
     assert (outcome.code, "Traceback" in outcome.text) == (0, False)
-    assert [schedule["active"] for schedule in deployment()["schedules"]] == [False]
+
+    assert deployment()["paused"]
+    with agreement(*command) as again:
+        again.until(lambda: "Serving" in again.text, "the second start")
+        assert not deployment()["paused"]
 
 
 @pytest.mark.parametrize(

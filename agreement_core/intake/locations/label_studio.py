@@ -8,7 +8,8 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+
+from pydantic import BaseModel
 
 from agreement_core.config import Project
 from agreement_core.errors import LocationError, UsageError
@@ -22,16 +23,25 @@ EXPORT_SECONDS = 3 * 3600  # Label Studio gives up on a snapshot after as long
 _WHOLE = {"predictions": {"only_id": False}, "annotations__completed_by": {"only_id": False}}
 
 
+class _Identified(BaseModel):
+    id: int
+
+
+class _Snapshot(_Identified):
+    title: str | None = None
+    status: str
+
+
 def find(project: Project, pattern: str) -> Iterator[Found]:
     with _api(project, pattern, "reached") as api:
-        patiently(lambda: api.json("GET", ""))
+        patiently(lambda: api.ask(_Identified, "GET", ""))
     yield Found(pattern, size=0, stamp=None)  # nothing cheap shows that an annotation was edited
 
 
 def fetch(project: Project, found: Found) -> bytes | None:
     title = f"agreement {uuid.uuid4().hex}"
     with _api(project, found.path, "exported") as api:
-        snapshot = f"exports/{patiently(lambda: _snapshot(api, title))['id']}"
+        snapshot = f"exports/{patiently(lambda: _snapshot(api, title)).id}"
         try:
             _wait_for(api, snapshot)
             return patiently(lambda: api.call("GET", f"{snapshot}/download").content)
@@ -52,16 +62,16 @@ def _api(project: Project, address: str, action: str) -> Iterator[Api]:
         raise LocationError(f"{address} cannot be {action}: {error}") from None
 
 
-def _snapshot(api: Api, title: str) -> Any:
+def _snapshot(api: Api, title: str) -> _Snapshot:
     """A request that timed out may have made one all the same, which a retry must not repeat."""
-    made = (snapshot for snapshot in api.json("GET", "exports/") if snapshot["title"] == title)
+    made = (each for each in api.ask(list[_Snapshot], "GET", "exports/") if each.title == title)
     order = {"title": title, "serialization_options": _WHOLE}
-    return next(made, None) or api.json("POST", "exports/", order)
+    return next(made, None) or api.ask(_Snapshot, "POST", "exports/", order)
 
 
 def _wait_for(api: Api, snapshot: str) -> None:
     deadline = time.monotonic() + EXPORT_SECONDS
-    while (status := patiently(lambda: api.json("GET", snapshot))["status"]) != "completed":
+    while (status := patiently(lambda: api.ask(_Snapshot, "GET", snapshot)).status) != "completed":
         if status == "failed" or time.monotonic() > deadline:
             outcome = "failed" if status == "failed" else "did not finish"
             raise LocationError(f"its snapshot {outcome}. Label Studio's own log says why.")

@@ -8,10 +8,11 @@ import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from time import sleep
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import httpx
 import tenacity
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from agreement_core.errors import ConfigError, LocationError
 
@@ -24,6 +25,10 @@ _MAY_PASS = {408, 429, 500, 502, 503, 504}
 _CHECK_ADDRESS = "Check that the address is the one a browser shows for the project."
 
 Answer = TypeVar("Answer")
+
+
+class _Grant(BaseModel):
+    access: str
 
 
 class _PassingError(LocationError):
@@ -68,8 +73,8 @@ class Api(AbstractContextManager["Api"]):
     def __exit__(self, *error: object) -> None:
         self._client.close()
 
-    def json(self, method: str, path: str, body: object = None) -> Any:
-        return _parsed(self.call(method, path, body))
+    def ask(self, shape: type[Answer], method: str, path: str, body: object = None) -> Answer:
+        return _parsed(shape, self.call(method, path, body))
 
     def call(self, method: str, path: str, body: object = None) -> httpx.Response:
         path = f"projects/{self._project}/{path}"
@@ -80,7 +85,7 @@ class Api(AbstractContextManager["Api"]):
 
     def _refresh(self) -> str:
         response = self._accepted(self._send("POST", "token/refresh/", {"refresh": self._token}))
-        self._authorization = f"Bearer {_parsed(response)['access']}"
+        self._authorization = f"Bearer {_parsed(_Grant, response).access}"
         return self._authorization
 
     def _send(
@@ -108,10 +113,10 @@ class Api(AbstractContextManager["Api"]):
         raise LocationError(f"{cause}. {remedies.get(response.status_code, _CHECK_ADDRESS)}")
 
 
-def _parsed(response: httpx.Response) -> Any:
+def _parsed(shape: type[Answer], response: httpx.Response) -> Answer:
     try:
-        return response.json()
-    except ValueError:
+        return TypeAdapter(shape).validate_json(response.content)
+    except ValidationError:
         raise LocationError(
-            f"the answer is not JSON, so it may be a sign-in page. {_CHECK_ADDRESS}"
+            f"the answer is not Label Studio's; it may be a sign-in page. {_CHECK_ADDRESS}"
         ) from None
