@@ -12,6 +12,7 @@ from agreement_core.reviews.delivery import deliver
 from agreement_core.reviews.floors import Floors
 from agreement_core.reviews.queue import Queue
 from agreement_core.reviews.review import LIVE, Cause, Review, State
+from agreement_core.reviews.units import slices_reached
 from agreement_core.reviews.window import Window
 from agreement_core.store.folder import open_ledger
 from agreement_core.store.ledger import Ledger
@@ -125,7 +126,7 @@ def _open(run: Run, queue: Queue, found: Review) -> None:
 
 def _publish_reach(ledger: Ledger, queue: Queue, windows: list[Window]) -> None:
     slices = [
-        window.reach(each.subject).with_columns(review_id=each.review_id)
+        slices_reached(window, each.subject).with_columns(review_id=each.review_id)
         for window in windows
         for each in queue.about(window.question, window.rubric_version)
         if each.is_live

@@ -1,42 +1,94 @@
-"""A subject's headline coefficient before and after a change, as the results would give it."""
+"""From a cut to the review that it would open, with figures as the results would give them."""
 
 import datetime as dt
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from agreement_core.pairing.terms import EVERYTHING
-from agreement_core.reviews.review import Subject
+from agreement_core.reviews.review import Cause, Figures, Review, Subject
+from agreement_core.reviews.scan import Cut, Scan
 from agreement_core.reviews.window import Window
 from agreement_core.scoring import headline, score_trend
 from agreement_core.spelling import fold
 
-_UNSEEN: dict[str, Any] = {"value": None, "ci_high": None, "n_cases": 0}
+
+def agreement_review(window: Window, scan: Scan, cut: Cut, cause: Cause) -> Review:
+    subject, (baseline, recent, _) = scan.subjects[cut.row], scan.disagreement
+    # A newcomer has no past, and is held to everyone's.
+    past = cut if baseline.n[cut] else Cut(0, cut.column)
+    before, _ = scan.stretches(scan.signals.disputes, past)
+    _, after = scan.stretches(scan.signals.disputes, cut)
+    usual_loss = np.nan_to_num(baseline.rate[past] / scan.usual_chance[past])
+    loss = np.nan_to_num(recent.rate[cut] / scan.chance.recent.rate[cut], nan=1)
+    if subject.kind == "rater":
+        counts = baseline.n[past], recent.n[cut]
+        figures = _from_losses("agreement_with_others", usual_loss, loss, *counts)
+    else:
+        old = _headline(window, scan.subjects[past.row], before)
+        new = _headline(window, subject, after)
+        figures = Figures(
+            metric=old["metric"],
+            weights=old["weights"],
+            baseline=old["value"],
+            n_baseline=old["n_cases"],
+            recent=new["value"],
+            at_best=new["ci_high"],
+            n_cases=new["n_cases"],
+        )
+    return _review(window, subject, cause, figures, after, (usual_loss, loss))
 
 
-def headlines(window: Window, subject: Subject, *stretches: list[dt.date]) -> list[dict[str, Any]]:
-    """A row like those of `trend` for each stretch of days. The subject is a slice or a class."""
-    starts = {day: days[0] for days in stretches for day in days}
+def coverage_review(window: Window, scan: Scan, cut: Cut) -> Review:
+    baseline, recent, _ = scan.lone
+    losses = baseline.rate[cut], recent.rate[cut]
+    figures = _from_losses("share_compared", *losses, baseline.n[cut], recent.n[cut])
+    _, after = scan.stretches(scan.signals.lone, cut)
+    return _review(window, scan.subjects[cut.row], Cause.COVERAGE_DROP, figures, after, losses)
 
-    def by_stretch(table: str, condition: str) -> pl.DataFrame:
-        rows = window.counted(table, "*", condition).filter(pl.col("day").is_in(list(starts)))
-        start = pl.col("day").replace_strict(starts, return_dtype=pl.Date)
-        return window.named(rows.with_columns(period_start=start).drop("day"))
+
+def _from_losses(metric: str, usual: float, loss: float, n_usual: float, n: float) -> Figures:
+    return Figures(
+        metric=metric, baseline=1 - usual, recent=1 - loss, n_baseline=int(n_usual), n_cases=int(n)
+    )
+
+
+def _review(
+    window: Window,
+    subject: Subject,
+    cause: Cause,
+    figures: Figures,
+    days: list[dt.date],
+    losses: tuple[float, float],
+) -> Review:
+    return Review(
+        question=window.question,
+        rubric_version=window.rubric_version,
+        subject=subject,
+        cause=cause,
+        figures=figures,
+        since=days[0],
+        through=days[-1],
+        usual_loss=losses[0],
+        loss=losses[1],
+    )
+
+
+def _headline(window: Window, subject: Subject, days: list[dt.date]) -> dict[str, Any]:
+    """A slice's or a class's row of `trend`, had the days been one period."""
+
+    def counted(table: str, condition: str) -> pl.DataFrame:
+        rows = window.counted(table, "*", condition).filter(pl.col("day").is_in(days))
+        return window.named(rows.drop("day").with_columns(period_start=days[0]))
 
     in_slice = f"slice = {window.slices.get(subject, EVERYTHING)}"
-    cases = by_stretch("cases", in_slice)
+    cases = counted("cases", in_slice)
     counts = window.counts(cases["pattern"])
-    measure = headline(counts)
-    pairs = by_stretch("pairs", in_slice if measure.metric == "cohen_kappa" else "false")
-    rows = score_trend(replace(counts, cases=cases, pairs=pairs)).to_dicts()
-
-    def find(days: list[dt.date], klass: str | None) -> dict[str, Any]:
-        for row in rows:
-            if (row["period_start"], row["class"] and fold(row["class"])) == (days[0], klass):
-                return row
-        # Nobody gave the class in these days.
-        n_cases = find(days, None)["n_cases"] if klass else 0
-        return {**_UNSEEN, **measure._asdict(), "n_cases": n_cases}
-
-    return [find(days, subject.key[1] if subject.kind == "class" else None) for days in stretches]
+    pairs = counted("pairs", in_slice if headline(counts).metric == "cohen_kappa" else "false")
+    whole, *classes = score_trend(replace(counts, cases=cases, pairs=pairs)).to_dicts()
+    if subject.kind != "class":
+        return whole
+    unused = {**whole, "weights": "nominal", "value": None, "ci_high": None}
+    return next((row for row in classes if fold(row["class"]) == fold(subject.name)), unused)

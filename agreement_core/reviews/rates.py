@@ -31,6 +31,11 @@ class Rates:
         return cls(np.where(moments > _ROUNDING, moments, 0).reshape(len(terms), *shape))
 
     @classmethod
+    def of_counts(cls, hits: Floats, cases: Floats) -> Rates:
+        """Unweighted yes-or-no cases."""
+        return cls(np.array([cases, hits, cases, hits, hits, cases]))
+
+    @classmethod
     def stack(cls, *parts: Rates) -> Rates:
         return cls(np.concatenate([part.moments for part in parts], axis=1))
 

@@ -20,6 +20,7 @@ BASELINE_DAYS = 28
 FEWEST_BASELINE_CASES = 20
 # Cuts overlap, and so do one night's and the next's. A night's are worth about this many tests.
 _LOOKS = 2
+_MOST_CANDIDATES = 5  # that are looked at closely before a search gives up
 
 
 class Cut(NamedTuple):
@@ -71,7 +72,7 @@ class Scan:
         first, start = self.bounds
         end = np.full_like(start, len(self.days))
         baseline, recent = daily.between(first, start), daily.between(start, end)
-        return Change(baseline, recent, wobble(daily, self.family[: len(daily.n)]))
+        return Change(baseline, recent, wobble(daily, self.family))
 
     @cached_property
     def disagreement(self) -> Change:
@@ -84,6 +85,10 @@ class Scan:
     @cached_property
     def variety(self) -> Change:
         return self.change(self.signals.variety)
+
+    @cached_property
+    def lone(self) -> Change:
+        return self.change(self.signals.lone)
 
     @cached_property
     def is_down_to_mix(self) -> Flags:
@@ -119,11 +124,11 @@ class Scan:
         return np.asarray(-ndtri(false_alarms / _LOOKS / root.sum() / root)[self.family, None])
 
     def strongest(self, z: Floats, bar: Floats, fits: Flags) -> Iterator[Cut]:
-        """Each subject's likeliest cut, if it passes the bar and `fits`: the strongest first."""
+        """The strongest few subjects, each at its likeliest cut, that pass the bar and fit."""
         rows, columns = np.arange(len(z)), z.argmax(axis=1)
         lead = z[rows, columns] ** 2 - bar[:, 0] ** 2
         passes = (z[rows, columns] > bar[:, 0]) & fits[rows, columns]
-        for row in sorted(rows[passes], key=lambda row: -round(lead[row], 6)):
+        for row in sorted(rows[passes], key=lambda row: -round(lead[row], 6))[:_MOST_CANDIDATES]:
             yield Cut(int(row), int(columns[row]))
 
     def stretches(self, daily: Rates, cut: Cut) -> tuple[list[dt.date], list[dt.date]]:

@@ -28,7 +28,7 @@ def coverage_drops(scan: Scan, false_alarms: float) -> Iterator[Cut]:
     daily = scan.signals.lone
     if not daily.x.any():
         return
-    lone, (first, start) = scan.change(daily), scan.bounds
+    lone, (first, start) = scan.lone, scan.bounds
     days = np.pad((daily.n > 0).cumsum(axis=1), [(0, 0), (1, 0)])
     usual_number = (lone.baseline.m - lone.baseline.x) / (days[:, start] - days[:, first])
     number = (lone.recent.m - lone.recent.x) / (days[:, -1:] - days[:, start])

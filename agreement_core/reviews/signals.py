@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ import polars as pl
 from agreement_core.pairing.terms import EVERYTHING
 from agreement_core.reviews.rates import Rates
 from agreement_core.reviews.review import Subject
+from agreement_core.reviews.units import counts_without
 from agreement_core.reviews.window import Window
 from agreement_core.scoring import headline
 from agreement_core.scoring.tallies import Tallier
@@ -46,9 +47,8 @@ class _Rows:
     weight: Floats
     n: Floats
 
-    def take(self, rows: Ints | Flags) -> _Rows:
-        columns = self.cell, self.pattern, self.weight, self.n
-        return _Rows(self.shape, *(column[rows] for column in columns))  # type: ignore[arg-type]
+    def cases(self) -> Floats:
+        return sums(self.cell, self.n, self.shape[0] * self.shape[1]).reshape(self.shape)
 
     def rates(self, x: Floats, m: Floats | float = 1) -> Rates:
         return Rates.add_up(self.cell, self.shape, self.n, self.weight * x, self.weight * m)
@@ -65,7 +65,7 @@ def read_signals(window: Window, without: Collection[Subject]) -> tuple[list[Sub
 
 class _Reader:
     def __init__(self, window: Window, without: Collection[Subject]) -> None:
-        self.window, self.daily = window, window.without(without)
+        self.window, self.daily = window, counts_without(window, without)
         self.whole = self.daily.cases.filter(slice=EVERYTHING)
         self.patterns = self.whole["pattern"].unique().sort()
         counts = window.counts(self.patterns)
@@ -74,6 +74,7 @@ class _Reader:
         self.distance = self.scale.distance(headline(counts).weights)
         self.panels = tallier.panels(self.patterns.to_frame())
         self.size = self.panels.sizes()
+        self.others = np.maximum(self.size - 1, 1)  # a lone label has no weight to divide
 
     @cached_property
     def classes(self) -> list[Subject]:
@@ -86,24 +87,23 @@ class _Reader:
     def of_slices(self) -> Signals:
         cases = self.daily.cases
         rows = self._rows(cases, cases["slice"], self.window.slices.values())
-        is_lone = self.size[rows.pattern] < 2
-        lone = Rates.add_up(rows.cell, rows.shape, rows.n, np.where(is_lone, 1.0, 0), 1)
-        rows = rows.take(~is_lone)
+        seen, rows = rows.cases(), self._compared(rows)
         apart = self.distance.within(self.panels)
-        disagreement = rows.rates((apart / (self.size * (self.size - 1)))[rows.pattern])
+        disagreement = rows.rates((apart / (self.size * self.others))[rows.pattern])
         chance = self._chance(rows, disagreement, apart / self.size**2)
+        lone = Rates.of_counts(seen - disagreement.n, seen)
         return Signals(disagreement, chance, disagreement, chance, lone)
 
     def of_raters(self, slices: Signals) -> Signals:
         labels = self.daily.by_rater
-        rows = self._rows(labels, labels["rater"], self.window.raters.values())
-        own = self.scale.encode(self.window.named(labels.select("label"))["label"])
+        rows = self._compared(self._rows(labels, labels["rater"], self.window.raters.values()))
+        terms, names = self.window.labels
+        own = self.scale.encode(names)[_places(labels["label"], terms.to_numpy())]
         # Entries are sorted by pattern and label, so the two make one sorted key.
         entries = self.panels.bag * self.distance.n_labels + self.panels.label
         entry = np.searchsorted(entries, rows.pattern * self.distance.n_labels + own)
-        others = self.size[rows.pattern] - 1
-        apart = self.distance.to_bag(self.panels)[entry] / others
-        disagreement = rows.take(others > 0).rates(apart[others > 0])
+        apart = self.distance.to_bag(self.panels) / self.others[self.panels.bag]
+        disagreement = rows.rates(apart[entry])
         chance = slices.chance.rows([0] * len(self.window.raters))
         nothing = Rates(np.zeros_like(disagreement.moments))
         return Signals(disagreement, chance, disagreement, nothing, nothing)
@@ -115,15 +115,14 @@ class _Reader:
         pattern, amount = self.panels.bag[chosen.bag], self.panels.amount[chosen.bag]
         votes = Bags.collect(self.panels.n_bags, pattern, chosen.label, amount)
 
-        days = self._rows(self.whole, self.whole["slice"], [EVERYTHING])
-        days = days.take(self.size[days.pattern] > 1)
-        row, vote = matches(days.pattern, votes.bag)
-        days, n_days = days.take(row), days.shape[1]
-        cell = votes.label[vote] * n_days + days.cell
-        rows = _Rows((len(self.classes), n_days), cell, days.pattern, days.weight, days.n)
+        whole = self._compared(self._rows(self.whole, self.whole["slice"], [EVERYTHING]))
+        row, vote = matches(whole.pattern, votes.bag)
+        shape = len(self.classes), len(self.window.days)
+        cell = votes.label[vote] * shape[1] + whole.cell[row]
+        rows = _Rows(shape, cell, whole.pattern[row], whole.weight[row], whole.n[row])
 
         yes, size = votes.amount[vote], self.size[rows.pattern]
-        share, withheld = yes / size, (size - yes) / (size - 1)
+        share, withheld = yes / size, (size - yes) / self.others[rows.pattern]
         everyone = slices.disagreement.rows([0])
         prevalence = rows.rates(share).out_of(everyone)
         return Signals(
@@ -150,6 +149,9 @@ class _Reader:
         spread = bags.sum(bags.amount * apart**2) / total**3 - (all_pairs / total**2) ** 2
         variance = 4 * spread + 2 * chance**2 / n
         return cases.with_mean(chance, variance).where(cases.n > 1)
+
+    def _compared(self, rows: _Rows) -> _Rows:
+        return replace(rows, n=rows.n * (self.size > 1)[rows.pattern])
 
     def _rows(self, counts: pl.DataFrame, subject: pl.Series, terms: Collection[int]) -> _Rows:
         days = self.window.days

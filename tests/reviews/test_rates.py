@@ -7,8 +7,7 @@ from agreement_core.reviews.rates import Rates, surprise, wobble
 
 def rates(hits, cases):
     """Yes-or-no cases, from arrays of (subjects, days)."""
-    hits, cases = np.broadcast_arrays(np.atleast_2d(hits), cases)
-    return Rates(np.array([cases, hits, cases, hits, hits, cases], dtype=float))
+    return Rates.of_counts(*np.broadcast_arrays(np.atleast_2d(hits) * 1.0, cases))
 
 
 @pytest.mark.parametrize(
