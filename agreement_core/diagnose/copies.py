@@ -49,7 +49,9 @@ def _with_expected(
 ) -> pl.DataFrame:
     """Adds the share of their cases on which each pair would differ if they worked apart."""
     n, differ = pl.col("n"), pl.col("differ")
-    totals = pairs.group_by("rater").agg(n.sum(), differ.sum())
+    totals = pairs.group_by("rater").agg(
+        n.sum(), differ.sum(), squares=(differ**2 / n).sum(), partners=pl.len().cast(pl.Int64)
+    )
     by_chance = meetings.group_by("own").agg(n.sum()).select(_diversity()).item()
     # Raters who share only one kind of case have little on which to differ.
     room = (
@@ -67,6 +69,13 @@ def _with_expected(
         kappa = 1 - (rate - (rate * (1 - rate) / met).sqrt()) / by_chance
         return pl.when(met >= FEWEST_LABELS).then(kappa.clip(0))
 
+    def spread_with_rest() -> pl.Expr:
+        """a × b also pairs each of the rest with themselves, which adds this much."""
+        met = pl.col("n_a") - n
+        mean_square = (pl.col("squares") - differ**2 / n) / met
+        variance = (mean_square - ((pl.col("differ_a") - differ) / met) ** 2) / by_chance**2
+        return variance / (pl.col("partners") - 2).clip(1)
+
     def of_rest(name: str) -> pl.Expr:
         return pairs[name].sum() / 2 - pl.col(f"{name}_a") - pl.col(f"{name}_b") + pl.col(name)
 
@@ -77,10 +86,10 @@ def _with_expected(
         .then(1 - of_rest("differ") / of_rest("n") / by_chance)
         .otherwise(pl.min_horizontal(a, b))
     )
-    together = (a * b / among_rest.clip(_LEAST_KAPPA)).clip(0, 1)
+    together = ((a * b - spread_with_rest()) / among_rest.clip(_LEAST_KAPPA)).clip(0, 1)
     return (
         close.join(totals, on="rater", suffix="_a")
-        .join(totals, left_on="partner", right_on="rater", suffix="_b")
+        .join(totals["rater", "n", "differ"], left_on="partner", right_on="rater", suffix="_b")
         .join(room, on=["rater", "partner"])
         .with_columns(expected=pl.col("room") * (1 - together))
     )

@@ -64,7 +64,7 @@ def _weaknesses(question: QuestionReport) -> Iterator[Concern]:
         return
     n_raters = len(question.about["raters"])
     for row in question.weak_classes[:_MOST_OF_A_KIND]:
-        text = f"{row['class']} is at {wording.estimate(row)}: "
+        text = f"'{row['class']}' is at {wording.estimate(row)}: "
         yield Concern("Class", f"{text}{wording.class_sentence(row, n_raters)}.", "-classes")
     for row in question.weak_slices.rows[:_MOST_OF_A_KIND]:
         yield Concern("Slice", _weak_slice(row, question.headline), "-slices")

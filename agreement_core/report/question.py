@@ -41,6 +41,7 @@ class QuestionReport:
         self.scope = {key: question[key] for key in ("question", "rubric_version")}
         self.summary = self.table("summary_history")
         self.headline = whole(self.summary)
+        self.has_order = question["scale"] not in ("nominal", "multilabel")
         self.most_rows = min(max(_ROWS_IN_ALL // len(snapshot.questions), _FEWEST_ROWS), _MOST_ROWS)
 
     def table(self, name: str) -> pl.DataFrame:
@@ -53,8 +54,9 @@ class QuestionReport:
 
     @cached_property
     def ruler(self) -> Ruler:
-        shown = self.summary.filter(_IS_WHOLE | ~_IS_CLASS)
-        return Ruler(shown["value"].drop_nulls().to_list())
+        listings = [self.classes, self.weak_slices, self.against_reference, *self.slices.values()]
+        rows = [self.headline, *(row for listing in listings for row in listing.rows)]
+        return Ruler(row["value"] for row in rows if row["status"] == "ok")
 
     @cached_property
     def constant_rater(self) -> Row | None:
@@ -75,8 +77,11 @@ class QuestionReport:
 
     @cached_property
     def weak_classes(self) -> list[Row]:
-        """Only those whose whole interval is under the headline."""
-        weak = weak_classes(self.summary).filter(pl.col("ci_high") < (self.headline["value"] or -1))
+        """Only those clearly under the whole, which here gets no credit for near misses either."""
+        plain = {"comparison": "independent", "metric": "krippendorff_alpha", "weights": "nominal"}
+        exact = _first(self.table("metrics").filter(~_IS_CLASS, **plain))
+        overall = exact if self.has_order and exact else self.headline
+        weak = weak_classes(self.summary).filter(pl.col("ci_high") < pl.lit(overall["value"]))
         return weak.head(_MOST_WEAK).to_dicts()
 
     @cached_property

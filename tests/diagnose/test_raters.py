@@ -102,6 +102,7 @@ def test_one_bad_rater_of_three_does_not_taint_the_others(habit, shares):
         pytest.param(1000, [0.9] * 5, [0.99, 0.01], [], id="skewed"),
         pytest.param(1000, [0.1] * 5, FIVE, [], id="nobody agrees"),
         pytest.param(1000, [0.98, 0.98, 0.7, 0.7, 0.7], FIVE, [], id="two experts"),
+        pytest.param(1000, [1, 1, 1, 0.5], FIVE, [], id="three who never err"),
         pytest.param(1000, [0.5, 0.9, 0.9, 0.9], FIVE, [], id="weak but honest"),
         pytest.param(1000, [0.9, 0.9], FIVE, ["random"], id="either of two"),
     ],

@@ -170,5 +170,5 @@ def test_odd_values_select_the_same_cases_in_the_search_and_in_sql(name, values)
     column = pl.Series(values * 25)
     table = duckdb.connect().from_arrow(pl.DataFrame({"a": column}).to_arrow())
     for family in families(name, column):
-        for argument, n_cases in zip(family.arguments, size(family.selects), strict=True):
-            assert len(table.filter(family.condition(argument).sql("a"))) == n_cases
+        counts = (f"count_if({family.condition(each).sql('a')})" for each in family.arguments)
+        assert table.aggregate(", ".join(counts)).fetchall() == [tuple(size(family.selects))]
