@@ -10,5 +10,6 @@ MAX_QUESTIONS = 1_000  # in one file
 MAX_CLASSES = 5_000  # of one question that is not numeric
 MAX_SLICE_VALUES = 50_000
 MAX_RATERS_PER_CASE = 20_000
+MAX_PAIRED_RATERS = 1_000  # a case with more is left out of the tables of pairs, and only those
 MAX_QUERY_MEMORY = "2GB"  # for one `query` or `derive`
 MAX_QUERY_SECONDS = 300  # for the `query` of one file

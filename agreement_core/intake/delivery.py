@@ -10,12 +10,13 @@ from agreement_core.config import Project
 from agreement_core.errors import RefusedFileError
 from agreement_core.intake.difference import match_rows
 from agreement_core.intake.locations import Found, fetch
-from agreement_core.intake.reading import Mapper, raise_refusal
+from agreement_core.intake.reading import Mapper, day_first, raise_refusal
 from agreement_core.intake.survey import digest
 from agreement_core.mapping import Mapped
 from agreement_core.readers import Records
 from agreement_core.readers.records import ROW_NUMBER
-from agreement_core.store.catalog import Catalog, KnownFile
+from agreement_core.store.catalog import Batch, Catalog, KnownFile
+from agreement_core.store.labels import Compact
 
 
 @dataclass(frozen=True)
@@ -33,15 +34,15 @@ class Job:
 
 @dataclass(frozen=True)
 class Content:
-    records: Records
+    records: Records  # with only their row numbers left
     mapped: list[Mapped]
     size: int
     ends_mid_line: bool
     completes_last_line: bool  # the last content was this one, caught while it was being written
     earlier: Records | None  # the base's content
     matches: pl.Series  # each record's index in `earlier`, null for a new one
-    new: Records
-    saved_as: str | None  # where `new` was put
+    batch: Batch | None  # the new records, saved but not yet numbered
+    labels: list[Compact]  # theirs
 
 
 @dataclass(frozen=True)
@@ -80,16 +81,22 @@ def _read(job: Job, data: bytes, catalog: Catalog, forgotten: Collection[str]) -
         matches = match_rows(records.frame, earlier.frame)
         new = replace(records, frame=records.frame.filter(matches.is_null()))
     was_cut = file.ends_mid_line and digest(memoryview(data)[: file.good_size]) == file.good_sha256
+    batch, labels = None, []
+    if new.frame.height:
+        saved_as = catalog.ledger.records.save(new.frame)
+        batch = Batch(0, saved_as, new.format, new.frame.height, day_first(mapped))
+        is_all = new.frame.height == records.frame.height
+        labels = list(map(Compact.of, mapped if is_all else mapper(new, batch.day_first)))
     return Content(
-        records=records,
+        records=replace(records, frame=records.frame.select(ROW_NUMBER)),
         mapped=mapped,
         size=len(data),
         ends_mid_line=not data.endswith((b"\n", b"\r")),
         completes_last_line=was_cut,
         earlier=earlier,
         matches=matches,
-        new=new,
-        saved_as=catalog.ledger.records.save(new.frame) if new.frame.height else None,
+        batch=batch,
+        labels=labels,
     )
 
 

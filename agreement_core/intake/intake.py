@@ -22,6 +22,7 @@ from agreement_core.intake.reused_ids import refuse_reused_ids
 from agreement_core.intake.sources import Sources, remembered
 from agreement_core.intake.survey import register
 from agreement_core.mapping import Mapped
+from agreement_core.overlap import one_ahead
 from agreement_core.pairing.encode import declare_spellings
 from agreement_core.progress import Progress
 from agreement_core.readers.records import ROW_NUMBER, Records
@@ -30,7 +31,7 @@ from agreement_core.store.labels import LabelWriter, Origin, clear_labels
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.published import add_rows
 
-_BYTES_AT_ONCE = 100_000_000
+_BYTES_AT_ONCE = 40_000_000
 _READERS = 2  # Polars spreads each file over the cores; a second thread fills its gaps
 
 
@@ -57,8 +58,9 @@ class Intake:
         forgotten = {digest for (digest,) in self.ledger.rows("SELECT sha256 FROM forgotten")}
         read = partial(receive, project=self.project, catalog=self.catalog, forgotten=forgotten)
         with ThreadPoolExecutor(_READERS) as pool:
-            for group in self.progress.track("Reading", list(_in_groups(jobs))):
-                for delivery in refuse_reused_ids(list(pool.map(read, group)), self.catalog):
+            groups = self.progress.track("Reading", list(_in_groups(jobs)))
+            for deliveries in one_ahead(lambda group: list(pool.map(read, group)), groups):
+                for delivery in refuse_reused_ids(deliveries, self.catalog):
                     self._settle(delivery, forgotten)
                 self.writer.flush()
         self.finish()
@@ -152,16 +154,15 @@ class Intake:
             self.stale |= catalog.hold(file, places.filter(~is_new), self.run_id)
         elif content.earlier:
             self._note_losses(job, content, before)
-        if content.saved_as:
-            day_first = reading.day_first(content.mapped)
-            batch_id = catalog.add_batch(content.saved_as, content.new, day_first)
+        if content.batch:
+            batch_id = catalog.add_batch(content.batch)
             position = is_new.cast(pl.Int64).cum_sum() - 1
             places = places.with_columns(
                 pl.col("batch_id").fill_null(batch_id), pl.col("position").fill_null(position)
             )
             catalog.hold(file, places.filter(is_new), self.run_id)
-            for mapped in content.mapped if is_new.all() else job.mapper(content.new, day_first):
-                self.writer.add(Origin(batch_id, self.run_id, self.run_id), mapped)
+            for rows in content.labels:
+                self.writer.add(Origin(batch_id, self.run_id, self.run_id), rows)
         file.places, file.n_rows = places, places[ROW_NUMBER].n_unique()
         file.good_sha256, file.good_size = file.sha256, content.size
         file.reading, file.format = job.reading, content.records.format

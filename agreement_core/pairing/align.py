@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from agreement_core import limits
 from agreement_core.errors import ConfigError
 from agreement_core.pairing.codes import Basis, Role
+from agreement_core.pairing.groups import Groups, packed
 from agreement_core.pairing.patterns import find_patterns, pattern_verdicts
-from agreement_core.pairing.ratings import TALLIES, Settled, rating_rows, settle_roles, tallies
+from agreement_core.pairing.ratings import Settled, rating_rows, settle_roles, tallies
 from agreement_core.pairing.terms import CONFLICT, Terms
 from agreement_core.pairing.versions import mark_versions
 
@@ -19,118 +21,96 @@ UNITS_PER_CASE = 2**24
 
 @dataclass(frozen=True)
 class Aligned:
-    """The ledger's `units` and `ratings` for some cases; `schema.sql` describes the columns."""
+    """The ledger's `units` and `ratings` for some cases; `cases.sql` describes the columns."""
 
     units: pl.DataFrame
     ratings: pl.DataFrame
 
 
 def align(labels: pl.DataFrame, rubrics: list[tuple[int, int]], terms: Terms) -> Aligned:
-    """`labels` holds every row of each case that it mentions."""
-    rows, units = _number_units(labels)
+    """`labels` holds every row of each case that it mentions.
+
+    Until the last step, `unit` is a row's index in `units`.
+    """
+    rows, units = _find_units(labels)
     settled = settle_roles(rows)
     ratings = rating_rows(settled)
     units = _add_first_pass(units, settled.independent, terms)
     units = _add_current(units, settled.current, terms)
     units = _add_verdict(units, ratings, settled, terms)
     _check_panels(units, terms)
-    return Aligned(mark_versions(units, rows, ratings, rubrics, terms), ratings)
+    return _with_lasting_numbers(mark_versions(units, rows, ratings, rubrics, terms), ratings)
 
 
-def _number_units(labels: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    varying = [key for key in UNIT[1:] if labels[key].min() != labels[key].max()]
-    rows = labels.sort("case_no", *varying, "rater")
-
-    def starts(keys: list[str]) -> pl.Expr:
-        return pl.any_horizontal(pl.col(key).ne_missing(pl.col(key).shift()) for key in keys)
-
-    serial = starts(["case_no", *varying]).cum_sum().cast(pl.Int64)
-    place = serial - pl.when(starts(["case_no"])).then(serial).forward_fill()
-    rows = rows.with_columns(unit=pl.col("case_no").cast(pl.Int64) * UNITS_PER_CASE + place)
-    units = (
-        rows.set_sorted("unit")
-        .group_by("unit", maintain_order=True)
-        .agg(pl.col(UNIT).first(), pl.col("day").min(), weight=pl.col("sample_weight").max())
+def _find_units(labels: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The rows in order of unit and rater, and the units."""
+    found = Groups.by([labels[key] for key in UNIT])
+    units = labels[UNIT][found.members()].with_columns(
+        found.min(labels["day"]),
+        weight=found.max(labels["sample_weight"]).fill_null(1.0),
+        unit=pl.int_range(found.size),
     )
-    return rows, units.with_columns(pl.col("weight").fill_null(1.0))
-
-
-def _join(units: pl.DataFrame, *others: pl.DataFrame) -> pl.DataFrame:
-    for other in others:
-        units = units.join(other, on="unit", how="left", maintain_order="left")
-    return units
+    rows = labels.with_columns(unit=found.index)
+    return rows[np.argsort(packed([rows["unit"], rows["rater"]])[0])], units
 
 
 def _add_first_pass(units: pl.DataFrame, independent: pl.DataFrame, terms: Terms) -> pl.DataFrame:
-    day = pl.when(pl.col("first") > CONFLICT).then("day")
-    totals = independent.group_by("unit").agg(
-        *tallies("first"), first_day=day.min(), last_day=day.max()
-    )
-    # A case's day is that of its second label. Only cases spread over days need sorting for it.
-    spread = totals.filter(pl.col("first_day") != pl.col("last_day"))
-    second = (
-        independent.join(spread, on="unit", how="semi")
-        .group_by("unit")
-        .agg(second_day=day.sort(nulls_last=True).slice(1, 1).first())
-    )
-    return (
-        _join(units, totals, second, find_patterns(independent, "first", terms))
-        .with_columns(
-            pl.col(TALLIES).fill_null(0), day=pl.coalesce("second_day", "first_day", "day")
-        )
-        .drop("first_day", "second_day", "last_day")
+    by_unit = Groups.numbered(independent["unit"], units.height)
+    days = independent.select(pl.when(pl.col("first") > CONFLICT).then("day")).to_series()
+    # A case's day is that of its second label: the first's again, or else the next earliest.
+    first_day = by_unit.min(days)
+    is_later = days > first_day[by_unit.index]
+    is_shared = by_unit.sum((~is_later).fill_null(False)) > 1
+    next_day = by_unit.min(days.set(~is_later.fill_null(False), None))
+    return units.with_columns(
+        *tallies(independent, "first", by_unit),
+        pattern=find_patterns(independent["first"], by_unit, terms),
+        day=pl.coalesce(pl.when(~is_shared).then(next_day), first_day, "day"),
     )
 
 
 def _add_current(units: pl.DataFrame, current: pl.DataFrame, terms: Terms) -> pl.DataFrame:
-    totals = _join(
-        current.group_by("unit").agg(tallies("last")), find_patterns(current, "last", terms)
-    )
-    return _join(units, totals.select("unit", pl.exclude("unit").name.prefix("current_")))
+    changed = Groups.by([current["unit"]])
+    columns = [*tallies(current, "last", changed), find_patterns(current["last"], changed, terms)]
+    places = Groups.numbered(current["unit"][changed.members()], units.height).members()
+    return units.hstack([column[places].alias(f"current_{column.name}") for column in columns])
 
 
 def _add_verdict(
     units: pl.DataFrame, ratings: pl.DataFrame, settled: Settled, terms: Terms
 ) -> pl.DataFrame:
     """Adds `label`, `basis` and `n_votes`, and `disagrees` for the first pass."""
-    recounted = pl.concat([settled.current["unit"], settled.tiebreak["unit"]]).implode()
-    voters = ratings.filter(
-        pl.col("unit").is_in(recounted), pl.col("role").is_in([Role.INDEPENDENT, Role.TIEBREAK])
-    )
-    votes = _join(
-        voters.group_by("unit").agg(contested=(pl.col("last") == CONFLICT).any()),
-        find_patterns(voters, "last", terms).rename({"pattern": "votes"}),
-    )
-    references = settled.reference.select("unit", reference="last")
-    is_recounted = pl.col("contested").is_not_null()
-    units = _join(units, votes, references).with_columns(
-        votes=pl.when(is_recounted).then("votes").otherwise("pattern"),
-        contested=pl.col("contested").fill_null(pl.col("n_conflict") > 0),
-    )
-    verdicts = pattern_verdicts(pl.concat([units["votes"], units["pattern"]]), terms)
-    split = verdicts.filter(pl.col("basis").is_in([Basis.MAJORITY, Basis.UNRESOLVED]))["pattern"]
-    reference = pl.col("reference")
-    is_open = (reference == CONFLICT).fill_null(pl.col("contested"))
-    return (
-        units.join(verdicts, left_on="votes", right_on="pattern", how="left", maintain_order="left")
-        .with_columns(
-            pl.col("n_votes").fill_null(0),
-            label=pl.when(~is_open).then(pl.coalesce(reference, "label")),
-            basis=pl.when(~is_open)
-            .then(pl.when(reference > CONFLICT).then(Basis.REFERENCE.value).otherwise("basis"))
-            .fill_null(Basis.UNRESOLVED.value)
-            .cast(pl.UInt8),
-            disagrees=pl.col("pattern").is_in(split.implode()).fill_null(False),
-        )
-        .drop("votes", "contested", "reference")
+    now = at_first = pattern_verdicts(units["pattern"], terms)
+    is_contested = units["n_conflict"] > 0
+    if settled.current.height or settled.tiebreak.height:
+        voters = ratings.filter(pl.col("role").is_in([Role.INDEPENDENT, Role.TIEBREAK]))
+        by_unit = Groups.numbered(voters["unit"], units.height)
+        now = pattern_verdicts(find_patterns(voters["last"], by_unit, terms), terms)
+        is_contested = by_unit.sum(voters["last"] == CONFLICT) > 0
+    referenced = Groups.numbered(settled.reference["unit"], units.height)
+    reference = pl.lit(referenced.max(settled.reference["last"]))
+    is_open = (reference == CONFLICT).fill_null(pl.lit(is_contested))
+    basis = pl.when(reference > CONFLICT).then(Basis.REFERENCE.value).otherwise(now["basis"])
+    return units.with_columns(
+        now["n_votes"].fill_null(0),
+        label=pl.when(~is_open).then(pl.coalesce(reference, now["label"])),
+        basis=pl.when(~is_open).then(basis).fill_null(Basis.UNRESOLVED.value).cast(pl.UInt8),
+        disagrees=at_first["basis"].is_in([Basis.MAJORITY, Basis.UNRESOLVED]).fill_null(False),
     )
 
 
 def _check_panels(units: pl.DataFrame, terms: Terms) -> None:
-    crowded = units.filter(pl.col("n_labels") > limits.MAX_RATERS_PER_CASE)
-    if not crowded.is_empty():
+    largest = units.row(units["n_labels"].arg_max() or 0, named=True)
+    if largest["n_labels"] > limits.MAX_RATERS_PER_CASE:
         raise ConfigError(
-            f"A case of question '{terms.spelling(crowded['question'][0])}' has "
-            f"{crowded['n_labels'][0]:,} raters; the limit is {limits.MAX_RATERS_PER_CASE:,}. "
+            f"A case of question '{terms.spelling(largest['question'])}' has "
+            f"{largest['n_labels']:,} raters; the limit is {limits.MAX_RATERS_PER_CASE:,}. "
             "Check that `columns` maps case_id and rater to the right columns."
         )
+
+
+def _with_lasting_numbers(units: pl.DataFrame, ratings: pl.DataFrame) -> Aligned:
+    case_no = units["case_no"].to_numpy().astype(np.int64)
+    place = np.arange(units.height) - np.searchsorted(case_no, case_no)
+    units = units.with_columns(unit=case_no * UNITS_PER_CASE + place)
+    return Aligned(units, ratings.with_columns(units["unit", "case_no"][ratings["unit"]]))

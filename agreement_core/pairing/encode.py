@@ -28,7 +28,8 @@ def encode_labels(labels: pl.DataFrame, terms: Terms) -> pl.DataFrame:
     )
     if encoded.is_empty():
         return encoded.with_columns(label=pl.lit(None, TERM))
+    is_one = encoded["question"].min() == encoded["question"].max()
     return pl.concat(
-        rows.with_columns(terms.encode(label_kind(question), rows["label"]))
-        for (question,), rows in encoded.partition_by("question", as_dict=True).items()
+        rows.with_columns(terms.encode(label_kind(rows["question"][0]), rows["label"]))
+        for rows in ([encoded] if is_one else encoded.partition_by("question"))
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from agreement_core.pairing.codes import Role, State
+from agreement_core.pairing.groups import Groups
 from agreement_core.pairing.settle import RATING, settle
 from agreement_core.pairing.terms import REFERENCE, TERM
 
@@ -35,22 +36,21 @@ class Settled:
 def settle_roles(rows: pl.DataFrame) -> Settled:
     """`rows` are sorted by unit and rater."""
     rated = rows.filter(pl.col("state") != State.UNLABELLED)
-    by_role = rated.partition_by("role", as_dict=True)
-    nobody = settle(rated.clear())
+    present = set(rated["role"].unique())
 
     def of(*roles: int) -> pl.DataFrame:
-        parts = [by_role[(role,)] for role in roles if (role,) in by_role]
-        return pl.concat(parts or [rated.clear()])
-
-    def settled(part: pl.DataFrame) -> pl.DataFrame:
-        return nobody if part.is_empty() else settle(part.sort(RATING))
+        if present <= set(roles):
+            return rated
+        return rated.filter(pl.col("role").is_in(roles)) if present & set(roles) else rated.clear()
 
     independent = settle(of(Role.INDEPENDENT))
-    revised = independent.filter(
-        (pl.col("n_given") > pl.col("first_ties")) | (pl.col("first") != pl.col("last"))
-    )
+
+    def settled(part: pl.DataFrame) -> pl.DataFrame:
+        return independent.clear() if part.is_empty() else settle(part)
+
+    revised = (pl.col("n_given") > pl.col("first_ties")) | (pl.col("first") != pl.col("last"))
     discussed = of(Role.DISCUSSED).filter(pl.col("state") == State.LABEL)
-    changed = pl.concat([revised["unit"], discussed["unit"]]).implode()
+    changed = pl.concat([independent.filter(revised)["unit"], discussed["unit"]]).implode()
     references = of(Role.REFERENCE, Role.GROUND_TRUTH).with_columns(rater=pl.lit(REFERENCE, TERM))
     return Settled(
         independent=independent,
@@ -62,19 +62,19 @@ def settle_roles(rows: pl.DataFrame) -> Settled:
     )
 
 
-def tallies(end: str) -> list[pl.Expr]:
-    """Aggregates settled rows into TALLIES, taking the `first` or the `last` label."""
-    ties, state = pl.col(f"{end}_ties"), pl.col("state")
+def tallies(settled: pl.DataFrame, end: str, units: Groups) -> list[pl.Series]:
+    """Each unit's TALLIES, when the `first` or the `last` label is the one that counts."""
+    ties, state = settled[f"{end}_ties"], settled["state"]
     counts = {
         "n_labels": ties == 1,
         "n_missing": state == State.MISSING,
         "n_abstained": state == State.ABSTAINED,
-        "n_duplicate": pl.col("n_duplicate"),
+        "n_duplicate": settled["n_duplicate"],
         "n_conflict": ties * (ties > 1),
-        "n_revised": pl.col("n_given") - ties,
-        "n_outranked": pl.col("n_outranked"),
+        "n_revised": settled["n_given"] - ties,
+        "n_outranked": settled["n_outranked"],
     }
-    return [counts[name].cast(pl.Int32).sum().alias(name) for name in TALLIES]
+    return [units.sum(counts[name]).cast(pl.Int32).alias(name) for name in TALLIES]
 
 
 def rating_rows(settled: Settled) -> pl.DataFrame:

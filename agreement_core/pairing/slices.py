@@ -7,7 +7,8 @@ import polars as pl
 from agreement_core.config import Config
 from agreement_core.errors import ConfigError, nearest
 from agreement_core.pairing.derive import derive, mentioned
-from agreement_core.pairing.terms import TERM, Terms, slice_kind
+from agreement_core.pairing.groups import Groups
+from agreement_core.pairing.terms import Terms, slice_kind
 from agreement_core.spelling import fold
 
 CASE_VERSION = ["case_no", "case_version"]
@@ -27,25 +28,21 @@ class Slicer:
         if not self.config.slices:
             return units
         rows = self.attributes(units, facts)
-        columns = dict(zip(slice_columns(self.config), self.config.slices, strict=True))
-        encoded = rows.select(
-            *CASE_VERSION,
-            *(
-                terms.encode(slice_kind(name), _column(rows, fold(name))).alias(column)
-                for column, name in columns.items()
-            ),
+        # Units and facts are grouped together, so that each finds the other by index.
+        both = pl.concat([units[CASE_VERSION], rows[CASE_VERSION]])
+        cases = Groups.by(both.get_columns())
+        of_unit, facts_of = (
+            cases.index[: units.height],
+            Groups(cases.index[units.height :], cases.size),
         )
-        values = encoded.group_by(CASE_VERSION).agg(
-            pl.when(pl.col(column).min() != pl.col(column).max())
-            .then(pl.lit(terms.number(slice_kind(name), "(mixed)"), TERM))
-            .otherwise(pl.col(column).min())
-            .alias(column)
-            for column, name in columns.items()
-        )
-        return units.join(values, on=CASE_VERSION, how="left", maintain_order="left").with_columns(
-            pl.col(column).fill_null(terms.number(slice_kind(name), "(none)"))
-            for column, name in columns.items()
-        )
+        for column, name in zip(slice_columns(self.config), self.config.slices, strict=True):
+            kind = slice_kind(name)
+            values = terms.encode(kind, _column(rows, fold(name)))
+            low, high = facts_of.min(values), facts_of.max(values)
+            value = low.scatter((low != high).arg_true(), terms.number(kind, "(mixed)"))
+            value = value.fill_null(terms.number(kind, "(none)"))
+            units = units.with_columns(value[of_unit].alias(column))
+        return units
 
     def attributes(self, units: pl.DataFrame, facts: pl.DataFrame) -> pl.DataFrame:
         """The facts about each version of each case, with the derived ones beside them."""

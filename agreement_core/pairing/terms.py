@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from agreement_core.pairing.groups import Groups
 from agreement_core.spelling import fold
 
 TERM = pl.Int32
@@ -56,13 +57,15 @@ class Terms:
         """Among spellings that arrive together, the commonest is kept."""
         if names.dtype == pl.String:
             names = names.cast(pl.Categorical(pl.Categories.random()))
-        seen = names.rename("name").drop_nulls().value_counts()
-        codes = seen["name"].to_physical()
-        ranked = sorted(zip(-seen["count"].cast(pl.Int64), seen["name"], codes, strict=True))
-        numbers = {code: self.number(kind, name) for _, name, code in ranked}
-        if not numbers:
-            return names.to_physical().cast(TERM)
-        return names.to_physical().replace_strict(numbers, default=None, return_dtype=TERM)
+        codes = names.to_physical()
+        alike = Groups.by([codes])
+        seen = zip(
+            (-alike.count()).tolist(), names[alike.members()], range(alike.size), strict=True
+        )
+        numbers: list[int | None] = [None] * alike.size
+        for _, name, group in sorted(each for each in seen if each[1] is not None):
+            numbers[group] = self.number(kind, name)
+        return pl.Series(names.name, numbers, TERM)[alike.index]
 
     def decode(self, numbers: pl.Series) -> pl.Series:
         if newer := self.rows[len(self._spellings) :]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from agreement_core import limits
 from agreement_core.pairing.codes import Role
 from agreement_core.pairing.scopes import Scope
 from agreement_core.pairing.terms import CONFLICT
@@ -30,6 +31,7 @@ def cautions(
         "versions": _versions_apart(whole),
         "tiebreak": _tiebreaks(by_rater),
         "roles": _other_roles(usage),
+        "panels": _unpaired_panels(by_rater),
     }
     if not whole["n_compared"] and not any(found[k] for k in ("same_rater", "ids", "versions")):
         found["nothing_compared"] = _nothing_compared(counts, whole)
@@ -124,6 +126,15 @@ def _tiebreaks(by_rater: pl.DataFrame) -> str | None:
                 "under [roles] or in a role column."
             )
     return None
+
+
+def _unpaired_panels(by_rater: pl.DataFrame) -> str | None:
+    if not (by_rater["size"] > limits.MAX_PAIRED_RATERS).any():
+        return None
+    return (
+        f"Cases with more than {limits.MAX_PAIRED_RATERS:,} raters count in every pooled number, "
+        "but not in those of pairs of raters."
+    )
 
 
 def _other_roles(usage: pl.DataFrame) -> str | None:

@@ -2,22 +2,22 @@
 
 import datetime as dt
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 
 import polars as pl
 
 from agreement_core.config import Config
 from agreement_core.pairing.codes import Basis, Role, names
+from agreement_core.pairing.groups import Groups
 from agreement_core.pairing.slices import CASE_VERSION, Slicer, needed, slice_columns
 from agreement_core.schemas.cases import CASE_LABELS, DISAGREEMENTS, FORMER_CASE_LABELS
 from agreement_core.schemas.table import TEXT, Table, optional
 from agreement_core.spelling import MEMBER_SEPARATOR, fold
+from agreement_core.store.cases import case_ranges
 from agreement_core.store.labels import attribute_columns, load_facts
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.outline import Outline
 
-_UNITS_AT_ONCE = 500_000
 _RANGE = "case_no BETWEEN $low AND $high"
 
 
@@ -84,7 +84,7 @@ class CaseTables:
         )
 
     def _add(self, since: int) -> None:
-        for bounds in self._ranges(since):
+        for bounds in case_ranges(self.ledger, "units WHERE run_id > $since", since=since):
             units = self.ledger.frame(
                 f"""SELECT unit, case_no, case_id, question, case_version, rubric_version, label,
                     basis, n_votes AS n_labels, day AS labelled_on, newest, from_run,
@@ -104,15 +104,6 @@ class CaseTables:
             "FROM label_history JOIN case_ids USING (case_no) WHERE to_run > $since", since=since
         )
         self._insert(FORMER_CASE_LABELS, former)
-
-    def _ranges(self, since: int) -> Iterator[dict[str, int]]:
-        blocks = self.ledger.frame(
-            """SELECT min(case_no) AS low, max(case_no) AS high, count(*) AS n FROM units
-            WHERE run_id > $since GROUP BY case_no // 256 ORDER BY low""",
-            since=since,
-        )
-        parts = blocks.group_by(pl.col("n").cum_sum() // _UNITS_AT_ONCE, maintain_order=True)
-        yield from parts.agg(pl.min("low"), pl.max("high")).drop("n").iter_rows(named=True)
 
     def _newest_rubrics(self) -> pl.DataFrame:
         newest = self.outline.newest_rubrics if self.outline else {}
@@ -186,9 +177,9 @@ class CaseTables:
         return rows.with_columns(columns)
 
     def _spelled(self, terms: pl.Series) -> pl.Series:
-        spelled = self.ledger.terms.decode(terms)
-        is_label = terms.name in ("label", "value")
-        return spelled.str.replace_all(MEMBER_SEPARATOR, "|", literal=True) if is_label else spelled
+        alike = Groups.by([terms])
+        spelled = self.ledger.terms.decode(terms[alike.members()])
+        return spelled.str.replace_all(MEMBER_SEPARATOR, "|", literal=True)[alike.index]
 
 
 def column_names(ledger: Ledger, attributes: list[str]) -> list[str]:

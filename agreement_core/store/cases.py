@@ -4,13 +4,14 @@ There is one path: a first run is a night on which every case is touched.
 """
 
 import datetime as dt
-from collections.abc import Iterator
+from typing import Any
 
 import polars as pl
 
 from agreement_core.config import Config
-from agreement_core.pairing.align import UNITS_PER_CASE, Aligned, align
-from agreement_core.pairing.count import COUNT_TABLES, count
+from agreement_core.overlap import one_ahead
+from agreement_core.pairing.align import Aligned, align
+from agreement_core.pairing.count import COUNT_TABLES, Part, count
 from agreement_core.pairing.slices import Slicer, needed, slice_columns
 from agreement_core.progress import Progress
 from agreement_core.store import counts
@@ -19,9 +20,9 @@ from agreement_core.store.labels import attribute_columns, load_facts
 from agreement_core.store.ledger import Ledger, script
 from agreement_core.store.outline import Outline
 
-_ROWS_AT_ONCE = 1_000_000
-_IN_RANGE = """case_no BETWEEN $low AND $high
-    AND case_no IN (SELECT case_no FROM touched WHERE case_no BETWEEN $low AND $high)"""
+_ROWS_AT_ONCE = 500_000
+_IN_RANGE = "case_no BETWEEN $low AND $high"
+_TOUCHED = f"{_IN_RANGE} AND case_no IN (SELECT case_no FROM touched WHERE {_IN_RANGE})"
 
 
 def create_tables(ledger: Ledger, slices: list[str]) -> None:
@@ -73,22 +74,30 @@ def realign(
         _touch_between(ledger, earlier.cutoff, cutoff)
         _retract(ledger, earlier, writer)
 
-    slicer = Slicer(config, outline.types)
+    slicer, terms = Slicer(config, outline.types), ledger.terms
     attributes = needed(config, list(attribute_columns(ledger)), config.slices)
-    for low, high in progress.track("Aligning", list(_ranges(ledger, "labels", cutoff))):
+    touched = _IN_RANGE if movement.everything else _TOUCHED
+
+    def load(bounds: dict[str, int]) -> tuple[pl.DataFrame, pl.DataFrame]:
+        rows = f"WHERE {touched} AND day <= $cutoff"
         labels = ledger.frame(
-            f"SELECT * EXCLUDE (batch_id) FROM labels WHERE {_IN_RANGE} AND day <= $cutoff",
-            low=low,
-            high=high,
-            cutoff=cutoff,
+            f"SELECT * EXCLUDE (batch_id) FROM labels {rows}", cutoff=cutoff, **bounds
         )
-        aligned = align(labels, outline.rubrics, ledger.terms)
-        facts = load_facts(ledger, aligned.units, attributes, cutoff)
-        units = slicer.add_slices(aligned.units, facts, ledger.terms)
-        case_no = (pl.col("unit") // UNITS_PER_CASE).cast(pl.Int32)
-        ledger.insert("units", units.with_columns(run_id=pl.lit(run_id, pl.Int32)))
-        ledger.insert("ratings", aligned.ratings.with_columns(case_no=case_no))
-        writer.add(count(Aligned(units, aligned.ratings), outline.crowded), sign=1)
+        cases = labels["case_no"].unique().to_frame()
+        return labels, load_facts(ledger, cases, attributes, cutoff)
+
+    def work(loaded: tuple[pl.DataFrame, pl.DataFrame]) -> tuple[Aligned, list[Part]]:
+        aligned = align(loaded[0], outline.rubrics, terms)
+        aligned = Aligned(slicer.add_slices(aligned.units, loaded[1], terms), aligned.ratings)
+        return aligned, list(count(aligned, outline.crowded))
+
+    ranges = case_ranges(
+        ledger, f"labels WHERE {touched} AND day <= DATE '{cutoff}'", **_span(ledger)
+    )
+    for aligned, parts in one_ahead(work, map(load, progress.track("Aligning", ranges))):
+        ledger.insert("units", aligned.units.with_columns(run_id=pl.lit(run_id, pl.Int32)))
+        ledger.insert("ratings", aligned.ratings)
+        writer.add(parts, sign=1)
     writer.merge()
     outline.save(ledger)
     ledger.save_terms()
@@ -106,52 +115,46 @@ def _touch_between(ledger: Ledger, one: dt.date, other: dt.date) -> None:
 
 
 def _retract(ledger: Ledger, earlier: Outline, writer: CountWriter) -> None:
-    for low, high in list(_ranges(ledger, "units", dt.date.max)):
-        stored = [
-            ledger.frame(f"FROM {table} WHERE {_IN_RANGE}", low=low, high=high)
-            for table in ("units", "ratings")
-        ]
-        writer.add(count(Aligned(*stored), earlier.crowded), sign=-1)
+    for bounds in case_ranges(ledger, f"units WHERE {_TOUCHED}", "n_labels + 1", **_span(ledger)):
+        stored = []
         for table in ("units", "ratings"):
-            ledger.execute(f"DELETE FROM {table} WHERE {_IN_RANGE}", low=low, high=high)
+            stored.append(ledger.frame(f"FROM {table} WHERE {_TOUCHED}", **bounds))
+            ledger.execute(f"DELETE FROM {table} WHERE {_TOUCHED}", **bounds)
+        writer.add(count(Aligned(*stored), earlier.crowded), sign=-1)
 
 
-def _ranges(ledger: Ledger, table: str, cutoff: dt.date) -> Iterator[tuple[int, int]]:
-    """Ranges of case numbers that each hold a bounded number of rows of touched cases."""
-    ((low, high),) = ledger.rows("SELECT min(case_no), max(case_no) FROM touched")
-    if low is None:
-        return
-    yield from ledger.rows(
-        f"""WITH blocks AS (
-            SELECT min(case_no) AS low, max(case_no) AS high,
-                sum({"n_labels + 1" if table == "units" else "1"}) AS n
-            FROM {table} WHERE {_IN_RANGE} AND day <= $cutoff GROUP BY case_no // 256
-        ), running AS (
-            SELECT *, (sum(n) OVER (ORDER BY low) - n) // {_ROWS_AT_ONCE} AS part FROM blocks
-        )
-        SELECT min(low), max(high) FROM running GROUP BY part ORDER BY 1""",
-        low=low,
-        high=high,
-        cutoff=cutoff,
+def _span(ledger: Ledger) -> dict[str, Any]:
+    """Bounds on the touched cases, which let DuckDB skip the rest of history unread."""
+    return ledger.frame("SELECT min(case_no) AS low, max(case_no) AS high FROM touched").row(
+        0, named=True
     )
+
+
+def case_ranges(ledger: Ledger, rows: str, size: str = "1", **inputs: Any) -> list[dict[str, int]]:
+    """The `low` and `high` case numbers that cut some rows into parts of a bounded size."""
+    blocks = ledger.frame(
+        f"""SELECT min(case_no) AS low, max(case_no) AS high, sum({size})::BIGINT AS n
+        FROM {rows} GROUP BY case_no >> 8 ORDER BY low""",
+        **inputs,
+    )
+    part = (pl.col("n").cum_sum() - pl.col("n")) // _ROWS_AT_ONCE
+    parts = blocks.group_by(part, maintain_order=True).agg(pl.min("low"), pl.max("high"))
+    return parts.drop("n").to_dicts()
 
 
 def record_case_labels(ledger: Ledger, run_id: int) -> None:
     """Brings the history of the touched cases up to date."""
-    ((low, high),) = ledger.rows("SELECT min(case_no), max(case_no) FROM touched")
-    if low is None:
-        return
+    span = _span(ledger)
     ledger.execute(
         f"""UPDATE label_history AS h SET to_run = $run_id
-        WHERE {_IN_RANGE} AND to_run IS NULL AND NOT EXISTS (
+        WHERE {_TOUCHED} AND to_run IS NULL AND NOT EXISTS (
             FROM units AS u
             WHERE u.case_no BETWEEN $low AND $high AND u.newest
                 AND u.case_no = h.case_no AND u.question = h.question
                 AND u.label IS NOT DISTINCT FROM h.label AND u.basis = h.basis
         )""",
-        low=low,
-        high=high,
         run_id=run_id,
+        **span,
     )
     ledger.execute(
         """INSERT INTO label_history
@@ -159,9 +162,8 @@ def record_case_labels(ledger: Ledger, run_id: int) -> None:
         FROM (FROM units WHERE case_no BETWEEN $low AND $high AND newest AND run_id = $run_id)
         ANTI JOIN (FROM label_history WHERE case_no BETWEEN $low AND $high AND to_run IS NULL)
             USING (case_no, question)""",
-        low=low,
-        high=high,
         run_id=run_id,
+        **span,
     )
 
 

@@ -130,9 +130,9 @@ class Catalog:
         self.files.append(KnownFile(self._last_file, path, sheet))
         return self.files[-1]
 
-    def add_batch(self, name: str, records: Records, day_first: bool | None) -> int:
+    def add_batch(self, batch: Batch) -> int:
         self._last_batch = number = self._last_batch + 1
-        self.batches[number] = Batch(number, name, records.format, records.frame.height, day_first)
+        self.batches[number] = replace(batch, batch_id=number)
         return number
 
     def records(self, batch_id: int) -> Records:

@@ -13,8 +13,6 @@ from agreement_core.pairing.decode import no_counts
 from agreement_core.pairing.scopes import Scope
 from agreement_core.store.ledger import Ledger
 
-_SCOPE = ", ".join(SCOPE)
-
 
 def create_tables(ledger: Ledger, temporary: str) -> None:
     for name, table in COUNT_TABLES.items():
@@ -60,8 +58,10 @@ class CountWriter:
     def merge(self) -> None:
         for name in self._waiting:
             table = COUNT_TABLES[name]
-            scopes = f"({_SCOPE}) IN (SELECT {_SCOPE} FROM change_{name})"
-            self._merge(name, f"total_{name}", table.keys, scopes)
+            keys = ", ".join(table.keys)
+            self._merge(
+                name, f"total_{name}", table.keys, f"({keys}) IN (SELECT {keys} FROM change_{name})"
+            )
             if table.daily:
                 days = f"day IN (SELECT day FROM change_{name})"
                 self._merge(name, f"daily_{name}", ["day", *table.keys], days)

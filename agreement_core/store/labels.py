@@ -3,15 +3,18 @@
 import datetime as dt
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import Self
 
+import numpy as np
 import polars as pl
 
 from agreement_core.mapping.mapped import FACT_KEYS, Mapped
 from agreement_core.pairing.encode import encode_labels
+from agreement_core.pairing.groups import Groups
 from agreement_core.pairing.terms import VERSION
 from agreement_core.store.ledger import Ledger, script
 
-_ROWS_AT_ONCE = 1_000_000
+_ROWS_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True)
@@ -24,18 +27,52 @@ class Origin:
     copies: int = 1
 
 
+@dataclass(frozen=True)
+class Compact:
+    """Mapped records with each case id once, and each distinct fact once.
+
+    Making these is most of the work of storing labels, and needs no connection.
+    """
+
+    ids: pl.Series
+    labels: pl.DataFrame  # `case_no` is an index into `ids`, here and in `facts`
+    facts: pl.DataFrame
+
+    @classmethod
+    def of(cls, mapped: Mapped) -> Self:
+        labels, facts = mapped.labels, mapped.facts
+        is_shared = labels["case_id"].equals(facts["case_id"])
+        ids = facts["case_id"] if is_shared else pl.concat([facts["case_id"], labels["case_id"]])
+        cases = Groups.by([ids.cast(pl.Categorical(pl.Categories.random()))])
+        facts = facts.with_columns(case_id=cases.index[: facts.height])
+        labels = labels.with_columns(case_id=cases.index[len(ids) - labels.height :])
+        return cls(ids[cases.members()], labels, _distinct(facts))
+
+
+def _distinct(facts: pl.DataFrame) -> pl.DataFrame:
+    """Rows that repeat their case's attributes become one, at the earliest of their times."""
+    values = facts.drop(FACT_KEYS.names())
+    keys = [facts["case_id"], facts["case_version"], facts["labelled_at"].is_null().cast(pl.UInt8)]
+    cases = Groups.by(keys)
+    examples = cases.members()[cases.index]
+    if varying := [column for column in values if not column.equals(column[examples])]:
+        codes = (column.cast(pl.Categorical(pl.Categories.random())) for column in varying)
+        cases = Groups.by([*keys, *codes])
+    return facts[cases.members()].with_columns(cases.min(facts["labelled_at"]))
+
+
 class LabelWriter:
     """Gathers the rows of many files, because each write has a fixed cost."""
 
     def __init__(self, ledger: Ledger, run_days: Mapping[int, dt.date]) -> None:
         self.ledger, self.run_days = ledger, run_days
-        self._pending: list[tuple[Origin, Mapped]] = []
+        self._pending: list[tuple[Origin, Compact]] = []
         self._rows = 0
         self._columns: dict[str, str] = {}
 
-    def add(self, origin: Origin, mapped: Mapped) -> None:
-        self._pending.append((origin, mapped))
-        self._rows += max(mapped.labels.height, mapped.facts.height)
+    def add(self, origin: Origin, rows: Compact) -> None:
+        self._pending.append((origin, rows))
+        self._rows += max(rows.labels.height, rows.facts.height)
         if self._rows >= _ROWS_AT_ONCE:
             self.flush()
 
@@ -44,33 +81,34 @@ class LabelWriter:
         if not batches:
             return
         stale = pl.DataFrame({"batch_id": list(batches)})
+        touched = "SELECT DISTINCT case_no FROM facts WHERE batch_id IN (FROM stale)"
+        self.ledger.execute(f"INSERT INTO touched {touched}", stale=stale)
         for table in ("labels", "facts"):
-            rows = f"FROM {table} WHERE batch_id IN (FROM stale)"
-            self.ledger.execute(f"INSERT INTO touched SELECT DISTINCT case_no {rows}", stale=stale)
-            self.ledger.execute(f"DELETE {rows}", stale=stale)
+            self.ledger.execute(f"DELETE FROM {table} WHERE batch_id IN (FROM stale)", stale=stale)
 
     def flush(self) -> None:
         pending, self._pending, self._rows = self._pending, [], 0
         if not pending:
             return
+        parts = [rows for _, rows in pending]
         origins = pl.DataFrame([origin for origin, _ in pending]).cast(pl.Int32)
-        brought = [self.run_days[origin.first_run] for origin, _ in pending]
-        origins = origins.with_columns(day=pl.Series(brought))
-        labels = _stack([mapped.labels for _, mapped in pending], origins)
-        facts = _stack([self._stored_names(mapped.facts) for _, mapped in pending], origins)
-        numbers = self._number_cases(facts["case_id"])
-
-        def numbered(rows: pl.DataFrame) -> pl.DataFrame:
-            return rows.join(numbers, on="case_id", maintain_order="left").drop("case_id")
-
-        terms = self.ledger.terms
-        self.ledger.insert("labels", encode_labels(numbered(labels), terms))
-        facts = numbered(facts.with_columns(terms.encode(VERSION, facts["case_version"])))
-        day = pl.when(pl.col("case_version").is_not_null()).then("day")
-        keys = ["batch_id", "case_no", "case_version", pl.col("^a_.*$")]
-        distinct = facts.lazy().group_by(keys).agg(day=day.min()).sort("case_no")
-        self.ledger.insert("facts", distinct.collect())
-        self.ledger.insert("touched", numbers.select("case_no"))
+        origins = origins.with_columns(
+            day=pl.Series([self.run_days[origin.first_run] for origin, _ in pending]),
+            first_id=pl.Series(np.cumsum([0, *(len(rows.ids) for rows in parts[:-1])])),
+        )
+        numbers = self._number_cases(pl.concat(rows.ids for rows in parts))
+        labels = _stack([rows.labels for rows in parts], origins, numbers)
+        facts = _stack([self._stored_names(rows.facts) for rows in parts], origins, numbers)
+        facts = facts.select(
+            "batch_id",
+            "case_no",
+            self.ledger.terms.encode(VERSION, facts["case_version"]),
+            pl.when(pl.col("case_version").is_not_null()).then("day"),
+            pl.col("^a_.*$"),
+        )
+        self.ledger.insert("labels", encode_labels(labels, self.ledger.terms))
+        self.ledger.insert("facts", facts)
+        self.ledger.insert("touched", numbers.to_frame())
 
     def _stored_names(self, facts: pl.DataFrame) -> pl.DataFrame:
         names = facts.columns[len(FACT_KEYS) :]
@@ -78,23 +116,29 @@ class LabelWriter:
             self._columns = add_attributes(self.ledger, names)
         return facts.rename({name: self._columns[name] for name in names})
 
-    def _number_cases(self, ids: pl.Series) -> pl.DataFrame:
-        arrived = ids.unique(maintain_order=True).to_frame()
+    def _number_cases(self, ids: pl.Series) -> pl.Series:
+        """The `case_no` of each id, which is new where the ledger has not met it."""
+        cases = Groups.by([ids.cast(pl.Categorical(pl.Categories.random()))])
+        arrived = ids[cases.members()].to_frame().with_row_index()
         known = self.ledger.frame(
-            "FROM case_ids SEMI JOIN arrived USING (case_id)", arrived=arrived
+            "SELECT index, case_no FROM case_ids JOIN arrived USING (case_id)", arrived=arrived
         )
+        numbers = known["case_no"][Groups.numbered(known["index"], cases.size).members()]
         start = self.ledger.value("SELECT coalesce(max(case_no) + 1, 0) FROM case_ids")
-        new = arrived.join(known, on="case_id", how="anti", maintain_order="left")
-        new = new.with_row_index("case_no", start).cast(known.schema)
-        self.ledger.insert("case_ids", new)
-        return pl.concat([known, new])
+        is_new = numbers.is_null()
+        numbers = numbers.fill_null(is_new.cum_sum().cast(pl.Int32) + (start - 1))
+        self.ledger.insert("case_ids", pl.DataFrame([numbers, arrived["case_id"]]).filter(is_new))
+        return numbers[cases.index]
 
 
-def _stack(parts: list[pl.DataFrame], origins: pl.DataFrame) -> pl.DataFrame:
-    """One frame with each row's origin, and its day."""
-    part = pl.int_range(len(parts), eager=True).repeat_by(pl.Series([p.height for p in parts]))
-    rows = pl.concat(parts, how="diagonal").hstack(origins[part.explode().drop_nulls()])
-    return rows.with_columns(day=pl.coalesce(pl.col("labelled_at").dt.date(), "day"))
+def _stack(parts: list[pl.DataFrame], origins: pl.DataFrame, numbers: pl.Series) -> pl.DataFrame:
+    """One frame with each row's origin, its day, and its case's number in the ledger."""
+    part = np.repeat(np.arange(len(parts)), [rows.height for rows in parts])
+    rows = pl.concat(parts, how="diagonal", rechunk=True).hstack(origins[part])
+    return rows.with_columns(
+        numbers[rows["first_id"] + rows["case_id"]],
+        day=pl.coalesce(pl.col("labelled_at").dt.date(), "day"),
+    ).drop("case_id", "first_id")
 
 
 def clear_labels(ledger: Ledger) -> None:

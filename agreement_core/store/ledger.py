@@ -21,7 +21,7 @@ _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "python_enable_replacements": False,
     "preserve_insertion_order": True,
-    "memory_limit": "1GB",  # DuckDB spills beyond it, and Polars needs room beside it
+    "memory_limit": "640MB",  # DuckDB spills beyond it, and Polars needs room beside it
 }
 
 

@@ -1,0 +1,106 @@
+"""Grouping rows by small integers, with array indexing in place of hashing.
+
+Pairing is nearly all group-bys and joins on term numbers. Done this way they take a fifth of the
+time that a frame library's general ones do, on a thousand rows as on a million.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Indices = NDArray[np.int64]
+_LARGEST_KEY = 2**62
+_NO_ROW = 2**32 - 1
+_CELLS_A_ROW = 8  # a table of all possible keys may be this much longer than the rows
+
+
+def packed(keys: list[pl.Series]) -> tuple[Indices, int]:
+    """One integer for each row that sorts as its keys do, and a bound on those integers."""
+    key, size = np.zeros(len(keys[0]), np.int64), 1
+    for column in keys:
+        digits, base = _digits(column)
+        if digits is None:
+            continue
+        if size * base > _LARGEST_KEY:
+            key, size = _ranks(key)
+        key, size = key * base + digits, size * base
+    return key, size
+
+
+def _digits(column: pl.Series) -> tuple[Indices | None, int]:
+    """A column as integers from 0, nulls first. None if all its rows are alike."""
+    column = column.to_physical()
+    low: Any = column.min()
+    high: Any = column.max()
+    if low is None or (low == high and not column.has_nulls()):
+        return None, 1
+    if column.dtype.is_float() or high - low > 2**31:
+        return _ranks(column.to_numpy())
+    if column.has_nulls():
+        low -= 1
+        column = column.cast(pl.Int64).fill_null(low)
+    return np.subtract(column.to_numpy(), low, dtype=np.int64), high - low + 1
+
+
+def _ranks(values: NDArray[Any]) -> tuple[Indices, int]:
+    distinct = np.unique(values, sorted=True)
+    return np.searchsorted(distinct, values), len(distinct)
+
+
+@dataclass(frozen=True)
+class Groups:
+    index: Indices  # of each row's group
+    size: int
+
+    @classmethod
+    def by(cls, keys: list[pl.Series]) -> Self:
+        """Groups are numbered in the order of their keys."""
+        key, size = packed(keys)
+        if size > _CELLS_A_ROW * len(key):
+            distinct, index = np.unique(key, return_inverse=True)
+            return cls(index, len(distinct))
+        is_used = np.zeros(size, bool)
+        is_used[key] = True
+        return cls(np.cumsum(is_used)[key] - 1, int(is_used.sum()))
+
+    @classmethod
+    def numbered(cls, numbers: pl.Series, size: int) -> Self:
+        """For rows that already hold their group's number. A group may have none."""
+        return cls(numbers.to_numpy().astype(np.int64, copy=False), size)
+
+    def members(self) -> pl.Series:
+        """The index of one row of each group; null for a group with none."""
+        rows = np.full(self.size, _NO_ROW, np.uint32)
+        rows[self.index] = np.arange(len(self.index), dtype=np.uint32)
+        return pl.Series(rows).scatter(np.flatnonzero(rows == _NO_ROW), None)
+
+    def count(self) -> Indices:
+        return np.bincount(self.index, minlength=self.size)
+
+    def sum(self, values: pl.Series) -> pl.Series:
+        """Of integers or flags. Unsigned sums wrap around."""
+        totals = np.zeros(self.size, np.uint64 if values.dtype == pl.UInt64 else np.int64)
+        if (numbers := values.to_numpy()).any():
+            np.add.at(totals, self.index, numbers.astype(totals.dtype, copy=False))
+        return pl.Series(values.name, totals)
+
+    def min(self, values: pl.Series) -> pl.Series:
+        return self._extreme(np.minimum, values, values.to_physical().max())
+
+    def max(self, values: pl.Series) -> pl.Series:
+        return self._extreme(np.maximum, values, values.to_physical().min())
+
+    def _extreme(self, pick: np.ufunc, values: pl.Series, start: Any) -> pl.Series:
+        """Null for a group without a value."""
+        if start is None:
+            return values.clear(self.size)
+        index = self.index[values.is_not_null().to_numpy()] if values.has_nulls() else self.index
+        numbers = values.drop_nulls().to_physical().to_numpy()
+        extremes, is_empty = np.full(self.size, start, numbers.dtype), np.ones(self.size, bool)
+        pick.at(extremes, index, numbers)
+        is_empty[index] = False
+        found = pl.Series(values.name, extremes).scatter(np.flatnonzero(is_empty), None)
+        return found.cast(values.dtype)
