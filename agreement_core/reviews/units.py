@@ -5,6 +5,7 @@ from collections.abc import Collection
 import polars as pl
 
 from agreement_core.pairing.codes import Role, State
+from agreement_core.pairing.groups import Groups
 from agreement_core.pairing.patterns import find_patterns
 from agreement_core.pairing.slices import slice_columns
 from agreement_core.pairing.terms import CONFLICT, EVERYTHING, TERM
@@ -34,7 +35,9 @@ def counts_without(window: Window, subjects: Collection[Subject]) -> Daily:
     others = labels.filter(~pl.col("rater").is_in(raters))
     others = others.join(units.filter("stays"), on="unit", how="semi")
     if not others.is_empty():
-        smaller = find_patterns(others, "label", window.ledger.terms)
+        panels = Groups.by([others["unit"]])
+        patterns = find_patterns(others["label"], panels, window.ledger.terms)
+        smaller = pl.DataFrame([others["unit"][panels.members()], patterns])
         parts.append(_count(window, units.drop("pattern").join(smaller, on="unit"), others, sign=1))
     return Daily(*(pl.concat(frames) for frames in zip(*parts, strict=True)))
 
