@@ -74,49 +74,37 @@ def show(review_id: ReviewId, config: ConfigOption = None, store: StoreOption = 
         print_sections([review_sheet(ReviewedCases.of(results, review_id))])
 
 
-@reviews.command()
-def ack(
-    review_id: ReviewId,
-    note: NoteOption = None,
-    by: ByOption = None,
-    config: ConfigOption = None,
-    store: StoreOption = None,
-) -> None:
-    """Say that someone is looking into it. The gate stays shut.
+def _add_decision(name: str, state: str, summary: str, example: str) -> None:
+    @reviews.command(name, help=f"{summary}\n\nExample: agreement reviews {name} {example}")
+    def command(
+        review_id: ReviewId,
+        note: NoteOption = None,
+        by: ByOption = None,
+        config: ConfigOption = None,
+        store: StoreOption = None,
+    ) -> None:
+        from agreement_core.cli.terminal import say
+        from agreement_core.pipeline.review import decide
+        from agreement_core.reviews.review import State
+        from agreement_core.store.folder import user
 
-    Example: agreement reviews ack 3
-    """
-    _decide(review_id, "acknowledged", note, by, config, store)
-
-
-@reviews.command()
-def resolve(
-    review_id: ReviewId,
-    note: NoteOption = None,
-    by: ByOption = None,
-    config: ConfigOption = None,
-    store: StoreOption = None,
-) -> None:
-    """Close it as mended. New labels are held to the old baseline.
-
-    Example: agreement reviews resolve 3 --note "Added an example to the guidelines"
-    """
-    _decide(review_id, "resolved", note, by, config, store)
+        decide(options.project(config, store), review_id, State(state), by or user(), note)
+        say(f"Review {review_id} is {state}.")
 
 
-@reviews.command()
-def dismiss(
-    review_id: ReviewId,
-    note: NoteOption = None,
-    by: ByOption = None,
-    config: ConfigOption = None,
-    store: StoreOption = None,
-) -> None:
-    """Close it as acceptable. The new level becomes the baseline.
-
-    Example: agreement reviews dismiss 3 --note "These tickets are harder"
-    """
-    _decide(review_id, "dismissed", note, by, config, store)
+_add_decision("ack", "acknowledged", "Say that someone is on it. The gate stays shut.", "3")
+_add_decision(
+    "resolve",
+    "resolved",
+    "Close it as mended, with a note. New labels are held to the old baseline.",
+    '3 --note "Added an example to the guidelines"',
+)
+_add_decision(
+    "dismiss",
+    "dismissed",
+    "Close it as acceptable, with a note. The new level becomes the baseline.",
+    '3 --note "These tickets are harder"',
+)
 
 
 @reviews.command()
@@ -148,23 +136,6 @@ def export(
         sys.stdout.write(made.content)
     advice = made.instructions if made.n_cases else "No disputed case lacks a reference label."
     say(f"Exported {counted(made.n_cases, 'case')}. {advice}", stderr=True)
-
-
-def _decide(
-    review_id: int,
-    state: str,
-    note: str | None,
-    by: str | None,
-    config: Path | None,
-    store: Path | None,
-) -> None:
-    from agreement_core.cli.terminal import say
-    from agreement_core.pipeline.review import decide
-    from agreement_core.reviews.review import State
-    from agreement_core.store.folder import user
-
-    decide(options.project(config, store), review_id, State(state), by or user(), note)
-    say(f"Review {review_id} is {state}.")
 
 
 def _create(path: Path, content: str) -> None:

@@ -27,11 +27,11 @@ class Export:
 def as_sheet(cases: ReviewedCases) -> Export:
     rows = _to_adjudicate(cases)
     # Under this prefix a column is not read back, so it cannot change a case's attributes.
-    context = ["first_pass", *cases.shown_columns, *cases.slice_columns]
+    context = dict.fromkeys(["first_pass", *cases.shown_columns, *cases.slice_columns])
     sheet = rows.select(
         "case_id",
         pl.lit(None, pl.String).alias("label"),
-        pl.col(context).name.prefix(BOOKKEEPING),
+        pl.col(*context).name.prefix(BOOKKEEPING),
         pl.col(_UNIT[1:]).replace("", None),
         role=pl.lit("reference"),
         rater=pl.lit(None, pl.String),
@@ -60,7 +60,7 @@ def as_tasks(cases: ReviewedCases) -> Export:
     shown = [name for name in cases.shown_columns if name not in _UNIT]
 
     def data(row: dict[str, Any]) -> dict[str, str]:
-        # Data comes back as attributes, so it holds only what the case had to begin with.
+        # Data comes back as attributes: the case's own, and `first_pass`, which the source blanks.
         kept = {name: row[name] for name in shown if row[name] not in (None, "(mixed)")}
         return {"text": "", **kept, **{name: row[name] for name in [*_UNIT, "first_pass"]}}
 
@@ -72,7 +72,7 @@ def as_tasks(cases: ReviewedCases) -> Export:
         "Export the answers as JSON, save the file under adjudicated/, and add to the config:\n\n"
         '[[sources]]\npath = "adjudicated/*.json"\n'
         'columns = { case_id = "data.case_id", question = "data.question" }\n'
-        'set = { role = "reference" }',
+        'set = { role = "reference", first_pass = "" }',
     )
 
 

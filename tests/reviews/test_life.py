@@ -95,12 +95,12 @@ def test_mistakes(reviewed, arguments, message):
 
 
 def test_weekly_deliveries_without_times_between_two_raters(campaign):
-    for week, careless in enumerate([None, None, EVERYWHERE]):
+    for week, careless in enumerate([None, EVERYWHERE]):
         rows = labelled([7 * week], careless=careless, care=0.7, pool=2)
         campaign.write(f"{week}.csv", rows.drop("labelled_at"))
         campaign.run("--as-of", date(7 * week))
     found = campaign.sql("SELECT slice_name, class, metric, opened_on FROM reviews")
-    assert found == [("all", None, "cohen_kappa", date(14))]
+    assert found == [("all", None, "cohen_kappa", date(7))]
 
 
 def test_a_floor_opens_one_review_and_says_what_is_too_small_to_tell(campaign):

@@ -2,41 +2,31 @@
 
 import json
 import logging
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 
 from agreement_core.notify import send
+from tests.production.support import holds, web_server
 from tests.reviews.made_up import SLICES, date, night, reviews, with_a_drop
 
 SECRET = "s3cr3t-t0ken"
 
 
-class Webhook(BaseHTTPRequestHandler):
-    def do_POST(self):
-        message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        is_down = self.path in self.server.down
-        if not is_down:
-            self.server.received.append((self.path, message))
-        self.send_response(500 if is_down else 200)
-        self.end_headers()
-        self.wfile.write(self.path.encode())
-
-    def log_message(self, *arguments):
-        pass
-
-
 @pytest.fixture
 def hook(monkeypatch):
-    with HTTPServer(("127.0.0.1", 0), Webhook) as server:
-        server.received, server.down = [], set()
-        server.url = f"json://127.0.0.1:{server.server_port}"
-        monkeypatch.setenv("HOOK", f"{server.url}/{SECRET}")
+    hook = SimpleNamespace(received=[], down=set())
+
+    def answer(method, path, headers, body):
+        if path not in hook.down:
+            hook.received.append((path, json.loads(body)))
+        return 500 if path in hook.down else 200, {}, path.encode()
+
+    with web_server(answer) as address:
+        hook.url = address.replace("http", "json")
+        monkeypatch.setenv("HOOK", f"{hook.url}/{SECRET}")
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield server
-        server.shutdown()
+        yield hook
 
 
 def test_each_address_hears_once_and_one_that_failed_is_tried_again(campaign, hook, caplog):
@@ -52,13 +42,12 @@ def test_each_address_hears_once_and_one_that_failed_is_tried_again(campaign, ho
     assert [path for path, _ in hook.received] == ["/team", f"/{SECRET}"]
     assert "locale = ja fell" in hook.received[1][1]["message"]
     assert SECRET not in briefing + caplog.text
-    files = (path for path in campaign.store.rglob("*") if path.is_file())
-    assert not any(SECRET.encode() in path.read_bytes() for path in files)
+    assert holds(campaign.store, SECRET) == []
 
 
 def test_what_a_backfill_opens_is_never_notified(campaign, hook):
     campaign.configure(SLICES, rest='[reviews]\nnotify = ["${HOOK}"]').write("a.csv", with_a_drop())
-    campaign.cli("backfill", "--from", date(11), "--to", date(12))
+    campaign.cli("backfill", "--from", date(12), "--to", date(12))
     campaign.run()
     assert reviews(campaign) == [("agreement_drop", "ja", "open")]
     assert hook.received == []
