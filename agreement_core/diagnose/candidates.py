@@ -76,7 +76,7 @@ def _families(name: str, attribute: pl.Series) -> Iterator[Family]:
     elif (numbers := as_numbers(attribute)) is not None:
         finite = numbers.set(numbers.is_infinite().fill_null(False), None)
         yield _values(partial(Compares, name, "="), finite, finite)
-        if not _is_id(name, numbers):
+        if numbers.drop_nulls().n_unique() > 2 and not _is_id(name, numbers):
             yield from _thresholds(partial(Compares, name), numbers, _RANGE_COST)
     else:
         short = attribute.set(attribute.str.len_chars().fill_null(0) > _LONGEST_VALUE, None)

@@ -11,6 +11,7 @@ from agreement_core.diagnose.candidates import families
 from agreement_core.diagnose.conditions import Compares, Contains, Is, predicate
 from agreement_core.diagnose.search import search
 from benchmarks.planted import chats
+from tests.diagnose.disputes import deliver, draw
 
 N = 1500
 
@@ -18,20 +19,6 @@ N = 1500
 @pytest.fixture(scope="module")
 def made_up():
     return chats(np.random.default_rng(0), N)
-
-
-def draw(planted, seed=0):
-    return np.random.default_rng([seed, 1]).random(len(planted)) < np.where(planted, 0.7, 0.05)
-
-
-def deliver(campaign, attributes, disputed, name="labels.csv", first=0):
-    """Two raters who differ on exactly the disputed cases."""
-    truth = np.arange(len(disputed)) % 3
-    classes = pl.Series(["refund", "billing", "other"])
-    cases = attributes.with_columns(case_id=pl.format("T-{}", pl.int_range(pl.len()) + first))
-    sides = {"r1": truth, "r2": (truth + disputed) % 3}
-    rows = [cases.with_columns(rater=pl.lit(r), label=classes[x]) for r, x in sides.items()]
-    return campaign.write(name, pl.concat(rows))
 
 
 def test_the_search_recovers_what_was_planted_and_nothing_in_noise(made_up):
@@ -54,32 +41,41 @@ def test_what_only_one_half_shows_is_not_confirmed(made_up):
     assert not search(families("text", attributes["text"]), draw(masks["word"] & half), half)
 
 
+# By question: an attribute, its value inside and outside the situation, and the words for that.
 PLANTS = {
-    "value": ('the "o\'clock" day', lambda on: np.where(on, "It's; --", "plain"), "is 'It's; --'"),
-    "truth": ("unit", lambda on: np.where(on, "Yes", "no"), "unit is true"),
-    "number": ("day", lambda on: np.where(on, "40.5", "3"), "day is"),
-    "gap": ("owner", lambda on: np.where(on, "", "someone"), "owner is empty"),
-    "word": ("text", lambda on: np.where(on, "Ist GRÜN, ja.", "ist grüner ja"), "contains 'grün'"),
+    "value": ('the "o\'clock" day', "It's; --", "plain", "is 'It's; --'"),
+    "truth": ("unit", "Yes", "no", "unit is true"),
+    "number": ("day", "40.5", "3", "day is 40.5"),
+    "gap": ("owner", None, "someone", "owner is empty"),
+    "word": ("text", "Ist GRÜN, ja.", "ist grüner ja", "contains 'grün'"),
 }
 
 
-@pytest.mark.parametrize("kind", PLANTS)
-def test_a_predicate_selects_its_cases_as_text_or_typed(campaign, made_up, kind):
-    name, values, words = PLANTS[kind]
-    planted = made_up[1]["word"]
-    disputed = draw(planted)
-    path = deliver(campaign, pl.DataFrame({name: values(planted)}), disputed)
+def test_a_predicate_selects_its_cases_as_text_or_typed(campaign):
+    masks = {question: np.arange(N) % 11 == at for at, question in enumerate(PLANTS)}
+    attributes = pl.DataFrame(
+        pl.Series(name, [inside if is_in else outside for is_in in masks[question]])
+        for question, (name, inside, outside, _) in PLANTS.items()
+    )
+    for question, planted in masks.items():
+        cases = attributes.with_columns(question=pl.lit(question))
+        path = deliver(campaign, cases, draw(planted), f"{question}.csv")
     campaign.run()
 
-    (found,) = campaign.frame("FROM situations").to_dicts()
-    hits = (planted & disputed).sum()
-    assert words in found["description"]
-    assert (found["n_cases"], found["n_disagreements"]) == (planted.sum(), hits)
-    assert found["share"] == pytest.approx(hits / disputed.sum())
-    assert found["lift"] == pytest.approx(disputed[planted].mean() / disputed.mean())
-    for as_text in (True, False):
-        rows = duckdb.connect().read_csv(str(path), all_varchar=as_text).filter(found["predicate"])
-        assert set(rows.pl()["case_id"]) == {f"T-{at}" for at in np.flatnonzero(planted)}
+    situations = campaign.frame("FROM situations").to_dicts()
+    assert sorted(found["question"] for found in situations) == sorted(PLANTS)
+    tables = [duckdb.read_csv(str(path), all_varchar=as_text) for as_text in (True, False)]
+    for found in situations:
+        planted = masks[found["question"]]
+        disputed = draw(planted)
+        hits = (planted & disputed).sum()
+        assert PLANTS[found["question"]][-1] in found["description"]
+        assert (found["n_cases"], found["n_disagreements"]) == (planted.sum(), hits)
+        assert found["share"] == pytest.approx(hits / disputed.sum())
+        assert found["lift"] == pytest.approx(disputed[planted].mean() / disputed.mean())
+        for table in tables:
+            selected = table.filter(found["predicate"]).pl()["case_id"]
+            assert set(selected) == {f"T-{at}" for at in np.flatnonzero(planted)}
 
 
 def test_a_phrase_is_whole_words_in_one_case():

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.diagnose.test_situations import deliver, draw
+from tests.diagnose.disputes import deliver, draw
 
 N = 600
 
