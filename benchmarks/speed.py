@@ -1,0 +1,176 @@
+"""Times whole commands on made-up campaigns, beside the peer script. Run it on an idle machine.
+
+python benchmarks/speed.py headline --labels 10000000   # against a Prefect server that it starts
+python benchmarks/speed.py shapes --labels 1000000
+python benchmarks/speed.py year
+python benchmarks/speed.py measure
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import timeit
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+from workload import Shape, export, write_campaign
+
+import agreement_core as agreement
+
+AGREEMENT = [sys.executable, "-m", "agreement_core"]
+DAYS = 100
+NIGHT = 100_000
+
+
+class Cost(NamedTuple):
+    seconds: float
+    gigabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.gigabytes:.1f} GB"
+
+
+def timed(command: list[str], folder: Path) -> Cost:
+    start = time.perf_counter()
+    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{command} failed")
+    return Cost(time.perf_counter() - start, usage.ru_maxrss / 2**20)
+
+
+def megabytes(path: Path) -> str:
+    files = path.rglob("*") if path.is_dir() else [path]
+    return f"{sum(file.stat().st_size for file in files) / 1e6:.1f} MB"
+
+
+def say(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def largest_difference(folder: Path) -> float:
+    theirs = pl.read_csv(folder / "peer.csv", infer_schema_length=None)
+    with agreement.open_results(folder / "agreement-store") as results:
+        both = theirs.join(results.metrics, on=theirs.columns[:-1], nulls_equal=True)
+    assert both.height == theirs.height > 0
+    return float((both["value"] - both["value_right"]).abs().max())
+
+
+def headline(folder: Path, labels: int, prefect: bool, peer: bool) -> None:
+    from agreement_core.flows.server import local_server
+
+    write_campaign(folder, Shape(), labels // DAYS, range(DAYS))
+    run = [*AGREEMENT, "run"]
+    if peer:
+        say(
+            "peer",
+            timed(
+                [sys.executable, str(Path(__file__).with_name("peer.py").resolve()), "."], folder
+            ),
+        )
+    with ExitStack() as stack:
+        if prefect:
+            os.environ["PREFECT_HOME"] = str(home := folder / "prefect")
+            os.environ["PREFECT_API_URL"] = f"{stack.enter_context(local_server(home))}/api"
+        else:
+            run.append("--no-prefect")
+        say("first run", timed(run, folder))
+        if peer:
+            say("largest difference from the peer", f"{largest_difference(folder):.0e}")
+        for day in range(DAYS, DAYS + 3):
+            write_campaign(folder, Shape(), NIGHT, range(day, day + 1))
+            say(f"a night of {NIGHT:,}", timed(run, folder))
+    say("nothing new, --no-prefect", timed([*AGREEMENT, "run", "--no-prefect"], folder))
+    imports = "import duckdb, polars, pandera.polars"
+    say(imports, timed([sys.executable, "-c", imports], folder))
+    store = folder / "agreement-store"
+    say("store", megabytes(store), "report", megabytes(store / "report.html"))
+    for command in (["--help"], ["sql", "FROM summary LIMIT 9"], ["explain"], ["gate"], ["report"]):
+        say(" ".join(command), timed([*AGREEMENT, *command], folder))
+
+
+def shapes(folder: Path, labels: int, only: list[str]) -> None:
+    """For each shape: a first run, and then a night with one more file."""
+    for name, (shape, files) in {
+        "plain": (Shape(), 10),
+        "one-file": (Shape(), 1),
+        "tiny-files": (Shape(), labels // 100),
+        "two-raters": (Shape(raters=2, panel=2), 10),
+        "5000-raters": (Shape(raters=5000), 10),
+        "1000-classes": (Shape(classes=1000), 10),
+        "10000-slices": (Shape(products=10_000), 10),
+        "50-questions": (Shape(questions=50), 10),
+        "long-texts": (Shape(words=100), 10),
+        "late-labels": (Shape(lag_days=21), 40),
+        "ordinal": (Shape(classes=5, scale="ordinal"), 10),
+        "continuous": (Shape(scale="interval"), 10),
+        "multilabel": (Shape(scale="multilabel"), 10),
+    }.items():
+        if only and name not in only:
+            continue
+        costs = []
+        for days, size in (
+            (range(files), labels // files),
+            (range(files, files + 1), labels // 100),
+        ):
+            write_campaign(folder / name, shape, size, days)
+            costs.append(timed([*AGREEMENT, "run", "--no-prefect"], folder / name))
+        say(name, *costs)
+
+
+def year(folder: Path, labels: int) -> None:
+    """364 backfilled days, and then the night that ends the year."""
+    write_campaign(folder, Shape(), labels // 365, range(364))
+    backfill = [*AGREEMENT, "backfill", "--from", "2026-01-01", "--to", "2026-12-30"]
+    say("backfill of 364 days", timed(backfill, folder))
+    write_campaign(folder, Shape(), NIGHT, range(364, 365))
+    say(f"run 365, of {NIGHT:,} labels", timed([*AGREEMENT, "run", "--no-prefect"], folder))
+    for name in ("ledger.duckdb", "records", "results.duckdb"):
+        say(name, megabytes(folder / "agreement-store" / name))
+
+
+def measure() -> None:
+    """The Python API, against a pandas pivot and krippendorff for the same per-class values."""
+    import numpy as np
+    import pandas as pd
+    from peer import alphas
+
+    def with_pandas(frame: pd.DataFrame) -> None:
+        wide = frame.pivot(index="case_id", columns="rater", values="label")
+        classes = frame["label"].dropna().unique()
+        list(alphas(np.stack([(wide == name).sum(axis=1) for name in classes], 1), classes))
+
+    for cases, repeats in ((1000, 20), (1_000_000, 3)):
+        rows = export(Shape(raters=3), 3 * cases, day=0)
+        frame = rows.select("case_id", "rater", "label").to_pandas()
+        for name, function in (("measure", agreement.measure), ("pandas", with_pandas)):
+            times = timeit.repeat(partial(function, frame), number=1, repeat=repeats + 1)[1:]
+            say(f"{name}, {cases:,} cases", f"{1000 * statistics.median(times):,.0f} ms")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("what", choices=["headline", "shapes", "year", "measure"])
+    parser.add_argument("--labels", type=int, default=1_000_000)
+    parser.add_argument("--no-prefect", action="store_true")
+    parser.add_argument("--no-peer", action="store_true", help="it needs 1.4 GB per million labels")
+    parser.add_argument("--only", nargs="*", default=[], help="some of the shapes")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        if options.what == "headline":
+            headline(Path(scratch), options.labels, not options.no_prefect, not options.no_peer)
+        elif options.what == "shapes":
+            shapes(Path(scratch), options.labels, options.only)
+        elif options.what == "year":
+            year(Path(scratch), options.labels)
+        else:
+            measure()
