@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from prefect import Task, flow
+from prefect import Flow, Task, flow, runtime
 from prefect.artifacts import create_table_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.filters import FlowRunFilter
-from prefect.client.schemas.objects import State
-from prefect.runtime import flow_run
+from prefect.client.schemas.objects import FlowRun, State
 from prefect.states import Completed, Crashed, Failed
 
 from agreement_core.config.folders import projects_in
@@ -30,7 +29,13 @@ class Outcome:
     detail: str
 
 
-@flow(name="agreement-projects", persist_result=False)
+def _alert_everyone(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
+    if flow_run.deployment_id:  # otherwise someone has pressed Ctrl-C, and knows
+        for config in projects_in(Path(flow_run.parameters["folder"])):
+            alert_failure(config, f"The run of all projects was cut short. {state.message}")
+
+
+@flow(name="agreement-projects", persist_result=False, on_crashed=[_alert_everyone])
 def many_projects(folder: str, dask: str | None = None) -> State[Any]:
     """Run every project in a folder. One that fails does not stop the rest.
 
@@ -83,7 +88,10 @@ def _lost(config: str, error: BaseException) -> Outcome:
 def _close_abandoned_runs() -> None:
     """The subflow of a process that died would show as running for ever."""
     abandoned = FlowRunFilter.model_validate(
-        {"parent_flow_run_id": {"any_": [flow_run.id]}, "state": {"type": {"any_": ["RUNNING"]}}}
+        {
+            "parent_flow_run_id": {"any_": [runtime.flow_run.id]},
+            "state": {"type": {"any_": ["RUNNING"]}},
+        }
     )
     with get_client(sync_client=True) as client:
         for run in client.read_flow_runs(flow_run_filter=abandoned):

@@ -8,7 +8,15 @@ import pytest
 from agreement_core import open_results
 from agreement_core.config.folders import projects_in
 from agreement_core.errors import UsageError
-from tests.production.support import LABELS, Process, agreement, finished, free_port, python_module
+from tests.production.support import (
+    LABELS,
+    Process,
+    agreement,
+    eventually,
+    finished,
+    free_port,
+    python_module,
+)
 
 CONFIG = '[[sources]]\npath = "labels.csv"\n'
 # Busy for some seconds while it holds its store, which is time enough to be killed.
@@ -72,6 +80,20 @@ def test_neither_a_mistake_nor_a_death_stops_the_rest(campaign, folder, prefect,
     states = [run["state_name"] for run in prefect.flow_runs(folder)]
     assert states == ["Failed", "Failed", "Crashed", "Completed"]  # the whole, then each
     assert [message["title"] for message in inbox] == ["a: the run failed", "b: the run failed"]
+
+
+@pytest.mark.production
+@pytest.mark.parametrize("how", ["Ctrl-C", "kill -9"])
+def test_no_process_outlives_a_stopped_run(campaign, folder, prefect, how):
+    campaign.write("a.toml", CONFIG + SLOW)
+    campaign.write("b.toml", CONFIG)
+    with agreement("run-all", folder) as run:
+        run.until(lambda: holder_of(folder / "a-store"), "the store to be opened")
+        run.press_ctrl_c() if how == "Ctrl-C" else run.popen.kill()
+        run.finish()
+        eventually(lambda: not run.family(), "its processes to end")
+        assert "Traceback" not in run.text
+    assert not (folder / "b-store").exists()
 
 
 @pytest.mark.production
