@@ -52,7 +52,7 @@ def _with_expected(
     totals = pairs.group_by("rater").agg(
         n.sum(), differ.sum(), squares=(differ**2 / n).sum(), partners=pl.len().cast(pl.Int64)
     )
-    by_chance = meetings.group_by("own").agg(n.sum()).select(_diversity()).item()
+    by_chance: float = meetings.group_by("own").agg(n.sum()).select(_diversity()).item()
     # Raters who share only one kind of case have little on which to differ.
     room = (
         meetings.join(close, on=["rater", "partner"], how="semi")
