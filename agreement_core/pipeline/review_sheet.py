@@ -39,9 +39,8 @@ def _disputes(cases: ReviewedCases) -> list[Block]:
         for one, other, n in cases.confusions().head(_MOST_CONFUSIONS).iter_rows()
     ]
     unread_first = cases.disputed.sort(pl.col("basis") == "reference", maintain_order=True)
-    shown = unread_first.head(_MOST_CASES).select(
-        "case_id", first_pass(cases), *cases.shown_columns
-    )
+    filled = [name for name in cases.shown_columns if unread_first[name].count()]
+    shown = unread_first.head(_MOST_CASES).select("case_id", first_pass(cases), *filled)
     examples = [
         (case_id, labels, *(_shortened(text) for text in texts))
         for case_id, labels, *texts in shown.iter_rows()
