@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from decimal import Decimal
+from functools import lru_cache
 
 # Joins the members of a multi-label answer. No export holds it, so it needs no escaping.
 MEMBER_SEPARATOR = "\x1f"
@@ -12,6 +13,7 @@ _FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)")
 
 
+@lru_cache(maxsize=50_000)
 def fold(text: str) -> str:
     """The key under which headers, labels, raters and slice values meet.
 

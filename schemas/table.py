@@ -3,14 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
+from agreement_core.schemas.rules import Rules
 from agreement_core.sql import literal
-
-if TYPE_CHECKING:
-    from pandera.polars import DataFrameSchema
 
 TEXT, COUNT, NUMBER, FLAG, DAY = pl.String(), pl.Int64(), pl.Float64(), pl.Boolean(), pl.Date()
 TIME, TEXTS = pl.Datetime("us"), pl.List(pl.String)
@@ -51,7 +49,7 @@ class Table:
     def keeps_history(self) -> bool:
         return self.latest is not None
 
-    @property
+    @cached_property
     def dtypes(self) -> pl.Schema:
         return pl.Schema({name: column.dtype for name, column in self.columns.items()})
 
@@ -68,26 +66,19 @@ class Table:
 
     def checked(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Raises Pandera's SchemaError, which means a fault in this tool and not in its input."""
-        rows = rows.select(*self.columns).cast(self.dtypes)
-        self.schema.validate(rows)
+        rows = rows[list(self.columns)]
+        if rows.schema != self.dtypes:
+            rows = rows.cast(self.dtypes)
+        self.checks.require(rows)
         return rows
 
     @cached_property
-    def schema(self) -> "DataFrameSchema":
-        import pandera.polars as pa  # slow, and only a run needs it
-
-        def check(name: str, rule: pl.Expr) -> pa.Check:
-            return pa.Check(
-                lambda data: data.lazyframe.select(rule.fill_null(True).all()), name=name
-            )
-
-        # Pandera spends milliseconds on each Column, so a rule on the frame checks all for nulls.
+    def checks(self) -> Rules:
         required = [name for name, column in self.columns.items() if not column.nullable]
         rules = {
-            "required columns have values": pl.all_horizontal(pl.col(required).is_not_null()),
+            "required columns have values": pl.all_horizontal(~pl.col(required).has_nulls()),
             **self.rules,
         }
         if self.key:
-            rules["keys are unique"] = pl.struct(self.key).is_first_distinct()
-        checks = [check(name, rule) for name, rule in rules.items()]
-        return pa.DataFrameSchema(checks=checks, name=self.name)
+            rules["keys are unique"] = pl.struct(self.key).hash().n_unique() == pl.len()
+        return Rules(self.name, rules)

@@ -67,12 +67,8 @@ def describe(file: KnownFile, mapped: list[Mapped]) -> pl.DataFrame:
     file.multilabel = sorted(
         {*file.multilabel, *(fold(q) for each in mapped for q in each.multilabel)}
     )
-    raters = {
-        fold(rater)
-        for each in mapped
-        for rater in each.labels["rater"].filter(each.labels["role"] == "independent").unique()
-        if rater is not None
-    }
+    independent = pl.col("rater").filter(role="independent").unique().drop_nulls()
+    raters = {fold(name) for each in mapped for name in each.labels.select(independent)["rater"]}
     file.sole_rater = raters.pop() if len(raters) == 1 else None
     rejected = pl.concat([REJECTED_COLUMNS.to_frame(), *(each.rejected for each in mapped)])
     return rejected.with_columns(path=pl.lit(file.name))

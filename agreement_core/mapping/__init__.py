@@ -30,6 +30,7 @@ from agreement_core.mapping.rejection import reasons, rejected_rows, too_many_re
 from agreement_core.mapping.text import trimmed
 from agreement_core.mapping.times import read_times
 from agreement_core.readers.records import ROW_NUMBER, Records
+from agreement_core.schemas.labels import LABEL_ROWS
 
 __all__ = ["Mapped", "case_ids", "to_labels"]
 
@@ -61,15 +62,13 @@ def _layout(records: Records, source: FileSet, path: PurePath) -> Layout:
 
 
 def _map_labels(layout: Layout, source: Source, config: Config, day_first: bool | None) -> Mapped:
-    from agreement_core.schemas.labels import failures  # Pandera is slow to import
-
     times = read_times(layout.fields, source.date_format, day_first)
     fields = layout.fields.with_columns(times.at.alias("#time"), times.is_timed.alias("#is_timed"))
     rows = one_row_per_label(layout, fields)
     readings = read_answers(rows, config)
     labels = typed_labels(rows, readings, config.roles)
 
-    reason = reasons(rows, failures(labels), readings)
+    reason = reasons(rows, LABEL_ROWS.failures(labels), readings)
     rejected = rejected_rows(rows, reason)
     labels = labels.drop("is_timed")
     facts = _facts(layout, versions(fields, "case_version", absent=""), times.at)

@@ -35,7 +35,7 @@ def compute(run: Run) -> None:
         _carry_over(run, still)
 
     multilabel = {name for file in run.intake.counted() for name in file.multilabel}
-    totals = load_totals(ledger, moved)
+    totals = load_totals(ledger, moved, run.outline.crowded)
     rows = defaultdict(list)
     for scope in run.progress.track("Scoring", moved):
         counts, coverage = decode(scope, totals[scope], ledger.terms, run.config, multilabel)

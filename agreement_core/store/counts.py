@@ -11,6 +11,7 @@ from agreement_core.pairing.codes import Comparison
 from agreement_core.pairing.count import COUNT_TABLES, SCOPE, Part
 from agreement_core.pairing.decode import no_counts
 from agreement_core.pairing.scopes import Scope
+from agreement_core.scoring.among_raters import FEWEST_SHARED_CASES
 from agreement_core.store.ledger import Ledger
 
 
@@ -90,10 +91,28 @@ class CountWriter:
         """)
 
 
-def load_totals(ledger: Ledger, scopes: Collection[Scope]) -> dict[Scope, dict[str, pl.DataFrame]]:
+# Among thousands of raters, the pairs that share too few cases to be scored are nearly all pairs.
+_SCORED_PAIRS = f"""
+    FROM total_pairs
+    WHERE comparison = {Comparison.REFERENCE.value}
+        OR (question, rubric_version) NOT IN (FROM crowded)
+        OR (question, rubric_version, rater_a, rater_b) IN (
+            SELECT question, rubric_version, rater_a, rater_b FROM total_pairs
+            GROUP BY ALL HAVING sum(abs(n)) >= {FEWEST_SHARED_CASES}
+        )
+"""
+
+
+def load_totals(
+    ledger: Ledger, scopes: Collection[Scope], crowded: Collection[Scope]
+) -> dict[Scope, dict[str, pl.DataFrame]]:
     totals: dict[Scope, dict[str, pl.DataFrame]] = {scope: {} for scope in scopes}
+    crowds = pl.DataFrame(list(crowded), dict.fromkeys(SCOPE, pl.Int32), orient="row")
     for name in COUNT_TABLES if scopes else ():
-        rows = ledger.frame(f"FROM total_{name}")
+        if name == "pairs" and crowded:
+            rows = ledger.frame(_SCORED_PAIRS, crowded=crowds)
+        else:
+            rows = ledger.frame(f"FROM total_{name}")
         parts = rows.partition_by(SCOPE, as_dict=True)
         for scope, tables in totals.items():
             tables[name] = parts.get(scope, rows.clear())
