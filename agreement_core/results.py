@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import duckdb
 import polars as pl
@@ -53,7 +53,7 @@ class Results:
             statements = self.db.extract_statements(query)
             if len(statements) != 1 or statements[0].type not in _READING:
                 raise QueryError("Results are read-only: give one query, such as a SELECT.")
-            return self.db.sql(query, params=parameters or None).pl()
+            return cast(pl.DataFrame, self.db.sql(query, params=parameters or None).pl())
         except duckdb.Error as error:
             raise QueryError(str(error)) from error
 

@@ -48,6 +48,13 @@ def test_every_row_of_a_rater_is_accounted_for(campaign, rows, left_out, verdict
     assert campaign.sql("SELECT label, basis FROM case_labels") == [verdict]
 
 
+def test_a_rater_with_only_conflicts_is_still_one_of_the_raters(campaign):
+    campaign.configure('slices = ["role_"]', 'set = { role_ = "x" }')
+    run_rows(campaign, *(f"1,r{n},A" for n in range(6)), "1,r5,B")
+    assert campaign.sql("SELECT len(raters), classes FROM questions") == [(6, ["A"])]
+    assert campaign.sql("FROM metrics WHERE status = 'empty'") == []
+
+
 def test_a_revision_changes_current_and_leaves_the_first_pass(campaign):
     run_rows(campaign, f"1,ann,A,{T2}", f"1,ann,B,{T1}", f"1,bo,A,{T1}", "2,ann,B", "2,bo,B")
     assert table(campaign, "independent") == [("B", "A", 1), ("B", "B", 1)]

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
     from agreement_core.pipeline.briefing import Section
 
+_MOST_TABLE_ROWS = 2_000  # laying out more takes seconds, for a table that nobody reads
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -83,7 +84,9 @@ def print_frame(
 
         sys.stdout.write(inert_csv(_flattened(frame)))
     else:
-        console(stderr=stderr).print(_table(frame))
+        console(stderr=stderr).print(_table(frame.head(_MOST_TABLE_ROWS)))
+        if frame.height > _MOST_TABLE_ROWS:
+            say(f"{_MOST_TABLE_ROWS:,} of {frame.height:,} rows. --format csv prints them all.")
 
 
 def _table(frame: "pl.DataFrame") -> Table:

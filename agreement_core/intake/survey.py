@@ -15,7 +15,7 @@ from agreement_core.store.catalog import Catalog, KnownFile
 
 
 def named_files(project: Project, files: Sequence[Path]) -> dict[str, Found]:
-    found = {}
+    found: dict[str, Found] = {}
     for file in files:
         matched = list(find(project, relative(project, file.absolute())))
         if not matched:

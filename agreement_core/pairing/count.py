@@ -153,7 +153,7 @@ class _Counter:
         yield "judged_by_rater", _tally(judged.join(people, on="unit"), keys)
 
     def _usage(self) -> pl.DataFrame:
-        """Who gave which labels that count. A label that replaced a first pass is `discussed`."""
+        """Who gave which labels, CONFLICT among them. One that ends a revision is `discussed`."""
         given = _tally(self.ratings, ["role", "rater", "first", "last"])
         role = pl.col("role")
         takes_first = role.is_in([Role.INDEPENDENT, Role.MODEL])
@@ -162,7 +162,7 @@ class _Counter:
             given.with_columns(label=pl.when(takes_first).then("first").otherwise("last")),
             revised.with_columns(role=pl.lit(Role.DISCUSSED, pl.UInt8), label="last"),
         ]
-        return pl.concat(both).filter(pl.col("label") > CONFLICT).drop("first", "last")
+        return pl.concat(both).drop_nulls("label").drop("first", "last")
 
 
 def _beside(rows: pl.DataFrame, of_units: pl.DataFrame) -> pl.DataFrame:

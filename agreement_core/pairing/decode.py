@@ -11,7 +11,7 @@ from agreement_core.errors import ConfigError
 from agreement_core.pairing.codes import Comparison, Role, names
 from agreement_core.pairing.count import COUNT_TABLES, SCOPE
 from agreement_core.pairing.patterns import pattern_members
-from agreement_core.pairing.terms import REFERENCE, TERM, Terms
+from agreement_core.pairing.terms import CONFLICT, REFERENCE, TERM, Terms
 from agreement_core.scoring.counts import Counts
 from agreement_core.spelling import MEMBER_SEPARATOR, fold
 
@@ -52,7 +52,7 @@ def decode(
     patterns = pl.concat([tables[name]["pattern"] for name in ("cases", "judged")])
     frames = {**tables, "patterns": pattern_members(patterns, terms)}
     named = {name: name_terms(rows, terms, respelled) for name, rows in frames.items()}
-    labels = named["usage"]["label"].unique().sort().to_list()
+    labels = named["usage"]["label"].filter(usage["label"] != CONFLICT).unique().sort().to_list()
     raters = named["usage"].filter(role=Role.INDEPENDENT)["rater"].unique().sort().to_list()
     coverage = named["coverage"].drop("n_changed")
     _check_slices(coverage)

@@ -1,6 +1,6 @@
 """What a project lead should know about a run, in ten seconds, as text for any medium."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,7 +31,7 @@ class Block:
     """Under a title, rows of one or more cells."""
 
     title: str
-    rows: list[tuple[str, ...]]
+    rows: Sequence[tuple[str, ...]]
     is_caveat: bool = False
     is_alarm: bool = False
 

@@ -53,13 +53,8 @@ def record_files(intake: Intake) -> list[dict[str, object]]:
 def _notes(run: Run) -> Iterator[tuple[str, str]]:
     intake = run.intake
     if not run.is_latest and run.previous:
-        yield (
-            "history",
-            (
-                f"This run is for an earlier day, so it only adds history. Run {run.previous.run_id}, "
-                f"as of {run.previous.as_of}, is still the latest."
-            ),
-        )
+        latest = f"Run {run.previous.run_id}, as of {run.previous.as_of}, is still the latest."
+        yield "history", f"This run is for an earlier day, so it only adds history. {latest}"
     if intake.run_id == run.run_id:
         yield from _edits(intake)
     for name in intake.unfinished:

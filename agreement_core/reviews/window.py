@@ -12,7 +12,7 @@ from agreement_core.pairing.codes import Comparison, Role
 from agreement_core.pairing.decode import name_terms, respell_sets
 from agreement_core.pairing.patterns import pattern_members
 from agreement_core.pairing.scopes import Scope
-from agreement_core.pairing.terms import EVERYTHING
+from agreement_core.pairing.terms import CONFLICT, EVERYTHING
 from agreement_core.reviews.review import Subject
 from agreement_core.scoring import Counts
 from agreement_core.store.ledger import Ledger
@@ -68,7 +68,7 @@ class Window:
     @cached_property
     def labels(self) -> pl.DataFrame:
         """`term` and `label`, in order of the first."""
-        terms = self._usage["label"].unique().sort()
+        terms = self._usage.remove(label=CONFLICT)["label"].unique().sort()
         return self.named(pl.DataFrame({"term": terms, "label": terms}))
 
     def counted(self, table: str, columns: str, condition: str = "true") -> pl.DataFrame:

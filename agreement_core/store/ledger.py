@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import duckdb
 import polars as pl
@@ -105,7 +105,7 @@ class Ledger:
 
     def frame(self, sql: str, **inputs: Any) -> pl.DataFrame:
         with self._bound(inputs) as parameters:
-            return self.db.sql(sql, params=parameters).pl()
+            return cast(pl.DataFrame, self.db.sql(sql, params=parameters).pl())
 
     def rows(self, sql: str, **inputs: Any) -> list[tuple[Any, ...]]:
         with self._bound(inputs) as parameters:
