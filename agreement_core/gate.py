@@ -12,11 +12,10 @@ from agreement_core.errors import UsageError, nearest
 from agreement_core.results import Results
 from agreement_core.reviews.cases import latest_config
 from agreement_core.reviews.review import LIVE, Cause
-from agreement_core.spelling import fold
+from agreement_core.spelling import fold, fold_slice
 from agreement_core.wording import counted, headline_sentence
 
 Row = dict[str, Any]
-_PERIODS = {"day": "1d", "week": "1w", "month": "1mo"}
 
 
 @dataclass(frozen=True)
@@ -118,13 +117,13 @@ class _Cases:
         return fold(review["slice_name"]) not in ["all", *map(fold, self.config.slices)]
 
     def _newest_label(self) -> dt.date | None:
-        """For a slice, the results know it only to the period of the trend."""
+        """For a slice, that of its newest case, which errs on the side of shutting."""
         newest: dt.date | None = self.question["newest_label_on"]
-        if newest is None or self.slice[0] == "all":
+        if self.slice[0] == "all":
             return newest
-        ends = pl.col("period_start").dt.offset_by(_PERIODS[self.config.trend]).dt.offset_by("-1d")
-        periods = self._in_slice(self._of_scope("trend").with_columns(end=ends))
-        return min(newest, max(row["end"] for row in periods)) if periods else None
+        return max(
+            (row["last_day"] for row in self._in_slice(self._of_scope("trend"))), default=None
+        )
 
     def _of_scope(self, table: str) -> pl.DataFrame:
         return self.results.sql(
@@ -135,11 +134,11 @@ class _Cases:
         )
 
     def _in_slice(self, rows: pl.DataFrame) -> list[Row]:
-        key = tuple(map(fold, self.slice))
+        key = fold(self.slice[0]), fold_slice(self.slice[1])
         return [
             row
             for row in rows.iter_rows(named=True)
-            if (fold(row["slice_name"]), fold(row["slice_value"])) == key
+            if (fold(row["slice_name"]), fold_slice(row["slice_value"])) == key
         ]
 
 

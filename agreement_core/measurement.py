@@ -22,7 +22,7 @@ from agreement_core.pairing.decode import add_up, decode
 from agreement_core.pairing.derive import frame_types
 from agreement_core.pairing.encode import declare_spellings, encode_labels
 from agreement_core.pairing.scopes import check_questions, survey_scopes
-from agreement_core.pairing.slices import Slicer, check_attributes
+from agreement_core.pairing.slices import CASE, Slicer, check_attributes
 from agreement_core.pairing.terms import VERSION, Terms
 from agreement_core.pipeline.scope_tables import scope_tables
 from agreement_core.spelling import fold
@@ -147,8 +147,8 @@ def _score(mapped: Mapped, config: Config) -> Iterator[dict[str, pl.DataFrame]]:
     aligned = align(labels, rubrics, terms)
     if config.slices:
         version = terms.encode(VERSION, mapped.facts["case_version"])
-        facts = mapped.facts.with_columns(version, case_no=numbers[mapped.labels.height :])
-        slicer = Slicer(config, frame_types(facts, config.derive))
+        facts = mapped.facts.with_columns(version, numbers[mapped.labels.height :].alias(CASE))
+        slicer = Slicer(config, frame_types(facts, config.derive), mapped.facts.columns)
         aligned = Aligned(slicer.add_slices(aligned.units, facts, terms), aligned.ratings)
 
     parts = defaultdict(list)

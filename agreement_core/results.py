@@ -1,5 +1,7 @@
 """Reading a store's published results."""
 
+import re
+from itertools import count
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -53,7 +55,10 @@ class Results:
             statements = self.db.extract_statements(query)
             if len(statements) != 1 or statements[0].type not in _READING:
                 raise QueryError("Results are read-only: give one query, such as a SELECT.")
-            return cast(pl.DataFrame, self.db.sql(query, params=parameters or None).pl())
+            rows = self.db.sql(query, params=parameters or None)
+            if any(_NOT_IN_POLARS.search(str(kind)) for kind in rows.types):
+                rows = rows.select(", ".join(map(_portable, count(1), rows.columns, rows.types)))
+            return cast(pl.DataFrame, rows.pl())
         except duckdb.Error as error:
             raise QueryError(str(error)) from error
 
@@ -94,6 +99,12 @@ class Results:
 
 
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
+_NOT_IN_POLARS = re.compile(r"\b(INTERVAL|UNION|BIT|BIGNUM|VARIANT|TIME WITH TIME ZONE)\b")
+
+
+def _portable(place: int, name: str, kind: object) -> str:
+    as_text = "::VARCHAR" if _NOT_IN_POLARS.search(str(kind)) else ""
+    return f"#{place}{as_text} AS {identifier(name)}"
 
 
 def open_results(store: str | Path = "agreement-store") -> Results:

@@ -30,6 +30,12 @@ def fold(text: str) -> str:
     return "0" if digits == "-0" else digits
 
 
+def fold_slice(value: str) -> str:
+    """As `fold`, but codes and versions stay apart: `007` is not `7`, nor `1.10` `1.1`."""
+    key = value.strip()
+    return re.sub(r"\.0+$", "", key) if _NUMBER.fullmatch(key) else fold(value)
+
+
 def displayed(label: str) -> str:
     """A label as results show it: the members of a set are joined by `|`."""
     return label.replace(MEMBER_SEPARATOR, "|")

@@ -106,6 +106,7 @@ TREND = Table(
     {
         **KEY,
         "period_start": Column(DAY, "The first day of the period. Weeks start on Monday."),
+        "last_day": Column(DAY, "The day of the slice's newest case in the period."),
         **CLASS,
         **ESTIMATE,
     },

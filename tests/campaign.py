@@ -50,7 +50,8 @@ class Campaign:
 
     def cli(self, *arguments):
         """Calls the command in this process, with this project's config."""
-        argv = ["agreement", *map(str, arguments), "--config", str(self.config)]
+        config = ["--config", self.config] if self.config else []
+        argv = ["agreement", *map(str, [*arguments, *config])]
         out, err = io.StringIO(), io.StringIO()
         with mock.patch("sys.argv", argv), redirect_stdout(out), redirect_stderr(err):
             try:

@@ -200,3 +200,83 @@ def test_a_full_export_every_night_stores_each_record_once(campaign, name):
     assert campaign.coverage()["n_labels"] == len(rows)
     campaign.configure(source='exclude = ["export-0.csv"]').run()
     assert campaign.coverage()["n_labels"] == len(rows)
+
+
+def wide(campaign, *rows, note=""):
+    campaign.write("first.csv", "\n".join([f"case_id,ann,bo{note}", *rows, ""]))
+
+
+@pytest.mark.parametrize("replace", ["false", "true"])
+def test_a_sheet_that_fills_in_over_nights_has_no_duplicates(campaign, replace):
+    campaign.configure(source=f'raters = ["ann", "bo"]\nreplace = {replace}')
+    for day, rows in enumerate([("1,,", "2,,"), ("1,A,", "2,B,"), ("1,A,A", "2,B,")]):
+        wide(campaign, *rows)
+        campaign.run("--as-of", f"2026-03-{2 + 7 * day:02}")
+    counts = campaign.coverage()
+    assert (counts["n_labels"], counts["n_missing"], counts.get("n_duplicate")) == (3, 1, None)
+    weeks = "SELECT period_start::VARCHAR, n_cases FROM trend WHERE class IS NULL ORDER BY 1"
+    assert campaign.sql(weeks) == [("2026-03-09", 0), ("2026-03-16", 1)]
+    assert campaign.cli("verify").code == 0
+
+
+@pytest.mark.parametrize("replace", [[], ["--replace", "first.csv"]])
+def test_a_note_in_a_row_neither_repeats_nor_redates_its_labels(campaign, replace):
+    campaign.configure(source='raters = ["ann", "bo"]')
+    wide(campaign, "1,A,B")
+    campaign.run()
+    campaign.write("second.csv", "case_id,ann,bo\n1,,A\n")
+    campaign.run()
+    for note in ("hm", "odd"):
+        wide(campaign, f"1,A,B,{note}", note=",note")
+        campaign.run(*replace)
+        assert (raw(campaign), raw(campaign, "current")) == (0.0, 1.0)
+    assert campaign.cli("verify").code == 0
+
+
+def test_a_label_that_goes_back_in_cumulative_exports(campaign):
+    rows = [("1", "bo", "A"), ("1", "ann", "A"), ("1", "ann", "B"), ("1", "ann", "A")]
+    for night, size in enumerate([2, 3, 4, 4]):
+        campaign.write(f"export-{night}.csv", [*rows[:size], ("pad", "bo", str(night))])
+        campaign.run()
+        assert raw(campaign, "current" if night else "independent") == (night != 1)
+
+
+def test_an_untimed_repeat_keeps_the_order_of_timed_labels(campaign):
+    timed = "1,ann,A,2026-03-01\n1,ann,B,2026-03-02\n1,bo,A,2026-03-01\n"
+    campaign.write("timed.csv", f"case_id,rater,label,labelled_at\n{timed}")
+    campaign.run()
+    campaign.write("later.csv", [("1", "ann", "B")])
+    campaign.run()
+    assert (raw(campaign), raw(campaign, "current")) == (1.0, 0.0)
+
+
+def test_an_edited_case_file_names_replace(started):
+    started.configure('slices = ["locale"]', rest='[[cases]]\npath = "cases.csv"')
+    for locale in ("de", "fr"):
+        started.write("cases.csv", f"case_id,locale\n1,{locale}\n")
+        said = started.run().out
+    assert "(mixed)" in said and "--replace cases.csv" in said
+    started.run("--replace", "cases.csv")
+    assert started.sql("SELECT locale FROM case_labels WHERE case_id = '1'") == [("fr",)]
+
+
+def test_a_named_file_is_not_given_another_files_role(campaign):
+    campaign.configure(source='set = { role = "model" }', path="judge.csv")
+    campaign.write("judge.csv", [("1", "judge", "A")])
+    campaign.run(campaign.write("people.csv", FIRST))
+    assert campaign.coverage() == FOUR_LABELS
+
+
+def test_a_run_from_the_wrong_folder_publishes_nothing(started, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    started.config = None
+    assert "--config" in started.run("--store", started.store, code=2).err
+
+
+def test_without_a_config_a_file_is_the_same_from_any_folder(campaign, monkeypatch):
+    campaign.config.unlink()
+    campaign.config = None
+    campaign.run(campaign.write("labels.csv", FIRST))
+    monkeypatch.chdir("..")
+    campaign.run("--replace", campaign.write("labels.csv", EDITED), "--store", campaign.store)
+    assert (files(campaign), raw(campaign)) == ({"labels.csv": "ok"}, 1.0)

@@ -32,10 +32,13 @@ def test_every_command_is_documented_and_has_an_example(name):
 @pytest.mark.parametrize(
     ("code", "absent"),
     [
-        ("from agreement_core.cli import app; app(['--help'], standalone_mode=False)", "duckdb polars pandera prefect"),
+        (
+            "from agreement_core.cli import app; app(['--help'], standalone_mode=False)",
+            "duckdb polars pandera prefect",
+        ),
         ("from agreement_core import measure, open_results", "prefect"),
     ],
-)  # fmt: skip
+)
 def test_what_is_not_needed_is_not_imported(code, absent):
     probe = f"import sys; {code}; sys.exit(bool(set({absent.split()}) & sys.modules.keys()))"
     assert subprocess.run([sys.executable, "-c", probe], capture_output=True).returncode == 0
@@ -127,3 +130,10 @@ def test_the_example_prints_what_the_readme_shows(campaign):
     said = campaign.run("--store", campaign.store).out
     shown = re.search(r"```text\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
     assert shown in said
+
+
+def test_sql_gives_as_text_what_polars_has_no_type_for(published):
+    query = "SELECT 1 AS a, INTERVAL 2 DAY AS b, union_value(k := 3) AS c"
+    assert json.loads(published.cli("sql", query, "--format", "json").out) == [
+        {"a": 1, "b": "2 days", "c": "3"}
+    ]

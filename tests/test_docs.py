@@ -41,7 +41,7 @@ def test_the_sql_recipes(example):
     with duckdb.connect() as db:
         db.execute(f"ATTACH '{example.store}/results.duckdb' AS r (READ_ONLY); USE r")
         db.execute(
-            "CREATE TEMP TABLE predictions AS SELECT case_id, 'billing' AS prediction FROM case_labels"
+            "CREATE TEMP VIEW predictions AS SELECT case_id, 'x' AS prediction FROM case_labels"
         )
         found = [db.sql(query).fetchall() for query in blocks("tables", "sql")]
     comments, weeks, that_day, changes, scores, old_labels, queue = found

@@ -39,8 +39,9 @@ def test_as_of_counts_labels_up_to_the_end_of_the_day(three_days):
     assert three_days.coverage()["n_cases"] == 18
 
 
-def test_a_day_in_the_future_is_refused(three_days):
-    assert "future" in three_days.run("--as-of", "2999-01-01", code=2).err
+def test_a_day_in_the_future_says_what_it_will_hide(three_days):
+    assert "future" in three_days.run("--as-of", "2999-01-01").out
+    assert "as of 2999-01-01, is still the latest" in three_days.run().out
 
 
 def test_a_backfill_gives_what_each_night_would_have_and_leaves_the_latest(three_days, tmp_path):
@@ -138,3 +139,47 @@ def test_forgetting_what_is_not_there_changes_nothing(three_days, arguments):
     three_days.run()
     assert three_days.cli("forget", *arguments).code == 2
     assert three_days.sql("SELECT count(*) FROM case_labels") == [(18,)]
+
+
+def test_a_forgotten_file_stays_out_when_saved_again_until_it_is_named(three_days):
+    three_days.run()
+    three_days.cli("forget", "--file", "day-1.csv")
+    path = three_days.folder / "day-1.csv"
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    for arguments, cases in [([], 12), ([path], 18), ([], 18)]:
+        three_days.run(*arguments)
+        assert three_days.coverage()["n_cases"] == cases
+
+
+def test_forgetting_reaches_a_case_file_that_left_the_config(three_days):
+    three_days.write("cases.tsv", "case_id\tname\ncase-1-0\tsomebody-private\n")
+    three_days.configure(rest='[[cases]]\npath = "cases.tsv"').run()
+    three_days.configure().run()
+    three_days.cli("forget", "--case", "case-1-0")
+    assert traces(three_days, "somebody-private") == []
+
+
+def test_forgetting_one_case_of_a_row_never_takes_the_other(campaign):
+    query = "SELECT rater, unnest([id1, id2]) AS case_id, 'A' AS label FROM file"
+    campaign.configure(source=f'query = "{query}"').write("a.csv", "rater,id1,id2\nann,a,b\n")
+    campaign.run()
+    assert "'b'" in campaign.cli("forget", "--case", "a").err
+    assert campaign.sql("SELECT count(*) FROM case_labels") == [(2,)]
+    assert campaign.cli("forget", "--case", "a", "--case", "b").code == 0
+
+
+def test_an_earlier_day_leaves_a_partial_run_partial_and_sees_case_files(three_days):
+    three_days.configure('slices = ["locale"]', rest='[[cases]]\npath = "cases.tsv"')
+    three_days.write("cases.tsv", "case_id\tcase_version\tlocale\ncase-0-0\tv1\tde\n")
+    row = {"case_id": "case-0-0", "case_version": "v1", "rater": "ann", "label": "A"}
+    three_days.write("bad.csv", "a,b\n1,2\n")
+    three_days.run(code=1)
+    three_days.write("bad.csv", [row | {"labelled_at": DAYS[0]}])
+    three_days.run("--as-of", DAYS[0])
+    assert three_days.cli("gate").code == 1
+    assert three_days.sql("SELECT run_id FROM coverage WHERE slice_value = 'de'") == [(2,)]
+
+
+def test_the_gate_knows_a_slices_age_to_the_day(three_days):
+    three_days.configure('slices = ["text"]\ntrend = "month"').run()
+    assert f"({DAYS[0]})" in three_days.cli("gate", "--slice", "text=private-words-0-0").out

@@ -130,7 +130,8 @@ def assert_equals_the_plain_model(world):
     for end, comparison in enumerate(["independent", "current"]):
         rows = campaign.sql(f"""
             SELECT slice_value, value, c.n_cases, n_compared, n_labels
-            FROM latest_coverage AS c JOIN latest_metrics USING (comparison, slice_name, slice_value)
+            FROM latest_coverage AS c
+            JOIN latest_metrics USING (comparison, slice_name, slice_value)
             WHERE comparison = '{comparison}' AND metric = 'krippendorff_alpha' AND class IS NULL
         """)
         wanted = expected.slices(end, world.by_locale)

@@ -32,13 +32,17 @@ def table(campaign, comparison):
         ([f"A,{T1}", f"A,{T2}"], {"n_labels": 2, "n_duplicate": 1}, ("A", "unanimous")),
         ([f"B,{T1}", f"A,{T2}"], {"n_labels": 2, "n_revised": 1}, ("A", "unanimous")),
         ([f"A,{T1}", f"B,{T2}", f"A,{T3}"], {"n_labels": 2, "n_revised": 2}, ("A", "unanimous")),
-        ([f"A,{T1}", f"B,{T1}", f"A,{T2}"], {"n_labels": 1, "n_conflict": 2, "n_duplicate": 1}, ("A", "unanimous")),
+        (
+            [f"A,{T1}", f"B,{T1}", f"A,{T2}"],
+            {"n_labels": 1, "n_conflict": 2, "n_duplicate": 1},
+            ("A", "unanimous"),
+        ),
         ([f"A,{T1}", "B"], {"n_labels": 1, "n_conflict": 2}, (None, "unresolved")),
         ([""], {"n_labels": 1, "n_missing": 1}, ("A", "single")),
         (["skip", ""], {"n_labels": 1, "n_abstained": 1, "n_outranked": 1}, ("A", "single")),
         ([f"A,{T1}", f"skip,{T2}"], {"n_labels": 2, "n_outranked": 1}, ("A", "unanimous")),
     ],
-)  # fmt: skip
+)
 def test_every_row_of_a_rater_is_accounted_for(campaign, rows, left_out, verdict):
     campaign.configure(rest='[questions.label]\nabstain = ["skip"]')
     outcome = run_rows(campaign, "c,bo,A", *(f"c,ann,{row}" for row in rows))
@@ -159,7 +163,7 @@ def test_derive_joins_attributes_from_labels_and_a_case_file(campaign):
 @pytest.mark.parametrize(
     ("expression", "says"),
     [
-        ("turn > 20", "turn"),
+        ("turn > 20", "nearest is 'turns'"),
         ("turns > avg(turns) OVER ()", "one case"),
         ("(SELECT count(*) FROM 'labels.csv')", "derive.long"),
         ("locale > 20", "try_cast"),
@@ -209,3 +213,21 @@ def test_row_order_file_split_and_class_names_change_nothing(campaign, seed):
     renamed = agreement.measure(frame.with_columns(pl.col("label").replace(names))).metrics
     back = renamed.with_columns(pl.col("class").replace({v: k for k, v in names.items()}))
     assert back.sort(keys)["value"].to_list() == pytest.approx(whole["value"].to_list(), abs=1e-9)
+
+
+def test_slices_with_awkward_names_and_values(campaign):
+    campaign.configure('slices = ["app", "App", "case_no"]\nshow = ["unit"]')
+    rows = [
+        f"{n},{r},{r},{app},x,y" for n, app in enumerate(["1.1", "1.10", "2", "2.0"]) for r in "ab"
+    ]
+    campaign.write("labels.csv", "\n".join(["case_id,rater,label,app,case_no,unit", *rows]))
+    campaign.run()
+    found = campaign.sql("SELECT slice_value, n_cases FROM coverage ORDER BY 1")
+    assert found == [("1.1", 1), ("1.10", 1), ("2", 2), ("all", 4), ("x", 4)]
+    assert "[derive]" in campaign.configure('slices = ["All"]').run(code=2).err
+
+
+def test_references_without_a_rubric_do_not_begin_a_new_one(campaign):
+    said = run_rows(campaign, f"1,a,A,{T1},,,v1", f"1,b,B,{T1},,,v1", f"1,,A,{T2},reference").out
+    assert "rubric_version" in said
+    assert campaign.sql("SELECT needs_reassessment FROM case_labels") == [(False,)]

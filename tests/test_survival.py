@@ -81,7 +81,7 @@ def die_after(function):
         ("store.records:RecordFiles.save", OLD),
         ("intake.intake:Intake.take", OLD),
         ("store.counts:CountWriter.merge", OLD),
-        ("pipeline.record:record_files", OLD),
+        ("pipeline.record:file_rows", OLD),
         ("publish.database:_last_run_published", OLD),  # the ledger has committed
         ("publish.cases:CaseTables.update", OLD),
         ("publish:publish_database", NEW),

@@ -47,7 +47,7 @@ def run(
     with nullcontext() if no_prefect else standby() as server:
         from agreement_core.cli.terminal import Bars
         from agreement_core.flows import launch
-        from agreement_core.pipeline import alerts, steps
+        from agreement_core.pipeline import alerts, safeguards, steps
         from agreement_core.pipeline.run import Request
 
         with nullcontext() if sys.stderr.isatty() else alerts.failure_alerted(config):
@@ -56,7 +56,7 @@ def run(
             if no_prefect:
                 briefing = steps.run_project(project, request, Bars())
             else:
-                steps.require_files(project, request)
+                safeguards.require_files(project, request)
                 briefing = launch.run(server, config, project, request, Bars())
     _report(briefing, project)
 

@@ -82,7 +82,7 @@ def print_frame(
     elif format is Format.CSV:
         from agreement_core.spreadsheet import inert_csv
 
-        sys.stdout.write(inert_csv(_flattened(frame)))
+        sys.stdout.write(inert_csv(_flattened(frame), for_programs=True))
     else:
         console(stderr=stderr).print(_table(frame.head(_MOST_TABLE_ROWS)))
         if frame.height > _MOST_TABLE_ROWS:

@@ -18,9 +18,13 @@ DEFAULT_STORE = "agreement-store"
 def load_project(config_path: Path | None = None, store: Path | None = None) -> Project:
     """The named config, else `./agreement.toml`, else the defaults."""
     path = config_path or DEFAULT_CONFIG
-    config = read_config(path) if config_path or path.exists() else Config()
-    folder = path.parent.resolve()
-    return Project(config=config, folder=folder, store=(store or folder / DEFAULT_STORE).resolve())
+    has_config, folder = bool(config_path) or path.exists(), path.parent.resolve()
+    return Project(
+        config=read_config(path) if has_config else Config(),
+        folder=folder,
+        store=(store or folder / DEFAULT_STORE).resolve(),
+        has_config=has_config,
+    )
 
 
 def read_config(path: Path) -> Config:

@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from agreement_core.config.addresses import Target
 from agreement_core.config.base import Section, Texts
@@ -32,6 +32,15 @@ class Config(Section):
     reviews: Reviews = Reviews()
     publish: Publish = Publish()
 
+    @field_validator("slices")
+    @classmethod
+    def _each_slice_is_its_own(cls, slices: Texts) -> Texts:
+        if "all" in map(fold, slices):
+            raise ValueError(
+                "'all' stands for all cases. Give that attribute a name under [derive]"
+            )
+        return tuple({fold(name): name for name in slices}.values())
+
     def question(self, name: str) -> Question:
         key = fold(name)
         declared = (found for title, found in self.questions.items() if fold(title) == key)
@@ -53,3 +62,4 @@ class Project(Section):
     config: Config
     folder: Path  # what the config's paths are relative to
     store: Path
+    has_config: bool = True  # False when there is no file, and `config` is the defaults

@@ -7,7 +7,7 @@ import polars as pl
 
 from agreement_core.errors import UsageError, nearest
 from agreement_core.results import Results
-from agreement_core.spelling import fold
+from agreement_core.spelling import fold, fold_slice
 from agreement_core.wording import listed
 
 Row = dict[str, Any]
@@ -87,7 +87,8 @@ def _named(rows: pl.DataFrame, column: str, name: str | None, flag: str) -> pl.D
     if name is None:
         return rows
     known = rows[column].drop_nulls().unique().to_list()
-    found = [spelling for spelling in known if fold(spelling) == fold(name)]
+    key = fold_slice if column == "slice_value" else fold
+    found = [spelling for spelling in known if key(spelling) == key(name)]
     if not found:
         hint = nearest(name, known) or "Leave it out."
         raise UsageError(f"No published number fits '{name}' for {flag} here. {hint}")

@@ -1,6 +1,5 @@
 """Reads one file that may have changed. This touches no table, so several run at once."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -16,7 +15,9 @@ from agreement_core.mapping import Mapped
 from agreement_core.readers import Records
 from agreement_core.readers.records import ROW_NUMBER
 from agreement_core.store.catalog import Batch, Catalog, KnownFile
+from agreement_core.store.forgotten import Forgotten
 from agreement_core.store.labels import Compact
+from agreement_core.wording import counted
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Job:
     file: KnownFile
     found: Found
     mapper: Mapper
+    is_named: bool  # on the command line
     replaces: bool  # its earlier content was wrong
     base: KnownFile | None  # whose content it may repeat: its own, or an earlier export's
 
@@ -51,25 +53,29 @@ class Delivery:
     sha256: str | None  # None if the file was being written, or could not be opened
     content: Content | None = None  # None unless it is new and good
     refusal: str | None = None
+    is_forgotten: bool = False
 
 
-def receive(job: Job, project: Project, catalog: Catalog, forgotten: Collection[str]) -> Delivery:
+def receive(job: Job, project: Project, catalog: Catalog, forgotten: Forgotten) -> Delivery:
     sha256 = None
     try:
         if (data := fetch(project, job.found)) is None:
             return Delivery(job, None)
         sha256 = digest(data)
-        if sha256 in forgotten or (sha256, job.reading) == (job.file.good_sha256, job.file.reading):
+        is_stranger = job.file.content is None and not job.is_named
+        if is_stranger and forgotten.has_file(job.file.path, sha256):
+            return Delivery(job, sha256, is_forgotten=True)
+        if (sha256, job.reading) == (job.file.good_sha256, job.file.reading):
             return Delivery(job, sha256)
         return Delivery(job, sha256, _read(job, data, catalog, forgotten))
     except RefusedFileError as error:
         return Delivery(job, sha256, refusal=str(error))
 
 
-def _read(job: Job, data: bytes, catalog: Catalog, forgotten: Collection[str]) -> Content:
+def _read(job: Job, data: bytes, catalog: Catalog, forgotten: Forgotten) -> Content:
     file, mapper = job.file, job.mapper
     records = readers.read(data, mapper.path.name, mapper.sources[0])
-    if forgotten:
+    if forgotten.has_cases:
         records = _without_forgotten(records, mapper, forgotten)
     mapped = mapper(records)
     raise_refusal(mapped)
@@ -100,14 +106,12 @@ def _read(job: Job, data: bytes, catalog: Catalog, forgotten: Collection[str]) -
     )
 
 
-def _without_forgotten(records: Records, mapper: Mapper, forgotten: Collection[str]) -> Records:
-    cases = mapper.case_ids(records)
-    ids = [
-        each for each in cases["case_id"].drop_nulls().unique() if case_digest(each) in forgotten
-    ]
-    rows = cases.filter(pl.col("case_id").is_in(ids))[ROW_NUMBER].implode()
-    return replace(records, frame=records.frame.filter(~pl.col(ROW_NUMBER).is_in(rows)))
-
-
-def case_digest(case_id: str) -> str:
-    return digest(f"case {case_id}".encode())
+def _without_forgotten(records: Records, mapper: Mapper, forgotten: Forgotten) -> Records:
+    cases = mapper.case_ids(records).drop_nulls()
+    ids = list(filter(forgotten.has_case, cases["case_id"].unique()))
+    is_barred = pl.col("case_id").is_in(ids)
+    is_dropped = pl.col(ROW_NUMBER).is_in(cases.filter(is_barred)[ROW_NUMBER].implode())
+    notes = records.notes
+    if others := cases.filter(is_dropped, ~is_barred)["case_id"].n_unique():
+        notes += (f"Rows with forgotten cases are left out, with {counted(others, 'other case')}.",)
+    return Records(records.frame.filter(~is_dropped), records.format, notes)

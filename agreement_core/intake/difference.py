@@ -1,11 +1,12 @@
 """What a delivery adds to an earlier content, and what it no longer holds."""
 
 from dataclasses import dataclass
+from itertools import cycle
 
 import polars as pl
 
 from agreement_core.mapping import Mapped
-from agreement_core.mapping.mapped import LABEL_COLUMNS
+from agreement_core.mapping.mapped import FACT_KEYS, LABEL_COLUMNS
 from agreement_core.readers.records import RESERVED, ROW_NUMBER
 from agreement_core.spelling import fold
 
@@ -37,8 +38,9 @@ def _with_occurrence(hashes: pl.DataFrame) -> pl.DataFrame:
 class Edits:
     """What became of the labels in the rows that a file no longer holds."""
 
-    changed: int = 0
-    vanished: int = 0
+    changed: int
+    vanished: int
+    attributes: int  # cases, of a file that holds only attributes
 
 
 def count_edits(lost: list[Mapped], now: list[Mapped]) -> Edits:
@@ -47,7 +49,20 @@ def count_edits(lost: list[Mapped], now: list[Mapped]) -> Edits:
     before, after = _folded(before), _folded(after)
     differing = before.join(after, on=[*_WHO, "label"], how="anti").unique()
     changed = differing.join(after, on=_WHO, how="semi").height
-    return Edits(changed, differing.height - changed)
+    return Edits(changed, differing.height - changed, sum(map(_redescribed, lost, cycle(now))))
+
+
+def _redescribed(lost: Mapped, now: Mapped) -> int:
+    """The cases that have lost one value of an attribute and gained another."""
+    if lost.labels.height:
+        return 0  # beside labels, columns such as a note or a duration change all the time
+    names = set(lost.facts.columns) & set(now.facts.columns) - set(FACT_KEYS)
+    old, new = (
+        each.facts.unpivot(list(names), index="case_id", variable_name="#name", value_name="#value")
+        for each in (lost, now)
+    )
+    both = old.join(new, on=["case_id", "#name"])
+    return both.filter(pl.col("#value") != pl.col("#value_right"))["case_id"].n_unique()
 
 
 def _given(mapped: list[Mapped]) -> pl.DataFrame:

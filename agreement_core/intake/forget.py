@@ -6,13 +6,14 @@ from contextlib import suppress
 import polars as pl
 
 from agreement_core.errors import RefusedFileError, UsageError, nearest
-from agreement_core.intake.delivery import case_digest
 from agreement_core.intake.intake import Intake
 from agreement_core.intake.reading import Mapper
 from agreement_core.intake.sources import recalled
 from agreement_core.readers import Records
 from agreement_core.readers.records import ROW_NUMBER
 from agreement_core.store.catalog import Batch, Catalog, pack
+from agreement_core.store.forgotten import Forgotten
+from agreement_core.wording import listed
 
 
 def forget_files(intake: Intake, paths: Collection[str]) -> None:
@@ -22,7 +23,7 @@ def forget_files(intake: Intake, paths: Collection[str]) -> None:
         raise UsageError(f"The store has no file '{path}'. {nearest(path, known)}")
     batches: set[int] = set()
     for file in [file for file in catalog.files if file.path in paths]:
-        _bar(catalog, "file", {file.sha256, file.good_sha256})
+        Forgotten(catalog.ledger).add_file(file.path, file.good_sha256 or file.sha256)
         batches |= {holding.batch_id for holding in catalog.holdings.pop(file.file_id, [])}
         catalog.files.remove(file)
     intake.stale |= batches
@@ -47,17 +48,22 @@ def forget_cases(intake: Intake, ids: Collection[str]) -> None:
             hits = about.filter(pl.col("case_id").is_in(list(ids)))
             if hits.height:
                 found |= set(hits["case_id"])
-                rows = catalog.records(batch.batch_id).frame[ROW_NUMBER]
-                _erase(catalog, batch, rows.is_in(hits[ROW_NUMBER].implode()))
+                is_hit = pl.col(ROW_NUMBER).is_in(hits[ROW_NUMBER].implode())
+                _spare_others(
+                    set(about.filter(is_hit)["case_id"].drop_nulls()) - set(ids), file.name
+                )
+                _erase(
+                    catalog, batch, catalog.records(batch.batch_id).frame.select(is_hit).to_series()
+                )
                 intake.stale.add(batch.batch_id)
-    barred = {digest for (digest,) in catalog.ledger.rows("SELECT sha256 FROM forgotten")}
+    forgotten = Forgotten(catalog.ledger)
     for case_id in sorted(set(ids) - found):
-        if case_digest(case_id) not in barred:
+        if not forgotten.has_case(case_id):
             raise UsageError(
                 f"The store has no case '{case_id}', so nothing was forgotten. "
                 "Ids are exact: see case_labels."
             )
-    _bar(catalog, "case", set(map(case_digest, ids)))
+    forgotten.add_cases(ids)
     for file in catalog.files:
         if any(holding.batch_id in intake.stale for holding in catalog.holdings[file.file_id]):
             intake.reassess(file)
@@ -87,6 +93,9 @@ def _erase(catalog: Catalog, batch: Batch, doomed: pl.Series) -> None:
             file.n_rows = places[ROW_NUMBER].n_unique()
 
 
-def _bar(catalog: Catalog, kind: str, digests: Collection[str | None]) -> None:
-    rows = pl.DataFrame({"sha256": list(digests)}, {"sha256": pl.String}).drop_nulls()
-    catalog.ledger.insert("forgotten", rows.with_columns(kind=pl.lit(kind)))
+def _spare_others(others: set[str], name: str) -> None:
+    if others:
+        raise UsageError(
+            f"In {name} the same rows hold {listed(sorted(others), most=20)}, and a row is "
+            "erased whole. Nothing was forgotten: name those with --case too, or forget the file."
+        )

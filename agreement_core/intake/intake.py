@@ -2,7 +2,6 @@
 
 import datetime as dt
 import re
-from collections import Counter
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -14,19 +13,19 @@ from agreement_core.config import Project
 from agreement_core.errors import RefusedFileError
 from agreement_core.intake import reading
 from agreement_core.intake.delivery import Content, Delivery, Job, receive
-from agreement_core.intake.difference import Edits, count_edits
 from agreement_core.intake.locations import Found
 from agreement_core.intake.reading import Mapper
 from agreement_core.intake.remap import remap
 from agreement_core.intake.reused_ids import refuse_reused_ids
+from agreement_core.intake.rewrites import Rewrites
 from agreement_core.intake.sources import Sources, remembered
 from agreement_core.intake.survey import register
-from agreement_core.mapping import Mapped
 from agreement_core.overlap import one_ahead
 from agreement_core.pairing.encode import declare_spellings
 from agreement_core.progress import Progress
-from agreement_core.readers.records import ROW_NUMBER, Records
+from agreement_core.readers.records import ROW_NUMBER
 from agreement_core.store.catalog import Catalog, KnownFile
+from agreement_core.store.forgotten import Forgotten
 from agreement_core.store.labels import LabelWriter, Origin, clear_labels
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.published import add_rows
@@ -46,23 +45,25 @@ class Intake:
         self.mappers: dict[int, Mapper] = {}  # by file id, for the files that count
         self.stale: set[int] = set()  # batches whose labels must be mapped again
         self.rejected: dict[str, pl.DataFrame] = {}  # by name, for the files described anew
-        # By file name: labels that were revised, kept, corrected or withdrawn by this run.
-        self.edits: dict[str, Counter[str]] = {}
+        self.rewrites = Rewrites(self.catalog, self.mappers, run_id)
         self.unfinished: list[str] = []  # files that were being written
         self.ignored: list[str] = []  # files whose content was forgotten
 
-    def take(self, listed: dict[str, Found], replaced: Collection[str], full: bool) -> None:
+    def take(
+        self, listed: dict[str, Found], named: Collection[str], replaces: bool, full: bool
+    ) -> None:
         present = register(self.catalog, self.project, self.sources, listed)
         self.apply_config(full)
-        jobs = list(self._jobs(present, replaced))
-        forgotten = {digest for (digest,) in self.ledger.rows("SELECT sha256 FROM forgotten")}
+        forgotten = Forgotten(self.ledger)
+        jobs = list(self._jobs(present, named, replaces))
         read = partial(receive, project=self.project, catalog=self.catalog, forgotten=forgotten)
         with ThreadPoolExecutor(_READERS) as pool:
             groups = self.progress.track("Reading", list(_in_groups(jobs)))
             for deliveries in one_ahead(lambda group: list(pool.map(read, group)), groups):
                 for delivery in refuse_reused_ids(deliveries, self.catalog):
-                    self._settle(delivery, forgotten)
+                    self._settle(delivery)
                 self.writer.flush()
+                self.stale |= self.rewrites.list_restatements()
         self.finish()
 
     def counted(self) -> list[KnownFile]:
@@ -90,7 +91,8 @@ class Intake:
         if not file.is_counted or file.content is None:
             return
         try:
-            mapped = self._map(file, self.catalog.content(file))
+            content, day_first = self.catalog.content(file), self.catalog.day_first(file)
+            mapped = self.mappers[file.file_id].stored(content, day_first)
             self.rejected[file.name] = reading.describe(file, mapped)
         except RefusedFileError as error:
             self.rejected[file.name] = reading.describe(file, [])
@@ -111,7 +113,9 @@ class Intake:
         remap(self.stale, self.catalog, self.mappers, self.writer, self.run_id, self.progress)
         self.stale = set()
 
-    def _jobs(self, present: dict[str, Found], replaced: Collection[str]) -> Iterator[Job]:
+    def _jobs(
+        self, present: dict[str, Found], named: Collection[str], replace_named: bool
+    ) -> Iterator[Job]:
         # Copies, because a file may be delivered again before the one that repeats it is read.
         by_arrival = sorted(self.counted(), key=lambda file: file.delivered_run)
         last_of_series = {_series(file): replace(file) for file in by_arrival if file.content}
@@ -119,43 +123,44 @@ class Intake:
             if (found := present.get(file.path)) is None:
                 continue
             mapper = self.mappers[file.file_id]
-            replaces = file.path in replaced or any(source.replace for source in mapper.sources)
+            is_named = file.path in named
+            replaces = (is_named and replace_named) or any(s.replace for s in mapper.sources)
             base = file if file.content else last_of_series.get(_series(file))
-            job = Job(file, found, mapper, replaces, base)
+            job = Job(file, found, mapper, is_named, replaces, base)
             is_unchanged = found.stamp and (found.stamp, job.reading) == (file.stamp, file.reading)
             if file.refusal or not is_unchanged:
                 yield job
             elif replaces:
-                self._withdraw_superseded(file)
+                self.stale |= self.rewrites.withdraw_superseded(file)
 
-    def _settle(self, delivery: Delivery, forgotten: Collection[str]) -> None:
+    def _settle(self, delivery: Delivery) -> None:
         job, file = delivery.job, delivery.job.file
         if delivery.sha256 is None and delivery.refusal is None:
             self.unfinished.append(file.name)
             return
-        if delivery.sha256 in forgotten:
+        if delivery.is_forgotten:
             self.ignored.append(file.name)
-            if file.content is None:
-                self.catalog.files.remove(file)
+            self.catalog.files.remove(file)
             return
         is_reread = delivery.sha256 == file.good_sha256  # under another encoding or format
         file.sha256, file.refusal, file.stamp = delivery.sha256, delivery.refusal, job.found.stamp
         if delivery.content:
             self._accept(job, delivery.content)
         if (job.replaces or (is_reread and delivery.content)) and not delivery.refusal:
-            self._withdraw_superseded(file, delivery.content.mapped if delivery.content else None)
+            now = delivery.content.mapped if delivery.content else None
+            self.stale |= self.rewrites.withdraw_superseded(file, now)
 
     def _accept(self, job: Job, content: Content) -> None:
         file, catalog = job.file, self.catalog
         is_new = content.matches.is_null()
         before = job.base.places if job.base else file.places
         places = before[content.matches].with_columns(content.records.frame[ROW_NUMBER])
-        if job.base is not file:
+        batch_id = catalog.add_batch(content.batch) if content.batch else None
+        if job.base is file:
+            self.stale |= self.rewrites.note_losses(job, content, batch_id)
+        elif job.base:
             self.stale |= catalog.hold(file, places.filter(~is_new), self.run_id)
-        elif content.earlier:
-            self._note_losses(job, content, before)
-        if content.batch:
-            batch_id = catalog.add_batch(content.batch)
+        if batch_id:
             position = is_new.cast(pl.Int64).cum_sum() - 1
             places = places.with_columns(
                 pl.col("batch_id").fill_null(batch_id), pl.col("position").fill_null(position)
@@ -170,38 +175,6 @@ class Intake:
         file.delivered_run = self.run_id
         file.ends_mid_line, file.reader_notes = content.ends_mid_line, list(content.records.notes)
         self.rejected[file.name] = reading.describe(file, content.mapped)
-
-    def _note_losses(self, job: Job, content: Content, before: pl.DataFrame) -> None:
-        """Counts what became of the rows that the file held last time and no longer does."""
-        assert content.earlier is not None
-        lost = before.with_row_index().filter(~pl.col("index").is_in(content.matches.implode()))
-        if content.completes_last_line:
-            is_cut = pl.col(ROW_NUMBER) == before[ROW_NUMBER].max()
-            self.stale |= self.catalog.withdraw(job.file, lost.filter(is_cut), self.run_id)
-            lost = lost.filter(~is_cut)
-        if lost.height and not job.replaces:
-            rows = replace(content.earlier, frame=content.earlier.frame[lost["index"]])
-            edits = self._edits(job.file, rows, content.mapped)
-            self.edits[job.file.name] = Counter(revised=edits.changed, kept=edits.vanished)
-
-    def _withdraw_superseded(self, file: KnownFile, now: list[Mapped] | None = None) -> None:
-        superseded = self.catalog.superseded(file)
-        if rows := self.catalog.gather(superseded):
-            self.stale |= self.catalog.withdraw(file, superseded, self.run_id)
-            edits = self._edits(file, rows, now)
-            self.edits[file.name] = Counter(corrected=edits.changed, withdrawn=edits.vanished)
-
-    def _edits(self, file: KnownFile, lost: Records, now: list[Mapped] | None) -> Edits:
-        try:
-            return count_edits(
-                self._map(file, lost), now or self._map(file, self.catalog.content(file))
-            )
-        except RefusedFileError:
-            return Edits()  # under today's config those rows hold no labels to count
-
-    def _map(self, file: KnownFile, records: Records | None) -> list[Mapped]:
-        mapper = self.mappers[file.file_id]
-        return mapper(mapper.padded(records), self.catalog.day_first(file)) if records else []
 
 
 def _series(file: KnownFile) -> tuple[str, str]:

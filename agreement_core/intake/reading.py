@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 import polars as pl
 
-from agreement_core.config import Config, FileSet, Project
+from agreement_core.config import Config, FileSet, Project, Source
 from agreement_core.errors import RefusedFileError
 from agreement_core.mapping import Mapped, case_ids, to_labels
 from agreement_core.mapping.mapped import REJECTED_COLUMNS
@@ -31,6 +31,14 @@ class Mapper:
             to_labels(records, source, self.config, self.path, day_first=day_first)
             for source in self.sources
         ]
+
+    def stored(self, records: Records | None, day_first: bool | None) -> list[Mapped]:
+        """Maps records from the ledger, which may be older than some of the config."""
+        return self(self.padded(records), day_first) if records else []
+
+    @property
+    def reads_labels(self) -> bool:
+        return any(isinstance(source, Source) for source in self.sources)
 
     def case_ids(self, records: Records) -> pl.DataFrame:
         return pl.concat(case_ids(records, source, self.path) for source in self.sources)

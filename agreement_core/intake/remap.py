@@ -13,6 +13,7 @@ from agreement_core.intake.sources import recalled, remembered
 from agreement_core.progress import Progress
 from agreement_core.store.catalog import Catalog, Holding, KnownFile
 from agreement_core.store.labels import Compact, LabelWriter, Origin
+from agreement_core.store.restatements import apply_restatements
 
 
 def remap(
@@ -43,6 +44,7 @@ def remap(
             for holding in holdings:
                 holding.fault, holding.sources = fault, remembered(mapper.sources)
     writer.flush()
+    apply_restatements(catalog.ledger, batches, run_id, writer.run_days)
 
 
 def _remap_batch(

@@ -88,7 +88,7 @@ def _stored(catalog: Catalog, wanted: pl.DataFrame) -> _Texts:
             f"""SELECT batch_id, case_id, terms.spelling, {columns[name]}
             FROM (FROM case_ids SEMI JOIN wanted USING (case_id))
             JOIN facts USING (case_no) JOIN terms ON term = case_version
-            WHERE {columns[name]} IS NOT NULL""",
+            WHERE day IS NOT NULL AND {columns[name]} IS NOT NULL""",
             wanted=wanted,
         )
         for batch_id, *row in rows:

@@ -36,14 +36,17 @@ class Sources:
         """For a file that matches no source, the settings of the one most like it."""
         if (found := self.matching(path)) or self.is_excluded(path):
             return found
-        sources = [source for source in self.all if isinstance(source, Source)]
         suffix = PurePosixPath(path).suffix.lower()
-        alike = [source for source in sources if source.path.lower().endswith(suffix)]
-        return [[*alike, *sources, Source(path=_NAMED)][0].model_copy(update={"path": _NAMED})]
+        sources = [source for source in self.all if isinstance(source, Source)]
+        sources.sort(key=lambda s: (not s.path.lower().endswith(suffix), len(_personal(s))))
+        model = next(iter(sources), Source(path=_NAMED))
+        constants = {key: value for key, value in model.set.items() if key not in _personal(model)}
+        return [model.model_copy(update={"path": _NAMED, "set": constants})]
 
     def for_known(self, file: KnownFile) -> list[FileSet]:
         """Empty if the file is excluded. One that nothing matches any more keeps its settings."""
-        last = recalled(file.sources)
+        # Attributes, though, stop applying when [[cases]] no longer names their file.
+        last: list[FileSet] = [s for s in recalled(file.sources) if isinstance(s, Source)]
         patterns = {source.path for source in last}
         if self.matching(file.path) or self.is_excluded(file.path) or _NAMED in patterns:
             found = self.for_new(file.path)
@@ -70,13 +73,21 @@ def is_named(file: KnownFile, sources: list[FileSet]) -> bool:
 
 
 def remembered(sources: list[FileSet]) -> str:
-    """Only sources of labels: attributes stop applying when [[cases]] no longer names them."""
-    kept = (source for source in sources if isinstance(source, Source))
-    return json.dumps([source.model_dump(mode="json", exclude_defaults=True) for source in kept])
+    return json.dumps(
+        [(isinstance(s, Source), s.model_dump(mode="json", exclude_defaults=True)) for s in sources]
+    )
 
 
 def recalled(text: str) -> list[FileSet]:
-    return [Source.model_validate(settings) for settings in json.loads(text)]
+    return [
+        (Source if has_labels else CaseFile).model_validate(settings)
+        for has_labels, settings in json.loads(text)
+    ]
+
+
+def _personal(source: Source) -> list[str]:
+    """The constants that say whose labels a source's own files hold, and no other file's."""
+    return [k for k, value in source.set.items() if k in ("rater", "role") and "{" not in value]
 
 
 def _excludes(source: FileSet, path: str) -> bool:

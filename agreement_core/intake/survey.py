@@ -86,7 +86,7 @@ def _follow_renames(
                     file.path, file.stamp, file.settings = (
                         found.path,
                         None,
-                        f"{file.settings} moved",
+                        "",
                     )
                     file.sources = remembered(sources.for_new(found.path))
 

@@ -7,7 +7,7 @@ import duckdb
 import polars as pl
 
 from agreement_core import sandbox
-from agreement_core.errors import ConfigError
+from agreement_core.errors import ConfigError, nearest
 from agreement_core.spelling import fold
 from agreement_core.sql import identifier
 
@@ -49,7 +49,7 @@ def typed(column: str, sql_type: str) -> str:
 
 
 def derive(
-    rows: pl.DataFrame, expressions: dict[str, str], types: dict[str, str]
+    rows: pl.DataFrame, expressions: dict[str, str], types: dict[str, str], known: Iterable[str]
 ) -> list[pl.Series]:
     """One column of text for each expression. Later expressions may use earlier ones."""
     with sandbox.connect() as db:
@@ -67,16 +67,21 @@ def derive(
                     *map(duckdb.SQLExpression, others), expression.alias(fold(name))
                 )
             except duckdb.Error as error:
-                raise _mistake(f"derive.{name}", error, types) from error
+                raise _mistake(f"derive.{name}", error, types, known) from error
         try:
             texts = [f"{identifier(fold(name))}::VARCHAR" for name in expressions]
             derived = table.select(", ".join(texts)).pl()
         except duckdb.Error as error:
-            raise _mistake("[derive]", error, types) from error
+            raise _mistake("[derive]", error, types, known) from error
     return [column.alias(fold(name)) for name, column in zip(expressions, derived, strict=True)]
 
 
-def _mistake(place: str, error: duckdb.Error, types: dict[str, str]) -> ConfigError:
+def _mistake(
+    place: str, error: duckdb.Error, types: dict[str, str], known: Iterable[str]
+) -> ConfigError:
+    if unknown := re.search(r'Referenced column "(.*?)" .*not found', str(error)):
+        hint = nearest(unknown[1], known)
+        return ConfigError(f"{place}: '{unknown[1]}' is no attribute of the cases. {hint}")
     words = [name for name, kind in types.items() if kind == "VARCHAR"]
     hint = (
         f" These are text, since not all their values are numbers: {', '.join(words)}. "

@@ -4,6 +4,7 @@ import polars as pl
 
 from agreement_core.config import Config
 from agreement_core.errors import ConfigError, nearest
+from agreement_core.mapping.layout import DEFAULT_QUESTION
 from agreement_core.pairing.codes import Role, State
 from agreement_core.pairing.count import SCOPE
 from agreement_core.pairing.terms import Terms
@@ -18,10 +19,12 @@ def survey_scopes(labels: pl.DataFrame, terms: Terms) -> tuple[list[Scope], set[
     """All scopes, oldest first, and those with too many raters to count each pair by slice."""
     is_first_pass = (pl.col("role") == Role.INDEPENDENT) & (pl.col("state") == State.LABEL)
     raters = labels.lazy().group_by(*SCOPE, rater=pl.when(is_first_pass).then("rater"))
+    is_rater = pl.col("rater").is_not_null()
     scopes = (
         raters.agg(FIRST_SIGHTING)
         .group_by(SCOPE)
-        .agg(pl.min("first_at", "first_run"), n_raters=pl.count("rater"))
+        # References or predictions that lack a rubric_version must not make '' the newest.
+        .agg(pl.col("first_at", "first_run").filter(is_rater).min(), n_raters=is_rater.sum())
         .collect()
     )
     ordered = oldest_first(scopes, "rubric_version", terms).sort("question", maintain_order=True)
@@ -34,6 +37,6 @@ def check_questions(config: Config, present: list[str]) -> None:
     undeclared = [name for name in present if fold(name) not in declared]
     for key in sorted(declared.keys() - set(map(fold, present))) if undeclared else ():
         name = declared[key]
-        raise ConfigError(
-            f"[questions.{name}] matches no question in the labels. {nearest(name, undeclared)}"
-        )
+        # Its files may be yet to come, unless the labels name no questions at all.
+        if hint := nearest(name, undeclared, only_slips=present != [DEFAULT_QUESTION]):
+            raise ConfigError(f"[questions.{name}] matches no question in the labels. {hint}")

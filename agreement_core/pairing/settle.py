@@ -68,29 +68,35 @@ def _moments(labels: pl.DataFrame) -> pl.DataFrame:
     sightings = pl.concat(
         [labels.with_columns(run="first_run"), redelivered.with_columns(run="last_run")]
     )
-    # Times order labels only when all have one. A discussion follows the first pass it is about.
-    all_timed = pl.col("labelled_at").is_not_null().all().over(RATING)
-    order = ["time", "discussed", "run"]
+    # Times order labels where all have one: all of the rater's, or else all that a run brought.
+    # A discussion follows the first pass that it is about.
+    all_timed = pl.col("labelled_at").is_not_null().all()
+    order = {
+        "time": pl.when(all_timed.over(RATING)).then("labelled_at"),
+        "discussed": pl.col("role") == Role.DISCUSSED,
+        "run": pl.col("run"),
+        "time_in_run": pl.when(all_timed.over(*RATING, "run")).then("labelled_at"),
+    }
     return (
-        sightings.with_columns(
-            time=pl.when(all_timed).then("labelled_at"), discussed=pl.col("role") == Role.DISCUSSED
-        )
+        sightings.with_columns(**order)
         .sort(*RATING, *order)
         .with_columns(moment=pl.struct(*RATING, *order).rle_id().cast(pl.Int64))
         .group_by(*RATING, "moment", "label")
-        .agg(pl.col("day").min())
+        .agg(pl.col("day").min(), written=pl.col("first_run").max())
         .sort("moment")
     )
 
 
 def _ends(moments: pl.DataFrame) -> pl.DataFrame:
     moment, same_label = pl.col("moment"), [*RATING, "label"]
+    # A delivery that repeats old rows beside a new one means the new one; failing that, one that
+    # repeats an old label beside a new one does.
+    novelty = pl.struct("written", moment.min().over(same_label)).rank("dense")
     marked = moments.with_columns(
         is_new=(moment - moment.shift().over(same_label) != 1).fill_null(True),
         is_first=moment == moment.min().over(RATING),
-        # A delivery that repeats an old label beside a new one means the new one.
-        arrival=pl.when(moment == moment.max().over(RATING)).then(moment.min().over(same_label)),
-    ).with_columns(is_last=(pl.col("arrival") == pl.col("arrival").max().over(RATING)))
+        novelty=pl.when(moment == moment.max().over(RATING)).then(novelty),
+    ).with_columns(is_last=pl.col("novelty") == pl.col("novelty").max().over(RATING))
 
     def label_at(end: str) -> pl.Expr:
         label = pl.col("label").filter(end).first()

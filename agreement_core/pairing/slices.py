@@ -1,5 +1,6 @@
 """Gives each unit its value of each slice."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -11,7 +12,8 @@ from agreement_core.pairing.groups import Groups
 from agreement_core.pairing.terms import Terms, slice_kind
 from agreement_core.spelling import fold
 
-CASE_VERSION = ["case_no", "case_version"]
+CASE = "#case"  # `case_no` in a frame of attributes, where a column may well have that name
+CASE_VERSION = [CASE, "case_version"]
 
 
 def slice_columns(config: Config) -> list[str]:
@@ -22,14 +24,15 @@ def slice_columns(config: Config) -> list[str]:
 class Slicer:
     config: Config
     types: dict[str, str]  # the SQL type of each attribute that `derive` mentions
+    known: Sequence[str] = ()  # all attributes, for the message about a mistyped one
 
     def add_slices(self, units: pl.DataFrame, facts: pl.DataFrame, terms: Terms) -> pl.DataFrame:
-        """`facts` has `case_no`, `case_version` and the attributes named by `needed`."""
+        """`facts` has CASE_VERSION and the attributes named by `needed`."""
         if not self.config.slices:
             return units
         rows = self.attributes(units, facts)
         # Units and facts are grouped together, so that each finds the other by index.
-        both = pl.concat([units[CASE_VERSION], rows[CASE_VERSION]])
+        both = pl.concat([case_versions(units), rows[CASE_VERSION]])
         cases = Groups.by(both.get_columns())
         of_unit, facts_of = (
             cases.index[: units.height],
@@ -50,7 +53,7 @@ class Slicer:
         rows = facts.filter(~is_general)
         if rows.height < facts.height:
             general = facts.filter(is_general).drop("case_version")
-            spread = units.select(CASE_VERSION).unique().join(general, on="case_no")
+            spread = case_versions(units).unique().join(general, on=CASE)
             rows = pl.concat([rows, spread], how="diagonal")
         if not self.config.derive:
             return rows
@@ -60,7 +63,11 @@ class Slicer:
             for name in self.types
             if rows[name].has_nulls()
         )
-        return rows.with_columns(derive(filled, self.config.derive, self.types))
+        return rows.with_columns(derive(filled, self.config.derive, self.types, self.known))
+
+
+def case_versions(units: pl.DataFrame) -> pl.DataFrame:
+    return units["case_no", "case_version"].rename({"case_no": CASE})
 
 
 def needed(config: Config, attributes: list[str], names: tuple[str, ...]) -> list[str]:
@@ -69,16 +76,17 @@ def needed(config: Config, attributes: list[str], names: tuple[str, ...]) -> lis
     return [attribute for attribute in attributes if attribute in wanted]
 
 
-def check_attributes(config: Config, attributes: list[str]) -> None:
+def check_attributes(config: Config, attributes: list[str], only_slips: bool = False) -> None:
+    """With `only_slips`, a name may be unknown unless it is very like a known one."""
     known = [*attributes, *map(fold, config.derive)]
     shown = [name for name in config.show if fold(name) != "text"]
     for key, names in {"slices": config.slices, "show": shown}.items():
-        for name in names:
-            if fold(name) not in known:
-                hint = nearest(name, known) or "The files have no columns besides the labels."
+        for name in (name for name in names if fold(name) not in known):
+            hint = nearest(name, known, only_slips=only_slips)
+            if hint or not only_slips:
                 raise ConfigError(
-                    f"`{key}` names '{name}', which is no attribute of the cases "
-                    f"and is not under [derive]. {hint}"
+                    f"`{key}` names '{name}', which is no attribute of the cases and is not under "
+                    f"[derive]. {hint or 'The files have no columns besides the labels.'}"
                 )
 
 

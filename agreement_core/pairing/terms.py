@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from agreement_core.pairing.groups import Groups
-from agreement_core.spelling import fold
+from agreement_core.spelling import fold, fold_slice
 
 TERM = pl.Int32
 
@@ -35,7 +35,8 @@ class Terms:
         self._spellings = pl.Series([], dtype=pl.String)
 
     def number(self, kind: str, spelling: str) -> int:
-        key = spelling if kind in (VERSION, PATTERN) else fold(spelling)
+        folded = fold_slice if kind.startswith("slice:") else fold
+        key = spelling if kind in (VERSION, PATTERN) else folded(spelling)
         number = self._numbers.setdefault((kind, key), len(self.rows))
         if number == len(self.rows):
             self.rows.append((kind, key, spelling))

@@ -23,7 +23,7 @@ _MOST_CHARACTERS = 1500
 def alert_refusals(run: Run) -> None:
     """Once for each refusal, as for a review. A message that did not get out is tried again."""
     urls = run.config.reviews.notify
-    if not (urls and run.request.notify):
+    if not (urls and run.request.notify and run.is_latest):
         return
     files = "SELECT path, sha256, reason FROM published.files WHERE status = 'refused' ORDER BY 1"
     refused = {

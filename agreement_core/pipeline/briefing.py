@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from agreement_core import wording
+from agreement_core.pipeline.record import file_rows
 from agreement_core.pipeline.run import Run
 from agreement_core.reviews.describe import describe
 from agreement_core.reviews.queue import Queue
@@ -86,8 +87,7 @@ def brief(run: Run) -> Briefing:
     live = [review for review in Queue(run.ledger).reviews if review.is_live]
     opened = [review for review in live if review.opened_run == run.run_id]
     sections += [_reviews(live, opened)] if live else []
-    files = run.ledger.rows("SELECT path, reason FROM published.files WHERE status = 'refused'")
-    refused = [f"{path}: {reason}" for path, reason in files]
+    refused = [f"{f['path']}: {f['reason']}" for f in file_rows(run.intake) if f["reason"]]
     general = notes.filter(pl.col("question").is_null())["note"].to_list()
     sections.append(_files(run, rows("runs").row(0, named=True), refused, general))
     order = [

@@ -159,6 +159,11 @@ def _nothing_compared(counts: Counts, whole: dict[str, int]) -> str:
             "Raters gave several labels to one id. If the ids repeat, use a compound case_id in "
             "`columns`; if the rows answer different questions, map the column `question`."
         )
+    if not counts.raters and counts.labels:
+        return (
+            "There are references or predictions, but no independent labels. If those are under "
+            'another rubric_version, give this source set = { rubric_version = "…" }.'
+        )
     if not counts.raters:
         return (
             "There are no independent labels. Check that `columns` maps label to the right column, "

@@ -142,9 +142,10 @@ def _trend(
         rows = load_periods(ledger, name, scope, run.config.trend, starts)
         return name_terms(rows, ledger.terms, respelled)
 
-    by_period = replace(
-        counts,
-        cases=periods("cases", starts),
-        pairs=periods("pairs", starts if headline(counts)[0] == "cohen_kappa" else []),
+    cases = periods("cases", starts)
+    pairs = periods("pairs", starts if headline(counts)[0] == "cohen_kappa" else [])
+    group = ["slice_name", "slice_value", "period_start"]
+    rows = score_trend(replace(counts, cases=cases, pairs=pairs)).join(
+        cases.group_by(group).agg(pl.max("last_day")), on=group, maintain_order="left"
     )
-    return keyed("trend", score_trend(by_period), counts, run.run_id, run.as_of)
+    return keyed("trend", rows, counts, run.run_id, run.as_of)

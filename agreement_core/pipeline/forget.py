@@ -11,13 +11,14 @@ from agreement_core.errors import StoreError
 from agreement_core.intake.forget import forget_cases, forget_files
 from agreement_core.intake.intake import Intake
 from agreement_core.intake.locations import relative
-from agreement_core.pipeline.record import record_files
+from agreement_core.pipeline.record import file_rows
+from agreement_core.pipeline.safeguards import anchored
 from agreement_core.progress import Progress
 from agreement_core.publish import publish_everything
 from agreement_core.store import cases
 from agreement_core.store.folder import open_ledger, rewrite_ledger
 from agreement_core.store.ledger import Ledger
-from agreement_core.store.published import PastRun, latest_run
+from agreement_core.store.published import PastRun, latest_run, replace_rows
 
 
 def forget(project: Project, files: Sequence[Path], ids: Sequence[str], progress: Progress) -> None:
@@ -25,7 +26,7 @@ def forget(project: Project, files: Sequence[Path], ids: Sequence[str], progress
         if (latest := latest_run(ledger)) is None:
             raise StoreError(f"The store {project.store} has no run yet, so nothing to forget.")
         # Under the latest run's config: forgetting must not apply a change that no run has seen.
-        project = project.model_copy(update={"config": latest.config})
+        project = anchored(project, ledger).model_copy(update={"config": latest.config})
         with ledger.transaction():
             last_run = max(ledger.run_days())
             intake = Intake(ledger, project, last_run, latest.as_of, progress)
@@ -54,7 +55,7 @@ def _erase(intake: Intake, paths: list[str], ids: list[str]) -> None:
     if ids:
         forget_cases(intake, ids)
     intake.finish()
-    record_files(intake)
+    replace_rows(ledger, "files", file_rows(intake))
     for case_id in ids:
         ledger.execute(
             """UPDATE published.notes SET note = replace(note, $quoted, '(forgotten)')
@@ -74,6 +75,7 @@ def _realign(ledger: Ledger, latest: PastRun, progress: Progress) -> None:
     cases.clear_touched(ledger)
     ledger.execute("""
         DELETE FROM label_history WHERE from_run = to_run;
+        DELETE FROM restatements WHERE case_no NOT IN (SELECT case_no FROM facts);
         DELETE FROM case_ids
         WHERE case_no NOT IN (SELECT case_no FROM facts UNION ALL SELECT case_no FROM label_history)
     """)

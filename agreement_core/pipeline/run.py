@@ -32,12 +32,6 @@ class Request:
     def __post_init__(self) -> None:
         if self.replace and not self.files:
             raise UsageError("--replace drops earlier content, so it needs the FILE to be named.")
-        # A day's grace, for those east of Greenwich.
-        if self.as_of and self.as_of > now().date() + dt.timedelta(days=1):
-            raise UsageError(
-                f"{self.as_of} is in the future. A run for it would stay the latest, and hide "
-                "every night until then. Give a day that has begun."
-            )
 
 
 class Run:

@@ -6,23 +6,26 @@ from dataclasses import replace
 
 from agreement_core.config import Project
 from agreement_core.diagnose.refresh import outdate_diagnosis, refresh_diagnosis
-from agreement_core.errors import NoInputError, UsageError
+from agreement_core.errors import UsageError
 from agreement_core.intake.intake import Intake
 from agreement_core.intake.survey import list_files, named_files
-from agreement_core.pairing.scopes import check_questions
-from agreement_core.pairing.slices import check_attributes
 from agreement_core.pipeline.alerts import alert_refusals
 from agreement_core.pipeline.briefing import Briefing, brief
 from agreement_core.pipeline.compute import compute
 from agreement_core.pipeline.record import record
 from agreement_core.pipeline.review import notify, review
 from agreement_core.pipeline.run import Request, Run
+from agreement_core.pipeline.safeguards import (
+    anchored,
+    require_config,
+    require_files,
+    require_input,
+)
 from agreement_core.progress import Progress
 from agreement_core.publish import publish_everything
 from agreement_core.publish.database import refuse_newer_results
 from agreement_core.store import cases
-from agreement_core.store.folder import LEDGER, open_ledger
-from agreement_core.store.labels import attribute_columns
+from agreement_core.store.folder import open_ledger
 from agreement_core.store.ledger import Ledger
 
 Step = Callable[[Run], None]
@@ -37,12 +40,11 @@ def ingest(run: Run) -> None:
     """Reads, validates and stores what changed."""
     request = run.request
     run.intake = intake = Intake(run.ledger, run.project, run.run_id, run.as_of, run.progress)
-    replaced = named_files(run.project, request.files) if request.replace else {}
     if request.full:
         cases.discard_alignment(run.ledger)
         run.ledger.start_generation()
-    intake.take(run.listed, replaced, request.full)
-    _require_input(run)
+    intake.take(run.listed, named_files(run.project, request.files), request.replace, request.full)
+    require_input(run)
 
 
 def align(run: Run) -> None:
@@ -107,18 +109,12 @@ def backfill(project: Project, first: dt.date, last: dt.date, progress: Progress
 
 def check(project: Project, request: Request, progress: Progress) -> Briefing:
     """The same reading and the same numbers, on a ledger in memory."""
+    require_files(project, request)
     run = Run(Ledger(None), project, request, progress)
     with run.ledger.db:
         for step in [*_MEASURING, record]:
             step(run)
         return brief(run)
-
-
-def require_files(project: Project, request: Request) -> None:
-    """Fails before a store is made, or a server started, for nothing."""
-    named_files(project, request.files)
-    if not (project.store / LEDGER).exists() and not list_files(project, request.files):
-        raise _no_files(project)
 
 
 def _run_each(
@@ -128,7 +124,8 @@ def _run_each(
     is_one = len(requests) == 1
     with open_ledger(project.store, create=True) as ledger:
         refuse_newer_results(ledger, project.store)
-        intake = None
+        require_config(project, ledger)
+        project, intake = anchored(project, ledger), None
         for request in requests if is_one else progress.track("Backfilling", requests):
             run = Run(ledger, project, request, progress if is_one else Progress())
             if intake:  # a backfill reads the files once
@@ -141,33 +138,3 @@ def _run_each(
         for step in _AFTER_COMMIT:
             call(step, run)
         return brief(run)
-
-
-def _require_input(run: Run) -> None:
-    """Stops a run that could only publish emptiness, or that a slip in the config would distort."""
-    intake = run.intake
-    sources = [file for file in intake.counted() if file.sources != "[]"]
-    problems = [f"{f.name}: {why}" for f in intake.counted() if (why := intake.catalog.problem(f))]
-    if not any(file.content and not file.misfit for file in sources):
-        if problems:
-            raise NoInputError("\n".join(["No file could be read.", *problems[:10]]))
-        if run.previous is None:
-            raise _no_files(run.project)
-    if not problems and run.ledger.value("SELECT 1 FROM labels LIMIT 1"):
-        check_attributes(run.config, list(attribute_columns(run.ledger)))
-    if not problems and run.config.questions:
-        run.ledger.save_terms()
-        present = "SELECT spelling FROM terms WHERE term IN (SELECT question FROM labels)"
-        check_questions(run.config, [name for (name,) in run.ledger.rows(present)])
-
-
-def _no_files(project: Project) -> NoInputError:
-    if patterns := [source.path for source in project.config.sources]:
-        return NoInputError(
-            f"No file matches {', '.join(patterns)} in {project.folder}. "
-            "Check `path` and `exclude` under [[sources]]."
-        )
-    return NoInputError(
-        "There is nothing to read. Name a FILE, or write an agreement.toml with "
-        "`agreement init FILE...`."
-    )

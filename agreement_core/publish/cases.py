@@ -9,7 +9,7 @@ import polars as pl
 from agreement_core.config import Config
 from agreement_core.pairing.codes import Basis, Role, names
 from agreement_core.pairing.groups import Groups
-from agreement_core.pairing.slices import CASE_VERSION, Slicer, needed, slice_columns
+from agreement_core.pairing.slices import CASE_VERSION, Slicer, case_versions, needed, slice_columns
 from agreement_core.schemas.cases import CASE_LABELS, DISAGREEMENTS, FORMER_CASE_LABELS
 from agreement_core.schemas.table import TEXT, Table, optional
 from agreement_core.spelling import MEMBER_SEPARATOR, fold
@@ -131,19 +131,12 @@ class CaseTables:
 
     def _with_shown(self, units: pl.DataFrame) -> pl.DataFrame:
         attributes = list(attribute_columns(self.ledger))
-        present = [
-            name for name in self.shown if name in {*attributes, *map(fold, self.config.derive)}
-        ]
-        absent = {
-            title: pl.lit(None, TEXT) for name, title in self.shown.items() if name not in present
-        }
+        present = tuple(self.shown.keys() & {*attributes, *map(fold, self.config.derive)})
+        units = units.with_columns(**dict.fromkeys(self.shown.values(), pl.lit(None, TEXT)))
         if not present or self.outline is None:
-            return units.with_columns(
-                **{title: pl.lit(None, TEXT) for title in self.shown.values()}
-            )
-        facts = load_facts(
-            self.ledger, units, needed(self.config, attributes, tuple(present)), self.cutoff
-        )
+            return units
+        names = needed(self.config, attributes, present)
+        facts = load_facts(self.ledger, units, names, self.cutoff)
         rows = Slicer(self.config, self.outline.types).attributes(units, facts)
         values = rows.group_by(CASE_VERSION).agg(
             pl.when(pl.col(name).min() != pl.col(name).max())
@@ -152,9 +145,8 @@ class CaseTables:
             .alias(self.shown[name])
             for name in present
         )
-        return units.join(values, on=CASE_VERSION, how="left", maintain_order="left").with_columns(
-            **absent
-        )
+        found = case_versions(units).join(values, CASE_VERSION, "left", maintain_order="left")
+        return units.with_columns(found.drop(CASE_VERSION))
 
     def _insert(self, table: Table, rows: pl.DataFrame) -> None:
         if rows.is_empty():

@@ -9,7 +9,7 @@ from agreement_core.config.reviews import Floor
 from agreement_core.errors import nearest
 from agreement_core.reviews.describe import place
 from agreement_core.reviews.review import WHOLE, Cause, Figures, Review, Subject
-from agreement_core.spelling import fold
+from agreement_core.spelling import fold, fold_slice
 from agreement_core.wording import listed
 
 
@@ -94,9 +94,9 @@ def _applies(floor: Floor, row: dict[str, Any]) -> bool:
         "question": row["question"] if floor.question is None else floor.question,
         "class": floor.class_,
         "slice_name": name,
-        "slice_value": value if has_value else row["slice_value"],
     }
-    return all(
+    is_its_slice = not has_value or fold_slice(value) == fold_slice(row["slice_value"])
+    return is_its_slice and all(
         (text and fold(text)) == (row[key] and fold(row[key])) for key, text in wanted.items()
     )
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from pydantic import BaseModel
 
-from agreement_core.spelling import fold
+from agreement_core.spelling import fold, fold_slice
 
 
 class Cause(StrEnum):
@@ -38,7 +38,8 @@ class Subject:
     key: tuple[str, str] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "key", (fold(self.slice_name), fold(self.name)))
+        name = fold_slice(self.name) if self.kind == "slice" else fold(self.name)
+        object.__setattr__(self, "key", (fold(self.slice_name), name))
 
     @property
     def family(self) -> tuple[str, str]:

@@ -74,8 +74,8 @@ def realign(
         _touch_between(ledger, earlier.cutoff, cutoff)
         _retract(ledger, earlier, writer)
 
-    slicer, terms = Slicer(config, outline.types), ledger.terms
-    attributes = needed(config, list(attribute_columns(ledger)), config.slices)
+    slicer, terms = Slicer(config, outline.types, list(attribute_columns(ledger))), ledger.terms
+    attributes = needed(config, list(slicer.known), config.slices)
     touched = _IN_RANGE if movement.everything else _TOUCHED
 
     def load(bounds: dict[str, int]) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -28,7 +28,7 @@ class KnownFile:
     path: str
     sheet: str | None
     sources: str = "[]"  # those that it was last read under, as JSON
-    settings: str = ""  # a digest of all in the config that bears on its labels
+    settings: str = ""  # a digest of all in the config that bears on its labels; empty if unknown
     is_counted: bool = True  # False while it is excluded
     is_gone: bool = False
     stamp: str | None = None  # its size and times, when those can be trusted to show a change

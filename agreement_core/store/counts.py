@@ -125,7 +125,7 @@ def load_periods(
     """First-pass counts summed by `period_start`: for the periods that `starts` names, or all."""
     return ledger.frame(
         f"""SELECT * EXCLUDE (day, n), date_trunc($period, day)::DATE AS period_start,
-            sum(n)::BIGINT AS n
+            max(day) AS last_day, sum(n)::BIGINT AS n
         FROM daily_{name}
         WHERE question = $question AND rubric_version = $rubric AND day >= $earliest
             AND comparison = {Comparison.INDEPENDENT.value}

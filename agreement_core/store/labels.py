@@ -11,6 +11,7 @@ import polars as pl
 from agreement_core.mapping.mapped import FACT_KEYS, Mapped
 from agreement_core.pairing.encode import encode_labels
 from agreement_core.pairing.groups import Groups
+from agreement_core.pairing.slices import CASE_VERSION
 from agreement_core.pairing.terms import VERSION
 from agreement_core.store.ledger import Ledger, script
 
@@ -94,6 +95,7 @@ class LabelWriter:
         origins = pl.DataFrame([origin for origin, _ in pending]).cast(pl.Int32)
         origins = origins.with_columns(
             day=pl.Series([self.run_days[origin.first_run] for origin, _ in pending]),
+            has_labels=pl.Series([rows.labels.height > 0 for rows in parts]),
             first_id=pl.Series(np.cumsum([0, *(len(rows.ids) for rows in parts[:-1])])),
         )
         numbers = self._number_cases(pl.concat(rows.ids for rows in parts))
@@ -103,10 +105,10 @@ class LabelWriter:
             "batch_id",
             "case_no",
             self.ledger.terms.encode(VERSION, facts["case_version"]),
-            pl.when(pl.col("case_version").is_not_null()).then("day"),
+            pl.when("has_labels").then("day"),
             pl.col("^a_.*$"),
         )
-        self.ledger.insert("labels", encode_labels(labels, self.ledger.terms))
+        self.ledger.insert("labels", encode_labels(labels.drop("has_labels"), self.ledger.terms))
         self.ledger.insert("facts", facts)
         self.ledger.insert("touched", numbers.to_frame())
 
@@ -164,7 +166,7 @@ def add_attributes(ledger: Ledger, names: list[str]) -> dict[str, str]:
 def load_facts(
     ledger: Ledger, cases: pl.DataFrame, names: list[str], cutoff: dt.date
 ) -> pl.DataFrame:
-    """`case_no`, `case_version` and the named attributes, for the `case_no`s in `cases`."""
+    """CASE_VERSION and the named attributes, for the `case_no`s in `cases`."""
     columns = attribute_columns(ledger)
     selected = ["case_no", "case_version", *(columns[name] for name in names)]
     facts = ledger.frame(
@@ -175,4 +177,4 @@ def load_facts(
         high=cases["case_no"].max(),
         cutoff=cutoff,
     )
-    return facts.rename(dict(zip(selected[2:], names, strict=True)))
+    return facts.rename(dict(zip(selected, [*CASE_VERSION, *names], strict=True)))

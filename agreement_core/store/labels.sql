@@ -23,8 +23,8 @@ CREATE OR REPLACE TABLE labels (
 CREATE OR REPLACE TABLE facts (
     batch_id INTEGER NOT NULL,
     case_no INTEGER NOT NULL,
-    case_version INTEGER,  -- NULL, like day, for a file under [[cases]]
-    day DATE
+    case_version INTEGER,  -- NULL when they are true of every version
+    day DATE  -- NULL for a file under [[cases]]
 );
 
 CREATE OR REPLACE TABLE attributes (attribute INTEGER NOT NULL, name VARCHAR NOT NULL);

@@ -49,8 +49,24 @@ CREATE TABLE holdings (
     fault VARCHAR
 );
 
--- Digests of forgotten case ids and file contents, so that a later export cannot bring them back.
-CREATE TABLE forgotten (kind VARCHAR NOT NULL, sha256 VARCHAR NOT NULL);
+-- The digest of each forgotten case's id, and of each forgotten file's path and content.
+CREATE TABLE forgotten (kind VARCHAR NOT NULL, sha256 VARCHAR NOT NULL, content VARCHAR);
+
+-- Labels that run_id brought again in an edited row; see restatements.py.
+CREATE TABLE restatements (
+    batch_id INTEGER NOT NULL,
+    run_id INTEGER NOT NULL,
+    former_batch INTEGER NOT NULL,
+    first_run INTEGER NOT NULL,
+    case_no INTEGER NOT NULL,
+    question INTEGER NOT NULL,
+    case_version INTEGER NOT NULL,
+    rubric_version INTEGER NOT NULL,
+    rater INTEGER,
+    state UTINYINT NOT NULL,
+    label INTEGER,
+    labelled_at TIMESTAMP
+);
 
 CREATE TABLE terms (
     term INTEGER NOT NULL,

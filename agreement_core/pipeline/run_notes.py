@@ -1,0 +1,92 @@
+"""What a run has to say about its files and its config, as topics with sentences."""
+
+from collections.abc import Iterator
+
+from agreement_core.errors import nearest
+from agreement_core.intake.intake import Intake
+from agreement_core.intake.locations import matches
+from agreement_core.pairing.codes import Role
+from agreement_core.pipeline.run import Run, now
+from agreement_core.spelling import fold
+from agreement_core.wording import counted, listed
+
+Note = tuple[str, str]
+
+_EDITS = {
+    "revised": ("label", "revised (the first pass is kept)"),
+    "kept": ("label", "vanished but kept"),
+    "mixed": ("case", "with an edited attribute, which becomes (mixed)"),
+    "corrected": ("label", "corrected"),
+    "withdrawn": ("label", "withdrawn"),
+    "described": ("case", "with a corrected attribute"),
+    "completed": ("last row", "that had been cut short, read again"),
+}
+
+
+def run_notes(run: Run) -> Iterator[Note]:
+    yield from _on_the_day(run)
+    if run.intake.run_id == run.run_id:  # a backfill reads its files on the first day only
+        yield from _on_edits(run.intake)
+    yield from _on_files(run.intake)
+    yield from _on_sources(run)
+    yield from _on_roles(run)
+
+
+def _on_the_day(run: Run) -> Iterator[Note]:
+    if not run.is_latest and run.previous:
+        latest = f"Run {run.previous.run_id}, as of {run.previous.as_of}, is still the latest."
+        yield "history", f"This run is for an earlier day, so it only adds history. {latest}"
+    elif run.as_of > now().date():
+        yield "history", f"{run.as_of} is in the future: runs until then will only add history."
+    if not run.outline.rubrics:
+        when = f" made by {run.as_of}; try a later --as-of" if run.request.as_of else ""
+        yield "nothing_compared", f"Nothing could be compared: the files hold no labels{when}."
+
+
+def _on_edits(intake: Intake) -> Iterator[Note]:
+    for name, edits in intake.rewrites.edits.items():
+        parts = [
+            f"{counted(edits[k], noun)} {fate}" for k, (noun, fate) in _EDITS.items() if edits[k]
+        ]
+        note = f"{name} changed: {', '.join(parts)}."
+        if edits["revised"] or edits["kept"] or edits["mixed"]:
+            note += f" If its earlier content was wrong, run `agreement run --replace {name}`."
+        if parts:
+            yield "edits", note
+
+
+def _on_files(intake: Intake) -> Iterator[Note]:
+    for name in intake.unfinished:
+        yield "unfinished", f"{name} is being written, and is left for the next run."
+    for name in intake.ignored:
+        again = f"To count it again, run `agreement run {name}`."
+        yield "forgotten", f"{name} was forgotten, so it is not read. {again}"
+    sayers: dict[str, list[str]] = {}
+    for file in intake.counted():
+        for note in (*file.reader_notes, *file.notes):
+            sayers.setdefault(note, []).append(file.name)
+    for note, names in sayers.items():
+        yield "file", f"{listed(names)}: {note}"
+
+
+def _on_sources(run: Run) -> Iterator[Note]:
+    sources, files = run.intake.sources, run.intake.counted()
+    for source in [] if run.request.files else sources.all:
+        if not any(matches(source.path, file.path) for file in run.intake.catalog.files):
+            yield "config", f"The source '{source.path}' matches no file."
+    has_changed = run.previous and run.previous.config.sources != run.config.sources
+    if has_changed and (strays := [f.name for f in files if not sources.matching(f.path)]):
+        remedy = "`exclude` them, or give another project its own --store"
+        yield "config", f"No source matches {listed(strays)}, but they still count: {remedy}."
+
+
+def _on_roles(run: Run) -> Iterator[Note]:
+    """A mistyped name would leave a model or a lead among the independent raters."""
+    used = run.ledger.rows("SELECT DISTINCT key, role FROM total_usage JOIN terms ON term = rater")
+    raters = {key for key, _ in used}
+    has_references = any(role == Role.REFERENCE for _, role in used)  # they lose their names
+    for role, names in run.config.roles if raters else ():
+        for name in names:
+            if fold(name) not in raters and not (role == "reference" and has_references):
+                hint = nearest(name, sorted(raters))
+                yield "config", f"roles.{role} names '{name}', who has no labels. {hint}"
