@@ -5,6 +5,7 @@ Each returns, in the order of the jobs, what the task returned or why it could n
 
 import multiprocessing
 import os
+import signal
 import threading
 from collections.abc import Sequence
 from typing import Any, TypeVar
@@ -27,7 +28,12 @@ def in_own_processes(task: Task[..., Result], jobs: Sequence[Job]) -> list[Resul
     for job in jobs:
         with ProcessPoolTaskRunner(max_workers=1, initializer=_end_with_parent) as runner:
             future: PrefectFuture[Result] = runner.submit(task, job)
-            results.append(_result(future))
+            try:
+                results.append(_result(future))
+            except BaseException:  # Ctrl-C or SIGTERM: the pool would wait for the job to end
+                for child in multiprocessing.active_children():
+                    child.kill()
+                raise
     return results
 
 
@@ -68,7 +74,8 @@ def _result(future: PrefectFuture[Result]) -> Result | Exception:
 
 
 def _end_with_parent() -> None:
-    """A pool's process would otherwise wait for ever for a parent that was killed."""
+    """The parent alone answers Ctrl-C. If it is killed, a pool's process would wait for ever."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:
         if parent := multiprocessing.parent_process():

@@ -1,5 +1,6 @@
 """Runs a flow from the command line: quietly, on the configured server or a temporary one."""
 
+import signal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,6 +46,8 @@ def run_all(server: Standby | None, folder: Path, dask: str | None) -> list["Out
     keep_the_terminal_quiet()
     from agreement_core.flows.projects import many_projects
 
+    # Polars' handler resumes any wait that Ctrl-C breaks into, and this process only waits.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with connected(server) as own_address:
         if own_address and dask and not _is_on_this_machine(dask):
             raise UsageError(

@@ -47,15 +47,15 @@ def many_projects(folder: str, dask: str | None = None) -> State[Any]:
     jobs = [{"config": str(c), "store": str(s)} for c, s in projects_in(Path(folder)).items()]
     # Not a decorator, so that other processes import the function rather than get a copy of it.
     each = Task(run_project, task_run_name="{config}", cache_policy=NO_CACHE, persist_result=False)
-    with ExitStack() as alerts:  # a cluster that is down fails them all
-        for job in jobs:
-            alerts.enter_context(failure_alerted(Path(job["config"])))
+    with ExitStack() as stack:
+        stack.callback(_close_abandoned_runs)
+        for job in jobs:  # a cluster that is down fails them all
+            stack.enter_context(failure_alerted(Path(job["config"])))
         results = on_cluster(each, jobs, dask) if dask else in_own_processes(each, jobs)
     outcomes = [
         result if isinstance(result, Outcome) else _lost(job["config"], result)
         for job, result in zip(jobs, results, strict=True)
     ]
-    _close_abandoned_runs()
     create_table_artifact([vars(outcome) for outcome in outcomes], key="agreement-projects")
 
     statuses = [outcome.status for outcome in outcomes]

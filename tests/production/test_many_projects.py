@@ -94,6 +94,8 @@ def test_no_process_outlives_a_stopped_run(campaign, folder, prefect, how):
         eventually(lambda: not run.family(), "its processes to end")
         assert "Traceback" not in run.text
     assert not (folder / "b-store").exists()
+    if how == "Ctrl-C":
+        assert [run["state_name"] for run in prefect.flow_runs(folder)] == ["Crashed", "Crashed"]
 
 
 @pytest.mark.production
