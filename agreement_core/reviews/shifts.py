@@ -7,6 +7,8 @@ import numpy as np
 from agreement_core.reviews.scan import Cut, Scan
 
 FEWEST_DRY_DAYS = 3
+# A class has few disputes, so over a day or two its confusion can pass for rarity.
+_FEWEST_RARE_DAYS = 5
 _DRY = 0.5  # of the usual double review
 
 
@@ -17,7 +19,9 @@ def mix_shifts(scan: Scan, min_drop: float, false_alarms: float) -> Iterator[Cut
     if not (z > bar).any():
         return
     fall = scan.disputes.baseline.rate * (1 / variety.recent.rate - 1 / variety.baseline.rate)
-    fits = ((fall >= min_drop) | (variety.recent.x == 0)) & scan.is_down_to_mix
+    is_settled = ~scan.is_class | (scan.days_after(scan.bounds[1]) >= _FEWEST_RARE_DAYS)
+    is_gone = variety.recent.x == 0
+    fits = (is_gone | (fall >= min_drop) & is_settled) & scan.is_down_to_mix
     # A slice's shift moves all of its classes, so it goes before them.
     found = scan.strongest(z, bar, fits)
     yield from sorted(found, key=lambda cut: scan.is_class[cut.row, 0])

@@ -87,6 +87,18 @@ def test_a_slice_that_becomes_one_class_is_a_shift_in_the_mix(found):
     assert found(labelled(BEFORE), labelled(AFTER, truth=truth)) == [("mix_shift", "ja")]
 
 
+def test_a_class_that_gets_rarer_among_raters_as_good_as_ever_is_a_shift_in_the_mix(found):
+    def days(numbers, share):
+        def truth(rng, locales):
+            return rng.choice(CLASSES, len(locales), p=[0.4 - share, 0.3, 0.3, share])
+
+        rows = labelled(numbers, truth=truth, cases=1000)
+        slips = pl.int_range(pl.len()).shuffle(1) % 200 == 0
+        return rows.with_columns(label=pl.when(slips).then(pl.lit("d")).otherwise("label"))
+
+    assert found(days(BEFORE, 0.08), days(range(10, 16), 0.015)) == [("mix_shift", "d")]
+
+
 def test_a_class_that_every_rater_stops_giving_is_a_shift_in_the_mix(found):
     after = labelled(AFTER).with_columns(pl.col("label").replace("d", "a"))
     assert found(labelled(BEFORE), after) == [("mix_shift", "d")]
