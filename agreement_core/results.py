@@ -10,6 +10,7 @@ import duckdb
 import polars as pl
 
 from agreement_core.errors import QueryError, StoreError
+from agreement_core.sandbox import LOCKDOWN
 from agreement_core.sql import identifier, literal
 from agreement_core.versions import refuse_newer
 
@@ -31,16 +32,8 @@ class Results:
         # Attached, because `connect` hands back an older file while this process has one open.
         self.db = duckdb.connect(config={"autoinstall_known_extensions": False})
         try:
-            self.db.execute(f"""
-                ATTACH {literal(self.path)} AS results (READ_ONLY);
-                USE results;
-                SET TimeZone = 'UTC';
-                SET enable_progress_bar = false;
-                SET python_enable_replacements = false;
-                SET temp_directory = '';
-                SET enable_external_access = false;
-                SET lock_configuration = true;
-            """)
+            self.db.execute(f"ATTACH {literal(self.path)} AS results (READ_ONLY); USE results")
+            self.db.execute(LOCKDOWN)
             info = self.db.sql("SELECT format_version, tool_version FROM store_info").fetchall()
         except duckdb.Error as error:
             raise StoreError(

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 # In order: nothing can be set after the lock.
-_SETTINGS = """
+LOCKDOWN = """
     SET TimeZone = 'UTC';
     SET enable_progress_bar = false;
     SET python_enable_replacements = false;
@@ -29,5 +29,5 @@ def connect() -> "DuckDBPyConnection":
             "memory_limit": MAX_QUERY_MEMORY,
         }
     )
-    connection.execute(_SETTINGS)
+    connection.execute(LOCKDOWN)
     return connection

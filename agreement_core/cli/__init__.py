@@ -81,3 +81,7 @@ def invoke() -> None:
 
         say(f"Error: {error}", "red", stderr=True)
         sys.exit(2)
+    except RuntimeError as error:
+        if str(error) != "Query interrupted":  # what DuckDB makes of Ctrl-C
+            raise
+        sys.exit(130)

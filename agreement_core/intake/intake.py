@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from itertools import chain, pairwise
 
 import polars as pl
 
@@ -20,7 +21,6 @@ from agreement_core.intake.reused_ids import refuse_reused_ids
 from agreement_core.intake.rewrites import Rewrites
 from agreement_core.intake.sources import Sources, remembered
 from agreement_core.intake.survey import register
-from agreement_core.overlap import one_ahead
 from agreement_core.pairing.encode import declare_spellings
 from agreement_core.progress import Progress
 from agreement_core.readers.records import ROW_NUMBER
@@ -57,13 +57,17 @@ class Intake:
         forgotten = Forgotten(self.ledger)
         jobs = list(self._jobs(present, named, replaces))
         read = partial(receive, project=self.project, catalog=self.catalog, forgotten=forgotten)
-        with ThreadPoolExecutor(_READERS) as pool:
+        pool = ThreadPoolExecutor(_READERS)
+        try:
             groups = self.progress.track("Reading", list(_in_groups(jobs)))
-            for deliveries in one_ahead(lambda group: list(pool.map(read, group)), groups):
-                for delivery in refuse_reused_ids(deliveries, self.catalog):
+            # Taken in pairs, so that the next group is being read while this one is stored.
+            for deliveries, _ in pairwise(chain((pool.map(read, g) for g in groups), [iter(())])):
+                for delivery in refuse_reused_ids(list(deliveries), self.catalog):
                     self._settle(delivery)
                 self.writer.flush()
                 self.stale |= self.rewrites.list_restatements()
+        finally:
+            pool.shutdown(cancel_futures=True)
         self.finish()
 
     def counted(self) -> list[KnownFile]:
