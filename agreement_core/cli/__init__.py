@@ -1,5 +1,6 @@
 """The `agreement` command. Commands import what is heavy only when they are called."""
 
+import gc
 import io
 import os
 import signal
@@ -69,6 +70,8 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # The matrices are small, and idle BLAS threads spin on the cores that Polars needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing makes a million objects that never die, and a run makes little cyclic garbage.
+    gc.set_threshold(200_000)
     invoke()
 
 

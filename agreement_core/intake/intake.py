@@ -30,7 +30,7 @@ from agreement_core.store.labels import LabelWriter, Origin, clear_labels
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.published import add_rows
 
-_BYTES_AT_ONCE = 40_000_000
+_BYTES_AT_ONCE = 16_000_000
 _READERS = 2  # Polars spreads each file over the cores; a second thread fills its gaps
 
 

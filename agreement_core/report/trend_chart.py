@@ -28,7 +28,7 @@ def trend_chart(rows: list[Row], reviews: list[Row], width: int, n_ticks: int) -
     chart.add_line(rows, "day", "value", name="headline", stroke_color=_INK)
     chart.add_series(leather.Series(rows, "day", "value"), _Points(_INK, radius=2.5))
     if marks:
-        chart.add_series(leather.Series(marks, name="review"), _Marks())
+        chart.add_series(leather.Series(marks, y=lambda *_: 0, name="review"), _Marks())
     svg = Element("svg", viewBox=f"0 0 {width} 280", role="img")
     svg.set("aria-label", f"The headline from {days[0]} to {days[-1]}")
     svg.append(chart.to_svg_group(width, 280))
@@ -79,5 +79,5 @@ class _Marks(leather.Line):  # type: ignore[misc]
             SubElement(group, "path", d=f"M{at} 0V{height:.1f}", stroke=self._stroke_color)
             # Staggered, since several may begin on one day.
             label = SubElement(group, "text", x=at, y=f"{height - 6 - 14 * (place % 6):.1f}")
-            label.text = f"#{mark.y}"
+            label.text = f"#{mark.row[1]}"
         return group

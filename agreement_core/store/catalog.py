@@ -62,7 +62,7 @@ class KnownFile:
     @places.setter
     def places(self, places: pl.DataFrame) -> None:
         # Neighbouring rows nearly always lie side by side, so the steps compress to nothing.
-        steps = np.diff(places.select(PLACES.names()).to_numpy().T, axis=1, prepend=0)
+        steps = np.diff([places[name].to_numpy() for name in PLACES], axis=1, prepend=0)
         self.content = zlib.compress(steps.astype(np.int32).tobytes(), 1)
 
 
@@ -200,9 +200,10 @@ class Catalog:
 
     def _masks(self, places: pl.DataFrame) -> dict[int, Mask]:
         masks = {}
-        for (batch_id,), part in places.partition_by("batch_id", as_dict=True).items():
+        batches, positions = places["batch_id"].to_numpy(), places["position"].to_numpy()
+        for batch_id in np.flatnonzero(np.bincount(batches)).tolist():
             masks[batch_id] = np.zeros(self.batches[batch_id].size, bool)
-            masks[batch_id][part["position"].to_numpy()] = True
+            masks[batch_id][positions[batches == batch_id]] = True
         return masks
 
     def problem(self, file: KnownFile) -> str | None:

@@ -21,7 +21,8 @@ _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "python_enable_replacements": False,
     "preserve_insertion_order": True,
-    "memory_limit": "640MB",  # DuckDB spills beyond it, and Polars needs room beside it
+    "write_buffer_row_group_count": 1,  # rows go to disk as they come, not at the commit
+    "memory_limit": "512MB",  # DuckDB spills beyond it, and Polars needs room beside it
 }
 
 
@@ -132,9 +133,20 @@ class Ledger:
 
     @contextmanager
     def _bound(self, inputs: dict[str, Any]) -> Iterator[dict[str, Any] | None]:
-        frames = {name: value for name, value in inputs.items() if isinstance(value, pl.DataFrame)}
-        for name, frame in frames.items():
-            self.db.register(name, frame.to_arrow())
-        yield {name: value for name, value in inputs.items() if name not in frames} or None
-        for name in frames:
+        loans = {k: _Loan(value) for k, value in inputs.items() if isinstance(value, pl.DataFrame)}
+        for name, loan in loans.items():
+            self.db.register(name, loan)
+        yield {name: value for name, value in inputs.items() if name not in loans} or None
+        for name, loan in loans.items():
             self.db.unregister(name)
+            del loan.table
+
+
+class _Loan:
+    """A frame that can be taken back: DuckDB keeps all it was given until the transaction ends."""
+
+    def __init__(self, frame: pl.DataFrame) -> None:
+        self.table = frame.to_arrow()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.table.__arrow_c_stream__(requested_schema)

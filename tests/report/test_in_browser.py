@@ -38,7 +38,7 @@ def report(campaign):
         {
             "case_id": [f"{markup('id')}{number}" for number in case],
             "question": markup("question"),
-            "labelled_at": np.datetime64("2026-03-02") + day,
+            "labelled_at": np.datetime64("2026-03-02") + day.astype("timedelta64[D]"),
             "team": np.where(is_marked, markup("slice"), "plain"),
             "text": markup("text") + "\u202e" + "w" * 500,
         }
