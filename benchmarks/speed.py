@@ -64,7 +64,7 @@ def largest_difference(folder: Path) -> float:
 
 
 def headline(folder: Path, labels: int, prefect: bool, peer: bool) -> None:
-    from agreement_core.flows.server import local_server
+    from agreement_core.flows.server import standby
 
     write_campaign(folder, Shape(), labels // DAYS, range(DAYS))
     run = [*AGREEMENT, "run"]
@@ -78,7 +78,8 @@ def headline(folder: Path, labels: int, prefect: bool, peer: bool) -> None:
     with ExitStack() as stack:
         if prefect:
             os.environ["PREFECT_HOME"] = str(home := folder / "prefect")
-            os.environ["PREFECT_API_URL"] = f"{stack.enter_context(local_server(home))}/api"
+            if server := stack.enter_context(standby()):
+                os.environ["PREFECT_API_URL"] = f"{server.start(home)}/api"
         else:
             run.append("--no-prefect")
         say("first run", timed(run, folder))
