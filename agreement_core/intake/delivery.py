@@ -9,7 +9,7 @@ from agreement_core.config import Project
 from agreement_core.errors import RefusedFileError
 from agreement_core.intake.difference import match_rows
 from agreement_core.intake.locations import Found, fetch
-from agreement_core.intake.reading import Mapper, day_first, raise_refusal
+from agreement_core.intake.reading import Mapper, day_first, refusal
 from agreement_core.intake.survey import digest
 from agreement_core.mapping import Mapped
 from agreement_core.readers import Records
@@ -78,7 +78,8 @@ def _read(job: Job, data: bytes, catalog: Catalog, forgotten: Forgotten) -> Cont
     if forgotten.has_cases:
         records = _without_forgotten(records, mapper, forgotten)
     mapped = mapper(records)
-    raise_refusal(mapped)
+    if reason := refusal(mapped):
+        raise RefusedFileError(reason)
 
     earlier = catalog.content(job.base) if job.base else None
     matches = pl.repeat(None, records.frame.height, dtype=pl.UInt32, eager=True)

@@ -7,7 +7,6 @@ from pathlib import PurePosixPath
 import polars as pl
 
 from agreement_core.config import Config, FileSet, Project, Source
-from agreement_core.errors import RefusedFileError
 from agreement_core.mapping import Mapped, case_ids, to_labels
 from agreement_core.mapping.mapped import REJECTED_COLUMNS
 from agreement_core.readers import Records
@@ -57,11 +56,6 @@ class Mapper:
 
 def refusal(mapped: list[Mapped]) -> str | None:
     return next((each.refusal for each in mapped if each.refusal), None)
-
-
-def raise_refusal(mapped: list[Mapped]) -> None:
-    if reason := refusal(mapped):
-        raise RefusedFileError(reason)
 
 
 def day_first(mapped: list[Mapped]) -> bool | None:

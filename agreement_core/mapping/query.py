@@ -11,6 +11,7 @@ from agreement_core.limits import MAX_QUERY_SECONDS
 from agreement_core.mapping.query_scope import check_is_per_record
 from agreement_core.readers.cells import frame_as_records
 from agreement_core.readers.records import RESERVED, ROW_NUMBER, Records
+from agreement_core.sql import identifier
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -54,7 +55,7 @@ def _run(connection: "DuckDBPyConnection", frame: pl.DataFrame, query: str) -> p
         f"{alias} ->> '$'" if str(kind) == "JSON" else alias  # a JSON string, without its quotes
         for alias, kind in zip(aliases, described.types, strict=True)
     )
-    inputs = (f'"#records".{_identifier(name)}' for name in cells.columns)
+    inputs = (f'"#records".{identifier(name)}' for name in cells.columns)
     result: pl.DataFrame = connection.sql(
         _PER_RECORD.format(
             query=query,
@@ -74,7 +75,3 @@ def _without_semicolon(query: str) -> str:
     sql = query.encode()
     ends = (at for at, _ in duckdb.tokenize(query) if sql[at : at + 1] == b";")
     return sql[: next(ends, None)].decode()
-
-
-def _identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'

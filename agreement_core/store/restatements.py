@@ -12,8 +12,16 @@ import polars as pl
 from agreement_core.pairing.encode import encode_labels
 from agreement_core.store.ledger import Ledger
 
-_KEYS = ["case_no", "question", "case_version", "rubric_version", "rater", "state", "label"]
-_KEYS += ["labelled_at"]
+_KEYS = [
+    "case_no",
+    "question",
+    "case_version",
+    "rubric_version",
+    "rater",
+    "state",
+    "label",
+    "labelled_at",
+]
 
 
 def _alike(one: str, other: str) -> str:
@@ -41,7 +49,7 @@ def find_restatements(ledger: Ledger, batch_id: int, run_id: int, lost: pl.DataF
     )
     found = "SELECT DISTINCT former_batch FROM restatements WHERE batch_id = $batch_id"
     formers = {former for (former,) in ledger.rows(found, batch_id=batch_id)}
-    return formers and formers | {batch_id}
+    return formers | {batch_id} if formers else set()
 
 
 def apply_restatements(
