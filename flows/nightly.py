@@ -66,8 +66,8 @@ def nightly(
     )
     announce_results(project, briefing)
     announce_reviews(project, briefing)
-    if briefing.refused:
-        return Completed(name="Partial", message="\n".join(briefing.refused[:10]), data=briefing)
+    if briefing.faults:
+        return Completed(name="Partial", message="\n".join(briefing.faults[:10]), data=briefing)
     return Completed(message=f"Published run {briefing.run_id}.", data=briefing)
 
 

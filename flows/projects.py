@@ -74,8 +74,8 @@ def run_project(config: str, store: str) -> Outcome:
         return Outcome(config, "failed", str(error))
     except Exception as error:
         return Outcome(config, "failed", repr(error))
-    detail = "\n".join([f"Run {briefing.run_id} is published in {store}", *briefing.refused[:10]])
-    return Outcome(config, "partial" if briefing.refused else "ok", detail)
+    detail = "\n".join([f"Run {briefing.run_id} is published in {store}", *briefing.faults[:10]])
+    return Outcome(config, "partial" if briefing.faults else "ok", detail)
 
 
 def _lost(config: str, error: BaseException) -> Outcome:

@@ -118,4 +118,4 @@ def _report(briefing: "Briefing", project: "Project") -> None:
     terminal.print_sections(briefing.sections)
     terminal.say(f"Run {briefing.run_id} is published in {project.store / RESULTS}")
     terminal.say("Agreement is not correctness: raters can agree and all be wrong.", "dim")
-    raise typer.Exit(1 if briefing.refused else 0)
+    raise typer.Exit(1 if briefing.faults else 0)

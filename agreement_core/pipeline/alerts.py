@@ -1,4 +1,4 @@
-"""Tells the people in `notify` of a refused file, or of a run that failed."""
+"""Tells the people in `notify` of a refused file, or of a run that failed wholly or in part."""
 
 import hashlib
 import json
@@ -39,6 +39,13 @@ def alert_refusals(run: Run) -> None:
         if not _send(urls, title, "\n".join([advice, *new[:_MOST_FILES]])):
             return
     run.ledger.set_meta(_TOLD, json.dumps(list(refused)))
+
+
+def alert_parquet_failure(run: Run) -> None:
+    """Each time, as for a failed run: those who read the tables are a night further behind."""
+    if run.request.notify and run.parquet_failure:
+        title = f"{run.config.project}: the Parquet tables were not written"
+        _send(run.config.reviews.notify, title, run.parquet_failure)
 
 
 def alert_failure(config: Path | None, cause: str) -> None:

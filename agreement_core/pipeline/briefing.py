@@ -51,6 +51,12 @@ class Briefing:
     sections: list[Section]
     summary: pl.DataFrame
     opened: list[Review] = field(default_factory=list)  # by this run
+    parquet_failure: str | None = None
+
+    @property
+    def faults(self) -> list[str]:
+        """Why the run needs attention although it is published."""
+        return [self.parquet_failure, *self.refused] if self.parquet_failure else self.refused
 
     @property
     def warnings(self) -> list[str]:
@@ -97,7 +103,8 @@ def brief(run: Run) -> Briefing:
         "slice_name",
         "slice_value",
     ]
-    return Briefing(run.run_id, refused, sections, summary.sort(order, maintain_order=True), opened)
+    summary = summary.sort(order, maintain_order=True)
+    return Briefing(run.run_id, refused, sections, summary, opened, run.parquet_failure)
 
 
 def _reviews(live: list[Review], opened: list[Review]) -> Section:
@@ -187,6 +194,12 @@ def _files(run: Run, row: dict[str, Any], refused: list[str], notes: list[str]) 
             f"{counted(len(refused), 'file')} refused, so this run is partial until each is "
             "mended or excluded",
             _few(refused, "files"),
+            is_caveat=True,
+            is_alarm=True,
+        ),
+        Block(
+            "The Parquet tables were not written",
+            [(line,) for line in (run.parquet_failure or "").splitlines()],
             is_caveat=True,
             is_alarm=True,
         ),

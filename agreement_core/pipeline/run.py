@@ -41,6 +41,7 @@ class Run:
     intake: Intake
     outline: Outline
     movement: Movement
+    parquet_failure: str | None = None
 
     def __init__(
         self, ledger: Ledger, project: Project, request: Request, progress: Progress

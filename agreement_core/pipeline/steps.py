@@ -9,7 +9,7 @@ from agreement_core.diagnose.refresh import outdate_diagnosis, refresh_diagnosis
 from agreement_core.errors import UsageError
 from agreement_core.intake.intake import Intake
 from agreement_core.intake.survey import list_files, named_files
-from agreement_core.pipeline.alerts import alert_refusals
+from agreement_core.pipeline.alerts import alert_parquet_failure, alert_refusals
 from agreement_core.pipeline.briefing import Briefing, brief
 from agreement_core.pipeline.compute import compute
 from agreement_core.pipeline.record import record
@@ -24,6 +24,7 @@ from agreement_core.pipeline.safeguards import (
 from agreement_core.progress import Progress
 from agreement_core.publish import publish_everything
 from agreement_core.publish.database import refuse_newer_results
+from agreement_core.publish.parquet import ParquetError
 from agreement_core.store import cases
 from agreement_core.store.folder import open_ledger
 from agreement_core.store.ledger import Ledger
@@ -136,5 +137,9 @@ def _run_each(
                         call(step, run)
             intake = run.intake
         for step in _AFTER_COMMIT:
-            call(step, run)
+            try:
+                call(step, run)
+            except ParquetError as error:  # caught out here, so that Prefect retries it first
+                run.parquet_failure = str(error)
+                alert_parquet_failure(run)
         return brief(run)

@@ -20,7 +20,7 @@ import duckdb
 from pydantic import BaseModel, Field, ValidationError
 
 from agreement_core.config import Project
-from agreement_core.errors import LocationError
+from agreement_core.errors import AgreementError, LocationError
 from agreement_core.publish.targets import Target, open_target
 from agreement_core.results import RESULTS
 from agreement_core.sql import identifier, literal
@@ -29,6 +29,10 @@ from agreement_core.store.ledger import Ledger
 MANIFEST = "latest.json"
 _SNAPSHOTS = "snapshots"
 _SNAPSHOT = re.compile(r"snapshots/\d+-[0-9a-f]{12}(/|$)")
+
+
+class ParquetError(LocationError):
+    """All else is published. Only the Parquet tables are behind."""
 
 
 class Manifest(BaseModel):
@@ -47,16 +51,16 @@ class Manifest(BaseModel):
 def publish_parquet(ledger: Ledger, project: Project) -> None:
     assert project.config.publish.parquet is not None
     n_forgotten = ledger.value("SELECT count(*) FROM forgotten")
-    with _staging(project.store) as staging:
-        manifest = _export(project.store, staging)
-        try:
+    try:
+        with _staging(project.store) as staging:
+            manifest = _export(project.store, staging)
             with open_target(project.config.publish.parquet, project.folder) as target:
                 _deliver(staging, manifest, target, n_forgotten)
-        except LocationError as error:
-            raise LocationError(
-                f"{error}\n{project.store / RESULTS} is up to date. The Parquet tables are not, "
-                "until a run can write them."
-            ) from error
+    except AgreementError as error:
+        raise ParquetError(
+            f"{error}\n{project.store / RESULTS} is up to date. The Parquet tables are not, "
+            "until a run can write them."
+        ) from error
 
 
 @contextmanager
@@ -64,11 +68,16 @@ def _staging(store: Path) -> Iterator[Path]:
     """Always the same folder, so that what a killed run left there does not outlive a `forget`."""
     folder = store / ".parquet"
     shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir()
     try:
+        folder.mkdir()
         yield folder
+    except (OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
+        raise LocationError(
+            f"The tables cannot be prepared in {folder}: {str(error).splitlines()[0]}\n"
+            "Check that disk's space and permissions, and the machine's free memory."
+        ) from error
     finally:
-        shutil.rmtree(folder)
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _export(store: Path, staging: Path) -> Manifest:

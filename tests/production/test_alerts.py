@@ -33,6 +33,17 @@ def test_a_message_that_did_not_get_out_is_sent_the_next_night(campaign, inbox):
     assert len(inbox) == 1
 
 
+def test_parquet_that_cannot_be_written_is_told_and_holds_back_no_other_news(campaign, inbox):
+    campaign.configure('project = "tone"', rest=f'{inbox.config}\n[publish]\nparquet = "a.csv/out"')
+    campaign.write("b.csv", "")
+    campaign.run(code=1)
+    assert [message["title"] for message in inbox] == [
+        "tone: the Parquet tables were not written",
+        "tone: 1 file refused",
+    ]
+    assert "change `parquet` under [publish]" in inbox[0]["message"]
+
+
 def test_a_mistake_elsewhere_in_the_config_still_notifies(campaign, inbox):
     campaign.configure('project = "tone"\ntrend = "year"', rest=inbox.config).run(code=2)
     assert [message["title"] for message in inbox] == ["tone: the run failed"]

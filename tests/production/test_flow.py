@@ -55,9 +55,10 @@ def test_a_mistake_fails_the_run_at_once_and_notifies_once(campaign, prefect, in
 def test_an_unwritable_target_is_tried_again_and_then_explained(campaign, prefect):
     campaign.configure(rest='[publish]\nparquet = "a.csv/tables"').write("a.csv", LABELS)
     outcome = finished("run")
-    assert outcome.code == 2
-    assert "a.csv/tables cannot be written" in outcome.err
+    assert outcome.code == 1
     (run,) = prefect.flow_runs(campaign.folder)
+    assert run["state_name"] == "Partial"
+    assert "a.csv/tables cannot be written" in run["state"]["message"]
     assert prefect.task(run, "publish")["run_count"] == 3
 
 

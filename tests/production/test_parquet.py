@@ -53,12 +53,20 @@ def test_a_disk_that_fills_midway_leaves_the_last_run_whole(campaign, published,
 
     with monkeypatch.context() as patch:
         patch.setattr(shutil, "copyfile", full_at_summary)
-        assert "published cannot be written: No space left" in campaign.run(code=2).err
+        said = " ".join(campaign.run(code=1).out.split())
+    assert "published cannot be written: No space left" in said
+    assert "Cohen's kappa 0.75" in said
     assert snapshot(published) == first
     assert pl.read_parquet(published / "runs.parquet").height == 1
 
     campaign.run()
     assert set((published / "snapshots").iterdir()) == {first, snapshot(published)}
+
+
+def test_no_room_to_prepare_the_tables_leaves_the_run_published(campaign, published):
+    (campaign.store / ".parquet").write_text("in the way")
+    assert "The tables cannot be prepared" in campaign.run(code=1).out
+    assert campaign.sql("SELECT run_id FROM latest_run") == [(2,)]
 
 
 def test_a_forgotten_case_is_in_no_copy(campaign, published):

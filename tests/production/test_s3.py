@@ -170,7 +170,7 @@ def test_a_missing_bucket_is_named(campaign, bucket):
 def test_a_target_that_cannot_be_written_is_explained(campaign, bucket, move_server):
     campaign.configure(rest=f'[publish]\nparquet = "{bucket.address}/out"').write("a.csv", LABELS)
     move_server(f"http://127.0.0.1:{free_port()}")
-    assert f"{bucket.address}/out cannot be written" in campaign.run(code=2).err
+    assert f"{bucket.address}/out cannot be written" in campaign.run(code=1).out
     assert campaign.sql("SELECT run_id FROM runs") == [(1,)]
 
 
