@@ -6,6 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from apprise import NotifyBase
 
 TIMEOUT_SECONDS = 20
 
@@ -37,8 +41,11 @@ def attempt(url: str, title: str, body: str) -> str | None:
 
     with _no_logging():
         services = apprise.Apprise(asset=apprise.AppriseAsset(interpret_emojis=False))
-        if not services.add(_VARIABLE.sub(lambda found: os.environ[found[1]].strip(), url)):
+        url = _VARIABLE.sub(lambda found: os.environ[found[1]].strip(), url)
+        if not services.add(url):
             return "is not an Apprise URL. It should start like slack://, mailto:// or json://."
+        for service in services:
+            _set_defaults(service, url)
         # Declared as text, each service escapes whatever it would take for markup.
         result = services.notify(
             _quiet(body),
@@ -48,6 +55,18 @@ def attempt(url: str, title: str, body: str) -> str | None:
             timeout=TIMEOUT_SECONDS,
         )
     return None if result else "did not take the message. Check the address and the service."
+
+
+def _set_defaults(service: "NotifyBase", url: str) -> None:
+    """Where the address does not choose for itself."""
+    from apprise import OverflowMode
+
+    # Apprise would send a message that is too long as it is, to be rejected night after night.
+    if "overflow=" not in url and service.overflow_mode is OverflowMode.UPSTREAM:
+        service.overflow_mode = OverflowMode.TRUNCATE
+    # It would wait four seconds, so a slow service that took the message would get it again.
+    if "rto=" not in url:
+        service.socket_read_timeout = TIMEOUT_SECONDS
 
 
 def _quiet(text: str) -> str:

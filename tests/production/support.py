@@ -162,8 +162,9 @@ def web_server(answer):
             self.send_response(status)
             for name, value in {"Content-Length": len(content), **headers}.items():
                 self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(content)
+            with suppress(ConnectionError):  # the client gave up waiting
+                self.end_headers()
+                self.wfile.write(content)
 
         do_GET = do_POST = do_DELETE = respond
 

@@ -2,9 +2,11 @@
 
 import json
 import logging
+import time
 from types import SimpleNamespace
 
 import pytest
+from apprise import NotifyBase
 
 from agreement_core.notify import send
 from tests.production.support import holds, web_server
@@ -66,3 +68,21 @@ def test_users_text_is_neither_markup_nor_a_mention(hook):
     assert message["title"] == "two lines"
     assert "&lt;b&gt;bold" in message["message"]
     assert "@everyone" not in message["message"]
+
+
+def test_a_message_is_cut_to_the_services_limit_unless_the_address_says_otherwise(hook):
+    limit = NotifyBase.body_maxlen
+    assert send(["${HOOK}", "${HOOK}?overflow=upstream"], "title", "x" * (limit + 1)) == []
+    assert [len(message["message"]) for _, message in hook.received] == [limit, limit + 1]
+
+
+def test_a_slow_service_is_waited_for_unless_the_address_says_otherwise(hook, monkeypatch):
+    def slowly(*request):
+        time.sleep(0.3)
+        return 200, {}, b""
+
+    monkeypatch.setattr(NotifyBase, "socket_read_timeout", 0.05)
+    with web_server(slowly) as address:
+        url = address.replace("http", "json")
+        failures = send([url, f"{url}?rto=0.05"], "title", "body")
+    assert [failure.position for failure in failures] == [1]
