@@ -9,6 +9,7 @@ from agreement_core.errors import ConfigError, LocationError
 _NO_CREDENTIALS = (
     "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, where the run takes place."
 )
+_NO_SIGN_IN = "Check AWS_PROFILE, and that its sign-in has not expired."
 _NO_ACCESS = "Check the credentials in the environment, and what they are allowed to do there."
 _NO_ANSWER = "Check the address, and AWS_ENDPOINT_URL if the server is not Amazon's."
 
@@ -19,7 +20,7 @@ def s3(address: str, action: str) -> Iterator[Any]:
     try:
         import s3fs
         from aiohttp import ClientError
-        from botocore.exceptions import BotoCoreError, NoCredentialsError
+        from botocore.exceptions import BotoCoreError
     except ImportError as error:
         raise ConfigError(
             f"{address} needs the s3 extra. In a clone of agreement, run: pip install '.[s3]'"
@@ -32,11 +33,24 @@ def s3(address: str, action: str) -> Iterator[Any]:
             config_kwargs={"retries": {"mode": "standard"}, "read_timeout": 60},
         )
     except (OSError, ValueError, BotoCoreError, ClientError) as error:
-        remedies = {NoCredentialsError: _NO_CREDENTIALS, PermissionError: _NO_ACCESS}
-        cause = str(getattr(error, "strerror", None) or error or "it timed out").rstrip(".")
-        raise LocationError(
-            f"{address} cannot be {action}: {cause}. {remedies.get(type(error), _NO_ANSWER)}"
-        ) from error
+        cause = str(getattr(error, "strerror", None) or error).rstrip(".") or "it timed out"
+        raise LocationError(f"{address} cannot be {action}: {cause}. {_remedy(error)}") from error
+
+
+def _remedy(error: Exception) -> str:
+    from botocore import exceptions as boto
+
+    if isinstance(error, boto.NoCredentialsError | boto.PartialCredentialsError):
+        return _NO_CREDENTIALS
+    no_sign_in = (
+        boto.ProfileNotFound,
+        boto.CredentialRetrievalError,
+        boto.TokenRetrievalError,
+        boto.SSOError,
+    )
+    if isinstance(error, no_sign_in):
+        return _NO_SIGN_IN
+    return _NO_ACCESS if isinstance(error, PermissionError) else _NO_ANSWER
 
 
 def error_code(error: OSError) -> str | None:

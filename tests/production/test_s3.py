@@ -8,6 +8,8 @@ import httpx
 import polars as pl
 import pytest
 
+from agreement_core.bucket import s3
+from agreement_core.errors import LocationError
 from tests.production.support import LABELS, Process, free_port, holds, python_module, web_server
 
 pytestmark = pytest.mark.production
@@ -159,6 +161,42 @@ def test_an_outage_or_a_denial_is_not_taken_for_an_empty_bucket(campaign, bucket
         move_server(address)
         assert "Access Denied. Check the credentials" in campaign.run(code=2).err
     assert campaign.sql("SELECT count(*) FROM runs") == [(1,)]
+
+
+def test_a_named_object_is_read_although_its_folder_cannot_be_listed(campaign, bucket, monkeypatch):
+    import s3fs
+
+    call = s3fs.S3FileSystem._call_s3
+
+    def denying(self, method, *arguments, **request):
+        if request.get("Prefix") == "in/":
+            raise PermissionError("Access Denied")
+        return call(self, method, *arguments, **request)
+
+    bucket.put("in/a.csv", LABELS[:8])
+    campaign.configure(path=f"{bucket.address}/in/a.csv").run()
+    bucket.put("in/a.csv", LABELS)
+    monkeypatch.setattr(s3fs.S3FileSystem, "_call_s3", denying)
+    campaign.run()
+    assert files(campaign, bucket) == {"in/a.csv": "ok"}
+    assert campaign.coverage()["n_labels"] == len(LABELS)
+
+    bucket.client.delete_object(Bucket=bucket.name, Key="in/a.csv")
+    campaign.run()
+    assert files(campaign, bucket) == {"in/a.csv": "gone"}
+
+
+def test_a_profile_that_does_not_exist_is_not_blamed_on_the_address(campaign, bucket, monkeypatch):
+    monkeypatch.setenv("AWS_PROFILE", "mistyped")
+    campaign.configure(path=f"{bucket.address}/*.csv")
+    assert "could not be found. Check AWS_PROFILE" in campaign.run(code=2).err
+
+
+def test_a_timeout_has_a_cause_although_fsspec_gives_none(bucket):
+    from fsspec import FSTimeoutError
+
+    with pytest.raises(LocationError, match="listed: it timed out"), s3(bucket.address, "listed"):
+        raise FSTimeoutError
 
 
 def test_a_missing_bucket_is_named(campaign, bucket):

@@ -14,6 +14,8 @@ def find(project: Project, pattern: str) -> Iterator[Found]:
     folder, depth = reach(pattern)
     with s3(pattern, "listed") as bucket:
         entries = _list(bucket, folder, depth)
+        if not entries and folder == pattern:
+            entries = _look(bucket, pattern)
     published = f"{project.config.publish.parquet}/"
     for entry in entries:
         path = BUCKET + entry["name"]
@@ -36,6 +38,14 @@ def _list(bucket: Any, folder: str, depth: int | None) -> list[dict[str, Any]]:
     if depth != 1 and any(entry["type"] == "directory" for entry in entries):
         return list(bucket.find(folder, detail=True).values())
     return entries
+
+
+def _look(bucket: Any, path: str) -> list[dict[str, Any]]:
+    """`ls` seeks one object in its folder's listing, and calls it missing if that listing fails."""
+    try:
+        return [bucket.info(path)]
+    except FileNotFoundError:
+        return []
 
 
 def fetch(project: Project, found: Found) -> bytes | None:
