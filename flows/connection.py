@@ -38,16 +38,29 @@ def connected(standby: Standby | None) -> Iterator[str | None]:
 
 
 def _require_answer(url: str) -> None:
+    if fault := _fault():
+        place = urlsplit(url).netloc
+        told = f"The Prefect server at {url} {fault}".replace(place, place.rpartition("@")[2])
+        raise PrefectError(
+            f"{told}, unset PREFECT_API_URL to use a temporary one, or pass --no-prefect."
+        )
+
+
+def _fault() -> str | None:
+    """What is wrong with the configured server, and the first remedy."""
+    from httpx import HTTPStatusError
     from prefect.client.orchestration import get_client
 
     with get_client(sync_client=True) as client:
-        if error := client.api_healthcheck():
-            place = urlsplit(url).netloc
-            told = f"The Prefect server at {url} does not answer ({error})."
-            raise PrefectError(
-                f"{told.replace(place, place.rpartition('@')[2])} Start it, "
-                "unset PREFECT_API_URL to use a temporary one, or pass --no-prefect."
-            )
+        if silence := client.api_healthcheck():
+            return f"does not answer ({silence}). Start it"
+        try:
+            client.raise_for_api_version_mismatch_once()
+        except HTTPStatusError:  # the health check alone is open to all
+            return "refuses these credentials. Set PREFECT_API_AUTH_STRING to its user:password"
+        except RuntimeError as error:
+            return f"cannot be used ({str(error).rstrip('.')}). Check its address and version"
+    return None
 
 
 def _send_what_is_queued() -> None:

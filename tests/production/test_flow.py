@@ -3,7 +3,7 @@
 import pytest
 
 from agreement_core.pipeline import steps
-from tests.production.support import LABELS, eventually, finished, free_port
+from tests.production.support import LABELS, eventually, finished, free_port, web_server
 
 
 def test_a_run_has_a_task_per_step_an_artifact_and_an_event(campaign, prefect):
@@ -70,3 +70,18 @@ def test_a_server_that_is_down_is_named_without_its_password(campaign):
     assert outcome.code == 2
     assert f"{place}/api does not answer" in outcome.err
     assert "hunter2" not in outcome.text
+
+
+@pytest.mark.production
+@pytest.mark.parametrize(
+    ("status", "said"), [(401, "Set PREFECT_API_AUTH_STRING"), (200, "Major versions must match")]
+)
+def test_a_healthy_server_that_cannot_be_used_is_explained(campaign, status, said):
+    def answer(method, path, headers, body):
+        return 200 if path == "/api/health" else status, {}, b'"2.20.0"'
+
+    campaign.write("a.csv", LABELS)
+    with web_server(answer) as address:
+        outcome = finished("run", env={"PREFECT_API_URL": f"{address}/api"})
+    assert outcome.code == 2
+    assert said in outcome.err
