@@ -1,8 +1,10 @@
 """A Label Studio source, against answers that live_label_studio.py recorded, with faults added."""
 
 import json
+import threading
 from pathlib import Path
 
+import httpx
 import pytest
 
 from agreement_core.config.loading import load_project
@@ -23,8 +25,11 @@ class Replay:
         self.faults, self.snapshots, self.statuses = {}, [], []
         self.n_made = self.n_refreshed = 0
         self.pauses = []
+        self.instead = {}  # for a request, a function that gives its whole answer
 
     def __call__(self, method, path, headers, body):
+        if answer := self.instead.get((method, path)):
+            return answer()
         if path == "/api/token/refresh/":
             self.n_refreshed += 1
             is_known = json.loads(body) == {"refresh": TOKEN}
@@ -125,6 +130,37 @@ def test_a_project_that_cannot_be_reached_is_explained(server, statuses, said):
     with pytest.raises(LocationError, match=f"projects/7 cannot be reached: .*{said}") as failure:
         pull()
     assert TOKEN not in str(failure.value)
+
+
+def test_a_server_that_hangs_on_deleting_holds_nothing_up(server, monkeypatch):
+    released, waits = threading.Event(), []
+
+    def hang():
+        waits.append(released.wait(5))
+        return 204, {}, b""
+
+    monkeypatch.setattr(label_studio_api, "_HURRIED_SECONDS", 0.05)
+    server.instead["DELETE", SNAPSHOT] = hang
+    assert pull() == RECORDED["download"]
+    assert (waits, server.pauses) == ([], [])
+    released.set()
+
+
+def test_a_download_left_to_a_missing_nginx_is_not_taken_for_an_empty_file(server):
+    for_nginx = {"X-Accel-Redirect": "/file_download/export.json"}
+    server.instead["GET", f"{SNAPSHOT}/download"] = lambda: (200, for_nginx, b"")
+    with pytest.raises(RefusedFileError, match="USE_NGINX_FOR_EXPORT_DOWNLOADS"):
+        pull()
+
+
+def test_an_untrusted_certificate_is_not_taken_for_an_outage(server, monkeypatch):
+    def distrust(transport, request):
+        raise httpx.ConnectError("[SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed")
+
+    monkeypatch.setattr(httpx.HTTPTransport, "handle_request", distrust)
+    with pytest.raises(LocationError, match="SSL_CERT_FILE"):
+        pull()
+    assert server.pauses == []
 
 
 def test_a_user_who_may_not_export_is_told(server):

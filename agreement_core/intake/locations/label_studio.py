@@ -44,10 +44,12 @@ def fetch(project: Project, found: Found) -> bytes | None:
         snapshot = f"exports/{patiently(lambda: _snapshot(api, title)).id}"
         try:
             _wait_for(api, snapshot)
-            return patiently(lambda: api.call("GET", f"{snapshot}/download").content)
+            return _download(api, snapshot)
         finally:
-            with suppress(LocationError):  # a snapshot left behind costs only the server's disk
-                patiently(lambda: api.call("DELETE", snapshot))
+            # One brief try: this follows Ctrl-C too, and a snapshot left behind costs only disk.
+            api.hurry()
+            with suppress(LocationError):
+                api.call("DELETE", snapshot)
 
 
 @contextmanager
@@ -76,3 +78,13 @@ def _wait_for(api: Api, snapshot: str) -> None:
             outcome = "failed" if status == "failed" else "did not finish"
             raise LocationError(f"its snapshot {outcome}. Label Studio's own log says why.")
         time.sleep(POLL_SECONDS)
+
+
+def _download(api: Api, snapshot: str) -> bytes:
+    response = patiently(lambda: api.call("GET", f"{snapshot}/download"))
+    if not response.content and "X-Accel-Redirect" in response.headers:
+        raise LocationError(
+            "the server leaves downloads to an nginx that this address bypasses. Give nginx's "
+            "address, or set USE_NGINX_FOR_EXPORT_DOWNLOADS=false on the server."
+        )
+    return response.content

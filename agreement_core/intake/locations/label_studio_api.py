@@ -21,8 +21,13 @@ FIRST_PAUSE_SECONDS = 1.0
 _LONGEST_PAUSE_SECONDS = 120
 # A server with no job queue makes the whole snapshot before it answers.
 _TIMEOUT = httpx.Timeout(600, connect=10)
+_HURRIED_SECONDS = 5
 _MAY_PASS = {408, 429, 500, 502, 503, 504}
 _CHECK_ADDRESS = "Check that the address is the one a browser shows for the project."
+_CHECK_CERTIFICATE = (
+    "If a private authority signed it, name that authority's file in SSL_CERT_FILE: "
+    "the system's own list is not read."
+)
 
 Answer = TypeVar("Answer")
 
@@ -73,6 +78,10 @@ class Api(AbstractContextManager["Api"]):
     def __exit__(self, *error: object) -> None:
         self._client.close()
 
+    def hurry(self) -> None:
+        """From here on, an answer is waited for only briefly."""
+        self._client.timeout = httpx.Timeout(_HURRIED_SECONDS)
+
     def ask(self, shape: type[Answer], method: str, path: str, body: object = None) -> Answer:
         return _parsed(shape, self.call(method, path, body))
 
@@ -98,6 +107,8 @@ class Api(AbstractContextManager["Api"]):
         except httpx.InvalidURL as error:
             raise LocationError(f"{error}. {_CHECK_ADDRESS}") from None
         except httpx.RequestError as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):  # httpx has no class for it
+                raise LocationError(f"{error}. {_CHECK_CERTIFICATE}") from None
             raise _PassingError(str(error).rstrip(".") or "it timed out") from None
 
     def _accepted(self, response: httpx.Response) -> httpx.Response:
