@@ -1,4 +1,4 @@
-"""The recipes in docs/formats.md give the labels that they show."""
+"""The recipes in docs/config.md give the labels that they show."""
 
 import csv
 import re
@@ -9,7 +9,7 @@ import pytest
 
 from tests.readers.support import mapped, rows
 
-PAGE = (Path(__file__).parents[2] / "docs" / "formats.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs" / "config.md").read_text(encoding="utf-8")
 RECIPES = dict(section.split("\n", 1) for section in PAGE.split("\n### ")[1:])
 
 
