@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -11,6 +11,7 @@ from itertools import chain, pairwise
 import polars as pl
 
 from agreement_core.config import Project
+from agreement_core.config.addresses import WEB
 from agreement_core.errors import RefusedFileError
 from agreement_core.intake import reading
 from agreement_core.intake.delivery import Content, Delivery, Job, receive
@@ -61,7 +62,8 @@ class Intake:
         try:
             groups = self.progress.track("Reading", list(_in_groups(jobs)))
             # Taken in pairs, so that the next group is being read while this one is stored.
-            for deliveries, _ in pairwise(chain((pool.map(read, g) for g in groups), [iter(())])):
+            begun = (_begin(pool, read, group) for group in groups)
+            for deliveries, _ in pairwise(chain(begun, [iter(())])):
                 for delivery in refuse_reused_ids(list(deliveries), self.catalog):
                     self._settle(delivery)
                 self.writer.flush()
@@ -179,6 +181,14 @@ class Intake:
         file.delivered_run = self.run_id
         file.ends_mid_line, file.reader_notes = content.ends_mid_line, list(content.records.notes)
         self.rejected[file.name] = reading.describe(file, content.mapped)
+
+
+def _begin(
+    pool: ThreadPoolExecutor, read: Callable[[Job], Delivery], jobs: list[Job]
+) -> Iterator[Delivery]:
+    """A server's export can take hours, so it is awaited in this thread, which Ctrl-C reaches."""
+    pooled = pool.map(read, [job for job in jobs if not job.found.path.startswith(WEB)])
+    return (read(job) if job.found.path.startswith(WEB) else next(pooled) for job in jobs)
 
 
 def _series(file: KnownFile) -> tuple[str, str]:

@@ -10,7 +10,7 @@ import pytest
 from agreement_core.config.loading import load_project
 from agreement_core.errors import LocationError, RefusedFileError
 from agreement_core.intake.locations import fetch, find, label_studio, label_studio_api
-from tests.production.support import holds, web_server
+from tests.production.support import agreement, holds, web_server
 
 RECORDED = json.loads(Path(__file__).with_name("label_studio_answers.json").read_text())
 TOKEN = "made.up.token"
@@ -175,3 +175,16 @@ def test_a_missing_or_malformed_token_names_its_variable(campaign, server, monke
     outcome = campaign.run(code=2)
     assert "environment variable TEAM_TOKEN" in outcome.err
     assert "hunter2" not in outcome.err
+
+
+@pytest.mark.parametrize(
+    "options", [["--no-prefect"], pytest.param([], marks=pytest.mark.production)]
+)
+def test_ctrl_c_ends_the_wait_for_a_snapshot_and_deletes_it(server, options):
+    server.statuses = ["in_progress"] * 1000
+    with agreement("run", *options) as run:
+        run.until(lambda: len(server.statuses) < 1000, "the wait")
+        run.press_ctrl_c()
+        assert run.popen.wait(20) == 130
+        assert "Traceback" not in run.text
+    assert server.snapshots == []
