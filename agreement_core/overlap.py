@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -21,3 +22,12 @@ def one_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator
                 yield last.result()
         if pending:
             yield pending.result()
+
+
+@contextmanager
+def meanwhile(work: Callable[[], object]) -> Iterator[None]:
+    """Does `work` in a thread during the block. It has ended, or raised, when the block has."""
+    with ThreadPoolExecutor(1) as pool:
+        pending = pool.submit(work)
+        yield
+        pending.result()

@@ -1,8 +1,6 @@
 """The `agreement` command. Commands import what is heavy only when they are called."""
 
-import gc
 import io
-import os
 import signal
 import sys
 from typing import Annotated
@@ -16,6 +14,7 @@ from agreement_core.cli.init import init
 from agreement_core.cli.report import report
 from agreement_core.cli.reviews import reviews
 from agreement_core.cli.serve import run_all, serve
+from agreement_core.cli.tuning import tune_process
 from agreement_core.errors import AgreementError
 
 app = typer.Typer(
@@ -68,10 +67,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    # The matrices are small, and idle BLAS threads spin on the cores that Polars needs.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Importing makes a million objects that never die, and a run makes little cyclic garbage.
-    gc.set_threshold(200_000)
+    tune_process()
     invoke()
 
 

@@ -64,10 +64,9 @@ class Intake:
             # Taken in pairs, so that the next group is being read while this one is stored.
             begun = (_begin(pool, read, group) for group in groups)
             for deliveries, _ in pairwise(chain(begun, [iter(())])):
-                for delivery in refuse_reused_ids(list(deliveries), self.catalog):
+                for delivery in refuse_reused_ids(list(deliveries), self.catalog, self.writer):
                     self._settle(delivery)
-                self.writer.flush()
-                self.stale |= self.rewrites.list_restatements()
+                self.stale |= self.rewrites.list_restatements(self.writer)
         finally:
             pool.shutdown(cancel_futures=True)
         self.finish()

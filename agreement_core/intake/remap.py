@@ -45,6 +45,7 @@ def remap(
                 holding.fault, holding.sources = fault, remembered(mapper.sources)
     writer.flush()
     apply_restatements(catalog.ledger, batches, run_id, writer.run_days)
+    writer.summarise()
 
 
 def _remap_batch(

@@ -12,7 +12,7 @@ from agreement_core.intake.delivery import Delivery
 from agreement_core.mapping import Mapped
 from agreement_core.mapping.mapped import FACT_KEYS
 from agreement_core.store.catalog import Catalog
-from agreement_core.store.labels import attribute_columns
+from agreement_core.store.labels import LabelWriter, attribute_columns
 
 _SAMPLE = 200
 _FEWEST_CLASHES = 3
@@ -22,7 +22,9 @@ _SHORTEST_TEXT = 15
 _Texts = dict[tuple[str, str, str], list[tuple[str, int]]]
 
 
-def refuse_reused_ids(deliveries: list[Delivery], catalog: Catalog) -> list[Delivery]:
+def refuse_reused_ids(
+    deliveries: list[Delivery], catalog: Catalog, writer: LabelWriter
+) -> list[Delivery]:
     """Deliveries come in order, and of two that clash the later is refused."""
     texts = [_texts(delivery) for delivery in deliveries]
     samples = [frame.head(_SAMPLE) for frame in texts if frame is not None]
@@ -30,6 +32,7 @@ def refuse_reused_ids(deliveries: list[Delivery], catalog: Catalog) -> list[Deli
         return deliveries
     wanted = pl.concat(samples)
     ids = wanted["case_id"].unique().implode()
+    writer.flush()
     held = _stored(catalog, wanted)
     checked = []
     for delivery, frame in zip(deliveries, texts, strict=True):

@@ -14,6 +14,7 @@ from agreement_core.intake.reading import Mapper
 from agreement_core.mapping import Mapped
 from agreement_core.readers.records import ROW_NUMBER, Records
 from agreement_core.store.catalog import Catalog, KnownFile
+from agreement_core.store.labels import LabelWriter
 from agreement_core.store.restatements import find_restatements
 
 
@@ -57,8 +58,10 @@ class Rewrites:
                 )
         return stale
 
-    def list_restatements(self) -> set[int]:
-        """Call it once the new batches' labels are stored."""
+    def list_restatements(self, writer: LabelWriter) -> set[int]:
+        """Call it once `writer` has the new batches' labels."""
+        if self._lost:
+            writer.flush()
         ledger = self.catalog.ledger
         found = [find_restatements(ledger, n, self.run_id, lost) for n, lost in self._lost.items()]
         self._lost.clear()

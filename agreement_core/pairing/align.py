@@ -8,7 +8,7 @@ import polars as pl
 from agreement_core import limits
 from agreement_core.errors import ConfigError
 from agreement_core.pairing.codes import Basis, Role
-from agreement_core.pairing.groups import Groups, packed
+from agreement_core.pairing.groups import Groups, sorted_by
 from agreement_core.pairing.patterns import find_patterns, pattern_verdicts
 from agreement_core.pairing.ratings import Settled, rating_rows, settle_roles, tallies
 from agreement_core.pairing.terms import CONFLICT, Terms
@@ -50,8 +50,7 @@ def _find_units(labels: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         weight=found.max(labels["sample_weight"]).fill_null(1.0),
         unit=pl.int_range(found.size),
     )
-    rows = labels.with_columns(unit=found.index)
-    return rows[np.argsort(packed([rows["unit"], rows["rater"]])[0])], units
+    return sorted_by(labels.with_columns(unit=found.index), "unit", "rater"), units
 
 
 def _add_first_pass(units: pl.DataFrame, independent: pl.DataFrame, terms: Terms) -> pl.DataFrame:

@@ -13,7 +13,7 @@ import polars as pl
 from agreement_core import limits
 from agreement_core.pairing.align import Aligned
 from agreement_core.pairing.codes import Comparison, Role
-from agreement_core.pairing.groups import Groups, Indices, packed
+from agreement_core.pairing.groups import Groups, Indices, sorted_by
 from agreement_core.pairing.ratings import TALLIES
 from agreement_core.pairing.terms import CONFLICT, EVERYTHING, REFERENCE, TERM
 
@@ -120,8 +120,7 @@ class _Counter:
     def _pairs(self, labels: pl.DataFrame, units: pl.DataFrame) -> Iterator[pl.DataFrame]:
         """Each pair has the lower term number first; decoding puts it in the order of names."""
         labels = labels.filter(units["n_labels"][labels["unit"]] <= limits.MAX_PAIRED_RATERS)
-        order = packed([labels["unit"], labels["rater"]])[0]
-        labels = labels[np.argsort(order, kind="stable")]
+        labels = sorted_by(labels, "unit", "rater")
         one = labels.select("unit", rater_a="rater", label_a="label")
         other = labels.select(rater_b="rater", label_b="label")
         for left, right in _pairs_within(labels["unit"].to_numpy()):

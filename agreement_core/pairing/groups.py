@@ -11,13 +11,20 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from agreement_core.stats.arrays import ranked, sorting
+
 Indices = NDArray[np.int64]
 _LARGEST_KEY = 2**62
 _NO_ROW = 2**32 - 1
-_CELLS_A_ROW = 8  # a table of all possible keys may be this much longer than the rows
 
 
-def packed(keys: list[pl.Series]) -> tuple[Indices, int]:
+def sorted_by(rows: pl.DataFrame, *keys: str) -> pl.DataFrame:
+    """Rows that tie stay in order."""
+    key, size = _packed([rows[key] for key in keys])
+    return rows if (key[1:] >= key[:-1]).all() else rows[sorting(key, size)]
+
+
+def _packed(keys: list[pl.Series]) -> tuple[Indices, int]:
     """One integer for each row that sorts as its keys do, and a bound on those integers."""
     key, size = np.zeros(len(keys[0]), np.int64), 1
     for column in keys:
@@ -26,7 +33,10 @@ def packed(keys: list[pl.Series]) -> tuple[Indices, int]:
             continue
         if size * base > _LARGEST_KEY:
             key, size = _ranks(key)
-        key, size = key * base + digits, size * base
+        if size > 1:
+            key *= base
+        key += digits
+        size *= base
     return key, size
 
 
@@ -58,13 +68,14 @@ class Groups:
     @classmethod
     def by(cls, keys: list[pl.Series]) -> Self:
         """Groups are numbered in the order of their keys."""
-        key, size = packed(keys)
-        if size > _CELLS_A_ROW * len(key):
-            distinct, index = np.unique(key, return_inverse=True)
-            return cls(index, len(distinct))
-        is_used = np.zeros(size, bool)
-        is_used[key] = True
-        return cls(np.cumsum(is_used)[key] - 1, int(is_used.sum()))
+        found, index = ranked(*_packed(keys))
+        return cls(index, len(found))
+
+    @classmethod
+    def of_texts(cls, texts: pl.Series) -> Self:
+        """For texts without nulls, such as ids. Groups are numbered as they first appear."""
+        encoded = texts.to_arrow().dictionary_encode()
+        return cls(encoded.indices.to_numpy().astype(np.int64), len(encoded.dictionary))
 
     @classmethod
     def numbered(cls, numbers: pl.Series, size: int) -> Self:
@@ -75,7 +86,7 @@ class Groups:
         """The index of one row of each group; null for a group with none."""
         rows = np.full(self.size, _NO_ROW, np.uint32)
         rows[self.index] = np.arange(len(self.index), dtype=np.uint32)
-        return pl.Series(rows).scatter(np.flatnonzero(rows == _NO_ROW), None)
+        return _with_gaps(pl.Series(rows), rows == _NO_ROW)
 
     def count(self) -> Indices:
         return np.bincount(self.index, minlength=self.size)
@@ -102,5 +113,8 @@ class Groups:
         extremes, is_empty = np.full(self.size, start, numbers.dtype), np.ones(self.size, bool)
         pick.at(extremes, index, numbers)
         is_empty[index] = False
-        found = pl.Series(values.name, extremes).scatter(np.flatnonzero(is_empty), None)
-        return found.cast(values.dtype)
+        return _with_gaps(pl.Series(values.name, extremes), is_empty).cast(values.dtype)
+
+
+def _with_gaps(values: pl.Series, is_gap: NDArray[np.bool_]) -> pl.Series:
+    return values.scatter(np.flatnonzero(is_gap), None) if is_gap.any() else values

@@ -57,7 +57,7 @@ def require_input(run: Run) -> None:
         check_attributes(run.config, list(attribute_columns(ledger)), only_slips=bool(problems))
     if not problems and run.config.questions:
         ledger.save_terms()
-        present = "SELECT spelling FROM terms WHERE term IN (SELECT question FROM labels)"
+        present = "SELECT spelling FROM terms WHERE term IN (SELECT question FROM label_spans)"
         check_questions(run.config, [name for (name,) in ledger.rows(present)])
 
 

@@ -10,7 +10,8 @@ __all__ = ["publish_everything"]
 
 
 def publish_everything(ledger: Ledger, project: Project) -> None:
-    publish_database(ledger, project.store)
-    write_report(project.store, project.store / REPORT)
+    with ledger.checkpointing():
+        publish_database(ledger, project.store)
+        write_report(project.store, project.store / REPORT)
     if project.config.publish.parquet:
         publish_parquet(ledger, project)

@@ -3,16 +3,20 @@
 import datetime as dt
 import re
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import polars as pl
 
 from agreement_core.config import Config
+from agreement_core.overlap import one_ahead
 from agreement_core.pairing.codes import Basis, Role, names
 from agreement_core.pairing.groups import Groups
 from agreement_core.pairing.slices import CASE_VERSION, Slicer, case_versions, needed, slice_columns
 from agreement_core.schemas.cases import CASE_LABELS, DISAGREEMENTS, FORMER_CASE_LABELS
 from agreement_core.schemas.table import TEXT, Table, optional
 from agreement_core.spelling import MEMBER_SEPARATOR, fold
+from agreement_core.store.appender import Appender
 from agreement_core.store.cases import case_ranges
 from agreement_core.store.labels import attribute_columns, load_facts
 from agreement_core.store.ledger import Ledger
@@ -21,10 +25,18 @@ from agreement_core.store.outline import Outline
 _RANGE = "case_no BETWEEN $low AND $high"
 
 
+class _Part(NamedTuple):
+    """The units of a range of cases."""
+
+    newest: pl.DataFrame
+    disputed: pl.DataFrame  # with the attributes that are shown
+    ratings: pl.DataFrame  # of the disputed
+
+
 class CaseTables:
     def __init__(self, ledger: Ledger, config: Config, cutoff: dt.date, schema: str) -> None:
         self.ledger, self.config, self.cutoff, self.schema = ledger, config, cutoff, schema
-        self.outline = Outline.stored(ledger)
+        self.outline, self.terms = Outline.stored(ledger), ledger.terms
         sliced = set(map(fold, config.slices))
         shown = [name for name in dict.fromkeys(map(fold, config.show)) if name not in sliced]
         titles = column_names(ledger, [*config.slices, *shown])
@@ -84,26 +96,52 @@ class CaseTables:
         )
 
     def _add(self, since: int) -> None:
-        for bounds in case_ranges(self.ledger, "units WHERE run_id > $since", since=since):
-            units = self.ledger.frame(
-                f"""SELECT unit, case_no, case_id, question, case_version, rubric_version, label,
-                    basis, n_votes AS n_labels, day AS labelled_on, newest, from_run,
-                    disagrees OR n_conflict > 0 AS is_disputed, {", ".join(self.slices)}
-                FROM (FROM units WHERE {_RANGE} AND run_id > $since)
-                JOIN (FROM case_ids WHERE {_RANGE}) USING (case_no)
-                LEFT JOIN (
-                    SELECT case_no, question, from_run FROM label_history
-                    WHERE {_RANGE} AND to_run IS NULL
-                ) USING (case_no, question)""",
-                since=since,
-                **bounds,
-            ).sort("unit")
-            self._insert(self.labels, self._with_reassessment(units.filter("newest")))
-            self._add_disputes(units.filter("is_disputed"), bounds)
+        ranges = case_ranges(self.ledger, "units WHERE run_id > $since", "2", since=since)
+        parts = (self._load(since, bounds) for bounds in ranges)
+        appenders = [Appender(partial(self._insert, t)) for t in (self.labels, self.disputes)]
+        for tables in one_ahead(self._rows, parts):
+            for appender, rows in zip(appenders, tables, strict=True):
+                if rows.height:
+                    appender.add(rows)
+        for appender in appenders:
+            appender.flush()
         former = self.ledger.frame(
             "FROM label_history JOIN case_ids USING (case_no) WHERE to_run > $since", since=since
         )
-        self._insert(FORMER_CASE_LABELS, former)
+        self._insert(FORMER_CASE_LABELS, self._checked(FORMER_CASE_LABELS, former))
+
+    def _load(self, since: int, bounds: dict[str, int]) -> _Part:
+        units = self.ledger.frame(
+            f"""SELECT unit, case_no, case_id, question, case_version, rubric_version, label,
+                basis, n_votes AS n_labels, day AS labelled_on, newest, from_run,
+                disagrees OR n_conflict > 0 AS is_disputed, {", ".join(self.slices)}
+            FROM (FROM units WHERE {_RANGE} AND run_id > $since)
+            JOIN (FROM case_ids WHERE {_RANGE}) USING (case_no)
+            LEFT JOIN (
+                SELECT case_no, question, from_run FROM label_history
+                WHERE {_RANGE} AND to_run IS NULL
+            ) USING (case_no, question)""",
+            since=since,
+            **bounds,
+        )
+        disputed = units.filter("is_disputed")
+        ratings = self.ledger.frame(
+            f"""SELECT unit, rater AS key, first AS value
+            FROM ratings SEMI JOIN disputed USING (unit)
+            WHERE {_RANGE} AND role = {Role.INDEPENDENT} AND first IS NOT NULL""",
+            disputed=disputed.select("unit"),
+            **bounds,
+        )
+        return _Part(units.filter("newest"), self._with_shown(disputed), ratings)
+
+    def _rows(self, part: _Part) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """Of `case_labels` and of `disagreements`. This needs no connection."""
+        labels = self._with_reassessment(part.newest.sort("unit"))
+        named = part.ratings.with_columns(self._spelled(part.ratings[n]) for n in ("key", "value"))
+        by_rater = named.sort("unit", "key").group_by("unit").agg(labels=pl.struct("key", "value"))
+        disputes = part.disputed.join(by_rater, on="unit").sort("unit")
+        disputes = disputes.with_columns(resolved=pl.col("label").is_not_null())
+        return self._checked(self.labels, labels), self._checked(self.disputes, disputes)
 
     def _newest_rubrics(self) -> pl.DataFrame:
         newest = self.outline.newest_rubrics if self.outline else {}
@@ -114,26 +152,11 @@ class CaseTables:
         newest = pl.col("question").replace_strict(*self._newest_rubrics(), return_dtype=pl.Int32)
         return units.with_columns(needs_reassessment=pl.col("rubric_version") != newest)
 
-    def _add_disputes(self, units: pl.DataFrame, bounds: dict[str, int]) -> None:
-        if units.is_empty():
-            return
-        ratings = self.ledger.frame(
-            f"""SELECT unit, rater AS key, first AS value
-            FROM ratings SEMI JOIN disputed USING (unit)
-            WHERE {_RANGE} AND role = {Role.INDEPENDENT} AND first IS NOT NULL""",
-            disputed=units.select("unit"),
-            **bounds,
-        )
-        named = ratings.with_columns(self._spelled(ratings[name]) for name in ("key", "value"))
-        labels = named.sort("unit", "key").group_by("unit").agg(labels=pl.struct("key", "value"))
-        units = self._with_shown(units.join(labels, on="unit", maintain_order="left"))
-        self._insert(self.disputes, units.with_columns(resolved=pl.col("label").is_not_null()))
-
     def _with_shown(self, units: pl.DataFrame) -> pl.DataFrame:
         attributes = list(attribute_columns(self.ledger))
         present = tuple(self.shown.keys() & {*attributes, *map(fold, self.config.derive)})
         units = units.with_columns(**dict.fromkeys(self.shown.values(), pl.lit(None, TEXT)))
-        if not present or self.outline is None:
+        if not present or self.outline is None or units.is_empty():
             return units
         names = needed(self.config, attributes, present)
         facts = load_facts(self.ledger, units, names, self.cutoff)
@@ -148,14 +171,15 @@ class CaseTables:
         found = case_versions(units).join(values, CASE_VERSION, "left", maintain_order="left")
         return units.with_columns(found.drop(CASE_VERSION))
 
+    def _checked(self, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
+        return rows if rows.is_empty() else table.checked(self._decoded(rows))
+
     def _insert(self, table: Table, rows: pl.DataFrame) -> None:
         if rows.is_empty():
             return
         labels = "REPLACE (map_from_entries(labels) AS labels)" if table is self.disputes else ""
-        self.ledger.execute(
-            f"INSERT INTO {self.schema}.{table.name} SELECT * {labels} FROM checked",
-            checked=table.checked(self._decoded(rows)),
-        )
+        insert = f"INSERT INTO {self.schema}.{table.name} SELECT * {labels} FROM checked"
+        self.ledger.execute(insert, checked=rows)
 
     def _decoded(self, rows: pl.DataFrame) -> pl.DataFrame:
         titles = {name: name for name in ("question", "case_version", "rubric_version", "label")}
@@ -170,7 +194,7 @@ class CaseTables:
 
     def _spelled(self, terms: pl.Series) -> pl.Series:
         alike = Groups.by([terms])
-        spelled = self.ledger.terms.decode(terms[alike.members()])
+        spelled = self.terms.decode(terms[alike.members()])
         return spelled.str.replace_all(MEMBER_SEPARATOR, "|", literal=True)[alike.index]
 
 

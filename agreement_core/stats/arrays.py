@@ -21,14 +21,35 @@ def sums(group: Ints, values: Floats | Ints | Flags, n_groups: int) -> Floats:
 def distinct(*columns: Ints) -> tuple[tuple[Ints, ...], Ints]:
     """The distinct rows of non-negative columns, sorted, and where each row went among them."""
     shape = [int(column.max(initial=0)) + 1 for column in columns]
-    keys = np.asarray(np.ravel_multi_index(columns, shape))
-    if math.prod(shape) > 8 * len(keys) + 1024:
-        found, place = np.unique(keys, return_inverse=True)
-    else:  # few enough possible keys to tick them off, which beats sorting
-        seen = np.zeros(math.prod(shape), dtype=np.bool_)
-        seen[keys] = True
-        found, place = np.flatnonzero(seen), (np.cumsum(seen) - 1)[keys]
+    found, place = ranked(np.asarray(np.ravel_multi_index(columns, shape)), math.prod(shape))
     return np.unravel_index(found, shape), place
+
+
+def ranked(keys: Ints, bound: int) -> tuple[Ints, Ints]:
+    """The distinct keys, sorted, and each key's place among them. Keys lie in `range(bound)`."""
+    if bound <= 4 * len(keys) + 1024:  # few enough to tick them off, which beats sorting
+        seen, place = np.zeros(bound, dtype=np.bool_), np.empty(bound, dtype=np.int64)
+        seen[keys] = True
+        found = np.flatnonzero(seen)
+        place[found] = np.arange(len(found))
+        return found, place[keys]
+    order, place = sorting(keys, bound), np.empty(len(keys), dtype=np.int64)
+    in_order = keys[order]
+    is_first = np.ones(len(keys), dtype=np.bool_)
+    is_first[1:] = in_order[1:] != in_order[:-1]
+    place[order] = np.cumsum(is_first) - 1
+    return in_order[is_first], place
+
+
+def sorting(keys: Ints, bound: int) -> Ints:
+    """A stable argsort of keys in `range(bound)`."""
+    bits = len(keys).bit_length()
+    if bound.bit_length() + bits > 63:
+        return np.argsort(keys, kind="stable")
+    # NumPy sorts values several times faster than indices, so each key carries its index.
+    order = keys << bits | np.arange(len(keys))
+    order.sort()
+    return order & (1 << bits) - 1
 
 
 def locate(wanted: Ints | Floats, keys: Ints | Floats) -> Ints:

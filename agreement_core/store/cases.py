@@ -94,10 +94,13 @@ def realign(
     ranges = case_ranges(
         ledger, f"labels WHERE {touched} AND day <= DATE '{cutoff}'", **_span(ledger)
     )
+    units, ratings = ledger.appender("units"), ledger.appender("ratings")
     for aligned, parts in one_ahead(work, map(load, progress.track("Aligning", ranges))):
-        ledger.insert("units", aligned.units.with_columns(run_id=pl.lit(run_id, pl.Int32)))
-        ledger.insert("ratings", aligned.ratings)
+        units.add(aligned.units.with_columns(run_id=pl.lit(run_id, pl.Int32)))
+        ratings.add(aligned.ratings)
         writer.add(parts, sign=1)
+    units.flush()
+    ratings.flush()
     writer.merge()
     outline.save(ledger)
     ledger.save_terms()

@@ -1,7 +1,7 @@
 """Writes and reads the ledger's `labels` and `facts`."""
 
 import datetime as dt
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,9 +13,10 @@ from agreement_core.pairing.encode import encode_labels
 from agreement_core.pairing.groups import Groups
 from agreement_core.pairing.slices import CASE_VERSION
 from agreement_core.pairing.terms import VERSION
+from agreement_core.store.case_numbers import CaseNumbers
 from agreement_core.store.ledger import Ledger, script
 
-_ROWS_AT_ONCE = 500_000
+_ROWS_AT_ONCE = 200_000
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Compact:
         labels, facts = mapped.labels, mapped.facts
         is_shared = labels["case_id"].equals(facts["case_id"])
         ids = facts["case_id"] if is_shared else pl.concat([facts["case_id"], labels["case_id"]])
-        cases = Groups.by([ids.cast(pl.Categorical(pl.Categories.random()))])
+        cases = Groups.of_texts(ids)
         facts = facts.with_columns(case_id=cases.index[: facts.height])
         labels = labels.with_columns(case_id=cases.index[len(ids) - labels.height :])
         return cls(ids[cases.members()], labels, _distinct(facts))
@@ -52,13 +53,10 @@ class Compact:
 
 def _distinct(facts: pl.DataFrame) -> pl.DataFrame:
     """Rows that repeat their case's attributes become one, at the earliest of their times."""
-    values = facts.drop(FACT_KEYS.names())
     keys = [facts["case_id"], facts["case_version"], facts["labelled_at"].is_null().cast(pl.UInt8)]
-    cases = Groups.by(keys)
-    examples = cases.members()[cases.index]
-    if varying := [column for column in values if not column.equals(column[examples])]:
-        codes = (column.cast(pl.Categorical(pl.Categories.random())) for column in varying)
-        cases = Groups.by([*keys, *codes])
+    cases, values = Groups.by(keys), facts.drop("case_id", "labelled_at").hash_rows()
+    if not values.equals(values[cases.members()][cases.index]):
+        cases = Groups.by([*keys, values])
     return facts[cases.members()].with_columns(cases.min(facts["labelled_at"]))
 
 
@@ -70,12 +68,16 @@ class LabelWriter:
         self._pending: list[tuple[Origin, Compact]] = []
         self._rows = 0
         self._columns: dict[str, str] = {}
+        self._numbers = CaseNumbers(ledger)
+        self._labels, self._facts = ledger.appender("labels"), ledger.appender("facts")
+        self._written: set[int] = set()  # batches that `label_spans` lacks
 
     def add(self, origin: Origin, rows: Compact) -> None:
         self._pending.append((origin, rows))
+        self._written.add(origin.batch_id)
         self._rows += max(rows.labels.height, rows.facts.height)
         if self._rows >= _ROWS_AT_ONCE:
-            self.flush()
+            self._encode()
 
     def remove(self, batches: Collection[int]) -> None:
         self.flush()
@@ -84,10 +86,16 @@ class LabelWriter:
         stale = pl.DataFrame({"batch_id": list(batches)})
         touched = "SELECT DISTINCT case_no FROM facts WHERE batch_id IN (FROM stale)"
         self.ledger.execute(f"INSERT INTO touched {touched}", stale=stale)
-        for table in ("labels", "facts"):
+        for table in ("labels", "facts", "label_spans"):
             self.ledger.execute(f"DELETE FROM {table} WHERE batch_id IN (FROM stale)", stale=stale)
 
     def flush(self) -> None:
+        """Lets queries see all that was added."""
+        self._encode()
+        for rows in (self._numbers, self._labels, self._facts):
+            rows.flush()
+
+    def _encode(self) -> None:
         pending, self._pending, self._rows = self._pending, [], 0
         if not pending:
             return
@@ -98,19 +106,29 @@ class LabelWriter:
             has_labels=pl.Series([rows.labels.height > 0 for rows in parts]),
             first_id=pl.Series(np.cumsum([0, *(len(rows.ids) for rows in parts[:-1])])),
         )
-        numbers = self._number_cases(pl.concat(rows.ids for rows in parts))
-        labels = _stack([rows.labels for rows in parts], origins, numbers)
-        facts = _stack([self._stored_names(rows.facts) for rows in parts], origins, numbers)
-        facts = facts.select(
-            "batch_id",
-            "case_no",
-            self.ledger.terms.encode(VERSION, facts["case_version"]),
-            pl.when("has_labels").then("day"),
-            pl.col("^a_.*$"),
-        )
-        self.ledger.insert("labels", encode_labels(labels.drop("has_labels"), self.ledger.terms))
-        self.ledger.insert("facts", facts)
+        numbers = self._numbers.of(pl.concat(rows.ids for rows in parts))
+        terms = self.ledger.terms
+        for labels in _stacked([rows.labels for rows in parts], origins, numbers):
+            self._labels.add(encode_labels(labels.drop("has_labels"), terms))
+        for facts in _stacked([self._stored_names(r.facts) for r in parts], origins, numbers):
+            version, day = terms.encode(VERSION, facts["case_version"]), pl.when("has_labels")
+            self._facts.add(facts.select("batch_id", "case_no", version, day.then("day"), "^a_.*$"))
         self.ledger.insert("touched", numbers.to_frame())
+
+    def summarise(self) -> None:
+        """Call it when the labels of the batches that were written are final."""
+        self.flush()
+        if not self._written:
+            return
+        self.ledger.execute(
+            """INSERT INTO label_spans
+            SELECT batch_id, question, rubric_version, rater, role, state, day,
+                min(coalesce(labelled_at, day)), min(first_run)
+            FROM labels WHERE batch_id >= $low AND batch_id IN (FROM written) GROUP BY ALL""",
+            written=pl.DataFrame({"batch_id": list(self._written)}),
+            low=min(self._written),
+        )
+        self._written.clear()
 
     def _stored_names(self, facts: pl.DataFrame) -> pl.DataFrame:
         names = facts.columns[len(FACT_KEYS) :]
@@ -118,29 +136,20 @@ class LabelWriter:
             self._columns = add_attributes(self.ledger, names)
         return facts.rename({name: self._columns[name] for name in names})
 
-    def _number_cases(self, ids: pl.Series) -> pl.Series:
-        """The `case_no` of each id, which is new where the ledger has not met it."""
-        cases = Groups.by([ids.cast(pl.Categorical(pl.Categories.random()))])
-        arrived = ids[cases.members()].to_frame().with_row_index()
-        known = self.ledger.frame(
-            "SELECT index, case_no FROM case_ids JOIN arrived USING (case_id)", arrived=arrived
-        )
-        numbers = known["case_no"][Groups.numbered(known["index"], cases.size).members()]
-        start = self.ledger.value("SELECT coalesce(max(case_no) + 1, 0) FROM case_ids")
-        is_new = numbers.is_null()
-        numbers = numbers.fill_null(is_new.cum_sum().cast(pl.Int32) + (start - 1))
-        self.ledger.insert("case_ids", pl.DataFrame([numbers, arrived["case_id"]]).filter(is_new))
-        return numbers[cases.index]
 
-
-def _stack(parts: list[pl.DataFrame], origins: pl.DataFrame, numbers: pl.Series) -> pl.DataFrame:
-    """One frame with each row's origin, its day, and its case's number in the ledger."""
-    part = np.repeat(np.arange(len(parts)), [rows.height for rows in parts])
-    rows = pl.concat(parts, how="diagonal", rechunk=True).hstack(origins[part])
-    return rows.with_columns(
-        numbers[rows["first_id"] + rows["case_id"]],
-        day=pl.coalesce(pl.col("labelled_at").dt.date(), "day"),
-    ).drop("case_id", "first_id")
+def _stacked(
+    parts: list[pl.DataFrame], origins: pl.DataFrame, numbers: pl.Series
+) -> Iterator[pl.DataFrame]:
+    """All their rows, with each one's origin, its day, and its case's number in the ledger."""
+    part = np.repeat(np.arange(len(parts), dtype=np.uint32), [rows.height for rows in parts])
+    whole = pl.concat(parts, how="diagonal")
+    for start in range(0, whole.height, 4 * _ROWS_AT_ONCE):
+        these = slice(start, start + 4 * _ROWS_AT_ONCE)
+        rows = whole[these].rechunk().hstack(origins[part[these]])
+        yield rows.with_columns(
+            numbers[rows["first_id"] + rows["case_id"]],
+            day=pl.coalesce(pl.col("labelled_at").dt.date(), "day"),
+        ).drop("case_id", "first_id")
 
 
 def clear_labels(ledger: Ledger) -> None:

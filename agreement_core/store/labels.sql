@@ -18,6 +18,19 @@ CREATE OR REPLACE TABLE labels (
     last_run INTEGER NOT NULL
 );
 
+-- What a night needs to know of all the labels, so that it need not read them.
+CREATE OR REPLACE TABLE label_spans (
+    batch_id INTEGER NOT NULL,
+    question INTEGER NOT NULL,
+    rubric_version INTEGER NOT NULL,
+    rater INTEGER,
+    role UTINYINT NOT NULL,
+    state UTINYINT NOT NULL,
+    day DATE NOT NULL,
+    labelled_at TIMESTAMP NOT NULL,  -- the earliest, as is first_run
+    first_run INTEGER NOT NULL
+);
+
 -- Each distinct set of attribute values that a batch gives a case.
 -- The attribute numbered N in `attributes` is a text column a_N, added when it is first seen.
 CREATE OR REPLACE TABLE facts (

@@ -1,10 +1,11 @@
 """One open connection to the ledger, and the few ways in which the rest of the code uses it."""
 
 import datetime as dt
+import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, cast
@@ -13,7 +14,9 @@ import duckdb
 import polars as pl
 
 from agreement_core.errors import StoreError
+from agreement_core.overlap import meanwhile
 from agreement_core.pairing.terms import Terms
+from agreement_core.store.appender import Appender
 from agreement_core.store.records import RecordFiles, RecordsInMemory
 from agreement_core.versions import FORMAT_VERSION, refuse_newer
 
@@ -23,6 +26,8 @@ _SETTINGS: dict[str, Any] = {
     "preserve_insertion_order": True,
     "write_buffer_row_group_count": 1,  # rows go to disk as they come, not at the commit
     "memory_limit": "512MB",  # DuckDB spills beyond it, and Polars needs room beside it
+    "threads": min(os.cpu_count() or 1, 4),  # it asks for 125 MB a thread
+    "checkpoint_threshold": "256MB",  # a night's log is folded in by `checkpointing`
 }
 
 
@@ -90,6 +95,12 @@ class Ledger:
                 self.__dict__.pop("terms", None)
                 self.db.rollback()
 
+    @contextmanager
+    def checkpointing(self) -> Iterator[None]:
+        """Folds the log into the file on a spare core, while the block only reads the ledger."""
+        with self.db.cursor() as cursor, meanwhile(lambda: cursor.execute("CHECKPOINT")):
+            yield
+
     def save_terms(self) -> None:
         """Lets SQL join to the terms that were added in this transaction."""
         terms = self.__dict__.get("terms")
@@ -119,6 +130,10 @@ class Ledger:
     def insert(self, table: str, frame: pl.DataFrame) -> None:
         if not frame.is_empty():
             self.execute(f"INSERT INTO {table} BY NAME SELECT * FROM incoming", incoming=frame)
+
+    def appender(self, table: str) -> Appender:
+        """For more rows than one insert should hold. Queries see them after its `flush`."""
+        return Appender(partial(self.insert, table))
 
     def meta(self, key: str) -> str | None:
         found: str | None = self.value("SELECT value FROM meta WHERE key = $key", key=key)

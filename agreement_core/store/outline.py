@@ -17,8 +17,8 @@ from agreement_core.store.ledger import Ledger
 # All labels, boiled down to a row for each rater that still says when each scope began.
 _DIGEST = """
     SELECT question, rubric_version, rater, role, state,
-        min(coalesce(labelled_at, day)) AS labelled_at, min(first_run) AS first_run, max(day) AS day
-    FROM labels WHERE day <= $cutoff GROUP BY ALL
+        min(labelled_at) AS labelled_at, min(first_run) AS first_run, max(day) AS day
+    FROM label_spans WHERE day <= $cutoff GROUP BY ALL
 """
 
 
