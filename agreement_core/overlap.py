@@ -1,7 +1,8 @@
-"""Lets one core compute while the other talks to DuckDB."""
+"""Keeps a second core busy. DuckDB, Polars and NumPy do their work without Python's lock."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -14,14 +15,23 @@ def one_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator
 
     `items` is drawn in the caller's thread, so it may use the caller's connection.
     """
-    with ThreadPoolExecutor(1) as pool:
-        pending = None
+    return _ahead(work, items, threads=1)
+
+
+def two_at_a_time(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """The same, for work that needs no order and a caller with little to do."""
+    return _ahead(work, items, threads=2)
+
+
+def _ahead(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[Result]] = deque()
         for item in items:
-            last, pending = pending, pool.submit(work, item)
-            if last:
-                yield last.result()
-        if pending:
-            yield pending.result()
+            pending.append(pool.submit(work, item))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 @contextmanager

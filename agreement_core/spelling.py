@@ -11,6 +11,8 @@ MEMBER_SEPARATOR = "\x1f"
 # East Asian keyboards type these for ASCII. NFKC would go further, and make x² into x2.
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)")
+# Scores can be millions of distinct cells, and these need no more thought.
+FOLDED_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,15})(\.[0-9]{0,20}[1-9])?|-0\.[0-9]{0,20}[1-9]")
 
 
 @lru_cache(maxsize=50_000)
@@ -19,6 +21,8 @@ def fold(text: str) -> str:
 
     Letter case, outer spaces, width and Unicode composition are ignored, and `1.0` is `1`.
     """
+    if FOLDED_NUMBER.fullmatch(text):
+        return text
     if MEMBER_SEPARATOR in text:
         return MEMBER_SEPARATOR.join(sorted(map(fold, text.split(MEMBER_SEPARATOR))))
     key = unicodedata.normalize("NFC", text.translate(_FULL_WIDTH).strip().casefold())

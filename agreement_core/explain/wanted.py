@@ -56,7 +56,9 @@ def find_question(results: Results, wanted: Wanted) -> Row:
 
 def find_number(results: Results, question: Row, wanted: Wanted) -> Row:
     """A row of `metrics`."""
-    rows = related(results, "metrics", question, *SCOPE)
+    narrowed = ["slice_name"] * (wanted.slice_name == "all")  # other names need folding first
+    whole = question | {"slice_name": "all"}
+    rows = related(results, "metrics", whole, *SCOPE, *narrowed)
     rows = _named(rows, "slice_name", wanted.slice_name, "--slice")
     rows = _named(rows, "slice_value", wanted.slice_value, "--slice")
     rows = _named(rows, "class", wanted.klass, "--class")
@@ -70,7 +72,7 @@ def find_number(results: Results, question: Row, wanted: Wanted) -> Row:
         rows = rows.filter(pl.col("class").is_null())
 
     metric, weights = (
-        related(results, "summary_history", question, *SCOPE)
+        related(results, "summary_history", whole, *SCOPE, "slice_name")
         .filter(pl.col("class").is_null())["metric", "weights"]
         .row(0)
     )

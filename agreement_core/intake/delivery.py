@@ -16,7 +16,6 @@ from agreement_core.readers import Records
 from agreement_core.readers.records import ROW_NUMBER
 from agreement_core.store.catalog import Batch, Catalog, KnownFile
 from agreement_core.store.forgotten import Forgotten
-from agreement_core.store.labels import Compact
 from agreement_core.wording import counted
 
 
@@ -44,7 +43,7 @@ class Content:
     earlier: Records | None  # the base's content
     matches: pl.Series  # each record's index in `earlier`, null for a new one
     batch: Batch | None  # the new records, saved but not yet numbered
-    labels: list[Compact]  # theirs
+    labels: list[Mapped]  # theirs
 
 
 @dataclass(frozen=True)
@@ -93,7 +92,7 @@ def _read(job: Job, data: bytes, catalog: Catalog, forgotten: Forgotten) -> Cont
         saved_as = catalog.ledger.records.save(new.frame)
         batch = Batch(0, saved_as, new.format, new.frame.height, day_first(mapped))
         is_all = new.frame.height == records.frame.height
-        labels = list(map(Compact.of, mapped if is_all else mapper(new, batch.day_first)))
+        labels = mapped if is_all else mapper(new, batch.day_first)
     return Content(
         records=replace(records, frame=records.frame.select(ROW_NUMBER)),
         mapped=mapped,

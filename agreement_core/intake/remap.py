@@ -12,7 +12,7 @@ from agreement_core.intake.reading import Mapper
 from agreement_core.intake.sources import recalled, remembered
 from agreement_core.progress import Progress
 from agreement_core.store.catalog import Catalog, Holding, KnownFile
-from agreement_core.store.labels import Compact, LabelWriter, Origin
+from agreement_core.store.labels import LabelWriter, Origin
 from agreement_core.store.restatements import apply_restatements
 
 
@@ -71,5 +71,5 @@ def _remap_batch(
     except RefusedFileError as error:
         return str(error)
     for origin, each in mapped:
-        writer.add(origin, Compact.of(each))
+        writer.add(origin, each)
     return None

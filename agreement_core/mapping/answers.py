@@ -2,17 +2,14 @@
 
 import ast
 import json
-import re
 from typing import NamedTuple
 
 from agreement_core.config import Question
 from agreement_core.mapping.text import BLANKS, NOT_APPLICABLE, as_number, quoted
 from agreement_core.readers.cells import value_as_text
-from agreement_core.spelling import MEMBER_SEPARATOR, fold
+from agreement_core.spelling import FOLDED_NUMBER, MEMBER_SEPARATOR, fold
 
 _NO_ANSWER = frozenset(map(fold, BLANKS))
-# Scores can be millions of distinct cells, and these need no more thought.
-_FOLDED_NUMBER = re.compile(r"(0|[1-9][0-9]{0,15})(\.[0-9]{0,20}[1-9])?")
 _SPREADSHEET_ERRORS = frozenset({"#value!", "#ref!", "#div/0!", "#name?", "#num!", "#null!"})
 
 
@@ -47,7 +44,8 @@ class Rubric:
         }
 
     def read(self, cell: str | None) -> Answer:
-        if self._takes_any_number and cell and _FOLDED_NUMBER.fullmatch(cell):
+        is_plain = self._takes_any_number and cell and FOLDED_NUMBER.fullmatch(cell)
+        if cell and is_plain and (cell[0] != "-" or self.scale != "ratio"):
             return self._declared.get(cell) or Answer("label", cell)
         text = (cell or "").replace(MEMBER_SEPARATOR, " ").strip()
         key = fold(text)

@@ -6,6 +6,7 @@ import polars as pl
 from agreement_core.pairing.codes import Basis
 from agreement_core.pairing.groups import Groups
 from agreement_core.pairing.terms import CONFLICT, PATTERN, TERM, Terms
+from agreement_core.stats.arrays import Ints, sums
 
 
 def find_patterns(labels: pl.Series, units: Groups, terms: Terms) -> pl.Series:
@@ -33,30 +34,37 @@ def find_patterns(labels: pl.Series, units: Groups, terms: Terms) -> pl.Series:
 def pattern_members(patterns: pl.Series, terms: Terms) -> pl.DataFrame:
     """`pattern`, `label` and `k`, the number of raters who chose it."""
     distinct = patterns.drop_nulls().unique()
-    members = terms.decode(distinct).str.split(",").cast(pl.List(TERM))
-    return (
-        pl.DataFrame({"pattern": distinct, "label": members})
-        .explode("label")
-        .group_by("pattern", "label")
-        .agg(k=pl.len().cast(pl.Int64))
-    )
+    size, votes = _votes(distinct, terms)
+    rows = pl.DataFrame({"pattern": distinct.to_numpy().repeat(size), "label": votes})
+    alike = Groups.by(rows.get_columns())
+    return rows[alike.members()].with_columns(k=alike.count())
 
 
 def pattern_verdicts(patterns: pl.Series, terms: Terms) -> pl.DataFrame:
     """For each: its size `n_votes`, the `label` that most of it holds, and on what `basis`."""
     alike = Groups.by([patterns])
+    distinct = patterns[alike.members()]
+    size, votes = _votes(distinct.drop_nulls(), terms)
+    pattern = np.repeat(np.arange(len(size)), size)
+    # Votes are sorted, so one that more than half agree on lies in the middle.
+    middle = votes[np.cumsum(size) - size + size // 2]
+    support = sums(pattern, votes == middle[pattern], len(size))
+    basis = np.select(
+        [size == 1, support == size, 2 * support > size],
+        [Basis.SINGLE, Basis.UNANIMOUS, Basis.MAJORITY],
+        Basis.UNRESOLVED,
+    )
     verdicts = [
-        (None, None, None) if pattern is None else _verdict(terms.spelling(pattern).split(","))
-        for pattern in patterns[alike.members()]
+        pl.Series("n_votes", size, pl.Int32),
+        pl.Series("label", middle).scatter(np.flatnonzero(basis == Basis.UNRESOLVED), None),
+        pl.Series("basis", basis, pl.UInt8),
     ]
-    schema = {"n_votes": pl.Int32, "label": TERM, "basis": pl.UInt8}
-    return pl.DataFrame(verdicts, schema, orient="row")[alike.index]
+    places = Groups.numbered(distinct.is_not_null().arg_true(), alike.size)
+    return pl.DataFrame(verdicts)[places.members()[alike.index]]
 
 
-def _verdict(votes: list[str]) -> tuple[int, int | None, int]:
-    """Votes are sorted, so one that more than half agree on lies in the middle."""
-    size, middle = len(votes), votes[len(votes) // 2]
-    if 2 * (support := votes.count(middle)) <= size:
-        return size, None, Basis.UNRESOLVED.value
-    basis = Basis.SINGLE if size == 1 else Basis.UNANIMOUS if support == size else Basis.MAJORITY
-    return size, int(middle), basis.value
+def _votes(patterns: pl.Series, terms: Terms) -> tuple[Ints, Ints]:
+    """How many labels each pattern has, and all those labels in order."""
+    lists = terms.decode(patterns).str.split(",")
+    size = lists.list.len().to_numpy().astype(np.int64)
+    return size, lists.explode().cast(TERM).to_numpy()

@@ -35,6 +35,8 @@ class Terms:
         self._spellings = pl.Series([], dtype=pl.String)
 
     def number(self, kind: str, spelling: str) -> int:
+        if (known := self._numbers.get((kind, spelling))) is not None:
+            return known
         folded = fold_slice if kind.startswith("slice:") else fold
         key = spelling if kind in (VERSION, PATTERN) else folded(spelling)
         number = self._numbers.setdefault((kind, key), len(self.rows))

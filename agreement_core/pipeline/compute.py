@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from agreement_core.overlap import one_ahead
 from agreement_core.pairing.decode import decode, name_terms, respell_sets
 from agreement_core.pairing.scopes import Scope
 from agreement_core.pipeline.cautions import cautions
@@ -37,14 +38,23 @@ def compute(run: Run) -> None:
     multilabel = {name for file in run.intake.counted() for name in file.multilabel}
     totals = load_totals(ledger, moved, run.outline.crowded)
     rows = defaultdict(list)
-    for scope in run.progress.track("Scoring", moved):
-        counts, coverage = decode(scope, totals[scope], ledger.terms, run.config, multilabel)
-        for name, frame in _scope_rows(run, scope, counts, coverage, totals[scope]["usage"]):
+
+    def decoded(scope: Scope) -> tuple[Counts, pl.DataFrame]:
+        """Also makes the rows that need the ledger, while the last scope is being scored."""
+        usage = totals[scope]["usage"]
+        counts, coverage = decode(scope, totals.pop(scope), ledger.terms, run.config, multilabel)
+        for name, frame in _descriptions(run, scope, counts, coverage, usage):
             rows[name].append(frame)
         if run.is_latest:
             is_comparable = builds_on_last and _scored_alike(run, rows["questions"][-1])
             starts = _period_starts(run, scope) if is_comparable else None
-            rows["trend"].append(_trend(run, scope, counts, totals[scope]["usage"], starts))
+            rows["trend"].append(_trend(run, scope, counts, usage, starts))
+        return counts, coverage
+
+    scopes = map(decoded, run.progress.track("Scoring", moved))
+    for tables in one_ahead(lambda each: scope_tables(*each, run.run_id, run.as_of), scopes):
+        for name, frame in tables.items():
+            rows[name].append(frame)
     for name, frames in rows.items():
         add_rows(ledger, name, pl.concat(frames))
     if run.is_latest:
@@ -80,7 +90,7 @@ def _carry_over(run: Run, scopes: pl.DataFrame) -> None:
         )
 
 
-def _scope_rows(
+def _descriptions(
     run: Run, scope: Scope, counts: Counts, coverage: pl.DataFrame, usage: pl.DataFrame
 ) -> Iterator[tuple[str, pl.DataFrame]]:
     scale = Scale(counts.question, counts.settings, counts.labels)
@@ -99,7 +109,6 @@ def _scope_rows(
     }
     for name, frame in own.items():
         yield name, keyed(name, frame, counts, run.run_id, run.as_of)
-    yield from scope_tables(counts, coverage, run.run_id, run.as_of).items()
 
 
 def _keep_trend(run: Run, scopes: pl.DataFrame) -> None:

@@ -95,7 +95,7 @@ def _regular_body(text: str, layout: _Layout) -> pl.DataFrame | None:
         return None
     if table.is_empty() or [cell or "" for cell in table.row(0)] != layout.header:
         return None
-    body = table.slice(1)
+    body = table.slice(1).rechunk()  # all that follows is quicker on one chunk
     return body.select(pl.all().replace("", None)) if '"' in text else body
 
 

@@ -39,13 +39,16 @@ class QuestionReport:
     def __init__(self, snapshot: Snapshot, question: Row, number: int) -> None:
         self.snapshot, self.about, self.anchor = snapshot, question, f"q{number}"
         self.scope = {key: question[key] for key in ("question", "rubric_version")}
+        self._tables: dict[str, pl.DataFrame] = {}
         self.summary = self.table("summary_history")
         self.headline = whole(self.summary)
         self.has_order = question["scale"] not in ("nominal", "multilabel")
         self.most_rows = min(max(_ROWS_IN_ALL // len(snapshot.questions), _FEWEST_ROWS), _MOST_ROWS)
 
     def table(self, name: str) -> pl.DataFrame:
-        return self.snapshot.table(name).filter(**self.scope)
+        if name not in self._tables:
+            self._tables[name] = self.snapshot.table(name).filter(**self.scope)
+        return self._tables[name]
 
     @property
     def title(self) -> str:

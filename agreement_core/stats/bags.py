@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from agreement_core.stats.arrays import Flags, Floats, Ints, distinct, matches, sums
+from agreement_core.stats.arrays import Flags, Floats, Ints, distinct, spans, sums
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,14 @@ class Bags:
         return Bags(self.n_bags, self.bag[keep], self.label[keep], self.amount[keep])
 
     def take(self, bags: Ints) -> Bags:
-        bag, entry = matches(bags, self.bag)
+        start = self._starts[bags]
+        bag, entry = spans(start, self._starts[bags + 1] - start)
         return Bags(len(bags), bag, self.label[entry], self.amount[entry])
+
+    @cached_property
+    def _starts(self) -> Ints:
+        """(bags + 1,): each bag's first entry, and the end of the last."""
+        return np.append(0, np.cumsum(np.bincount(self.bag, minlength=self.n_bags)))
 
     def followed_by(self, other: Bags) -> Bags:
         return Bags(

@@ -1,11 +1,13 @@
 """Values with their 95% intervals."""
 
 from collections.abc import Sequence
+from functools import partial
 from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
+from agreement_core.overlap import two_at_a_time
 from agreement_core.stats.arrays import Floats
 from agreement_core.stats.coefficients import Formula, Ratings, Statistic
 from agreement_core.stats.distances import Distance
@@ -13,6 +15,7 @@ from agreement_core.stats.prior import DISPUTED_CASES, with_prior
 from agreement_core.stats.tally import Tally
 
 TAIL = 0.025
+_CELLS_AT_ONCE = 30_000  # which keeps the arrays in the cache
 
 
 class Numbers(NamedTuple):
@@ -41,11 +44,21 @@ class Numbers(NamedTuple):
         return cls(value, low, high, observed, expected)
 
 
-@np.errstate(divide="ignore", invalid="ignore")  # 0/0 is how a number is undefined
 def evaluate(
     tally: Tally, requests: Sequence[tuple[Formula, Distance]], disputed: float = DISPUTED_CASES
 ) -> list[Numbers]:
     """Each formula under its distance, for every group. `disputed` goes to the prior."""
+    work = partial(_evaluate, requests=requests, disputed=disputed)
+    if len(tally.group) <= _CELLS_AT_ONCE:
+        return work(tally)
+    parts = two_at_a_time(work, tally.parts(_CELLS_AT_ONCE))
+    return [Numbers(*np.hstack(same_request)) for same_request in zip(*parts, strict=True)]
+
+
+@np.errstate(divide="ignore", invalid="ignore")  # 0/0 is how a number is undefined
+def _evaluate(
+    tally: Tally, requests: Sequence[tuple[Formula, Distance]], disputed: float
+) -> list[Numbers]:
     smoothed = with_prior(tally, disputed)
     views = {d: (Ratings(tally, d), Ratings(smoothed, d)) for _, d in requests}
     results = []

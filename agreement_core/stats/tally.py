@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from agreement_core.stats.arrays import Flags, Floats, Ints, distinct, sums
+from agreement_core.stats.arrays import Flags, Floats, Ints, distinct, sorting, sums
 from agreement_core.stats.bags import Bags
 from agreement_core.stats.estimate import Estimate
 
@@ -96,12 +98,21 @@ class Tally:
         return sums(self.group, self.cases.squared_weight * influence * influence, self.n_groups)
 
     def where(self, keep: Flags) -> Tally:
-        if keep.all():
-            return self
-        cells = np.flatnonzero(keep)
+        return self if keep.all() else self._of_cells(np.flatnonzero(keep))
+
+    def _of_cells(self, cells: Ints) -> Tally:
         own = None if self.own is None else self.own[cells]
         panel = self.panel.take(cells)
         return Tally(self.n_groups, self.group[cells], self.cases.take(cells), panel, own)
+
+    def parts(self, n_cells: int) -> Iterator[Tally]:
+        """Tallies of consecutive groups, each with about that many cells or with one group."""
+        order = sorting(self.group, self.n_groups)
+        starts = np.append(0, np.cumsum(np.bincount(self.group, minlength=self.n_groups)))
+        cuts = np.flatnonzero(np.diff(starts[:-1] // n_cells)) + 1
+        for low, high in pairwise([0, *cuts.tolist(), self.n_groups]):
+            part = self._of_cells(order[starts[low] : starts[high]])
+            yield replace(part, n_groups=high - low, group=part.group - low)
 
     def only(self, group: int) -> Tally:
         """A tally of that one group."""

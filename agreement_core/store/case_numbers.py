@@ -24,18 +24,16 @@ class CaseNumbers:
         self._index: list[pl.DataFrame] = []  # each sorted by hash, and shorter than the last
 
     def of(self, ids: pl.Series) -> pl.Series:
-        """The `case_no` of each id, which is new where the ledger has not met it."""
-        cases = Groups.of_texts(ids)
-        arrived = ids if cases.size == len(ids) else ids[cases.members()]
-        numbers = self._known(arrived)
+        """The `case_no` of each of some distinct ids: a new one where the ledger has none."""
+        numbers = self._known(ids)
         is_new = numbers.is_null()
         numbers = numbers.fill_null(is_new.cum_sum().cast(pl.Int32) + (self._next - 1))
-        new = pl.DataFrame([numbers, arrived]).filter(is_new)
+        new = pl.DataFrame([numbers, ids]).filter(is_new)
         self._new.add(new)
         self._next += new.height
         if self._lookups > _SCANS_BEFORE_INDEXING:
             self._add_to_index(new)
-        return numbers[cases.index]
+        return numbers
 
     def flush(self) -> None:
         self._new.flush()

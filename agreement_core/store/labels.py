@@ -3,7 +3,6 @@
 import datetime as dt
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import polars as pl
@@ -29,50 +28,20 @@ class Origin:
     copies: int = 1
 
 
-@dataclass(frozen=True)
-class Compact:
-    """Mapped records with each case id once, and each distinct fact once.
-
-    Making these is most of the work of storing labels, and needs no connection.
-    """
-
-    ids: pl.Series
-    labels: pl.DataFrame  # `case_no` is an index into `ids`, here and in `facts`
-    facts: pl.DataFrame
-
-    @classmethod
-    def of(cls, mapped: Mapped) -> Self:
-        labels, facts = mapped.labels, mapped.facts
-        is_shared = labels["case_id"].equals(facts["case_id"])
-        ids = facts["case_id"] if is_shared else pl.concat([facts["case_id"], labels["case_id"]])
-        cases = Groups.of_texts(ids)
-        facts = facts.with_columns(case_id=cases.index[: facts.height])
-        labels = labels.with_columns(case_id=cases.index[len(ids) - labels.height :])
-        return cls(ids[cases.members()], labels, _distinct(facts))
-
-
-def _distinct(facts: pl.DataFrame) -> pl.DataFrame:
-    """Rows that repeat their case's attributes become one, at the earliest of their times."""
-    keys = [facts["case_id"], facts["case_version"], facts["labelled_at"].is_null().cast(pl.UInt8)]
-    cases, values = Groups.by(keys), facts.drop("case_id", "labelled_at").hash_rows()
-    if not values.equals(values[cases.members()][cases.index]):
-        cases = Groups.by([*keys, values])
-    return facts[cases.members()].with_columns(cases.min(facts["labelled_at"]))
-
-
 class LabelWriter:
     """Gathers the rows of many files, because each write has a fixed cost."""
 
     def __init__(self, ledger: Ledger, run_days: Mapping[int, dt.date]) -> None:
         self.ledger, self.run_days = ledger, run_days
-        self._pending: list[tuple[Origin, Compact]] = []
+        self._pending: list[tuple[Origin, Mapped]] = []
         self._rows = 0
         self._columns: dict[str, str] = {}
         self._numbers = CaseNumbers(ledger)
         self._labels, self._facts = ledger.appender("labels"), ledger.appender("facts")
+        self._touched = ledger.appender("touched")
         self._written: set[int] = set()  # batches that `label_spans` lacks
 
-    def add(self, origin: Origin, rows: Compact) -> None:
+    def add(self, origin: Origin, rows: Mapped) -> None:
         self._pending.append((origin, rows))
         self._written.add(origin.batch_id)
         self._rows += max(rows.labels.height, rows.facts.height)
@@ -92,28 +61,39 @@ class LabelWriter:
     def flush(self) -> None:
         """Lets queries see all that was added."""
         self._encode()
-        for rows in (self._numbers, self._labels, self._facts):
+        for rows in (self._numbers, self._labels, self._facts, self._touched):
             rows.flush()
 
     def _encode(self) -> None:
         pending, self._pending, self._rows = self._pending, [], 0
         if not pending:
             return
-        parts = [rows for _, rows in pending]
+        labels = [rows.labels for _, rows in pending]
+        facts = [self._stored_names(rows.facts) for _, rows in pending]
         origins = pl.DataFrame([origin for origin, _ in pending]).cast(pl.Int32)
         origins = origins.with_columns(
             day=pl.Series([self.run_days[origin.first_run] for origin, _ in pending]),
-            has_labels=pl.Series([rows.labels.height > 0 for rows in parts]),
-            first_id=pl.Series(np.cumsum([0, *(len(rows.ids) for rows in parts[:-1])])),
+            has_labels=pl.Series([rows.height > 0 for rows in labels]),
         )
-        numbers = self._numbers.of(pl.concat(rows.ids for rows in parts))
+        all_labels, all_facts = self._numbered(_stacked(labels), _stacked(facts))
         terms = self.ledger.terms
-        for labels in _stacked([rows.labels for rows in parts], origins, numbers):
-            self._labels.add(encode_labels(labels.drop("has_labels"), terms))
-        for facts in _stacked([self._stored_names(r.facts) for r in parts], origins, numbers):
-            version, day = terms.encode(VERSION, facts["case_version"]), pl.when("has_labels")
-            self._facts.add(facts.select("batch_id", "case_no", version, day.then("day"), "^a_.*$"))
-        self.ledger.insert("touched", numbers.to_frame())
+        for rows in _with_origins(all_labels, origins):
+            self._labels.add(encode_labels(rows.drop("has_labels"), terms))
+        for rows in _with_origins(_distinct(all_facts), origins):
+            version, day = terms.encode(VERSION, rows["case_version"]), pl.when("has_labels")
+            self._facts.add(rows.select("batch_id", "case_no", version, day.then("day"), "^a_.*$"))
+
+    def _numbered(self, labels: pl.DataFrame, facts: pl.DataFrame) -> list[pl.DataFrame]:
+        """Both with `case_no` in place of `case_id`. Their cases are marked as touched."""
+        is_shared = labels["case_id"].equals(facts["case_id"])
+        ids = facts["case_id"] if is_shared else pl.concat([facts["case_id"], labels["case_id"]])
+        cases = Groups.of_texts(ids)
+        numbers = self._numbers.of(ids[cases.members()])
+        self._touched.add(numbers.to_frame())
+        return [
+            labels.drop("case_id").with_columns(numbers[cases.index[len(ids) - labels.height :]]),
+            facts.drop("case_id").with_columns(numbers[cases.index[: facts.height]]),
+        ]
 
     def summarise(self) -> None:
         """Call it when the labels of the batches that were written are final."""
@@ -137,19 +117,27 @@ class LabelWriter:
         return facts.rename({name: self._columns[name] for name in names})
 
 
-def _stacked(
-    parts: list[pl.DataFrame], origins: pl.DataFrame, numbers: pl.Series
-) -> Iterator[pl.DataFrame]:
-    """All their rows, with each one's origin, its day, and its case's number in the ledger."""
+def _stacked(parts: list[pl.DataFrame]) -> pl.DataFrame:
+    """One frame, whose `part` says which of them each row came from."""
     part = np.repeat(np.arange(len(parts), dtype=np.uint32), [rows.height for rows in parts])
-    whole = pl.concat(parts, how="diagonal")
-    for start in range(0, whole.height, 4 * _ROWS_AT_ONCE):
-        these = slice(start, start + 4 * _ROWS_AT_ONCE)
-        rows = whole[these].rechunk().hstack(origins[part[these]])
-        yield rows.with_columns(
-            numbers[rows["first_id"] + rows["case_id"]],
-            day=pl.coalesce(pl.col("labelled_at").dt.date(), "day"),
-        ).drop("case_id", "first_id")
+    return pl.concat(parts, how="diagonal", rechunk=True).with_columns(part=part)
+
+
+def _distinct(facts: pl.DataFrame) -> pl.DataFrame:
+    """Rows that repeat their case's attributes become one, at the earliest of their times."""
+    is_timed = facts["labelled_at"].is_not_null().cast(pl.UInt8)
+    keys = [facts["case_no"], facts["part"], facts["case_version"], is_timed]
+    cases, values = Groups.by(keys), facts.drop("case_no", "labelled_at").hash_rows()
+    if not values.equals(values[cases.members()][cases.index]):
+        cases = Groups.by([*keys, values])
+    return facts[cases.members()].with_columns(cases.min(facts["labelled_at"]))
+
+
+def _with_origins(stacked: pl.DataFrame, origins: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """A bounded number of rows at a time, each with its origin and its day."""
+    for rows in stacked.iter_slices(4 * _ROWS_AT_ONCE):
+        day = pl.coalesce(pl.col("labelled_at").dt.date(), "day")
+        yield rows.hstack(origins[rows["part"]]).with_columns(day=day).drop("part")
 
 
 def clear_labels(ledger: Ledger) -> None:
