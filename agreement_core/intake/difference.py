@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 from itertools import cycle
 
+import numpy as np
 import polars as pl
 
 from agreement_core.mapping import Mapped
 from agreement_core.mapping.mapped import FACT_KEYS, LABEL_COLUMNS
+from agreement_core.pairing.groups import Groups
 from agreement_core.readers.records import RESERVED, ROW_NUMBER
 from agreement_core.spelling import fold
 
-_IDENTITY = ["hash_1", "hash_2", "occurrence"]
+_ROWS_AT_ONCE = 50_000
 _WHO = ["case_id", "question", "case_version", "rubric_version", "rater", "role"]
 
 
@@ -19,19 +21,27 @@ def match_rows(new: pl.DataFrame, old: pl.DataFrame) -> pl.Series:
 
     A row that `old` holds twice matches two rows of `new`, and no third.
     """
-    if set(new.columns) - set(RESERVED) != set(old.columns) - set(RESERVED):
+    is_alike = set(new.columns) - set(RESERVED) == set(old.columns) - set(RESERVED)
+    if not is_alike or new.is_empty() or old.is_empty():
         return pl.repeat(None, new.height, dtype=pl.UInt32, eager=True)
     both = pl.concat([new, old], how="diagonal").drop(ROW_NUMBER)
-    hashes = pl.DataFrame({"hash_1": both.hash_rows(1), "hash_2": both.hash_rows(2)})
-    left = _with_occurrence(hashes.head(new.height))
-    right = _with_occurrence(hashes.slice(new.height)).with_row_index()
-    return left.join(right, on=_IDENTITY, how="left", maintain_order="left")["index"]
+    ours, theirs = _by_hash(both.head(new.height)), _by_hash(both.slice(new.height))
+    wanted = ours["hash"].to_numpy()
+    occurrence = np.arange(len(wanted)) - np.searchsorted(wanted, wanted)
+    place = np.searchsorted(theirs["hash"].to_numpy(), wanted) + occurrence
+    ours, theirs = ours.filter(place < old.height), theirs[place[place < old.height]]
+    is_same = (ours["hash"] == theirs["hash"]) & (ours["check"] == theirs["check"])
+    found = Groups.numbered(ours["index"].filter(is_same), new.height).members()
+    return theirs["index"].filter(is_same)[found]
 
 
-def _with_occurrence(hashes: pl.DataFrame) -> pl.DataFrame:
-    if hashes["hash_1"].n_unique() == hashes.height:
-        return hashes.with_columns(occurrence=pl.lit(0, pl.Int64))
-    return hashes.with_columns(occurrence=pl.int_range(pl.len()).over("hash_1", "hash_2"))
+def _by_hash(rows: pl.DataFrame) -> pl.DataFrame:
+    """Each row's `index` with two hashes of it, in order of the first."""
+    hashes = pl.concat(  # in parts, because hashing copies the text
+        pl.DataFrame({"hash": part.hash_rows(1), "check": part.hash_rows(2)})
+        for part in rows.iter_slices(_ROWS_AT_ONCE)
+    )
+    return hashes.with_row_index().sort("hash", maintain_order=True)
 
 
 @dataclass(frozen=True)

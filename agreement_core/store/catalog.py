@@ -100,6 +100,11 @@ def pack(mask: Mask) -> bytes:
     return zlib.compress(np.packbits(mask).tobytes(), 1)
 
 
+def _at(frame: pl.DataFrame, positions: pl.Series) -> pl.DataFrame:
+    """Spares the copy where the distinct `positions` are all of them, in order."""
+    return frame if len(positions) == frame.height and positions.is_sorted() else frame[positions]
+
+
 class Catalog:
     """Small enough to hold in memory and write back whole."""
 
@@ -148,10 +153,10 @@ class Catalog:
         if not parts:
             return None
         frame = pl.concat(
-            (self.records(batch_id).frame[part["position"]] for (batch_id,), part in parts.items()),
+            (_at(self.records(n).frame, part["position"]) for (n,), part in parts.items()),
             how="diagonal",
         )
-        frame = frame[pl.concat(part["order"] for part in parts.values()).arg_sort()]
+        frame = _at(frame, pl.concat(part["order"] for part in parts.values()).arg_sort())
         if ROW_NUMBER in places:
             frame = frame.with_columns(places[ROW_NUMBER])
         return Records(frame, self.batches[places["batch_id"][0]].format)
