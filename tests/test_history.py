@@ -1,5 +1,7 @@
 """Runs for a given day, backfills, verifying and forgetting."""
 
+import datetime as dt
+
 import duckdb
 import pytest
 
@@ -40,8 +42,9 @@ def test_as_of_counts_labels_up_to_the_end_of_the_day(three_days):
 
 
 def test_a_day_in_the_future_says_what_it_will_hide(three_days):
-    assert "future" in three_days.run("--as-of", "2999-01-01").out
-    assert "as of 2999-01-01, is still the latest" in three_days.run().out
+    soon = dt.date.today() + dt.timedelta(days=5)
+    assert "future" in three_days.run("--as-of", soon).out
+    assert f"as of {soon}, is still the latest" in three_days.run().out
 
 
 def test_a_backfill_gives_what_each_night_would_have_and_leaves_the_latest(three_days, tmp_path):
@@ -183,3 +186,19 @@ def test_an_earlier_day_leaves_a_partial_run_partial_and_sees_case_files(three_d
 def test_the_gate_knows_a_slices_age_to_the_day(three_days):
     three_days.configure('slices = ["text"]\ntrend = "month"').run()
     assert f"({DAYS[0]})" in three_days.cli("gate", "--slice", "text=private-words-0-0").out
+
+
+def test_a_mistyped_year_does_not_become_the_latest_run(campaign):
+    campaign.write("a.csv", [("1", "ann", "A"), ("1", "bo", "A")])
+    assert "Check the year" in campaign.run("--as-of", "2207-03-01", code=2).err
+    campaign.run()
+    assert campaign.sql("SELECT run_id FROM latest_run") == [(1,)]
+
+
+def test_an_attribute_may_share_its_name_with_a_column_of_the_ledger(campaign):
+    campaign.configure('slices = ["unit", "slice_0"]\nshow = ["newest", "case_no"]')
+    about = {"case_id": "1", "unit": "u", "slice_0": "s", "newest": "n", "case_no": "c"}
+    campaign.write("a.csv", [about | {"rater": name, "label": name} for name in ("ann", "bo")])
+    campaign.run()
+    query = "SELECT unit, slice_0, newest, case_no FROM disagreements"
+    assert campaign.sql(query) == [("u", "s", "n", "c")]

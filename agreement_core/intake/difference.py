@@ -24,8 +24,8 @@ def match_rows(new: pl.DataFrame, old: pl.DataFrame) -> pl.Series:
     is_alike = set(new.columns) - set(RESERVED) == set(old.columns) - set(RESERVED)
     if not is_alike or new.is_empty() or old.is_empty():
         return pl.repeat(None, new.height, dtype=pl.UInt32, eager=True)
-    both = pl.concat([new, old], how="diagonal").drop(ROW_NUMBER)
-    ours, theirs = _by_hash(both.head(new.height)), _by_hash(both.slice(new.height))
+    names = sorted({*new.columns, *old.columns} - {ROW_NUMBER})
+    ours, theirs = _by_hash(new, names), _by_hash(old, names)
     wanted = ours["hash"].to_numpy()
     occurrence = np.arange(len(wanted)) - np.searchsorted(wanted, wanted)
     place = np.searchsorted(theirs["hash"].to_numpy(), wanted) + occurrence
@@ -35,8 +35,10 @@ def match_rows(new: pl.DataFrame, old: pl.DataFrame) -> pl.Series:
     return theirs["index"].filter(is_same)[found]
 
 
-def _by_hash(rows: pl.DataFrame) -> pl.DataFrame:
+def _by_hash(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     """Each row's `index` with two hashes of it, in order of the first."""
+    absent = pl.Series(dtype=pl.String).clear(frame.height)
+    rows = pl.DataFrame({name: frame.get_column(name, default=absent) for name in names})
     hashes = pl.concat(  # in parts, because hashing copies the text
         pl.DataFrame({"hash": part.hash_rows(1), "check": part.hash_rows(2)})
         for part in rows.iter_slices(_ROWS_AT_ONCE)

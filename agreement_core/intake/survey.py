@@ -24,13 +24,11 @@ def named_files(project: Project, files: Sequence[Path]) -> dict[str, Found]:
     return found
 
 
-def list_files(
-    project: Project, files: Sequence[Path], only_named: bool = False
-) -> dict[str, Found]:
-    """All that the config matches or the command line names, by path."""
-    found = named_files(project, files)
+def matched_files(project: Project, only_cases: bool = False) -> dict[str, Found]:
+    """All that the config matches, or only its [[cases]] do, by path."""
+    found: dict[str, Found] = {}
     for source in Sources(project).all:
-        if isinstance(source, CaseFile) or not only_named:
+        if isinstance(source, CaseFile) or not only_cases:
             found |= {each.path: each for each in find(project, source.path)}
     return found
 
@@ -83,11 +81,7 @@ def _follow_renames(
                 old_path = same[0].path
                 for file in [file for file in same if file.path == old_path]:
                     same.remove(file)
-                    file.path, file.stamp, file.settings = (
-                        found.path,
-                        None,
-                        "",
-                    )
+                    file.path, file.stamp, file.settings = found.path, None, ""
                     file.sources = remembered(sources.for_new(found.path))
 
 

@@ -37,6 +37,7 @@ class Request:
 class Run:
     """Not a dataclass, which Prefect would take apart in search of futures."""
 
+    named: dict[str, Found]  # on the command line
     listed: dict[str, Found]
     intake: Intake
     outline: Outline

@@ -2,13 +2,14 @@
 
 import os
 
+from agreement_core import limits
 from agreement_core.config import Config, Project
 from agreement_core.errors import ConfigError, NoInputError, UsageError
 from agreement_core.intake.sources import Sources
-from agreement_core.intake.survey import list_files, named_files
+from agreement_core.intake.survey import matched_files, named_files
 from agreement_core.pairing.scopes import check_questions
 from agreement_core.pairing.slices import check_attributes
-from agreement_core.pipeline.run import Request, Run
+from agreement_core.pipeline.run import Request, Run, now
 from agreement_core.store.folder import LEDGER
 from agreement_core.store.labels import attribute_columns
 from agreement_core.store.ledger import Ledger
@@ -20,7 +21,7 @@ def require_files(project: Project, request: Request) -> None:
     named, sources = named_files(project, request.files), Sources(project)
     if named and not any(map(sources.for_new, named)):
         raise UsageError(f"The config excludes {next(iter(named))}. Take it out of `exclude`.")
-    if not (project.store / LEDGER).exists() and not list_files(project, request.files):
+    if not (named or (project.store / LEDGER).exists() or matched_files(project)):
         raise _no_files(project)
 
 
@@ -59,6 +60,18 @@ def require_input(run: Run) -> None:
         ledger.save_terms()
         present = "SELECT spelling FROM terms WHERE term IN (SELECT question FROM label_spans)"
         check_questions(run.config, [name for (name,) in ledger.rows(present)])
+
+
+def require_plausible_day(run: Run) -> None:
+    """After a run with a mistyped year, every night until then would only add history."""
+    newest = run.ledger.value("SELECT max(day) FROM label_spans WHERE day <> $day", day=run.as_of)
+    known = [now().date(), newest, run.previous and run.previous.as_of]
+    if (run.as_of - max(filter(None, known))).days > limits.MAX_DAYS_AHEAD:
+        raise UsageError(
+            f"{run.as_of} is more than {limits.MAX_DAYS_AHEAD} days after today and after the "
+            "newest label, so it would stay the latest run until then. Check the year, or leave "
+            "out --as-of to count all labels."
+        )
 
 
 def _no_files(project: Project) -> NoInputError:

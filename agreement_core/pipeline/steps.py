@@ -8,7 +8,7 @@ from agreement_core.config import Project
 from agreement_core.diagnose.refresh import outdate_diagnosis, refresh_diagnosis
 from agreement_core.errors import UsageError
 from agreement_core.intake.intake import Intake
-from agreement_core.intake.survey import list_files, named_files
+from agreement_core.intake.survey import matched_files, named_files
 from agreement_core.pipeline.alerts import alert_parquet_failure, alert_refusals
 from agreement_core.pipeline.briefing import Briefing, brief
 from agreement_core.pipeline.compute import compute
@@ -20,6 +20,7 @@ from agreement_core.pipeline.safeguards import (
     require_config,
     require_files,
     require_input,
+    require_plausible_day,
 )
 from agreement_core.progress import Progress
 from agreement_core.publish import publish_everything
@@ -34,7 +35,8 @@ Caller = Callable[[Step, Run], None]
 
 
 def find_files(run: Run) -> None:
-    run.listed = list_files(run.project, run.request.files, run.request.only_named)
+    run.named = named_files(run.project, run.request.files)
+    run.listed = run.named | matched_files(run.project, run.request.only_named)
 
 
 def ingest(run: Run) -> None:
@@ -44,8 +46,9 @@ def ingest(run: Run) -> None:
     if request.full:
         cases.discard_alignment(run.ledger)
         run.ledger.start_generation()
-    intake.take(run.listed, named_files(run.project, request.files), request.replace, request.full)
+    intake.take(run.listed, run.named, request.replace, request.full)
     require_input(run)
+    require_plausible_day(run)
 
 
 def align(run: Run) -> None:

@@ -41,14 +41,17 @@ class CaseTables:
         shown = [name for name in dict.fromkeys(map(fold, config.show)) if name not in sliced]
         titles = column_names(ledger, [*config.slices, *shown])
         self.slices = dict(zip(slice_columns(config), titles, strict=False))
-        self.shown = dict(zip(shown, titles[len(config.slices) :], strict=True))
+        # Columns take their titles last, since a title may be that of one of the ledger's own.
+        self.shown = {name: f"shown_{place}" for place, name in enumerate(shown)}
+        self.titles = dict(zip([*self.slices, *self.shown.values()], titles, strict=True))
 
         slices = {
             title: optional(TEXT, f"The case's value of the slice '{name}'.")
             for title, name in zip(titles, config.slices, strict=False)
         }
         extra = {
-            title: optional(TEXT, f"The case's '{name}'.") for name, title in self.shown.items()
+            self.titles[column]: optional(TEXT, f"The case's '{name}'.")
+            for name, column in self.shown.items()
         }
         self.labels = replace(CASE_LABELS, columns={**CASE_LABELS.columns, **slices})
         self.disputes = replace(DISAGREEMENTS, columns={**DISAGREEMENTS.columns, **slices, **extra})
@@ -188,6 +191,7 @@ class CaseTables:
             for name, title in (titles | self.slices).items()
             if name in rows.columns
         ]
+        columns += [rows[n].alias(self.titles[n]) for n in self.shown.values() if n in rows.columns]
         if "basis" in rows.columns:
             columns.append(pl.Series("basis", names(Basis)).gather(rows["basis"]))
         return rows.with_columns(columns)
@@ -204,19 +208,13 @@ def column_names(ledger: Ledger, attributes: list[str]) -> list[str]:
         """SELECT keyword_name FROM duckdb_keywords()
         WHERE keyword_category IN ('reserved', 'type_function')"""
     )
-    internal = ["unit", "case_no", "newest", "is_disputed"]
-    taken = {
-        *CASE_LABELS.columns,
-        *DISAGREEMENTS.columns,
-        *internal,
-        *(word for (word,) in keywords),
-    }
+    taken = {*CASE_LABELS.columns, *DISAGREEMENTS.columns, *(word for (word,) in keywords)}
     titles = []
     for attribute in attributes:
         title = re.sub(r"\W+", "_", fold(attribute)).strip("_")
         if not title[:1].isalpha():
             title = f"_{title}"
-        while title in taken or re.fullmatch(r"slice_\d+", title):
+        while title in taken:
             title += "_"
         taken.add(title)
         titles.append(title)
