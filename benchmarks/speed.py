@@ -1,6 +1,7 @@
 """Times whole commands on made-up campaigns, beside the peer script. Run it on an idle machine.
 
 python benchmarks/speed.py headline --labels 10000000   # against a Prefect server that it starts
+python benchmarks/speed.py commands --labels 10000000
 python benchmarks/speed.py shapes --labels 1000000
 python benchmarks/speed.py year
 python benchmarks/speed.py measure
@@ -8,19 +9,21 @@ python benchmarks/speed.py measure
 
 import argparse
 import os
+import shlex
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 import timeit
+from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
-from workload import Shape, export, write_campaign
+from workload import Shape, export, write_campaign, write_export
 
 import agreement_core as agreement
 
@@ -37,11 +40,11 @@ class Cost(NamedTuple):
         return f"{self.seconds:.1f} s, {self.gigabytes:.1f} GB"
 
 
-def timed(command: list[str], folder: Path) -> Cost:
+def timed(command: list[str], folder: Path, codes: tuple[int, ...] = (0,)) -> Cost:
     start = time.perf_counter()
     process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if os.waitstatus_to_exitcode(status) not in codes:
         sys.exit(f"{command} failed")
     return Cost(time.perf_counter() - start, usage.ru_maxrss / 2**20)
 
@@ -66,7 +69,8 @@ def largest_difference(folder: Path) -> float:
 def headline(folder: Path, labels: int, prefect: bool, peer: bool) -> None:
     from agreement_core.flows.server import standby
 
-    write_campaign(folder, Shape(), labels // DAYS, range(DAYS))
+    days = max(DAYS, labels // NIGHT)
+    write_campaign(folder, Shape(), labels // days, range(days))
     run = [*AGREEMENT, "run"]
     if peer:
         say(
@@ -85,7 +89,7 @@ def headline(folder: Path, labels: int, prefect: bool, peer: bool) -> None:
         say("first run", timed(run, folder))
         if peer:
             say("largest difference from the peer", f"{largest_difference(folder):.0e}")
-        for day in range(DAYS, DAYS + 3):
+        for day in range(days, days + 3):
             write_campaign(folder, Shape(), NIGHT, range(day, day + 1))
             say(f"a night of {NIGHT:,}", timed(run, folder))
     say("nothing new, --no-prefect", timed([*AGREEMENT, "run", "--no-prefect"], folder))
@@ -93,8 +97,31 @@ def headline(folder: Path, labels: int, prefect: bool, peer: bool) -> None:
     say(imports, timed([sys.executable, "-c", imports], folder))
     store = folder / "agreement-store"
     say("store", megabytes(store), "report", megabytes(store / "report.html"))
-    for command in (["--help"], ["sql", "FROM summary LIMIT 9"], ["explain"], ["gate"], ["report"]):
-        say(" ".join(command), timed([*AGREEMENT, *command], folder))
+
+
+def commands(folder: Path, labels: int) -> None:
+    """Every other command, on one store."""
+    write_campaign(folder, Shape(), labels // DAYS, range(DAYS))
+    timed([*AGREEMENT, "run", "--no-prefect"], folder)
+    for command in (
+        "--help",
+        "init exports/day-00000.csv --config guessed.toml",
+        "check exports/day-00000.csv",
+        "check",
+        "sql 'FROM summary LIMIT 9'",
+        "sql 'FROM case_labels' --format csv",
+        "sql 'FROM case_labels' --format json",
+        "explain",
+        "gate",
+        "reviews list",
+        "report",
+        "verify",
+        "run --no-prefect --full",
+        "run --no-prefect --as-of 2026-02-19",
+        "forget --case T-5-5",
+    ):
+        codes = (0, 1) if command == "gate" else (0,)
+        say(command, timed([*AGREEMENT, *shlex.split(command)], folder, codes))
 
 
 def shapes(folder: Path, labels: int, only: list[str]) -> None:
@@ -103,6 +130,7 @@ def shapes(folder: Path, labels: int, only: list[str]) -> None:
         "plain": (Shape(), 10),
         "one-file": (Shape(), 1),
         "tiny-files": (Shape(), labels // 100),
+        "random-ids": (Shape(random_ids=True), 10),
         "two-raters": (Shape(raters=2, panel=2), 10),
         "5000-raters": (Shape(raters=5000), 10),
         "1000-classes": (Shape(classes=1000), 10),
@@ -124,6 +152,18 @@ def shapes(folder: Path, labels: int, only: list[str]) -> None:
             write_campaign(folder / name, shape, size, days)
             costs.append(timed([*AGREEMENT, "run", "--no-prefect"], folder / name))
         say(name, *costs)
+    for name, pattern in {"overwritten": "all.csv", "re-exported": "all-{}.csv"}.items():
+        if not only or name in only:
+            say(name, *re_exports(folder / name, labels, pattern))
+
+
+def re_exports(folder: Path, labels: int, pattern: str) -> Iterator[Cost]:
+    """The whole campaign in one file, and then again with a hundredth more."""
+    write_campaign(folder, Shape(), 0, range(0))
+    parts = [export(Shape(), labels // DAYS, day) for day in range(DAYS + 1)]
+    for days in (DAYS, DAYS + 1):
+        write_export(pl.concat(parts[:days]), folder / "exports" / pattern.format(days))
+        yield timed([*AGREEMENT, "run", "--no-prefect"], folder)
 
 
 def year(folder: Path, labels: int) -> None:
@@ -160,7 +200,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("what", choices=["headline", "shapes", "year", "measure"])
+    parser.add_argument("what", choices=["headline", "commands", "shapes", "year", "measure"])
     parser.add_argument("--labels", type=int, default=1_000_000)
     parser.add_argument("--no-prefect", action="store_true")
     parser.add_argument("--no-peer", action="store_true", help="it needs 1.4 GB per million labels")
@@ -169,6 +209,8 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         if options.what == "headline":
             headline(Path(scratch), options.labels, not options.no_prefect, not options.no_peer)
+        elif options.what == "commands":
+            commands(Path(scratch), options.labels)
         elif options.what == "shapes":
             shapes(Path(scratch), options.labels, options.only)
         elif options.what == "year":

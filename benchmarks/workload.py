@@ -22,6 +22,7 @@ class Shape:
     words: int = 0  # of each case's text
     lag_days: int = 0  # a case's labels are spread over this many exports
     scale: str = "nominal"
+    random_ids: bool = False  # else they begin with their day
 
 
 def write_campaign(folder: Path, shape: Shape, labels_a_day: int, days: range) -> None:
@@ -31,8 +32,11 @@ def write_campaign(folder: Path, shape: Shape, labels_a_day: int, days: range) -
         f'slices = ["locale", "channel", "product"]\n[[sources]]\npath = "exports/*.csv"\n{scale}'
     )
     for day in days:
-        path = folder / "exports" / f"day-{day:05}.csv"
-        export(shape, labels_a_day, day).write_csv(path, datetime_format="%Y-%m-%dT%H:%M:%SZ")
+        write_export(export(shape, labels_a_day, day), folder / "exports" / f"day-{day:05}.csv")
+
+
+def write_export(labels: pl.DataFrame, path: Path) -> None:
+    labels.write_csv(path, datetime_format="%Y-%m-%dT%H:%M:%SZ")
 
 
 def export(shape: Shape, labels: int, day: int) -> pl.DataFrame:
@@ -80,6 +84,8 @@ def _labels(shape: Shape, cases: int, day: int, place: int, question: int) -> pl
         "product": _named("product_", product),
         "turns": turns,
     }
+    if shape.random_ids:
+        columns["case_id"] = _named("", np.random.default_rng([3, day]).integers(2**62, size=cases))
     if shape.words:
         words = _named("word", about.zipf(1.3, cases * shape.words) % 20_000)
         columns["text"] = words.reshape((cases, shape.words)).arr.join(" ")
