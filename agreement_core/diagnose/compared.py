@@ -10,7 +10,7 @@ import polars as pl
 from agreement_core.diagnose.conditions import TEXT, Condition, IsEmpty
 from agreement_core.diagnose.disputes import Disputes
 from agreement_core.pairing.scopes import Scope
-from agreement_core.store.labels import attribute_columns
+from agreement_core.store.attributes import attribute_columns
 from agreement_core.store.ledger import Ledger
 
 SAMPLE_CASES = 12_000

@@ -11,8 +11,9 @@ from agreement_core.config import Source
 from agreement_core.intake.delivery import Delivery
 from agreement_core.mapping import Mapped
 from agreement_core.mapping.mapped import FACT_KEYS
+from agreement_core.store.attributes import attribute_columns
 from agreement_core.store.catalog import Catalog
-from agreement_core.store.labels import LabelWriter, attribute_columns
+from agreement_core.store.labels import LabelWriter
 
 _SAMPLE = 200
 _FEWEST_CLASHES = 3

@@ -10,8 +10,8 @@ from agreement_core.intake.survey import matched_files, named_files
 from agreement_core.pairing.scopes import check_questions
 from agreement_core.pairing.slices import check_attributes
 from agreement_core.pipeline.run import Request, Run, now
+from agreement_core.store.attributes import attribute_columns
 from agreement_core.store.folder import LEDGER
-from agreement_core.store.labels import attribute_columns
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.published import latest_run
 

@@ -17,8 +17,8 @@ from agreement_core.schemas.cases import CASE_LABELS, DISAGREEMENTS, FORMER_CASE
 from agreement_core.schemas.table import TEXT, Table, optional
 from agreement_core.spelling import MEMBER_SEPARATOR, fold
 from agreement_core.store.appender import Appender
+from agreement_core.store.attributes import attribute_columns, load_facts
 from agreement_core.store.cases import case_ranges
-from agreement_core.store.labels import attribute_columns, load_facts
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.outline import Outline
 

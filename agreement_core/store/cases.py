@@ -15,8 +15,8 @@ from agreement_core.pairing.count import COUNT_TABLES, Part, count
 from agreement_core.pairing.slices import Slicer, needed, slice_columns
 from agreement_core.progress import Progress
 from agreement_core.store import counts
+from agreement_core.store.attributes import attribute_columns, load_facts
 from agreement_core.store.counts import CountWriter, Movement
-from agreement_core.store.labels import attribute_columns, load_facts
 from agreement_core.store.ledger import Ledger, script
 from agreement_core.store.outline import Outline
 

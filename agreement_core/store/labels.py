@@ -1,4 +1,4 @@
-"""Writes and reads the ledger's `labels` and `facts`."""
+"""Writes the ledger's `labels` and `facts`."""
 
 import datetime as dt
 from collections.abc import Collection, Iterator, Mapping
@@ -10,8 +10,8 @@ import polars as pl
 from agreement_core.mapping.mapped import FACT_KEYS, Mapped
 from agreement_core.pairing.encode import encode_labels
 from agreement_core.pairing.groups import Groups
-from agreement_core.pairing.slices import CASE_VERSION
 from agreement_core.pairing.terms import VERSION
+from agreement_core.store.attributes import add_attributes
 from agreement_core.store.case_numbers import CaseNumbers
 from agreement_core.store.ledger import Ledger, script
 
@@ -64,6 +64,21 @@ class LabelWriter:
         for rows in (self._numbers, self._labels, self._facts, self._touched):
             rows.flush()
 
+    def summarise(self) -> None:
+        """Call it when the labels of the batches that were written are final."""
+        self.flush()
+        if not self._written:
+            return
+        self.ledger.execute(
+            """INSERT INTO label_spans
+            SELECT batch_id, question, rubric_version, rater, role, state, day,
+                min(coalesce(labelled_at, day)), min(first_run)
+            FROM labels WHERE batch_id >= $low AND batch_id IN (FROM written) GROUP BY ALL""",
+            written=pl.DataFrame({"batch_id": list(self._written)}),
+            low=min(self._written),
+        )
+        self._written.clear()
+
     def _encode(self) -> None:
         pending, self._pending, self._rows = self._pending, [], 0
         if not pending:
@@ -94,21 +109,6 @@ class LabelWriter:
             labels.drop("case_id").with_columns(numbers[cases.index[len(ids) - labels.height :]]),
             facts.drop("case_id").with_columns(numbers[cases.index[: facts.height]]),
         ]
-
-    def summarise(self) -> None:
-        """Call it when the labels of the batches that were written are final."""
-        self.flush()
-        if not self._written:
-            return
-        self.ledger.execute(
-            """INSERT INTO label_spans
-            SELECT batch_id, question, rubric_version, rater, role, state, day,
-                min(coalesce(labelled_at, day)), min(first_run)
-            FROM labels WHERE batch_id >= $low AND batch_id IN (FROM written) GROUP BY ALL""",
-            written=pl.DataFrame({"batch_id": list(self._written)}),
-            low=min(self._written),
-        )
-        self._written.clear()
 
     def _stored_names(self, facts: pl.DataFrame) -> pl.DataFrame:
         names = facts.columns[len(FACT_KEYS) :]
@@ -142,36 +142,3 @@ def _with_origins(stacked: pl.DataFrame, origins: pl.DataFrame) -> Iterator[pl.D
 
 def clear_labels(ledger: Ledger) -> None:
     ledger.execute(script("labels.sql"))
-
-
-def attribute_columns(ledger: Ledger) -> dict[str, str]:
-    """The column of `facts` for each attribute, by its folded name."""
-    return dict(ledger.rows("SELECT name, 'a_' || attribute FROM attributes ORDER BY name"))
-
-
-def add_attributes(ledger: Ledger, names: list[str]) -> dict[str, str]:
-    columns = attribute_columns(ledger)
-    for name in names:
-        if name not in columns:
-            number = len(columns)
-            ledger.execute("INSERT INTO attributes VALUES ($n, $name)", n=number, name=name)
-            ledger.execute(f"ALTER TABLE facts ADD COLUMN a_{number} VARCHAR")
-            columns[name] = f"a_{number}"
-    return columns
-
-
-def load_facts(
-    ledger: Ledger, cases: pl.DataFrame, names: list[str], cutoff: dt.date
-) -> pl.DataFrame:
-    """CASE_VERSION and the named attributes, for the `case_no`s in `cases`."""
-    columns = attribute_columns(ledger)
-    selected = ["case_no", "case_version", *(columns[name] for name in names)]
-    facts = ledger.frame(
-        f"""SELECT {", ".join(selected)} FROM facts SEMI JOIN cases USING (case_no)
-        WHERE case_no BETWEEN $low AND $high AND (day IS NULL OR day <= $cutoff)""",
-        cases=cases.select("case_no"),
-        low=cases["case_no"].min(),
-        high=cases["case_no"].max(),
-        cutoff=cutoff,
-    )
-    return facts.rename(dict(zip(selected, [*CASE_VERSION, *names], strict=True)))

@@ -11,7 +11,7 @@ from agreement_core.pairing.codes import State
 from agreement_core.pairing.count import SCOPE
 from agreement_core.pairing.derive import mentioned, type_probe
 from agreement_core.pairing.scopes import Scope, survey_scopes
-from agreement_core.store.labels import attribute_columns
+from agreement_core.store.attributes import attribute_columns
 from agreement_core.store.ledger import Ledger
 
 # All labels, boiled down to a row for each rater that still says when each scope began.
