@@ -9,11 +9,9 @@ from agreement_core.schemas.columns import (
     ESTIMATE_RULES,
     KEY,
     PAIR,
-    SCOPE,
     WEIGHTED,
 )
 from agreement_core.schemas.table import COUNT, DAY, NUMBER, TEXT, Column, Table, optional
-from agreement_core.scoring import tables as scored
 
 METRICS = Table(
     "metrics",
@@ -48,6 +46,25 @@ CONFUSION = Table(
     },
     rules={"cells are filled": pl.col("n") > 0},
     latest="latest_confusion",
+)
+
+WORKINGS = Table(
+    "workings",
+    "Count tables as the formulas use them, only where confusion is not enough: cases "
+    "have different numbers of raters, or sample weights.",
+    {
+        **KEY,
+        "rater_a": optional(TEXT, "The rater of label_a; NULL in the pooled table."),
+        "rater_b": optional(TEXT, "The rater of label_b; NULL in the pooled table."),
+        "panel_size": optional(
+            COUNT, "Raters on each case counted in this row; NULL in a pair's table."
+        ),
+        "label_a": Column(TEXT, "One label of the pair."),
+        "label_b": Column(TEXT, "The other label."),
+        "n": Column(COUNT, "Pairs of labels, counted as in confusion."),
+        "weighted_n": Column(NUMBER, "The same, each counting for its case's sample weight."),
+    },
+    latest="latest_workings",
 )
 
 COVERAGE = Table(
@@ -113,17 +130,3 @@ TREND = Table(
     rules=ESTIMATE_RULES,
     key=[*KEY, "period_start", *CLASS],
 )
-
-
-def _as_scored(name: str, dtypes: pl.Schema) -> Table:
-    comments = scored.COMMENTS[name]
-    columns = {
-        column: KEY.get(column) or optional(dtype, comments[column])
-        for column, dtype in dtypes.items()
-    }
-    return Table(name, comments[""], {**SCOPE, **columns}, latest=f"latest_{name}")
-
-
-WORKINGS = _as_scored("workings", scored.WORKINGS)
-JUDGES = _as_scored("judges", scored.JUDGES)
-JUDGE_TESTS = _as_scored("judge_tests", scored.JUDGE_TESTS)

@@ -1,6 +1,6 @@
 """Every result table whose original the ledger keeps."""
 
-from agreement_core.schemas import diagnosis, numbers, reviews, runs
+from agreement_core.schemas import diagnosis, judges, numbers, reviews, runs
 
 TABLES = {
     table.name: table
@@ -16,8 +16,8 @@ TABLES = {
         numbers.COVERAGE,
         numbers.SUMMARY_HISTORY,
         numbers.TREND,
-        numbers.JUDGES,
-        numbers.JUDGE_TESTS,
+        judges.JUDGES,
+        judges.JUDGE_TESTS,
         reviews.REVIEWS,
         reviews.REVIEW_EVENTS,
         reviews.REVIEW_SLICES,

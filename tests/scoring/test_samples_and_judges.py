@@ -3,7 +3,8 @@ import pytest
 from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
-from agreement_core.scoring import COMMENTS, score, tables
+from agreement_core.schemas.results import TABLES
+from agreement_core.scoring import score, tables
 from tests.scoring.made_up import cases_of, close, counts_of, noisy_table, number
 
 
@@ -128,6 +129,6 @@ def test_the_alternative_annotator_test_case_by_case(scale, seed):
     assert tests["passed"].to_list() == list(corrected <= 0.05)
 
 
-@pytest.mark.parametrize("table", COMMENTS)
-def test_every_column_has_a_comment(table):
-    assert set(COMMENTS[table]) == {"", *getattr(tables, table.upper())} - set(tables.SLICE)
+@pytest.mark.parametrize("table", ["workings", "judges", "judge_tests"])
+def test_every_scored_column_is_published(table):
+    assert getattr(tables, table.upper()).items() <= TABLES[table].dtypes.items()
