@@ -65,7 +65,7 @@ def require_input(run: Run) -> None:
 def require_plausible_day(run: Run) -> None:
     """After a run with a mistyped year, every night until then would only add history."""
     newest = run.ledger.value("SELECT max(day) FROM label_spans WHERE day <> $day", day=run.as_of)
-    known = [now().date(), newest, run.previous and run.previous.as_of]
+    known = [now().date(), newest, run.previous.as_of if run.previous else None]
     if (run.as_of - max(filter(None, known))).days > limits.MAX_DAYS_AHEAD:
         raise UsageError(
             f"{run.as_of} is more than {limits.MAX_DAYS_AHEAD} days after today and after the "
