@@ -3,13 +3,14 @@
 import datetime as dt
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import polars as pl
 
 from agreement_core.config import Config
 from agreement_core.errors import UsageError, nearest
-from agreement_core.results import Results
+from agreement_core.results import Names, Results
 from agreement_core.reviews.cases import latest_config
 from agreement_core.reviews.review import LIVE, Cause
 from agreement_core.spelling import fold, fold_slice
@@ -37,9 +38,9 @@ class Gate:
         return "\n".join([verdict, *(f"  {reason}" for reason in self.reasons), "", *self.facts])
 
 
-def gate(results: Results, question: str | None, slice: str | None, max_age: int | None) -> Gate:
+def gate(results: Results, question: Names, slice: Names, max_age: int | None) -> Gate:
     config = latest_config(results)
-    wanted = _slice(slice, config)
+    slices = [_slice(text, config) for text in _each(slice) or ["all=all"]]
     reasons = [
         f"The latest run is partial: {path} was refused. {reason}"
         for path, reason in results.sql(
@@ -47,11 +48,11 @@ def gate(results: Results, question: str | None, slice: str | None, max_age: int
         ).iter_rows()
     ]
     facts: list[str] = []
-    questions = _questions(results, question)
+    questions = _questions(results, _each(question))
     if not questions:
         reasons.append("Nothing was compared: there are no labels.")
-    for each in questions:
-        cases = _Cases(results, config, each, wanted)
+    for each, place in product(questions, slices):
+        cases = _Cases(results, config, each, place)
         reasons += cases.reasons(max_age)
         facts += cases.facts()
     floors = "; ".join(map(str, config.reviews.floors))
@@ -61,7 +62,7 @@ def gate(results: Results, question: str | None, slice: str | None, max_age: int
         else "No floor is set, so agreement that has always been low does not shut the gate."
     )
     facts.extend(results.sql("SELECT note FROM latest_notes WHERE topic = 'floor'")["note"])
-    return Gate(reasons, facts)
+    return Gate(list(dict.fromkeys(reasons)), facts)  # one review may touch several slices
 
 
 class _Cases:
@@ -75,7 +76,12 @@ class _Cases:
         self.title = f"Question '{question['question']}'{place}"
         self.summary = self._of_scope("summary")
         self.headline = next(iter(self._in_slice(self.summary)), None)
-        self.newest = self._newest_label()
+        self.newest_case = max(
+            (row["last_day"] for row in self._in_slice(self._of_scope("trend"))), default=None
+        )
+        # A slice has the age of its newest case, which errs on the side of shutting.
+        self.newest = question["newest_label_on"] if slice[0] == "all" else self.newest_case
+        self.reviews = self._reviews()
 
     def reasons(self, max_age: int | None) -> Iterator[str]:
         if self.headline is None:
@@ -86,7 +92,7 @@ class _Cases:
             yield f"{self.title}: nothing was compared."
         if max_age is not None and (self.newest is None or _age(self.newest) > max_age):
             yield f"{self.title}: no label is newer than {counted(max_age, 'day')}."
-        for review in self._reviews():
+        for review in self.reviews:
             if review["cause"] != Cause.MIX_SHIFT:
                 yield _line(review)
 
@@ -94,8 +100,11 @@ class _Cases:
         if self.headline:
             yield f"{self.title}: {headline_sentence(self.headline)}"
         if self.newest:
-            yield f"The newest label is {counted(_age(self.newest), 'day')} old ({self.newest})."
-        for review in self._reviews():
+            yield f"The newest label is {_how_old(self.newest)}."
+            # Or one adjudicated sheet would make a feed that has stopped look fresh.
+            if self.newest_case and self.newest_case < self.newest:
+                yield f"The newest first-pass case is {_how_old(self.newest_case)}."
+        for review in self.reviews:
             if review["cause"] == Cause.MIX_SHIFT:
                 yield f"{_line(review)} This leaves the gate open."
 
@@ -116,15 +125,6 @@ class _Cases:
         """Where the cases of a slice that has left the config are is unknown, so it is anywhere."""
         return fold(review["slice_name"]) not in ["all", *map(fold, self.config.slices)]
 
-    def _newest_label(self) -> dt.date | None:
-        """For a slice, that of its newest case, which errs on the side of shutting."""
-        newest: dt.date | None = self.question["newest_label_on"]
-        if self.slice[0] == "all":
-            return newest
-        return max(
-            (row["last_day"] for row in self._in_slice(self._of_scope("trend"))), default=None
-        )
-
     def _of_scope(self, table: str) -> pl.DataFrame:
         return self.results.sql(
             f"""FROM {table}
@@ -142,18 +142,21 @@ class _Cases:
         ]
 
 
-def _questions(results: Results, wanted: str | None) -> list[Row]:
+def _each(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
+
+
+def _questions(results: Results, wanted: list[str]) -> list[Row]:
     rows = results.sql("FROM latest_questions WHERE is_newest_rubric ORDER BY question")
-    found = [
-        row for row in rows.to_dicts() if wanted is None or fold(row["question"]) == fold(wanted)
-    ]
-    if wanted is not None and rows.height and not found:
-        raise UsageError(f"There is no question '{wanted}'. {nearest(wanted, rows['question'])}")
-    return found
+    for name in wanted:
+        if rows.height and fold(name) not in map(fold, rows["question"]):
+            raise UsageError(f"There is no question '{name}'. {nearest(name, rows['question'])}")
+    keys = set(map(fold, wanted))
+    return [row for row in rows.to_dicts() if not keys or fold(row["question"]) in keys]
 
 
-def _slice(text: str | None, config: Config) -> tuple[str, str]:
-    name, has_value, value = ("all=all" if text is None else text).partition("=")
+def _slice(text: str, config: Config) -> tuple[str, str]:
+    name, has_value, value = text.partition("=")
     if not has_value:
         raise UsageError(f"The slice '{text}' has no value. Write it as NAME=VALUE.")
     names = {fold(each): each for each in ("all", *config.slices)}
@@ -166,6 +169,10 @@ def _slice(text: str | None, config: Config) -> tuple[str, str]:
 def _age(day: dt.date) -> int:
     """From today, not from the run: a job that has stopped running must shut the gate too."""
     return max((dt.datetime.now(dt.UTC).date() - day).days, 0)
+
+
+def _how_old(day: dt.date) -> str:
+    return f"{counted(_age(day), 'day')} old ({day})"
 
 
 def _line(review: Row) -> str:

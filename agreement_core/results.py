@@ -1,6 +1,7 @@
 """Reading a store's published results."""
 
 import re
+from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
 from types import TracebackType
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from agreement_core.gate import Gate
 
 RESULTS = "results.duckdb"
+
+Names = str | Iterable[str] | None
 
 
 class Results:
@@ -56,9 +59,13 @@ class Results:
             raise QueryError(str(error)) from error
 
     def gate(
-        self, question: str | None = None, slice: str | None = None, max_age: int | None = None
+        self, question: Names = None, slice: Names = None, max_age: int | None = None
     ) -> "Gate":
-        """True if a job may use these labels; else see its `reasons`. `slice` is NAME=VALUE."""
+        """True if a job may use these labels; else see its `reasons`.
+
+        `slice` is NAME=VALUE, and `max_age` is in days. Of several questions or slices, each must
+        pass.
+        """
         from agreement_core.gate import gate
 
         return gate(self, question, slice, max_age)

@@ -10,14 +10,17 @@ from agreement_core.cli.options import ConfigOption, StoreOption
 
 def gate(
     question: Annotated[
-        str | None, typer.Option(metavar="Q", help="Only this question.", show_default=False)
+        list[str] | None, typer.Option(metavar="Q", help="Only this question. May be repeated.")
     ] = None,
     slice: Annotated[
-        str | None, typer.Option(metavar="NAME=VALUE", help="Only this slice.", show_default=False)
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="Only this slice. If repeated, each must pass."),
     ] = None,
     max_age: Annotated[
         int | None,
-        typer.Option(metavar="DAYS", min=0, help="Shut if no label is newer.", show_default=False),
+        typer.Option(
+            metavar="DAYS", min=0, help="Shut if the newest label is older.", show_default=False
+        ),
     ] = None,
     config: ConfigOption = None,
     store: StoreOption = None,

@@ -3,7 +3,7 @@ import pytest
 
 from agreement_core import open_results
 from agreement_core.store.folder import open_ledger
-from tests.reviews.made_up import SLICES, labelled, night, reviews
+from tests.reviews.made_up import SLICES, date, labelled, night, reviews
 
 
 def is_open(campaign, **wanted):
@@ -74,3 +74,28 @@ def test_a_partial_run_and_nothing_compared_shut_it(campaign):
 def test_a_mistyped_name_is_an_error_and_never_an_open_gate(reviewed, option, value, hint):
     outcome = reviewed.cli("gate", option, value)
     assert (outcome.code, hint in outcome.err) == (2, True)
+
+
+def test_each_of_several_slices_must_pass(reviewed):
+    outcome = reviewed.cli("gate", "--slice", "locale=ja", "--slice", "locale=de")
+    assert outcome.code == 1
+    assert is_open(reviewed, slice=["locale=de", "locale=en"])
+    both = reviewed.cli("gate", "--slice", "locale=ja", "--slice", "channel=chat")
+    assert both.out.count("Review 1 is open") == 1
+
+
+def test_each_of_several_questions_must_pass(campaign):
+    campaign.write("a.csv", "case_id,rater,label,question\n1,x,a,lone\n1,x,a,ok\n1,y,a,ok\n")
+    campaign.run()
+    assert campaign.cli("gate", "--question", "ok").code == 0
+    assert campaign.cli("gate", "--question", "lone", "--question", "ok").code == 1
+    assert campaign.cli("gate", "--question", "nope", "--question", "ok").code == 2
+
+
+def test_a_fresh_verdict_does_not_hide_the_age_of_the_first_pass(reviewed):
+    assert "first-pass" not in reviewed.cli("gate").out
+    reviewed.write("verdicts.csv", "case_id,rater,label,role\n0-0,lead,a,reference\n")
+    reviewed.run()
+    said = reviewed.cli("gate").out
+    assert "The newest first-pass case is" in said
+    assert f"({date(12)})" in said
