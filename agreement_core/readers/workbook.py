@@ -15,15 +15,15 @@ from agreement_core.spelling import fold
 EVERY_SHEET = "*"
 SHEET_COLUMN = "sheet"
 
-_FILLED_CELL = re.compile(rb"""\br=["']([A-Z]+)([0-9]{1,9})["'][^>/]*>""")
+# The word boundary is checked afterwards, as `re` searches far faster for a literal start.
+_FILLED_CELL = re.compile(rb"""r=(?<=\br=)["']([A-Z]+)([0-9]{1,9})["'][^>/]*>""")
+_BYTES_AT_ONCE = 2**14
 
 
 def check_extent(parts: dict[str, bytes]) -> None:
     """A sheet is loaded as one rectangle, so a lone far cell could take all memory."""
     for name, xml in parts.items():
-        height = width = 0
-        for cell in _FILLED_CELL.finditer(xml) if "worksheets/" in name else ():
-            height, width = max(height, int(cell[2])), max(width, _column_number(cell[1]))
+        height, width = _extent(xml) if "worksheets/" in name else (0, 0)
         if height * width > MAX_SHEET_CELLS:
             raise RefusedFileError(
                 f"A sheet reaches row {height:,} and column {width:,}, past the limit of "
@@ -85,6 +85,17 @@ def _with_sheet_name(table: pl.DataFrame, name: str) -> pl.DataFrame:
             "for the sheet's name. Rename that column."
         )
     return table.with_columns(pl.lit(name).alias(SHEET_COLUMN))
+
+
+def _extent(xml: bytes) -> tuple[int, int]:
+    height = width = start = 0
+    while start < len(xml):
+        end = xml.find(b">", start + _BYTES_AT_ONCE) + 1 or len(xml)
+        if cells := _FILLED_CELL.findall(xml, start, end):
+            columns, rows = map(set, zip(*cells, strict=True))
+            height, width = max(height, *map(int, rows)), max(width, *map(_column_number, columns))
+        start = end
+    return height, width
 
 
 def _column_number(letters: bytes) -> int:
