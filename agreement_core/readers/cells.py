@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import polars as pl
 
@@ -12,7 +13,8 @@ from agreement_core.readers.header import encodable, unique_names
 from agreement_core.readers.records import ROW_NUMBER
 from agreement_core.readers.tables import numbered
 
-_to_json: Callable[[object], str] = json.JSONEncoder(ensure_ascii=False, default=str).encode
+_ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=str)
+_PLAIN = frozenset({str, type(None)})
 TOO_DEEP = f"JSON is nested deeper than the limit of {MAX_JSON_DEPTH} levels. Flatten it."
 
 
@@ -23,16 +25,18 @@ def value_as_text(value: object) -> str | None:
         return None
     if isinstance(value, bool):
         return "true" if value else "false"
-    if isinstance(value, list | dict):
-        _check_depth(value)
-        return _to_json(value)
+    if isinstance(value, (list, dict)):
+        return _as_json(value)
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return str(value).removesuffix(".0")
 
 
-def text_column(values: Iterable[object]) -> pl.Series:
-    texts = [value_as_text(value) for value in values]
+def text_column(values: Sequence[Any]) -> pl.Series:
+    if _PLAIN.issuperset(map(type, values)):  # most columns, which this spares a call for each cell
+        texts = [value or None for value in values]
+    else:
+        texts = [value_as_text(value) for value in values]
     try:
         return pl.Series(texts, dtype=pl.String)
     except UnicodeEncodeError:  # JSON can hold half an emoji, left by a tool that cut a text short
@@ -58,6 +62,16 @@ def _column_as_text(column: pl.Series) -> pl.Series:
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Duration, pl.Binary):
         return text_column(column.to_list())
     return column.cast(pl.String).replace("", None)
+
+
+def _as_json(value: object) -> str:
+    try:
+        text = _ENCODER.encode(value)
+    except RecursionError:
+        raise RefusedFileError(TOO_DEEP) from None
+    if len(text) > 2 * MAX_JSON_DEPTH:  # each level takes two brackets
+        _check_depth(value)
+    return text
 
 
 def _check_depth(value: object) -> None:

@@ -1,5 +1,7 @@
 """Choosing the reader: by a file's first bytes, then by the shape of what it holds."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import PurePosixPath
 
@@ -24,7 +26,16 @@ def read(data: bytes, name: str, source: FileSet) -> Records:
     """The records of a file. Whatever the bytes, the only error is RefusedFileError."""
     if data.startswith(_GZIP):
         data, name = gunzip(data), name.removesuffix(".gz")
-    records = tools.as_records(_contents(data, name, source), source.format)
+    contents = _contents(data, name, source)
+    try:
+        records = tools.as_records(contents, source.format)
+    except RefusedFileError:
+        # JSON is parsed only as it is read, and its being invalid outranks any other fault.
+        for member, content in contents.items():
+            if isinstance(content, Objects):
+                with _naming(member) if data.startswith(_ZIP) else nullcontext():
+                    content.check()
+        raise
     check_cell_sizes(records.frame)
     if not source.uses_position:
         return records
@@ -40,14 +51,21 @@ def _contents(data: bytes, name: str, source: FileSet) -> dict[str, pl.DataFrame
     members = unzip(data)
     if "xl/workbook.xml" in members:
         check_extent(members)
+        del members  # many times the workbook's size
         return {name: read_workbook(data, source.sheet, expected_names(source))}
     contents = {}
     for member, packed in members.items():
-        try:
+        with _naming(member):
             contents[member] = _content(packed, member, source)
-        except RefusedFileError as error:
-            raise RefusedFileError(f"In {member!r}: {error}") from None
     return contents
+
+
+@contextmanager
+def _naming(member: str) -> Iterator[None]:
+    try:
+        yield
+    except RefusedFileError as error:
+        raise RefusedFileError(f"In {member!r}: {error}") from None
 
 
 def _content(data: bytes, name: str, source: FileSet) -> pl.DataFrame | Objects:

@@ -2,23 +2,53 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
-import polars as pl
-
 from agreement_core.errors import RefusedFileError
-from agreement_core.readers.cells import TOO_DEEP, text_column
-from agreement_core.readers.header import unique_names
-from agreement_core.readers.records import ROW_NUMBER
-from agreement_core.readers.tables import check_size
+from agreement_core.readers.cells import TOO_DEEP
 
 Object = Mapping[str, Any]
-Objects = dict[int, Object]  # by place in the list, or by line in JSON Lines; both count from 1
 
 _SPACE = re.compile(r"\s*")
 _STARTS_AS_JSON = re.compile(r'\s*(\[\s*)?\{\s*"|\[\]\s*\Z')
+_LIST_START = re.compile(r"\s*\[[ \t\n\r]*")
+_LIST_COMMA = re.compile(r"[ \t\n\r]*,[ \t\n\r]*")
+_LIST_END = re.compile(r"[ \t\n\r]*\]\s*\Z")
+_ESCAPED_LETTER = re.compile(r"\\u00[5-7]")
 _DECODER = json.JSONDecoder(strict=False)
+
+
+@dataclass(frozen=True)
+class Objects:
+    """A file's objects, parsed anew on each pass so that they are never all in memory.
+
+    They are numbered from 1, by place in the list or by line in JSON Lines.
+    """
+
+    parse: Callable[[], Iterator[tuple[int, Any]]]
+    text: str = ""
+
+    def __iter__(self) -> Iterator[tuple[int, Object]]:
+        values = self.parse()
+        for number, value in values:
+            if not isinstance(value, dict):
+                deque(values, maxlen=0)  # invalid JSON further on is the likelier cause
+                raise _not_an_object(number)
+            yield number, value
+
+    def check(self) -> None:
+        deque(self, maxlen=0)
+
+    def may_have(self, keys: tuple[str, ...]) -> bool:
+        """False if no object has any of these lower-case keys. Far quicker than a pass."""
+        return any(f'"{key}"' in self.text for key in keys) or bool(
+            _ESCAPED_LETTER.search(self.text)
+        )
 
 
 def is_json(text: str, suffix: str) -> bool:
@@ -26,34 +56,35 @@ def is_json(text: str, suffix: str) -> bool:
 
 
 def read_objects(text: str, suffix: str) -> Objects:
-    found = dict(_documents(text))
-    if len(found) == 1:
-        (document,) = found.values()
-        if isinstance(document, dict) and suffix not in (".jsonl", ".ndjson"):
-            document = _unwrapped(document)
-        if isinstance(document, list):
-            found = dict(enumerate(document, start=1))
-    for number, item in found.items():
-        if not isinstance(item, dict):
-            raise RefusedFileError(
-                f"Record {number} is not a JSON object. Write a list of objects, or one a line."
-            )
-    return found
+    if _LIST_START.match(text):
+        return Objects(lambda: enumerate(_members(text), start=1), text)
+    if suffix not in (".jsonl", ".ndjson"):
+        (_, first), *others = islice(_documents(text), 2)
+        if not others and isinstance(first, dict) and isinstance(held := _unwrapped(first), list):
+            return Objects(lambda: enumerate(held, start=1), text)
+    return Objects(lambda: _documents(text), text)
 
 
-def objects_as_frame(objects: Objects) -> pl.DataFrame:
-    numbers = pl.Series(ROW_NUMBER, list(objects), dtype=pl.Int64)
-    return pl.DataFrame([numbers, *text_columns(list(objects.values()))])
+def _not_an_object(number: int) -> RefusedFileError:
+    return RefusedFileError(
+        f"Record {number} is not a JSON object. Write a list of objects, or one a line."
+    )
 
 
-def text_columns(objects: Sequence[Object]) -> list[pl.Series]:
-    """A column for every key, however late it first appears."""
-    keys = list(dict.fromkeys(key for item in objects for key in item))
-    check_size(len(objects), len(keys))
-    return [
-        text_column(item.get(key) for item in objects).alias(name)
-        for key, name in zip(keys, unique_names(keys), strict=True)
-    ]
+def _members(text: str) -> Iterator[Any]:
+    """Of a file that is one list."""
+    with suppress(ValueError, RecursionError):
+        before, end = _LIST_START.match(text), 0
+        while before:
+            member, end = _DECODER.raw_decode(text, before.end())
+            yield member
+            before = _LIST_COMMA.match(text, end)
+        if _LIST_END.match(text, end):
+            return
+    # The list is empty, invalid or not alone, and parsing the file whole tells which.
+    first_line, *others = (line for line, _ in _documents(text))
+    if others:
+        raise _not_an_object(first_line)
 
 
 def _documents(text: str) -> Iterator[tuple[int, Any]]:

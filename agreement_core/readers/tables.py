@@ -16,8 +16,12 @@ _NUMERIC = re.compile(r"[-+0-9.,%\s]*")
 _LAST_ROWS_SEARCHED = 3
 
 
+def is_too_large(rows: int, columns: int) -> bool:
+    return columns > MAX_COLUMNS or rows * columns > MAX_CELLS
+
+
 def check_size(rows: int, columns: int) -> None:
-    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+    if is_too_large(rows, columns):
         raise RefusedFileError(
             f"It has {rows:,} rows of {columns:,} columns, and the limits are {MAX_COLUMNS:,} "
             f"columns and {MAX_CELLS:,} cells. Split it, or write one row per label."

@@ -4,14 +4,15 @@ import polars as pl
 
 from agreement_core.config.sources import Format
 from agreement_core.errors import RefusedFileError
-from agreement_core.readers.objects import Objects, objects_as_frame
+from agreement_core.readers.batches import objects_as_frame
+from agreement_core.readers.objects import Objects
 from agreement_core.readers.records import Records
 from agreement_core.readers.tools import argilla, crowd, doccano, label_studio, prodigy
 
 _OF_OBJECTS = {
-    "label_studio": (label_studio.is_full, label_studio.read_full),
-    "prodigy": (prodigy.is_prodigy, prodigy.read),
-    "argilla": (argilla.is_nested, argilla.read_nested),
+    "label_studio": (label_studio.KEYS, label_studio.is_full, label_studio.read_full),
+    "prodigy": (prodigy.KEYS, prodigy.is_prodigy, prodigy.read),
+    "argilla": (argilla.KEYS, argilla.is_nested, argilla.read_nested),
 }
 _OF_TABLES = {
     "label_studio": (label_studio.is_flat, label_studio.read_flat),
@@ -24,9 +25,10 @@ _OF_TABLES = {
 def as_records(files: dict[str, pl.DataFrame | Objects], declared: Format | None) -> Records:
     """Reads the declared format, or else the one whose shape the content has."""
     content = next(iter(files.values())) if len(files) == 1 else None
-    if isinstance(content, dict):
-        for name, (has_shape, read_objects) in _OF_OBJECTS.items():
-            if declared in (None, name) and any(map(has_shape, content.values())):
+    if isinstance(content, Objects):
+        for name, (keys, has_shape, read_objects) in _OF_OBJECTS.items():
+            is_possible = declared in (None, name) and content.may_have(keys)
+            if is_possible and any(has_shape(item) for _, item in content):
                 return read_objects(content)
 
     tables = {

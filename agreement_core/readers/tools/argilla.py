@@ -9,7 +9,9 @@ import polars as pl
 from agreement_core.readers.objects import Object, Objects
 from agreement_core.readers.records import ROW_NUMBER, Records
 from agreement_core.readers.tools.names import without_prefix
-from agreement_core.readers.tools.tasks import Label, Task, as_records, each_of, unscored
+from agreement_core.readers.tools.tasks import Label, Questions, Task, read_tasks
+
+KEYS = ("responses",)  # a nested record has it
 
 _USERS = ".responses.users"
 _NOT_ATTRIBUTES = frozenset({ROW_NUMBER, "id", "status", "_server_id", "inserted_at", "updated_at"})
@@ -29,20 +31,26 @@ def read_nested(records: Objects) -> Records:
 
 def read_flat(table: pl.DataFrame) -> Records:
     questions = [name.removesuffix(_USERS) for name in table.columns if name.endswith(_USERS)]
-    rows = {row[ROW_NUMBER]: row for row in table.iter_rows(named=True)}
-    return _read(dict(rows), lambda row: _flat(row, questions))
+    rows = Objects(lambda: zip(table[ROW_NUMBER], table.iter_rows(named=True), strict=True))
+    return _read(rows, lambda row: _flat(row, questions))
 
 
 def _read(records: Objects, parse: Callable[[Object], Task]) -> Records:
-    tasks: dict[int, Task] = each_of(records, parse, "Argilla")
-    labels = [label for task in tasks.values() for label in task.labels]
-    spans = {str(label.question) for label in labels if _is_spans(label.label)}
-    questions = sorted({str(label.question) for label in labels} - spans)
-    for task in tasks.values():
-        kept = [label for label in task.labels if label.question not in spans]
-        answered = {label.question for label in kept if label.role is None}
-        task.labels[:] = [*kept, *(Label(question=q) for q in questions if q not in answered)]
-    return as_records(tasks, "argilla", unscored(spans))
+    def scored_part(record: Object, questions: Questions) -> Task:
+        task = parse(record)
+        unanswered = questions.scored - questions.unscored
+        kept = []
+        for label in task.labels:
+            question = str(label.question)
+            (questions.unscored if _is_spans(label.label) else questions.scored).add(question)
+            if question not in questions.unscored:
+                kept.append(label)
+            if label.role is None:
+                unanswered.discard(question)
+        task.labels = kept + [Label(question=question) for question in sorted(unanswered)]
+        return task
+
+    return read_tasks(records, scored_part, "Argilla", "argilla")
 
 
 def _nested(record: Object) -> Task:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -11,16 +12,10 @@ from agreement_core.readers.cells import value_as_text
 from agreement_core.readers.objects import Object, Objects
 from agreement_core.readers.records import BOOKKEEPING, Records
 from agreement_core.readers.tools.names import as_attributes, others, renamed
-from agreement_core.readers.tools.tasks import (
-    Label,
-    Task,
-    as_records,
-    each_of,
-    side_by_side,
-    unscored,
-)
+from agreement_core.readers.tools.tasks import Label, Questions, Task, read_tasks, side_by_side
 from agreement_core.spelling import fold
 
+KEYS = ("annotations",)  # a task of the full export has it
 PATH_SEPARATOR = " > "
 
 # Each install gives an upload its own folder and prefix.
@@ -29,6 +24,7 @@ _ANSWER_KEYS = ("choices", "taxonomy", "rating", "number", "selected")
 _REGION_KEYS = frozenset({"start", "x", "points", "ranges", "sequence", "rle"})
 _WRAPPED_ANSWER = rf'^\[?\{{\s*"({"|".join(_ANSWER_KEYS)})"'
 _FLAT_BOOKKEEPING = ("annotation_id", "created_at", "lead_time", "agreement")
+_EMAIL, _CREATED_AT = BOOKKEEPING + "email", BOOKKEEPING + "created_at"
 
 
 def is_full(task: Object) -> bool:
@@ -42,19 +38,7 @@ def is_flat(columns: Collection[str]) -> bool:
 
 
 def read_full(tasks: Objects) -> Records:
-    found = each_of(tasks, _questions, "Label Studio").values()
-    names = sorted({name for asked in found for name, is_scored in asked if is_scored})
-    scored = {fold(name): name for name in names}
-    skipped = {name for asked in found for name, is_scored in asked if not is_scored}
-
-    def parse(task: Object) -> Task:
-        labels = list(_annotations(task, scored)) or [
-            Label(question=name) for name in scored.values()
-        ]
-        attributes = {**(task.get("meta") or {}), **task["data"]}
-        return Task(task.get("id"), attributes, [*labels, *_predictions(task)])
-
-    records = as_records(each_of(tasks, parse, "Label Studio"), "label_studio", unscored(skipped))
+    records = read_tasks(tasks, _task, "Label Studio", "label_studio")
     return Records(_without_upload_folders(records.frame), records.format, records.notes)
 
 
@@ -71,14 +55,31 @@ def read_flat(table: pl.DataFrame) -> Records:
     return Records(_without_upload_folders(frame), "label_studio_flat")
 
 
-def _results(made: Object) -> Iterator[tuple[str, Any]]:
-    """Each result's question and answer. The answer is None if it is of a kind not scored."""
+def _task(task: Object, questions: Questions) -> Task:
+    scored = {fold(name): name for name in sorted(questions.scored)}
+    labels: list[Label] = []
+    for made in task.get("annotations") or ():
+        labels += _annotation(made, _answers(made, questions), scored)
+    labels = labels or [Label(question=name) for name in scored.values()]
+    for made in task.get("predictions") or ():
+        if isinstance(made, dict):  # some exports list only the predictions' ids
+            labels += _prediction(made, _answers(made, questions))
+    return Task(task.get("id"), {**(task.get("meta") or {}), **task["data"]}, labels)
+
+
+def _answers(made: Object, questions: Questions) -> dict[str, Any]:
+    answers = {}
     for result in made.get("result") or ():
         if "from_name" in result:
-            yield str(result["from_name"]).strip(), _answer(result.get("value") or {})
+            question, answer = str(result["from_name"]).strip(), _answer(result.get("value") or {})
+            (questions.unscored if answer is None else questions.scored).add(question)
+            if answer not in (None, []):
+                answers[question] = answer
+    return answers
 
 
 def _answer(value: Object) -> Any:
+    """None if it is of a kind that is not scored."""
     if not _REGION_KEYS.isdisjoint(value):  # a choice about one span is not about the case
         return None
     if "taxonomy" in value:
@@ -89,47 +90,30 @@ def _answer(value: Object) -> Any:
     return next((value[key] for key in _ANSWER_KEYS if key in value), None)
 
 
-def _answers(made: Object) -> dict[str, Any]:
-    return {question: answer for question, answer in _results(made) if answer not in (None, [])}
+def _annotation(made: Object, answers: dict[str, Any], scored: dict[str, str]) -> Iterator[Label]:
+    user = made.get("completed_by")
+    user = user if isinstance(user, dict) else {"id": user}
+    bookkeeping = {_EMAIL: user.get("email"), _CREATED_AT: made.get("created_at")}
+    skipped = bool(made.get("was_cancelled"))
+    answers = {} if skipped else {fold(name): given for name, given in answers.items()}
+    for key, question in scored.items():
+        label = Label(
+            user.get("id"),
+            question,
+            answers.get(key),
+            labelled_at=made.get("updated_at") or made.get("created_at"),
+            abstained=skipped,
+            bookkeeping=bookkeeping,
+        )
+        yield label
+        if made.get("ground_truth") and key in answers:
+            yield replace(label, role="ground_truth")
 
 
-def _questions(task: Object) -> set[tuple[str, bool]]:
-    made = [*(task.get("annotations") or ()), *_predicted(task)]
-    return {(name, answer is not None) for each in made for name, answer in _results(each)}
-
-
-def _annotations(task: Object, questions: dict[str, str]) -> Iterator[Label]:
-    for made in task.get("annotations") or ():
-        user = made.get("completed_by")
-        user = user if isinstance(user, dict) else {"id": user}
-        kept = {"email": user.get("email"), "created_at": made.get("created_at")}
-        bookkeeping = {BOOKKEEPING + name: value for name, value in kept.items()}
-        skipped = bool(made.get("was_cancelled"))
-        answers = {} if skipped else {fold(name): given for name, given in _answers(made).items()}
-        for key, question in questions.items():
-            label = Label(
-                rater=user.get("id"),
-                question=question,
-                label=answers.get(key),
-                labelled_at=made.get("updated_at") or made.get("created_at"),
-                abstained=skipped,
-                bookkeeping=bookkeeping,
-            )
-            yield label
-            if made.get("ground_truth") and key in answers:
-                yield label._replace(role="ground_truth")
-
-
-def _predicted(task: Object) -> list[Object]:
-    # Some exports list only the predictions' ids.
-    return [made for made in task.get("predictions") or () if isinstance(made, dict)]
-
-
-def _predictions(task: Object) -> Iterator[Label]:
-    for made in _predicted(task):
-        model = made.get("model_version") or "model"
-        for question, answer in _answers(made).items():
-            yield Label(model, question, answer, "model", made.get("created_at"))
+def _prediction(made: Object, answers: dict[str, Any]) -> Iterator[Label]:
+    model = made.get("model_version") or "model"
+    for question, answer in answers.items():
+        yield Label(model, question, answer, "model", made.get("created_at"))
 
 
 def _unwrapped(column: pl.Series) -> pl.Series:

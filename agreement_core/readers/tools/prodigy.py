@@ -2,32 +2,33 @@
 
 from agreement_core.readers.objects import Object, Objects
 from agreement_core.readers.records import BOOKKEEPING, Records
-from agreement_core.readers.tools.tasks import Label, Task, as_records, each_of, unscored
+from agreement_core.readers.tools.tasks import Label, Questions, Task, read_tasks
+
+KEYS = ("_input_hash", "_annotator_id")  # a task has at least one
 
 _NOT_ATTRIBUTES = frozenset(
     {"accept", "answer", "config", "label", "meta", "options", "spans", "tokens", "versions"}
 )
-_BOOKKEEPING = ("_session_id", "_task_hash")
+_SESSION, _TASK_HASH = BOOKKEEPING + "_session_id", BOOKKEEPING + "_task_hash"
 
 
 def is_prodigy(task: Object) -> bool:
-    return "answer" in task and ("_input_hash" in task or "_annotator_id" in task)
+    return "answer" in task and any(key in task for key in KEYS)
 
 
 def read(tasks: Objects) -> Records:
-    has_spans = any(task.get("spans") for task in tasks.values())
-    notes = unscored(["spans"] if has_spans else [])
-    return as_records(each_of(tasks, _task, "Prodigy"), "prodigy", notes)
+    return read_tasks(tasks, _task, "Prodigy", "prodigy")
 
 
-def _task(task: Object) -> Task:
+def _task(task: Object, questions: Questions) -> Task:
+    if task.get("spans"):
+        questions.unscored.add("spans")
     own = {k: v for k, v in task.items() if k not in _NOT_ATTRIBUTES and not k.startswith("_")}
-    label = (_choice(task) if "options" in task else _verdict(task))._replace(
-        rater=task.get("_annotator_id") or task.get("_session_id"),
-        role="reference" if task.get("_view_id") == "review" else None,
-        labelled_at=task.get("_timestamp"),
-        bookkeeping={BOOKKEEPING + name: task.get(name) for name in _BOOKKEEPING},
-    )
+    label = _choice(task) if "options" in task else _verdict(task)
+    label.rater = task.get("_annotator_id") or task.get("_session_id")
+    label.role = "reference" if task.get("_view_id") == "review" else None
+    label.labelled_at = task.get("_timestamp")
+    label.bookkeeping = {_SESSION: task.get("_session_id"), _TASK_HASH: task.get("_task_hash")}
     # `_task_hash` also covers the options and any suggestion, so it can differ between raters.
     return Task(task.get("_input_hash"), {**(task.get("meta") or {}), **own}, [label])
 
