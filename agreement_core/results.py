@@ -1,8 +1,9 @@
 """Reading a store's published results."""
 
+import datetime as dt
 import re
 from collections.abc import Iterable
-from itertools import count
+from operator import or_
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -10,7 +11,8 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import duckdb
 import polars as pl
 
-from agreement_core.errors import QueryError, StoreError
+from agreement_core.config.stores import DEFAULT_STORE
+from agreement_core.errors import QueryError, StoreError, nearest
 from agreement_core.sandbox import LOCKDOWN
 from agreement_core.sql import identifier, literal
 from agreement_core.versions import refuse_newer
@@ -30,7 +32,8 @@ class Results:
         self.path = store / RESULTS
         if not self.path.exists():
             raise StoreError(
-                f"There are no results in {store}. Run `agreement run`, or name --store."
+                f"There are no results in {store.absolute()}. Run `agreement run`, or name the "
+                "store's folder (with --store, on the command line)."
             )
         # Attached, because `connect` hands back an older file while this process has one open.
         self.db = duckdb.connect(config={"autoinstall_known_extensions": False})
@@ -52,9 +55,15 @@ class Results:
             if len(statements) != 1 or statements[0].type not in _READING:
                 raise QueryError("Results are read-only: give one query, such as a SELECT.")
             rows = self.db.sql(query, params=parameters or None)
-            if any(_NOT_IN_POLARS.search(str(kind)) for kind in rows.types):
-                rows = rows.select(", ".join(map(_portable, count(1), rows.columns, rows.types)))
-            return cast(pl.DataFrame, rows.pl())
+            as_text = [bool(_NOT_IN_POLARS.search(str(kind))) for kind in rows.types]
+            frame = _frame(rows, as_text)
+            endless = [
+                bool(_TIMES.search(str(kind))) and _has_endless_time(column)
+                for kind, column in zip(rows.types, frame, strict=True)
+            ]
+            if any(endless):
+                frame = _frame(rows, list(map(or_, as_text, endless)))
+            return frame
         except duckdb.Error as error:
             raise QueryError(str(error)) from error
 
@@ -75,8 +84,12 @@ class Results:
         return self.sql("SHOW TABLES")["name"].to_list()
 
     def __getattr__(self, name: str) -> pl.DataFrame:
-        if name.startswith("_") or name == "db" or name not in self.tables:
-            raise AttributeError(f"The results have no table '{name}'.")
+        if name.startswith("_") or name == "db":
+            raise AttributeError(name)
+        if name not in self.tables:
+            raise AttributeError(
+                f"The results have no table '{name}'. {nearest(name, self.tables)}"
+            )
         return self.sql(f"FROM {identifier(name)}")
 
     def __dir__(self) -> list[str]:
@@ -100,13 +113,37 @@ class Results:
 
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
 _NOT_IN_POLARS = re.compile(r"\b(INTERVAL|UNION|BIT|BIGNUM|VARIANT|TIME WITH TIME ZONE)\b")
+_TIMES = re.compile("DATE|TIMESTAMP")
+_FIRST_DAY, _LAST_DAY = ((day - dt.date(1970, 1, 1)).days for day in (dt.date.min, dt.date.max))
+_TICKS_A_DAY = {None: 1, "ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
 
 
-def _portable(place: int, name: str, kind: object) -> str:
-    as_text = "::VARCHAR" if _NOT_IN_POLARS.search(str(kind)) else ""
-    return f"#{place}{as_text} AS {identifier(name)}"
+def _frame(rows: duckdb.DuckDBPyRelation, as_text: list[bool]) -> pl.DataFrame:
+    if any(as_text):
+        columns = (
+            f"#{place}{'::VARCHAR' * is_text} AS {identifier(name)}"
+            for place, (name, is_text) in enumerate(zip(rows.columns, as_text, strict=True), 1)
+        )
+        rows = rows.select(", ".join(columns))
+    return cast(pl.DataFrame, rows.pl())
 
 
-def open_results(store: str | Path = "agreement-store") -> Results:
+def _has_endless_time(column: pl.Series) -> bool:
+    """DuckDB has `infinity` and years that Python lacks, on which Polars panics when it prints."""
+    match column.dtype:
+        case pl.Date() | pl.Datetime():
+            per_day = _TICKS_A_DAY[getattr(column.dtype, "time_unit", None)]
+            return not (column.to_physical() // per_day).is_between(_FIRST_DAY, _LAST_DAY).all()
+        case pl.List() | pl.Array():
+            return _has_endless_time(column.explode())
+        case pl.Map():
+            return _has_endless_time(column.map.entries())
+        case pl.Struct():
+            return any(map(_has_endless_time, column.struct.unnest()))
+    return False
+
+
+def open_results(store: str | Path = DEFAULT_STORE) -> Results:
     """Opens what the store has published, read-only. It never blocks a run, nor a run it."""
-    return Results(Path(store))
+    path = Path(store).expanduser()
+    return Results(path.parent if path.name == RESULTS else path)  # a run prints the file's path

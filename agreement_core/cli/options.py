@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from agreement_core.config.stores import DEFAULT_STORE, default_store
+
 if TYPE_CHECKING:
     from agreement_core.config import Project
 
@@ -34,7 +36,7 @@ StoreOption = Annotated[
         "--store",
         metavar="DIR",
         help="The store.",
-        show_default="agreement-store, beside the config",
+        show_default=f"{DEFAULT_STORE}, beside the config",
     ),
 ]
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the rows.")]
@@ -59,4 +61,4 @@ def store_folder(config: Path | None, store: Path | None) -> Path:
         return store
     if config and not config.is_file():
         raise typer.BadParameter(f"there is no file {config}.", param_hint="--config")
-    return (config.parent if config else Path()) / "agreement-store"
+    return default_store(config)

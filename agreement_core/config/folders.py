@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from agreement_core.config.loading import DEFAULT_CONFIG
+from agreement_core.config.stores import own_store
 from agreement_core.errors import UsageError
 
 _OF_OTHER_TOOLS = {"pyproject.toml", "prefect.toml", "ruff.toml", "uv.toml"}
 
 
 def projects_in(folder: Path) -> dict[Path, Path]:
-    """Each config with its store. NAME.toml gets NAME-store, so that neighbours never share one."""
+    """Each config with its store."""
     folder = folder.resolve()
     configs = [
         config
@@ -22,4 +23,4 @@ def projects_in(folder: Path) -> dict[Path, Path]:
             f"{folder} holds no project. Name a folder of NAME.toml files, "
             f"or of folders that each have an {DEFAULT_CONFIG}."
         )
-    return {config: config.with_name(f"{config.stem}-store") for config in configs}
+    return {config: own_store(config) for config in configs}

@@ -1,5 +1,6 @@
 """Finds and parses `agreement.toml`, and reports all of its mistakes at once."""
 
+import json
 import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,20 +10,20 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from agreement_core.config.project import Config, Project
+from agreement_core.config.stores import default_store
 from agreement_core.errors import ConfigError, nearest
 
 DEFAULT_CONFIG = Path("agreement.toml")
-DEFAULT_STORE = "agreement-store"
 
 
 def load_project(config_path: Path | None = None, store: Path | None = None) -> Project:
     """The named config, else `./agreement.toml`, else the defaults."""
     path = config_path or DEFAULT_CONFIG
-    has_config, folder = bool(config_path) or path.exists(), path.parent.resolve()
+    has_config = bool(config_path) or path.exists()
     return Project(
         config=read_config(path) if has_config else Config(),
-        folder=folder,
-        store=(store or folder / DEFAULT_STORE).resolve(),
+        folder=path.parent.resolve(),
+        store=(store or default_store(config_path)).resolve(),
         has_config=has_config,
     )
 
@@ -43,6 +44,11 @@ def read_config(path: Path) -> Config:
             "and a path with backslashes needs single ones."
         ) from error
     return parse_config(settings, place=str(path))
+
+
+def stored_config(run_id: int, public_json: str) -> Config:
+    """The config as a run recorded it."""
+    return parse_config(json.loads(public_json), f"The config of run {run_id}")
 
 
 def parse_config(settings: dict[str, Any], place: str) -> Config:

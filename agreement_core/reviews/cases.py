@@ -1,7 +1,6 @@
 """A review and its disputed cases, from the published results alone."""
 
 import datetime as dt
-import json
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -9,7 +8,7 @@ from typing import Any, Self
 import polars as pl
 
 from agreement_core.config import Config
-from agreement_core.config.loading import parse_config
+from agreement_core.config.loading import stored_config
 from agreement_core.errors import UsageError
 from agreement_core.results import Results
 from agreement_core.schemas.cases import DISAGREEMENTS
@@ -101,8 +100,7 @@ class ReviewedCases:
 
 
 def latest_config(results: Results) -> Config:
-    run_id, config = results.sql("SELECT run_id, config FROM latest_run").row(0)
-    return parse_config(json.loads(config), f"The config of run {run_id}")
+    return stored_config(*results.sql("SELECT run_id, config FROM latest_run").row(0))
 
 
 def no_such_review(review_id: int) -> UsageError:

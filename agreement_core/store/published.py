@@ -1,14 +1,13 @@
 """The ledger's originals of the result tables. Nothing enters them unchecked."""
 
 import datetime as dt
-import json
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
 from agreement_core.config import Config
-from agreement_core.config.loading import parse_config
+from agreement_core.config.loading import stored_config
 from agreement_core.schemas.results import TABLES
 from agreement_core.store.ledger import Ledger
 
@@ -45,5 +44,4 @@ def latest_run(ledger: Ledger) -> PastRun | None:
     if not rows:
         return None
     run_id, as_of, cutoff, config = rows[0]
-    settings = parse_config(json.loads(config), f"The config of run {run_id}")
-    return PastRun(run_id, as_of, cutoff or dt.date.max, settings)
+    return PastRun(run_id, as_of, cutoff or dt.date.max, stored_config(run_id, config))
