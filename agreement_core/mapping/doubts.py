@@ -1,7 +1,8 @@
 """Mistakes that only a file as a whole shows, and that would give a believable wrong number."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 import polars as pl
@@ -14,8 +15,11 @@ from agreement_core.mapping.labels import Reading, question_keys, question_name
 from agreement_core.mapping.layout import Layout
 from agreement_core.mapping.likeness import (
     FEW_VALUES,
+    MOST_CLASSES_COMPARED,
+    are_grades,
     are_measurements,
     joined_labels,
+    likely_typos,
     looks_like_prose,
 )
 from agreement_core.mapping.text import as_number, doubtful_number, quoted, toml_key, toml_string
@@ -45,6 +49,14 @@ class _Cells:
     def count(self) -> int:
         """How many rows hold one of its single labels."""
         return int(self._places.is_in(list(self.labels)).sum())
+
+    def uses(self, tally: dict[int, int]) -> Counter[str]:
+        """How many rows hold each of its single labels, under its first spelling."""
+        spellings: dict[str, str] = {}
+        uses: Counter[str] = Counter()
+        for index, label in self.labels.items():
+            uses[spellings.setdefault(fold(label), label)] += tally.get(index, 0)
+        return uses
 
     def has_only_empty_sets(self) -> bool:
         """Whether nothing but empty lists says that the question is multi-label."""
@@ -90,6 +102,8 @@ def doubts_of_labels(readings: Distinct[Reading], rows: pl.DataFrame) -> Iterato
         )
         return
     questions = [_Cells(rubric, at, readings, rows) for rubric, at in indices.items()]
+    # One pass over the rows serves every question, and is made only if one of them asks.
+    tally = cache(lambda: dict(readings.places.value_counts().iter_rows()))
     prose = [cells for cells in questions if _is_free_text(cells)]
     for cells in prose:
         yield Doubt(
@@ -101,6 +115,7 @@ def doubts_of_labels(readings: Distinct[Reading], rows: pl.DataFrame) -> Iterato
     for cells in questions:
         if cells not in prose:
             yield from _of_question(cells)
+            yield from _of_spelling(cells, tally)
 
 
 def doubts_of_weights(rows: pl.DataFrame) -> Iterator[Doubt]:
@@ -154,12 +169,34 @@ def _of_question(cells: _Cells) -> Iterator[Doubt]:
             f'classes. If they are scores, set scale = "interval" under {cells.section}.',
             refuses=False,
         )
+    elif rubric.scale is None and are_grades(labels):
+        yield Doubt(
+            f"The numbers of '{rubric.name}' are compared as unordered classes, so a near miss "
+            f'gets no credit. Under {cells.section} set scale = "ordinal" if they are grades, or '
+            '"nominal" if they are codes.',
+            refuses=False,
+        )
     elif not rubric.classes and (joined := joined_labels(members)):
         label, separator = joined
         yield Doubt(
             f"{quoted(label)} is read as one class of '{rubric.name}'. If it is several labels, "
             f'set scale = "multilabel" and separator = {toml_string(separator)} '
             f"under {cells.section}.",
+            refuses=False,
+        )
+
+
+def _of_spelling(cells: _Cells, tally: Callable[[], dict[int, int]]) -> Iterator[Doubt]:
+    if (
+        cells.rubric.classes
+        or cells.rubric.takes_numbers
+        or len(cells.labels) > MOST_CLASSES_COMPARED
+    ):
+        return
+    for typed, meant in likely_typos(cells.uses(tally())).items():
+        yield Doubt(
+            f"{quoted(typed)} counts as a class of its own, but may be a slip for {quoted(meant)}. "
+            f"Mend it, or list the real ones in `classes` under {cells.section}.",
             refuses=False,
         )
 

@@ -10,6 +10,7 @@ from agreement_core.config import FileSet, Source
 from agreement_core.config.sources import FIELDS, POSITION
 from agreement_core.errors import RefusedFileError
 from agreement_core.mapping.columns import Columns
+from agreement_core.mapping.footers import footers_marked
 from agreement_core.mapping.mapped import FACT_KEYS
 from agreement_core.mapping.text import trimmed
 from agreement_core.readers.records import BOOKKEEPING, RESERVED, Records
@@ -49,6 +50,7 @@ def lay_out(records: Records, source: FileSet, path: PurePath) -> Layout:
     fields = _fields(columns, source, labels, kept, constants)
 
     used = {column.name for column in fields.values()} | {label.cells.name for label in labels}
+    id_column = fields["case_id"].name if "case_id" in fields else None
     if "case_id" in fields:
         fields["case_id"] = trimmed(fields["case_id"])
     if len(ids := source.columns.get("case_id", ())) > 1:
@@ -69,6 +71,8 @@ def lay_out(records: Records, source: FileSet, path: PurePath) -> Layout:
 
     reserved = {name: columns.frame[name] for name in RESERVED if name in columns.frame}
     frame = pl.DataFrame({**reserved, **fields})
+    if records.format == "table" and id_column and id_column in records.frame.columns:
+        frame = footers_marked(frame, Columns(records) if extra else columns, id_column)
     given = {name: value for name, value in constants.items() if name in FIELDS}
     if given:
         frame = frame.with_columns(_constant(frame, name, value) for name, value in given.items())

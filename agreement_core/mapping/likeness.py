@@ -1,7 +1,9 @@
 """What a question's distinct labels look like, when they do not look like classes."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from decimal import Decimal
+from os.path import commonprefix
 from statistics import median
 
 from agreement_core.mapping.text import as_number
@@ -9,6 +11,12 @@ from agreement_core.readers.tools.label_studio import PATH_SEPARATOR
 from agreement_core.spelling import fold
 
 FEW_VALUES = 10  # with fewer, nothing can be said of what kind they are
+GRADES = range(4, 12)  # three numbers are as often codes, and weights would flatter those
+MOST_CLASSES_COMPARED = 200
+
+_MOST_SLIPS = 2
+_TIMES_COMMONER = 10
+_SHORTEST_WORD = 5  # shorter words a letter apart, as `spam` and `scam`, are often both meant
 
 # Chinese and Japanese have no spaces, and about two characters to a word.
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]+")
@@ -42,3 +50,44 @@ def are_measurements(labels: Collection[str]) -> bool:
         and any("." in fold(label) or "," in label for label in labels)
         and all(map(as_number, labels))
     )
+
+
+def are_grades(labels: Collection[str]) -> bool:
+    """Whole numbers from a short scale, such as 1 to 5."""
+    if len(labels) < GRADES.start or not all(fold(label).isdecimal() for label in labels):
+        return False
+    numbers = {Decimal(fold(label)) for label in labels}
+    return len(numbers) >= GRADES.start and max(numbers) - min(numbers) + 1 in GRADES
+
+
+def likely_typos(uses: Mapping[str, int]) -> dict[str, str]:
+    """Each label that is used once or twice, with the far commoner one that is a slip away."""
+    if len(uses) > MOST_CLASSES_COMPARED:
+        return {}
+    return {
+        rare: common
+        for rare, few in uses.items()
+        if few <= _MOST_SLIPS
+        for common, many in uses.items()
+        if many >= _TIMES_COMMONER * few and _is_a_slip(rare, common)
+    }
+
+
+def _is_a_slip(typed: str, meant: str) -> bool:
+    """One letter added, dropped, changed or swapped, inside a long word."""
+    ours, theirs = fold(typed).split(), fold(meant).split()
+    differing = [(a, b) for a, b in zip(ours, theirs, strict=False) if a != b]
+    if len(ours) != len(theirs) or len(differing) != 1:
+        return False
+    a, b = differing[0]
+    start = len(commonprefix([a, b]))
+    end = len(commonprefix([a[start:][::-1], b[start:][::-1]]))
+    was, should = a[start : len(a) - end], b[start : len(b) - end]
+    is_small = max(len(was), len(should)) == 1 or (len(was) == 2 and was[::-1] == should)
+    # A first letter may turn the sense, as in `atypical`, and a last may number it, as in `tier_b`.
+    is_inside = (
+        start > 0
+        and b[start - 1].isalpha()
+        and (end > 0 or len(was) != len(should) or len(was) == 2)
+    )
+    return is_small and is_inside and len(b) >= _SHORTEST_WORD and (was + should).isalpha()

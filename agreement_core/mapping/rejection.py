@@ -5,6 +5,7 @@ from collections.abc import Callable
 import polars as pl
 
 from agreement_core.mapping.distinct import Distinct, distinct
+from agreement_core.mapping.footers import FOOTER
 from agreement_core.mapping.labels import RECORD, Reading
 from agreement_core.mapping.mapped import REJECTED_COLUMNS
 from agreement_core.mapping.text import quoted
@@ -50,6 +51,7 @@ def rejected_rows(rows: pl.DataFrame, reason: pl.Series | None) -> pl.DataFrame:
 
 
 def too_many_rejected(rejected: pl.DataFrame, records: pl.DataFrame) -> str | None:
+    rejected = rejected.filter(pl.col("reason") != FOOTER)  # no label is lost with those
     if rejected.height <= _BAD_ROWS_FORGIVEN:
         return None
     bad, total = rejected["row_number"].n_unique(), records[ROW_NUMBER].n_unique()

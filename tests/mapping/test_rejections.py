@@ -127,3 +127,38 @@ def test_a_likely_mistake_is_named(text, advice):
 def test_a_class_with_a_comma_or_a_file_loaded_twice_is_no_mistake():
     text = table(["yes", "no", "yes, with edits"])
     assert mapped(text + text.partition("\n")[2]).notes == ()
+
+
+def test_lines_under_a_sheet_are_no_cases_and_do_not_refuse_it():
+    footers = "Coded in October,,\nChecked: Priya\nDo not edit this,,\n"
+    result = mapped(f"case_id,ann,bo\n1,a,a\nT 2,,\nan odd id,a,\n{footers}", raters=["ann", "bo"])
+    assert set(result.labels["case_id"]) == {"1", "T 2", "an odd id"}
+    assert result.rejected["row_number"].to_list() == [5, 6, 7] and not result.refusal
+
+
+def test_a_sentence_that_nobody_has_coded_yet_is_a_case():
+    sheet = "sentence,ann,bo\nI like it,a,a\nNot for me,,\n"
+    assert mapped(sheet, raters=["ann", "bo"], columns={"case_id": "sentence"}).rejected.is_empty()
+
+
+@pytest.mark.parametrize(
+    ("rare", "common", "is_slip"),
+    [
+        ("Biling", "billing", True),
+        ("saftey", "safety", True),
+        ("refunds", "refund", True),
+        ("scam", "spam", False),
+        ("atypical", "typical", False),
+        ("tier_b", "tier_a", False),
+        ("level12", "level1", False),
+    ],
+)
+def test_a_rare_label_one_slip_from_a_common_one_is_pointed_out(rare, common, is_slip):
+    assert bool(mapped(table([rare, *[common] * 10])).notes) == is_slip
+
+
+def test_grades_with_no_scale_are_pointed_out():
+    assert 'scale = "ordinal"' in mapped(table([1, 2, 4, 5])).notes[0]
+    assert not mapped(
+        table([1, 2, 4, 5]), config={"questions": {"label": {"scale": "nominal"}}}
+    ).notes
