@@ -20,6 +20,7 @@ def init(
 
     Example: agreement init exports/*.csv
     """
+    from agreement_core.cli.terminal import say
     from agreement_core.config.loading import DEFAULT_CONFIG, parse_config
     from agreement_core.guess import guess_config
 
@@ -34,6 +35,7 @@ def init(
             file.write(draft.toml)
     except OSError as error:
         raise UsageError(f"{config}: {error.strerror}. Name another with --config.") from None
-    for warning in draft.warnings:
-        typer.echo(warning, err=True)
-    typer.echo(f"{draft.toml}\nWrote {config}. Check its guesses, then try `agreement check`.")
+    typer.echo(draft.toml)
+    for warning in draft.warnings:  # after the config, where they will not scroll away
+        say(warning, "yellow", stderr=True)
+    typer.echo(f"Wrote {config}. Check its guesses, then try `agreement check`.")

@@ -9,6 +9,7 @@ from agreement_core.config import Config, FileSet
 from agreement_core.errors import NoInputError, RefusedFileError
 from agreement_core.guess.draft import Setting, Table, render
 from agreement_core.guess.groups import Group, group_files
+from agreement_core.guess.partners import pair_up
 from agreement_core.guess.questions import guess_questions
 from agreement_core.guess.slices import guess_slices
 from agreement_core.guess.sources import Guessed, guess_source
@@ -16,16 +17,19 @@ from agreement_core.mapping import Mapped, to_labels
 
 __all__ = ["Draft", "guess_config"]
 
+_MOST_ROWS = 3  # of each file
+
 
 @dataclass(frozen=True)
 class Draft:
     toml: str
-    warnings: list[str]  # what a run with it would refuse, or point out
+    warnings: list[str]  # what a run with it would refuse, reject or point out
 
 
 def guess_config(files: Sequence[Path], folder: Path, reading: FileSet) -> Draft:
     """`folder` is where the config will be; `reading` has the encoding and the sheet."""
     guesses = [guess_source(group) for group in group_files(files, folder, reading)]
+    pair_up(guesses)
     if not any(guess.has_labels for guess in guesses):
         raise NoInputError(
             f"{files[0]}: no columns look like raters and their labels. Give the files of every "
@@ -63,6 +67,9 @@ def _map_all(guesses: list[Guessed], config: Config) -> tuple[list[Mapped], list
             try:
                 mapped.append(result := to_labels(records, source, config, path))
                 remarks = [result.refusal, *records.notes, *result.notes]
+                remarks += [
+                    f"Row {n}: {why}." for n, why in result.rejected.head(_MOST_ROWS).rows()
+                ]
             except RefusedFileError as error:
                 remarks = [str(error)]
             warnings += [f"{path.name}: {remark}" for remark in remarks if remark]

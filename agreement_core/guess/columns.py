@@ -5,6 +5,7 @@ from functools import cache
 
 import polars as pl
 
+from agreement_core.mapping.likeness import are_grades
 from agreement_core.mapping.text import NOT_APPLICABLE, as_number
 from agreement_core.spelling import fold
 
@@ -17,7 +18,10 @@ _NAMES = {
     "labelled_at": r"(label+ed|annotated|submitted|updated|created)( (at|on))?|timestamp|date|time",
     "derived": r".*\b(maj|majority|consensus|agree\w*|count|total|mean|average|sum)\b.*",
     "reference": r".*\b(gold\w*|final|reference|adjudicated|truth)\b.*",
-    "model": r".*\b(gpt\w*|llm|model|pred\w*|auto\w*)\b.*",
+    "model": r".*\b((chat)?gpt\w*|gemini|llama\d*|llm|model|preds?|predict\w*|auto\w*)\b.*",
+    "remark": r"(.* )?(comments?|notes?|remarks?|memo)( \w)?",
+    "reasoning": r".*\b(reason\w*|rationale|explanation|justification|critique)\b.*",
+    "effort": r".*\b(conf\w*|certainty|time|seconds?|secs?|ms|minutes?|duration|attempts?|round)\b.*",
 }
 _MOST_CLASSES = 100
 
@@ -56,6 +60,16 @@ class Profile:
     def is_numeric(self, name: str) -> bool:
         return all(map(as_number, self.values(name) - NOT_APPLICABLE))
 
+    def shares_values(self, name: str, other: "Profile", theirs: str) -> bool:
+        """Whether a column here and one of another table draw on the same classes or on numbers."""
+        if self.is_categorical(name) and other.is_categorical(theirs):
+            a, b = self.values(name), other.values(theirs)
+            return 2 * len(a & b) >= len(a | b) and len(a | b) > 1
+        return self.is_numeric(name) and other.is_numeric(theirs) and is_named(name, "label")
+
+    def is_graded(self, name: str) -> bool:
+        return are_grades(self.values(name) - NOT_APPLICABLE) and not is_named(name, "effort")
+
     def alike(self, names: list[str]) -> list[str]:
         """The largest group of columns that draw on the same values, as raters' columns do."""
         usable = [name for name in names if self.is_categorical(name) or self.is_numeric(name)]
@@ -63,6 +77,9 @@ class Profile:
         return max(groups, key=len, default=[])
 
     def longest_text(self, names: list[str]) -> str | None:
+        """Of the case, so not a judge's reasoning, nor remarks on a few rows."""
+        full = (name for name in names if 2 * self.table[name].count() > self.table.height)
+        names = [name for name in full if not is_named(name, "reasoning")]
         words = {name: self.table[name].str.count_matches(" ").mean() for name in names}
         wordy = {name: mean for name, mean in words.items() if isinstance(mean, float) and mean > 3}
         return max(wordy, key=wordy.__getitem__, default=None)

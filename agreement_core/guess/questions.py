@@ -1,15 +1,14 @@
 """Each question's scale and classes, from the labels that were given."""
 
-import polars as pl
+from collections import Counter
 
 from agreement_core.guess.draft import Setting, Table
 from agreement_core.mapping import Mapped
-from agreement_core.mapping.likeness import joined_labels
-from agreement_core.mapping.text import NOT_APPLICABLE, as_number, toml_key
+from agreement_core.mapping.likeness import GRADES, joined_labels, likely_typos
+from agreement_core.mapping.text import NOT_APPLICABLE, as_number, toml_key, toml_string
 from agreement_core.spelling import MEMBER_SEPARATOR, fold, natural_key
 
 _MOST_CLASSES_LISTED = 50
-_GRADES = range(4, 12)  # three numbers are as often codes, and weights would flatter those
 _SKIPS = frozenset({"skip", "skipped", "abstain", "unsure"})
 _LADDERS = (
     ("none", "very low", "low", "mid", "medium", "high", "very high", "critical"),
@@ -21,30 +20,44 @@ _LADDERS = (
 
 
 def guess_questions(mapped: list[Mapped]) -> list[Table]:
-    labels: dict[str, dict[str, str]] = {}
+    labels: dict[str, Counter[str]] = {}
     names: dict[str, str] = {}
+    spellings: dict[tuple[str, str], str] = {}
     for result in mapped:
-        given = result.labels.select("question", "label").unique(maintain_order=True).drop_nulls()
-        for question, label in [*given.cast(pl.String).iter_rows(), *result.unsettled]:
-            seen = labels.setdefault(names.setdefault(fold(question), question), {})
+        given = result.labels.group_by("question", "label", maintain_order=True).len().drop_nulls()
+        # Commonest first, so that a class is spelled as most people spell it.
+        counts = given.sort("len", descending=True, maintain_order=True).rows()
+        for question, label, n in [*counts, *((*cell, 1) for cell in result.unsettled)]:
+            name = names.setdefault(fold(question), question)
+            uses = labels.setdefault(name, Counter())
             for member in filter(None, label.split(MEMBER_SEPARATOR)):
-                seen.setdefault(fold(member), member)
+                uses[spellings.setdefault((name, fold(member)), member)] += n
     sets = {fold(name) for result in mapped for name in result.multilabel}
     return [
-        Table(f"[questions.{toml_key(name)}]", _settings(list(seen.values()), fold(name) in sets))
-        for name, seen in labels.items()
+        Table(f"[questions.{toml_key(name)}]", _settings(uses, fold(name) in sets))
+        for name, uses in labels.items()
     ]
 
 
-def _settings(given: list[str], is_multilabel: bool) -> list[Setting]:
-    gaps = [label for label in given if fold(label) in NOT_APPLICABLE]
-    skips = [label for label in given if fold(label) in _SKIPS]
-    labels = [label for label in given if label not in gaps and label not in skips]
+def _settings(uses: Counter[str], is_multilabel: bool) -> list[Setting]:
+    gaps = [label for label in uses if fold(label) in NOT_APPLICABLE]
+    skips = [label for label in uses if fold(label) in _SKIPS]
+    typos = likely_typos(uses)
+    labels = [label for label in uses if label not in (*gaps, *skips, *typos)]
     no_answers = [
         Setting("missing", gaps, "a gap; if it is a class, move it to `classes`"),
         Setting("abstain", skips, "no answer; if it is a class, move it to `classes`"),
     ]
-    return _scale(labels, is_multilabel) + [setting for setting in no_answers if setting.value]
+    scale = [_naming(typos, setting) for setting in _scale(labels, is_multilabel)]
+    return scale + [setting for setting in no_answers if setting.value]
+
+
+def _naming(typos: dict[str, str], setting: Setting) -> Setting:
+    """Left out of `classes`, a slip is listed with its row, and counts as soon as it is mended."""
+    if setting.key != "classes" or not typos:
+        return setting
+    slips = ", ".join(f"{toml_string(a)} for {toml_string(b)}" for a, b in typos.items())
+    return setting._replace(guess=f"{setting.guess}. Left out as slips: {slips}")
 
 
 def _scale(labels: list[str], is_multilabel: bool) -> list[Setting]:
@@ -63,9 +76,9 @@ def _scale(labels: list[str], is_multilabel: bool) -> list[Setting]:
 def _single_label(labels: list[str]) -> list[Setting]:
     unordered = 'use "nominal" if they have no order'
     numbers = [float(number) for label in labels if (number := as_number(label))]
-    if len(numbers) == len(labels) >= _GRADES.start:
+    if len(numbers) == len(labels) >= GRADES.start:
         low, high = min(numbers), max(numbers)
-        if not all(map(float.is_integer, numbers)) or high - low + 1 >= _GRADES.stop:
+        if not all(map(float.is_integer, numbers)) or high - low + 1 >= GRADES.stop:
             return [Setting("scale", "interval", f"they are numbers; {unordered}")]
         grades = [str(grade) for grade in range(int(low), int(high) + 1)]
         return _ordinal(grades, f"they are whole numbers; {unordered}")

@@ -24,6 +24,7 @@ def guess_slices(mapped: list[Mapped]) -> list[Setting]:
         if 2 <= facts[name].drop_nulls().n_unique() <= most
         # Slicing by a count, or by what was worked out from the labels, shows nothing.
         and not (profile.is_numeric(name) or is_named(name, "derived"))
+        and not is_named(name, "remark")
         and not profile.varies_within("case_id", name)
     ]
     why = "attributes of the case with few values"

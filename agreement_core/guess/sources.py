@@ -9,7 +9,7 @@ from agreement_core.errors import RefusedFileError
 from agreement_core.guess.columns import Profile, is_named
 from agreement_core.guess.draft import Setting, Table
 from agreement_core.guess.groups import Group
-from agreement_core.mapping.likeness import looks_like_prose
+from agreement_core.mapping.likeness import FEW_VALUES, looks_like_prose
 from agreement_core.mapping.times import read_times
 from agreement_core.readers.header import field_named
 from agreement_core.readers.records import BOOKKEEPING, RESERVED, ROW_NUMBER
@@ -23,10 +23,13 @@ _ROWS_SAMPLED = 50_000  # of each file
 @dataclass
 class Guessed:
     group: Group
+    profile: Profile
     has_labels: bool = True
     settings: list[Setting] = field(default_factory=list)
     columns: dict[str, str] = field(default_factory=dict)
     roles: dict[str, str] = field(default_factory=dict)
+    answers: dict[str, str] = field(default_factory=dict)  # each question with a column of it
+    names_raters: bool = True  # false for a table with a row a case
 
     @property
     def table(self) -> Table:
@@ -34,7 +37,12 @@ class Guessed:
         settings = [Setting("path", group.pattern)]
         settings += [Setting("exclude", group.excluded)] if group.excluded else []
         reading = group.reading.model_dump(include={"encoding", "sheet"}, exclude_defaults=True)
-        settings += [Setting(key, value) for key, value in reading.items()]
+        why = (
+            {"encoding": "it is not UTF-8, and Excel saves this"}
+            if group.is_encoding_guessed
+            else {}
+        )
+        settings += [Setting(key, value, why.get(key)) for key, value in reading.items()]
         if renamed := {key: name for key, name in self.columns.items() if field_named(name) != key}:
             settings.append(Setting("columns", renamed, "by their names and values"))
         return Table("[[sources]]" if self.has_labels else "[[cases]]", settings + self.settings)
@@ -47,7 +55,8 @@ def guess_source(group: Group) -> Guessed:
     ]
     table = stacked(samples)
     names = [n for n in table.columns if n not in (*RESERVED, _FILE) and BOOKKEEPING not in n]
-    profile, guess = Profile(table, names), Guessed(group)
+    profile = Profile(table, names)
+    guess = Guessed(group, profile)
     format = next(iter(group.files.values())).format
     if format == "table":
         _guess_table(guess, profile)
@@ -59,7 +68,7 @@ def guess_source(group: Group) -> Guessed:
 def _guess_export(guess: Guessed, profile: Profile, format: str) -> None:
     guess.settings.append(Setting("format", format.removesuffix("_flat"), "by its shape"))
     if "rater" not in profile.names or (len(profile.values("rater")) == 1 < len(guess.group.files)):
-        guess.settings.append(_rater_from_path(guess.group))
+        guess.settings.append(rater_from_path(guess.group))
     if format not in QUESTIONS_IN_ROWS:
         answers = _answers(profile, "case_id", "rater", _unclaimed(guess, profile))
         titles = [name.removeprefix("data.") for name in answers]
@@ -76,12 +85,25 @@ def _guess_table(guess: Guessed, profile: Profile) -> None:
     case = guess.columns.get("case_id") or _case_id(profile)
     guess.columns["case_id"] = case or POSITION
     _guess_time(guess, profile)
-    if not (_guess_long(guess, profile, case) or _guess_wide(guess, profile)):
+    _guess_prompt(guess, profile, case)
+    guess.names_raters = _guess_long(guess, profile, case)
+    if not (guess.names_raters or _guess_wide(guess, profile)):
         guess.has_labels = False
-        guess.columns = {"case_id": case or POSITION}
+        guess.columns = {
+            key: guess.columns[key] for key in ("case_id", "text") if key in guess.columns
+        }
         guess.settings.clear()
     if "text" not in guess.columns and (text := profile.longest_text(_unclaimed(guess, profile))):
         guess.columns["text"] = text
+
+
+def _guess_prompt(guess: Guessed, profile: Profile, case: str | None) -> None:
+    """In an evaluation `question` is often what the model was asked, and not the raters."""
+    name = guess.columns.get("question")
+    if name is None or case is None or "text" in guess.columns:
+        return
+    if len(profile.values(name)) >= FEW_VALUES and not profile.varies_within(case, name):
+        guess.columns["text"] = guess.columns.pop("question")
 
 
 def _unclaimed(guess: Guessed, profile: Profile) -> list[str]:
@@ -144,14 +166,30 @@ def _guess_long(guess: Guessed, profile: Profile, case: str | None) -> bool:
     if not answers:
         return False
     if rater == _FILE:
-        guess.settings.append(_rater_from_path(guess.group))
+        guess.settings.append(rater_from_path(guess.group))
+        names = [path.stem for path in guess.group.files]
     else:
         guess.columns["rater"] = rater
-    if len(answers) == 1:
-        guess.columns["label"] = answers[0]
-    else:
-        guess.settings.append(Setting("questions", answers, "raters differ on these"))
+        names = profile.table[rater].drop_nulls().unique().sort().to_list()
+    guess.roles = _roles(names)
+    if rater != _FILE and is_named(rater, "model"):
+        guess.roles = dict.fromkeys(names, "model")
+    take_answers(guess, {"label": answers[0]} if len(answers) == 1 else {n: n for n in answers})
     return True
+
+
+def take_answers(guess: Guessed, answers: dict[str, str]) -> None:
+    """`answers` has each question's column. Except `label`, each is named as its column is."""
+    guess.answers = answers
+    question, column = next(iter(answers.items()))
+    if question == "label" and len(answers) == 1:
+        guess.columns["label"] = column
+    else:
+        guess.settings.append(Setting("questions", [*answers.values()], "raters differ on these"))
+
+
+def _roles(raters: list[str]) -> dict[str, str]:
+    return {n: role for n in raters for role in ("model", "reference") if is_named(n, role)}
 
 
 def _answers(profile: Profile, case: str, rater: str, names: list[str]) -> list[str]:
@@ -160,11 +198,16 @@ def _answers(profile: Profile, case: str, rater: str, names: list[str]) -> list[
     usable = [
         n for n in names if profile.is_categorical(n) or (n in named and profile.is_numeric(n))
     ]
+    usable = [name for name in usable if not is_named(name, "remark")]
     own = [name for name in usable if profile.varies_within(case, name)]
     if rater in profile.table:
         own = [name for name in own if profile.varies_within(rater, name)] or own
     # Beside a real answer, a column of numbers is more likely seconds spent or a confidence.
-    likely = [name for name in own if name in named or not profile.is_numeric(name)]
+    likely = [
+        name
+        for name in own
+        if name in named or not profile.is_numeric(name) or profile.is_graded(name)
+    ]
     return likely or own or named[:1] or usable[-1:]
 
 
@@ -174,11 +217,11 @@ def _guess_wide(guess: Guessed, profile: Profile) -> bool:
     if len(raters) < 2:
         return False
     guess.settings.append(Setting("raters", raters, "one column each, with the same labels"))
-    guess.roles = {n: role for n in raters for role in ("model", "reference") if is_named(n, role)}
+    guess.roles, guess.answers = _roles(raters), {"label": raters[0]}
     return True
 
 
-def _rater_from_path(group: Group) -> Setting:
+def rater_from_path(group: Group) -> Setting:
     same_name = len({path.stem for path in group.files}) < len(group.files)
     part = "{folder}" if same_name else "{stem}"
     return Setting("set", {"rater": part}, "each file is one rater's")

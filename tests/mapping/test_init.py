@@ -137,3 +137,79 @@ def test_it_writes_nothing_when_it_finds_no_labels(guessed, tmp_path):
     with pytest.raises(NoInputError, match="no columns look like raters"):
         guessed({"a.csv": "id,price\n1,2.5\n2,4\n"})
     assert not (tmp_path / "agreement.toml").exists()
+
+
+def test_a_sheet_as_excel_saves_it_with_remarks_a_slip_and_a_footer(campaign):
+    rows = [[c, f"café {c}", intent(c, "ann"), intent(c, "bo"), ""] for c in CASES]
+    rows[1][3], rows[2][4], rows[3][4] = "biling", "discuss", "ask the lead what to do"
+    sheet = table("Ticket #,text,ann,bo,Comments", [*rows, ["Coded in October"]])
+    (campaign.folder / "a.csv").write_text(sheet, encoding="cp1252")
+    campaign.config.unlink()
+    said = campaign.cli("init", "a.csv").err
+    assert "Row 3: label 'biling'" in said and "Row 42: a line of text" in said
+    config = tomllib.loads(campaign.config.read_text())
+    assert config["sources"][0]["encoding"] == "cp1252" and "slices" not in config
+    assert config["questions"]["label"]["classes"] == sorted(INTENTS)
+
+
+def test_it_does_not_take_another_script_for_cp1252(campaign):
+    sheet = table("id,ann,bo", ((c, "возврат", "оплата") for c in CASES))
+    (campaign.folder / "a.csv").write_text(sheet, encoding="cp1251")
+    campaign.config.unlink()
+    assert "--encoding" in campaign.cli("init", "a.csv").err
+
+
+def judged(**answers):
+    rows = (
+        {"id": c, "reasoning": f"it is fine for reason {c}"}
+        | {name: answer(c) for name, answer in answers.items()}
+        for c in CASES
+    )
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def stars(case, rater=""):
+    return (case + (rater == "bo" and case % 7 == 0)) % 5 + 1
+
+
+def test_a_judge_beside_people_on_a_class_and_a_grade(guessed):
+    rows = (
+        (c, r, intent(c, r), stars(c, r), stars(c + 1, r)) for c in CASES for r in ("ann", "bo")
+    )
+    judge = judged(model=lambda c: "m1", topic=lambda c: intent(c, ""), clarity=stars)
+    config = guessed({"a.csv": table("id,rater,topic,clarity,confidence", rows), "b.jsonl": judge})
+    assert [source["questions"] for source in config["sources"]] == [["topic", "clarity"]] * 2
+    assert config["sources"][1]["columns"] == {"case_id": "id", "rater": "model"}
+    assert config["roles"] == {"model": ["m1"]}
+    assert config["questions"]["clarity"]["scale"] == "ordinal"
+
+
+def test_a_judge_beside_one_person_whose_columns_have_other_names(guessed):
+    person = table("id,shop,label", ((c, "xy"[c % 2], intent(c, "bo")) for c in CASES))
+    judge = judged(
+        question=lambda c: f"what of {c}?",
+        shop=lambda c: "xy"[c % 2],
+        verdict=lambda c: intent(c, ""),
+    )
+    config = guessed({"ann.csv": person, "judge.jsonl": judge})
+    assert config["sources"][1]["columns"] == {
+        "case_id": "id",
+        "text": "question",
+        "label": "verdict",
+    }
+    assert [source["set"] for source in config["sources"]] == [{"rater": "{stem}"}] * 2
+    assert config["roles"] == {"model": ["judge"]}
+
+
+def test_two_grades_of_a_judge_are_not_two_raters(guessed):
+    person = table("id,tone,clarity", ((c, stars(c), stars(c, "bo")) for c in CASES))
+    config = guessed({"ann.csv": person, "judge.jsonl": judged(tone=stars, clarity=stars)})
+    assert [source["questions"] for source in config["sources"]] == [["tone", "clarity"]] * 2
+
+
+def test_a_wide_sheet_called_final_is_no_reference(guessed):
+    rows = [(c, intent(c, "ann"), intent(c, "bo")) for c in CASES]
+    config = guessed(
+        {"pilot.csv": table("id,ann,bo", rows), "final.csv": table("key,ann,bo", rows)}
+    )
+    assert [source["raters"] for source in config["sources"]] == [["ann", "bo"]] * 2
