@@ -1,4 +1,4 @@
-"""Which classes and slices deserve to be called weak: not the noisy ones, nor the skewed."""
+"""Which classes, slices and raters deserve to be called weak: not the noisy ones, nor the skewed."""
 
 from statistics import NormalDist
 from typing import Any
@@ -6,6 +6,8 @@ from typing import Any
 import polars as pl
 
 _FEWEST_CASES = 10
+_FAR_BELOW = 0.2  # in agreement on a class, against that on labels in general
+_FEW_FLAGGED = 20
 _IS_WHOLE = pl.col("slice_name") == "all"
 _IS_CLASS = pl.col("class").is_not_null()
 
@@ -15,15 +17,51 @@ def whole(summary: pl.DataFrame) -> dict[str, Any]:
     return summary.filter(_IS_WHOLE, ~_IS_CLASS).row(0, named=True)
 
 
-def weak_classes(summary: pl.DataFrame) -> pl.DataFrame:
-    """Those agreed on less often than labels in general, with the most surely low first."""
-    raw = whole(summary)["percent_agreement"]
+def weak_classes(summary: pl.DataFrame, metrics: pl.DataFrame) -> pl.DataFrame:
+    """Those surely below the whole, or agreed on far less often, with the most surely low first.
+
+    A rare class in a small sample is never surely low, so it is kept and marked `is_unsure`.
+    """
+    overall = whole(summary)
+    raw, level = overall["percent_agreement"], _exact_level(overall, metrics)
     classes = summary.filter(_IS_WHOLE, _IS_CLASS, pl.col("n_any") > pl.col("n_all"), status="ok")
-    if raw is None:
-        return classes.clear()
-    weak = classes.filter(pl.col("specific_agreement") < raw)
+    if raw is None or level is None:
+        return classes.clear().with_columns(is_unsure=False)
+    is_sure, gap = pl.col("ci_high") < level, raw - pl.col("specific_agreement")
+    weak = classes.filter((is_sure & (gap > 0)) | (gap >= _FAR_BELOW))
+    marked = weak.with_columns(is_unsure=~is_sure & (pl.col("n_any") < _FEW_FLAGGED))
     # Ranked by the top of the interval, which a class with few cases cannot get low.
-    return weak.sort(pl.col("ci_high").round(6), "specific_agreement", "class")
+    return marked.sort(pl.col("ci_high").round(6), "specific_agreement", "class")
+
+
+def scarce_classes(summary: pl.DataFrame) -> pl.DataFrame:
+    """Rare ones, on too few cases to be called either weak or sound; the rarest first."""
+    is_rare = 10 * pl.col("n_any") < pl.col("n_cases")
+    rows = summary.filter(_IS_WHOLE, _IS_CLASS, is_rare, pl.col("n_any") < _FEWEST_CASES)
+    return rows.filter(pl.col("n_any") > 0).sort("n_any", "class")
+
+
+def _exact_level(overall: dict[str, Any], metrics: pl.DataFrame) -> float | None:
+    """A class gets no credit for near misses on a scale, so neither may the whole beside it."""
+    plain = {"comparison": "independent", "metric": "krippendorff_alpha", "weights": "nominal"}
+    exact = metrics.filter(_IS_WHOLE, ~_IS_CLASS, **plain)["value"]
+    has_order = overall["weights"] not in ("nominal", "masi")
+    level: float | None = exact[0] if has_order and len(exact) else overall["value"]
+    return level
+
+
+def against(metrics: pl.DataFrame, comparison: str, headline: dict[str, Any]) -> pl.DataFrame:
+    """Each one's kappa with the `reference`, or as a `model` with people; the lowest first.
+
+    It is weighted if the headline credits near misses. `percent_agreement` never is.
+    """
+    rows = metrics.filter(_IS_WHOLE, ~_IS_CLASS, comparison=comparison)
+    weights = "nominal" if headline["weights"] in ("nominal", "masi") else "quadratic"
+    same = rows.filter(metric="accuracy", weights="nominal")
+    kappas = rows.filter(metric="cohen_kappa", weights=weights).join(
+        same.select("rater_a", percent_agreement="value"), on="rater_a", how="left"
+    )
+    return kappas.sort("ci_high", "rater_a", nulls_last=True)
 
 
 def weak_slices(summary: pl.DataFrame) -> pl.DataFrame:

@@ -1,11 +1,36 @@
 """Numbers and names in sentences, written the same way everywhere."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+# Characters that would move the cursor, or reverse the figures that follow a name.
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# The columns of `coverage` that count labels which were read and not used.
+LEFT_OUT = {
+    "n_missing": "missing",
+    "n_abstained": "abstained",
+    "n_duplicate": "duplicate",
+    "n_conflict": "conflicting",
+    "n_revised": "revised later",
+    "n_outranked": "blank but answered in another row",
+}
 _COEFFICIENTS = {
+    "percent_agreement": "Raw agreement",
     "cohen_kappa": "Cohen's kappa",
+    "conger_kappa": "Conger's kappa",
+    "fleiss_kappa": "Fleiss' kappa",
     "krippendorff_alpha": "Krippendorff's alpha",
+    "gwet_ac": "Gwet's AC1",
+    "brennan_prediger": "Brennan-Prediger coefficient",
+    "specific_agreement": "Specific agreement",
+    "prevalence": "Prevalence",
+    "accuracy": "Accuracy",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    **{f"icc_{form}": f"ICC({form},1)" for form in "123"},
+    **{f"icc_{form}_k": f"ICC({form},k)" for form in "123"},
 }
 
 
@@ -20,10 +45,19 @@ def listed(names: Iterable[str], most: int = 3) -> str:
     return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))
 
 
+def first_few(lines: Sequence[str], most: int, table: str) -> list[str]:
+    """With a last line that says which table has the rest."""
+    more = len(lines) - most
+    return [*lines[:most], *[f"… and {more:,} more in {table}"] * (more > 0)]
+
+
 def coefficient(row: Mapping[str, Any]) -> str:
-    """The name of a row's headline, with its weights unless they are nominal."""
+    """The name of a row's metric, with its weights unless they are nominal."""
     name = _COEFFICIENTS.get(row["metric"], row["metric"])
-    return name if row["weights"] == "nominal" else f"{name} ({row['weights']})"
+    if row["weights"] == "nominal" or row["metric"].startswith("icc"):
+        return str(name)
+    weighted = {"gwet_ac": "Gwet's AC2", "percent_agreement": "Weighted agreement"}
+    return f"{weighted.get(row['metric'], name)} ({row['weights']})"
 
 
 def estimate(row: Mapping[str, Any], interval: str = "") -> str:
@@ -47,7 +81,50 @@ def headline_sentence(row: Mapping[str, Any]) -> str:
 
 
 def class_sentence(row: Mapping[str, Any], n_raters: int) -> str:
-    """For a class's row of `summary`."""
+    """For a row of `weakest.weak_classes`."""
     everyone = "both" if n_raters == 2 else "all raters"
     cases = counted(row["n_any"], "case")
-    return f"of the {cases} that anyone flagged, {everyone} flagged {row['n_all']:,}"
+    doubt = "; too few to be sure" if row["is_unsure"] else ""
+    return f"of the {cases} that anyone flagged, {everyone} flagged {row['n_all']:,}{doubt}"
+
+
+def judge_findings(
+    judges: Iterable[Mapping[str, Any]], with_people: Iterable[Mapping[str, Any]]
+) -> Iterator[tuple[str, list[str]]]:
+    """Each model of `judges` with how it compares, and what its test found.
+
+    Beside one person there is no agreement among people to compare with, but still a kappa.
+    """
+    kappas = {row["rater_a"]: row for row in with_people}
+    for row in judges:
+        sentences = []
+        if row["status"] == "ok":
+            gap = estimate({**row, "value": row["difference"]})
+            sentences.append(
+                f"{row['judge_kappa']:z.2f} with people, {row['human_alpha']:z.2f} among them, "
+                f"difference {gap}, on {counted(row['n_cases'], 'case')}"
+            )
+        elif row["model"] in kappas:
+            sentences.append(standard_sentence(kappas[row["model"]]))
+        yield row["model"], [*sentences, f"alternative annotator test: {verdict(row)}"]
+
+
+def verdict(row: Mapping[str, Any]) -> str:
+    """A bare `fail` reads as proof that the model is worse, which the test does not give."""
+    if row["verdict"] not in ("pass", "fail"):
+        return str(row["verdict"].replace("_", " "))
+    text = (
+        f"{row['verdict']} (it passes against {row['n_passed']} of {row['n_humans']} people, "
+        f"at a margin of {row['margin']:g})"
+    )
+    is_open = row["verdict"] == "fail" and row["status"] == "ok" and row["ci_high"] >= 0
+    return f"{text}, but it is not clearly worse, so more cases may help" if is_open else text
+
+
+def standard_sentence(row: Mapping[str, Any]) -> str:
+    """For a row of `weakest.against`."""
+    whom = "people" if row["rater_b"] == "humans" else "the reference"
+    raw = row["percent_agreement"]
+    same = "" if raw is None else f", same label {raw:.1%}"
+    cases = counted(row["n_cases"], "case")
+    return f"{coefficient(row)} {estimate(row)} with {whom}{same}, on {cases}"

@@ -9,7 +9,9 @@ import pytest
 
 from agreement_core.errors import UsageError
 from agreement_core.explain import Wanted, explain
+from agreement_core.explain.members import ambiguous
 from agreement_core.results import open_results
+from agreement_core.wording import coefficient
 from tests.scoring.made_up import cases_of, noisy_table
 
 CONFIG = """
@@ -144,3 +146,30 @@ def test_defaults_follow_from_what_is_named(results):
 def test_a_request_that_fits_no_single_number_names_the_remedy(results, wanted, remedy):
     with pytest.raises(UsageError, match=remedy):
         explain(results, wanted)
+
+
+def test_a_member_of_a_set_may_hold_the_mark_that_joins_members(campaign):
+    answers = [("x|y;z", "x|y"), ("z", "z"), ("x|y", "x|y"), ("w", "w;z"), ("x|y", "w")]
+    rows = [(c, f"r{r}", label) for c, pair in enumerate(answers) for r, label in enumerate(pair)]
+    campaign.write("a.csv", rows)
+    campaign.configure(rest='[questions.label]\nseparator = ";"').run()
+    with open_results(campaign.store) as results:
+        for wanted in (Wanted(), Wanted(klass="x|y")):
+            found = explain(results, wanted)
+            worked = calculate(found.steps[-1].filled_in)
+            assert worked == pytest.approx(found.number["value"], abs=1e-4)
+
+
+def test_a_class_that_reads_as_a_set_of_others_is_known():
+    assert ambiguous(["a", "b", "a|b", "a|c"]) == ["a|b"]
+
+
+def test_every_metric_has_a_name(results):
+    kinds = results.sql("SELECT DISTINCT metric, weights FROM metrics").to_dicts()
+    assert all(coefficient(kind)[0].isupper() for kind in kinds)
+
+
+def test_a_pairs_number_accounts_for_the_cases_that_it_does_not_share(results):
+    found = explain(results, Wanted(question="grade", raters=("r0", "r1")))
+    lacking = 60 - found.number["n_cases"]
+    assert found.facts["Left out"].startswith(f"{lacking} cases without labels from both 'r0'")

@@ -113,9 +113,12 @@ def check(
 
 def _report(briefing: "Briefing", project: "Project") -> None:
     from agreement_core.cli import terminal
+    from agreement_core.report import REPORT
     from agreement_core.results import RESULTS
 
     terminal.print_sections(briefing.sections)
     terminal.say(f"Run {briefing.run_id} is published in {project.store / RESULTS}")
+    if (project.store / REPORT).exists():
+        terminal.say(f"The report to read and sign is {project.store / REPORT}")
     terminal.say("Agreement is not correctness: raters can agree and all be wrong.", "dim")
     raise typer.Exit(1 if briefing.faults else 0)

@@ -16,6 +16,7 @@ from rich.text import Text
 
 from agreement_core.cli.options import Format
 from agreement_core.progress import Item, Progress
+from agreement_core.wording import CONTROL
 
 if TYPE_CHECKING:
     import polars as pl
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from agreement_core.pipeline.briefing import Section
 
 _MOST_TABLE_ROWS = 2_000  # laying out more takes seconds, for a table that nobody reads
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -39,7 +39,7 @@ def console(*, stderr: bool = False) -> Console:
 
 
 def plain(value: object, style: str = "") -> Text:
-    return Text(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(value)), style)
+    return Text(CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(value)), style)
 
 
 def say(text: object, style: str = "", *, stderr: bool = False) -> None:

@@ -1,7 +1,7 @@
 """Where a number comes from: its cases, raters and rules."""
 
 from agreement_core.explain.wanted import Row
-from agreement_core.wording import counted, listed
+from agreement_core.wording import LEFT_OUT, counted, listed
 
 _MOST_NAMES = 25
 
@@ -27,14 +27,6 @@ _INTERVALS = {
     "f": "95%: from the F distribution of the mean squares, which takes scores to be normal",
     None: "none, as there is no value",
 }
-_LEFT_OUT = {
-    "n_missing": "missing",
-    "n_abstained": "abstained",
-    "n_duplicate": "duplicate",
-    "n_conflict": "conflicting",
-    "n_revised": "revised",
-    "n_outranked": "outranked",
-}
 
 
 def facts(number: Row, question: Row, run: Row, coverage: Row) -> dict[str, str]:
@@ -57,17 +49,22 @@ def facts(number: Row, question: Row, run: Row, coverage: Row) -> dict[str, str]
         "Classes": classes,
         "Pairing": f"{number['comparison']}: {_PAIRING[number['comparison']]}. "
         "Labels meet on case id, case version and rubric version",
-        "Left out": _left_out(coverage),
+        "Left out": _left_out(number, coverage),
         "Weights": "none: an ICC reads the scores" if is_icc else weights,
         "Interval": _INTERVALS[number["ci_method"]],
         "Tool version": f"agreement {run['tool_version']}, config {run['config_hash']}",
     }
 
 
-def _left_out(coverage: Row) -> str:
-    cases = counted(coverage["n_cases"] - coverage["n_compared"], "case")
-    labels = ", ".join(f"{coverage[column]:,} {word}" for column, word in _LEFT_OUT.items())
+def _left_out(number: Row, coverage: Row) -> str:
+    labels = ", ".join(f"{coverage[column]:,} {word}" for column, word in LEFT_OUT.items())
+    if number["rater_a"] is None:
+        lacking, n = "with fewer than two raters' labels", coverage["n_compared"]
+    else:
+        pair = f"'{number['rater_a']}' and '{number['rater_b']}'"
+        lacking, n = f"without labels from both {pair}", number["n_cases"]
+    whose = "independent labels" if number["comparison"] in ("reference", "model") else "labels"
     return (
-        f"{cases} with fewer than two raters' labels ({coverage['n_version_mismatch']:,} split "
-        f"across versions); labels: {labels}"
+        f"{counted(coverage['n_cases'] - n, 'case')} {lacking} "
+        f"({coverage['n_version_mismatch']:,} split across versions); {whose}: {labels}"
     )

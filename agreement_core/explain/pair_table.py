@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from agreement_core.config import Question
+from agreement_core.explain.members import as_set
 from agreement_core.explain.wanted import KEY, Row, related
 from agreement_core.results import Results
 from agreement_core.scoring.scale import Scale
@@ -60,7 +61,8 @@ def read_table(
         return None
     a, b = cells["label_a"], cells["label_b"]
     if settings.scale == "multilabel":
-        a, b = (side.str.replace_all("|", MEMBER_SEPARATOR, literal=True) for side in (a, b))
+        sets = {shown: as_set(shown, question["classes"]) for shown in {*a, *b}}
+        a, b = (side.replace_strict(sets) for side in (a, b))
     if (name := number["class"]) is not None:
         labels = [name, f"not {name}"]
         a, b = (

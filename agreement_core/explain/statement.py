@@ -9,6 +9,7 @@ from agreement_core.config import Config, Question
 from agreement_core.explain.arithmetic import Step, work_out
 from agreement_core.explain.facts import facts
 from agreement_core.explain.grids import MOST_LABELS_SHOWN, Grid, grids
+from agreement_core.explain.members import ambiguous
 from agreement_core.explain.pair_table import read_table
 from agreement_core.explain.wanted import (
     KEY,
@@ -20,7 +21,7 @@ from agreement_core.explain.wanted import (
     related,
 )
 from agreement_core.results import Results
-from agreement_core.wording import coefficient, counted, estimate
+from agreement_core.wording import coefficient, counted, estimate, listed
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,11 @@ def explain(results: Results, wanted: Wanted) -> Explanation:
         notes.append(
             f"The count table has {len(table.used):,} labels, too many to show. Its cells are in "
             "`confusion`, and in `workings` where panels are unequal or cases are weighted."
+        )
+    if question["scale"] == "multilabel" and (names := ambiguous(question["classes"])):
+        notes.append(
+            f"Results write {listed(names)} just as they write a set of other classes, so these "
+            "steps may not give the published number, which tells the two apart."
         )
     if not all(step.filled_in for step in steps):
         notes.append("Steps without figures need the labels themselves, which results do not hold.")

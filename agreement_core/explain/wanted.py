@@ -38,12 +38,17 @@ def related(results: Results, table: str, row: Row, *columns: str) -> pl.DataFra
     return results.sql(f"FROM {table} WHERE {same}", **{column: row[column] for column in columns})
 
 
+def find_run(results: Results, run_id: int | None) -> Row:
+    """A row of `runs`: the latest, unless another is named."""
+    runs = results.sql("SELECT run_id FROM runs ORDER BY as_of, run_id")["run_id"].to_list()
+    if run_id is not None and run_id not in runs:
+        raise UsageError(f"There is no run {run_id}. Give --run a number from 1 to {max(runs)}.")
+    return related(results, "runs", {"run_id": run_id or runs[-1]}, "run_id").row(0, named=True)
+
+
 def find_question(results: Results, wanted: Wanted) -> Row:
     """A row of `questions`."""
-    runs = results.sql("SELECT run_id FROM runs ORDER BY as_of, run_id")["run_id"].to_list()
-    run_id = runs[-1] if wanted.run is None else wanted.run
-    if run_id not in runs:
-        raise UsageError(f"There is no run {run_id}. Give --run a number from 1 to {max(runs)}.")
+    run_id = find_run(results, wanted.run)["run_id"]
     rows = related(results, "questions", {"run_id": run_id}, "run_id")
     if rows.is_empty():
         raise UsageError(f"Run {run_id} had no labels, so it published no numbers.")

@@ -12,19 +12,12 @@ from agreement_core.pipeline.run import Run
 from agreement_core.reviews.describe import describe
 from agreement_core.reviews.queue import Queue
 from agreement_core.reviews.review import Review
-from agreement_core.weakest import weak_classes, weak_slices, whole
+from agreement_core.weakest import against, scarce_classes, weak_classes, weak_slices, whole
 from agreement_core.wording import counted
 
 _MOST_ROWS = 3
 _MOST_FILES = 10
-_LEFT_OUT = {
-    "n_missing": "missing",
-    "n_abstained": "abstained",
-    "n_duplicate": "duplicate",
-    "n_conflict": "conflicting",
-    "n_revised": "revised later",
-    "n_outranked": "left blank but answered in another row",
-}
+_NONE_BELOW = ("None is clearly below the whole.",)
 
 
 @dataclass(frozen=True)
@@ -81,7 +74,7 @@ def brief(run: Run) -> Briefing:
         "summary": summary,
         "notes": notes,
         "coverage": rows("coverage", "slice_name = 'all' AND comparison = 'independent'"),
-        "current": rows("metrics", f"{overall} AND comparison = 'current'"),
+        "metrics": rows("metrics", overall),
         "judges": rows("judges"),
         "situations": todays("situations WHERE rank <= 2"),
         "flagged": todays("raters WHERE flag IS NOT NULL"),
@@ -123,25 +116,33 @@ def _reviews(live: list[Review], opened: list[Review]) -> Section:
 
 def _question(question: dict[str, Any], tables: dict[str, pl.DataFrame]) -> Section:
     summary, n_raters = tables["summary"], len(question["raters"])
-    headline = whole(summary)
-    classes = [
+    headline, metrics = whole(summary), tables["metrics"]
+    weak = weak_classes(summary, metrics).head(_MOST_ROWS)
+    classes: list[tuple[str, ...]] = [
         (row["class"], wording.estimate(row), wording.class_sentence(row, n_raters))
-        for row in weak_classes(summary).head(_MOST_ROWS).iter_rows(named=True)
+        for row in weak.iter_rows(named=True)
     ]
+    scarce = scarce_classes(summary).join(weak, on="class", how="anti", maintain_order="left")
+    untold = [(name, counted(n, "case")) for name, n in scarce["class", "n_any"].iter_rows()]
     slices = [
         (f"{row['slice_name']} = {row['slice_value']}", wording.estimate(row), _slice_counts(row))
         for row in weak_slices(summary).head(_MOST_ROWS).iter_rows(named=True)
     ]
-    no_weak_slice = (summary["slice_name"] != "all").any() and headline["status"] == "ok"
-    current = tables["current"].filter(metric=headline["metric"], weights=headline["weights"])
+    has_value = headline["status"] == "ok"
+    no_weak_class = has_value and summary["class"].drop_nulls().n_unique() > 2
+    no_weak_slice = has_value and (summary["slice_name"] != "all").any()
+    alike = {key: headline[key] for key in ("metric", "weights")}
+    current = metrics.filter(comparison="current", **alike)
     flagged = tables["flagged"].select(pl.format("{} ({}): {}", "rater", "flag", "evidence"))
     blocks = [
         Block("After revisions", [(wording.estimate(row),) for row in current.head(1).to_dicts()]),
-        Block("Weakest classes", classes),
-        Block("Weakest slices", slices or [("None is clearly below the whole.",)] * no_weak_slice),
+        Block("Weakest classes", classes or [_NONE_BELOW] * no_weak_class),
+        Block("Classes too rare to judge", _in_one_line(untold)),
+        Block("Weakest slices", slices or [_NONE_BELOW] * no_weak_slice),
         Block("Situations", tables["situations"].select("description").rows()),
-        Block("Flagged raters", _few(flagged.to_series().to_list(), "raters")),
-        Block("Model judges", [_judge(row) for row in tables["judges"].to_dicts()]),
+        Block("Flagged raters", _cells(flagged.to_series().to_list(), "raters")),
+        Block("Model judges", _judges(tables["judges"], against(metrics, "model", headline))),
+        Block("Against the reference", _references(against(metrics, "reference", headline))),
         Block("Counted", [(line,) for line in _accounts(tables["coverage"].row(0, named=True))]),
         Block("Notes", tables["notes"].select("note").rows(), is_caveat=True),
     ]
@@ -150,25 +151,32 @@ def _question(question: dict[str, Any], tables: dict[str, pl.DataFrame]) -> Sect
     return Section(title, wording.headline_sentence(headline), [b for b in blocks if b.rows])
 
 
+def _in_one_line(counts: list[tuple[str, str]]) -> list[tuple[str, ...]]:
+    named = wording.first_few([f"{name} ({n})" for name, n in counts], _MOST_ROWS, "summary")
+    return [(", ".join(named),)] if named else []
+
+
 def _slice_counts(row: dict[str, Any]) -> str:
     raw = row["percent_agreement"]
     cases = f"on {counted(row['n_cases'], 'case')}"
     return cases if raw is None else f"raw agreement {raw:.1%} {cases}"
 
 
-def _judge(row: dict[str, Any]) -> tuple[str, ...]:
-    verdict = f"alternative annotator test: {row['verdict'].replace('_', ' ')}"
-    if row["status"] != "ok":
-        return row["model"], f"comparison with people is {row['status']}; {verdict}"
-    gap = wording.estimate({**row, "value": row["difference"]})
-    return row["model"], (
-        f"{row['judge_kappa']:z.2f} with people, {row['human_alpha']:z.2f} among them, "
-        f"difference {gap}, on {counted(row['n_cases'], 'case')}; {verdict}"
-    )
+def _judges(judges: pl.DataFrame, with_people: pl.DataFrame) -> list[tuple[str, ...]]:
+    return [
+        ("" if at else model, sentence)
+        for model, sentences in wording.judge_findings(judges.to_dicts(), with_people.to_dicts())
+        for at, sentence in enumerate(sentences)
+    ]
+
+
+def _references(rows: pl.DataFrame) -> list[tuple[str, ...]]:
+    lines = [f"{row['rater_a']}: {wording.standard_sentence(row)}" for row in rows.to_dicts()]
+    return _cells(lines, "metrics")
 
 
 def _accounts(coverage: dict[str, int]) -> Iterator[str]:
-    parts = {"n_labels": "counted", **_LEFT_OUT}
+    parts = {"n_labels": "counted", **wording.LEFT_OUT}
     total = sum(coverage[name] for name in parts)
     shares = ", ".join(
         f"{coverage[name]:,} {word}" for name, word in parts.items() if coverage[name]
@@ -189,11 +197,11 @@ def _files(run: Run, row: dict[str, Any], refused: list[str], notes: list[str]) 
             rejected,
             is_caveat=True,
         ),
-        Block("Notes", _few(notes, "notes"), is_caveat=True),
+        Block("Notes", _cells(notes, "notes"), is_caveat=True),
         Block(
             f"{counted(len(refused), 'file')} refused, so this run is partial until each is "
             "mended or excluded",
-            _few(refused, "files"),
+            _cells(refused, "files"),
             is_caveat=True,
             is_alarm=True,
         ),
@@ -209,6 +217,5 @@ def _files(run: Run, row: dict[str, Any], refused: list[str], notes: list[str]) 
     return Section(title, sample, [block for block in blocks if block.rows])
 
 
-def _few(lines: list[str], table: str) -> list[tuple[str, ...]]:
-    more = [f"… and {len(lines) - _MOST_FILES:,} more in {table}"] * (len(lines) > _MOST_FILES)
-    return [(line,) for line in [*lines[:_MOST_FILES], *more]]
+def _cells(lines: list[str], table: str) -> list[tuple[str, ...]]:
+    return [(line,) for line in wording.first_few(lines, _MOST_FILES, table)]

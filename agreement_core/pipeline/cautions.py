@@ -11,10 +11,11 @@ from agreement_core.pairing.scopes import Scope
 from agreement_core.pairing.terms import CONFLICT
 from agreement_core.pipeline.run import Run
 from agreement_core.scoring import Counts
-from agreement_core.wording import counted, listed
+from agreement_core.wording import counted, first_few, listed
 
 _RECENT_CASES = 50_000
 _FEWEST_DISPUTES = 5
+_MOST_MODELS = 5
 _OTHER_ROLES = {Role.REFERENCE: "reference", Role.MODEL: "model", Role.TIEBREAK: "tiebreak"}
 
 
@@ -31,6 +32,7 @@ def cautions(
         "versions": _versions_apart(whole),
         "tiebreak": _tiebreaks(by_rater),
         "roles": _other_roles(usage),
+        "unjudged": _unjudged(counts),
         "panels": _unpaired_panels(by_rater),
     }
     if not whole["n_compared"] and not any(found[k] for k in ("same_rater", "ids", "versions")):
@@ -147,7 +149,27 @@ def _other_roles(usage: pl.DataFrame) -> str | None:
     return f"Kept out of agreement among raters: {', '.join(parts)}." if parts else None
 
 
+def _unjudged(counts: Counts) -> str | None:
+    """A model that gives no answer on the hard cases looks better than it is."""
+    labelled = pl.col("pattern").is_in(counts.patterns["pattern"].implode())
+    cases = counts.cases.filter(labelled, comparison="independent", slice_name="all")["n"].sum()
+    judged = counts.judged.filter(labelled, slice_name="all").group_by("model").agg(pl.sum("n"))
+    short = judged.filter(pl.col("n") < cases).sort("model")
+    gaps = [f"{model} on {cases - n:,}" for model, n in short.iter_rows()]
+    if not gaps:
+        return None
+    return (
+        f"Of the {cases:,} cases that people labelled, there is no label from "
+        f"{', '.join(first_few(gaps, _MOST_MODELS, 'judges'))}. A model's numbers leave those out."
+    )
+
+
 def _nothing_compared(counts: Counts, whole: dict[str, int]) -> str:
+    if len(counts.raters) == 1 and not counts.judged.is_empty():
+        return (
+            f"'{counts.raters[0]}' is the only person, so a model can be compared with them but "
+            "not with how well people agree. For that, have others label some of the same cases."
+        )
     if len(counts.raters) == 1:
         return (
             f"All labels are by one rater, '{counts.raters[0]}'. Check that columns = "

@@ -9,7 +9,7 @@ from agreement_core import wording
 from agreement_core.explain.wanted import Row
 from agreement_core.report.question import QuestionReport
 from agreement_core.report.snapshot import Snapshot
-from agreement_core.wording import counted
+from agreement_core.wording import counted, first_few
 
 _MOST_OF_A_KIND = 3
 
@@ -38,7 +38,7 @@ def _of_the_run(snapshot: Snapshot) -> Iterator[Concern]:
         refused = [
             f"{path}: {why}" for path, why in snapshot.table("files")["path", "reason"].rows()
         ]
-        for text in _few(refused, "files") or ["A file was refused."]:
+        for text in first_few(refused, _MOST_OF_A_KIND, "files") or ["A file was refused."]:
             yield Concern("Partial run", text, is_alarm=True)
     if snapshot.questions.is_empty():
         yield Concern("No labels", "This run had no labels to compare.", is_alarm=True)
@@ -55,7 +55,7 @@ def _alarms(question: QuestionReport) -> Iterator[Concern]:
         yield Concern(f"Review #{review['review_id']}", text, "-trend", is_alarm=True)
     flagged = question.table("raters").drop_nulls("flag").sort(-pl.col("n_labels"), "rater")
     lines = flagged.select(pl.format("{} is flagged as {}. {}", "rater", "flag", "evidence"))
-    for text in _few(lines.to_series().to_list(), "raters"):
+    for text in first_few(lines.to_series().to_list(), _MOST_OF_A_KIND, "raters"):
         yield Concern("Rater", text, "-raters", is_alarm=True)
 
 
@@ -72,7 +72,7 @@ def _weaknesses(question: QuestionReport) -> Iterator[Concern]:
         yield Concern("Situation", row["description"], "-situations")
     for row in question.judges:
         if row["verdict"] == "fail":
-            text = f"{row['model']} fails the test of standing in for a person."
+            text = f"Can {row['model']} stand in for a person? Its test: {wording.verdict(row)}."
             yield Concern("Judge", text, "-judges")
     if question.queue and (n := question.queue.n_unresolved):
         text = f"No label yet for {counted(n, 'disputed case')}."
@@ -89,8 +89,3 @@ def _weak_slice(row: Row, overall: Row) -> str:
         f"{name} has {row['percent_agreement']:.1%} raw agreement on {cases}, against "
         f"{overall['percent_agreement']:.1%} overall, and is at {value}."
     )
-
-
-def _few(lines: list[str], table: str) -> list[str]:
-    more = len(lines) - _MOST_OF_A_KIND
-    return [*lines[:_MOST_OF_A_KIND], *[f"And {more:,} more; see {table}."] * (more > 0)]

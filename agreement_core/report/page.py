@@ -1,5 +1,6 @@
 """Fills the templates. Whatever they are given is escaped, so users' text stays text."""
 
+import re
 from functools import cache
 
 import jinja2
@@ -12,8 +13,6 @@ from agreement_core.report.snapshot import Snapshot
 from agreement_core.results import Results
 
 _NONE = "–"
-_DIRECTION_CODES = [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]
-_UNSEEN = dict.fromkeys([*range(9), *range(14, 32), *_DIRECTION_CODES], "\N{REPLACEMENT CHARACTER}")
 
 
 def render(results: Results, run_id: int | None) -> str:
@@ -37,10 +36,12 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.globals["left_out"] = wording.LEFT_OUT
     templates.filters |= {
         "counted": wording.counted,
         "estimate": wording.estimate,
         "coefficient": wording.coefficient,
+        "verdict": wording.verdict,
         "listed": wording.listed,
         "count": lambda n: f"{n:,}",
         "decimal": lambda value: _NONE if value is None else f"{value:z.2f}",
@@ -52,4 +53,8 @@ def _templates() -> jinja2.Environment:
 def _visible(value: object) -> object:
     """A control character in a name could reverse the figures that follow it."""
     is_text = isinstance(value, str) and not isinstance(value, Markup)
-    return str(value).translate(_UNSEEN) if is_text else value
+    return wording.CONTROL.sub(_stand_in, str(value)) if is_text else value
+
+
+def _stand_in(found: re.Match[str]) -> str:
+    return " " if found[0].isspace() else "\N{REPLACEMENT CHARACTER}"

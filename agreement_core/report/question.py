@@ -14,7 +14,7 @@ from agreement_core.report.heat_map import HeatMap, heat_map
 from agreement_core.report.ruler import Ruler
 from agreement_core.report.snapshot import Snapshot
 from agreement_core.report.trend import Trend, trend
-from agreement_core.weakest import weak_classes, weak_slices, whole
+from agreement_core.weakest import against, weak_classes, weak_slices, whole
 
 # Rows of the long tables, shared among the questions, keep the page small whatever the input.
 _ROWS_IN_ALL = 1_200
@@ -57,7 +57,8 @@ class QuestionReport:
 
     @cached_property
     def ruler(self) -> Ruler:
-        listings = [self.classes, self.weak_slices, self.against_reference, *self.slices.values()]
+        listings = [self.classes, self.weak_slices, *self.slices.values()]
+        listings += [self.against_reference, self.against_people]
         rows = [self.headline, *(row for listing in listings for row in listing.rows)]
         return Ruler(row["value"] for row in rows if row["status"] == "ok")
 
@@ -80,23 +81,22 @@ class QuestionReport:
 
     @cached_property
     def weak_classes(self) -> list[Row]:
-        """Only those clearly under the whole, which here gets no credit for near misses either."""
-        plain = {"comparison": "independent", "metric": "krippendorff_alpha", "weights": "nominal"}
-        exact = _first(self.table("metrics").filter(~_IS_CLASS, **plain))
-        overall = exact if self.has_order and exact else self.headline
-        weak = weak_classes(self.summary).filter(pl.col("ci_high") < pl.lit(overall["value"]))
-        return weak.head(_MOST_WEAK).to_dicts()
+        return weak_classes(self.summary, self.table("metrics")).head(_MOST_WEAK).to_dicts()
 
     @cached_property
     def classes(self) -> Listing:
-        """The weak first, then the commonest."""
+        """The weak first, then the commonest; but grades that all fit are in their own order."""
         weak = {row["class"]: place for place, row in enumerate(self.weak_classes)}
         rows = self.summary.filter(_IS_WHOLE, _IS_CLASS).with_columns(
             place=pl.col("class").replace_strict(weak, default=None, return_dtype=pl.Int64)
         )
         rows = rows.sort("place", -pl.col("n_any"), "class", nulls_last=True)
         marked = rows.with_columns(is_weak=pl.col("place").is_not_null())
-        return Listing.of(marked, max(self.most_rows // 4, _FEWEST_ROWS))
+        listing = Listing.of(marked, max(self.most_rows // 4, _FEWEST_ROWS))
+        if self.has_order and len(listing.rows) == listing.total:
+            grade = {name: at for at, name in enumerate(self.about["classes"])}
+            listing.rows.sort(key=lambda row: grade[row["class"]])
+        return listing
 
     @cached_property
     def weak_slices(self) -> Listing:
@@ -158,13 +158,15 @@ class QuestionReport:
 
     @cached_property
     def against_reference(self) -> Listing:
-        rows = self.table("metrics").filter(~_IS_CLASS, comparison="reference")
-        weights = "nominal" if "nominal" in rows["weights"] else "quadratic"
-        accuracy = rows.filter(metric="accuracy", weights=weights)
-        kappa = rows.filter(metric="cohen_kappa", weights=weights).join(
-            accuracy.select("rater_a", percent_agreement="value"), on="rater_a", how="left"
-        )
-        return Listing.of(kappa.sort(-pl.col("n_cases"), "rater_a"), _FEWEST_ROWS)
+        rows = against(self.table("metrics"), "reference", self.headline)
+        return Listing.of(rows.sort(-pl.col("n_cases"), "rater_a"), _FEWEST_ROWS)
+
+    @cached_property
+    def against_people(self) -> Listing:
+        """The models that cannot be set beside agreement among people, as there is none."""
+        alone = [row["model"] for row in self.judges if row["status"] != "ok"]
+        rows = against(self.table("metrics"), "model", self.headline)
+        return Listing.of(rows.filter(pl.col("rater_a").is_in(alone)), _FEWEST_ROWS)
 
     @cached_property
     def coverage(self) -> Row:

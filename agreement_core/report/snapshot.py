@@ -6,8 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from agreement_core.errors import UsageError
-from agreement_core.explain.wanted import Row
+from agreement_core.explain.wanted import find_run
 from agreement_core.results import Results
 
 _WHOLE = "slice_name = 'all' AND slice_value = 'all'"
@@ -34,11 +33,8 @@ class Snapshot:
     def __init__(self, results: Results, run_id: int | None) -> None:
         self.results = results
         self.latest_run_id: int = results.sql("SELECT run_id FROM latest_run").item()
-        self.run_id = self.latest_run_id if run_id is None else run_id
-        runs = results.sql("FROM runs").rows_by_key("run_id", named=True, include_key=True)
-        if self.run_id not in runs:
-            raise UsageError(f"There is no run {run_id}. --run takes 1 to {max(runs)}.")
-        self.run: Row = runs[self.run_id][0]
+        self.run = find_run(results, run_id)
+        self.run_id: int = self.run["run_id"]
         self.is_latest = self.run_id == self.latest_run_id
         self._tables: dict[str, pl.DataFrame] = {}
 

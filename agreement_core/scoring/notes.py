@@ -65,7 +65,8 @@ def _on_judges(judges: pl.DataFrame) -> Iterator[Note]:
                 "judge",
                 f"Too few humans to test whether {model} can stand in for one: it takes "
                 f"{FEWEST_HUMANS} who each share {FEWEST_CASES} cases with it and another human, "
-                f"and it has {n_humans}.",
+                f"and {n_humans or 'none'} {'do' if n_humans > 1 else 'does'}. Until then, read "
+                "its kappa with people.",
             )
         elif verdict == "uninformative":
             yield (
