@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from pathlib import PurePath
@@ -13,7 +13,7 @@ import polars as pl
 from agreement_core import readers, wording
 from agreement_core.config import Config, Scale
 from agreement_core.config.loading import parse_config
-from agreement_core.errors import NoInputError, RefusedFileError, UsageError
+from agreement_core.errors import NoInputError, RefusedFileError, UsageError, nearest
 from agreement_core.mapping import Mapped, to_labels
 from agreement_core.mapping.mapped import FACT_KEYS
 from agreement_core.pairing.align import Aligned, align
@@ -25,9 +25,11 @@ from agreement_core.pairing.scopes import check_questions, survey_scopes
 from agreement_core.pairing.slices import CASE, Slicer, check_attributes
 from agreement_core.pairing.terms import VERSION, Terms
 from agreement_core.pipeline.scope_tables import scope_tables
+from agreement_core.readers import Records
 from agreement_core.spelling import fold
-from agreement_core.weakest import whole
+from agreement_core.weakest import against, whole
 
+_MOST_RATERS = 10
 _SHOWN = ["question", "slice_name", "slice_value", "class", "value", "ci_low", "ci_high", "n_cases"]
 
 
@@ -47,13 +49,24 @@ class Measurement:
 
     def _sentences(self) -> list[str]:
         scopes = self.summary.partition_by("question", "rubric_version", as_dict=True)
-        lines = [
-            f"{' '.join(filter(None, scope))}: {wording.headline_sentence(whole(rows))}"
-            for scope, rows in scopes.items()
-        ]
+        lines = []
+        for (question, rubric), rows in scopes.items():
+            scope, headline = {"question": question, "rubric_version": rubric}, whole(rows)
+            title = " ".join(filter(None, [question, rubric]))
+            lines.append(f"{title}: {wording.headline_sentence(headline)}")
+            lines += [f"  {line}" for line in self._on_standards(scope, headline)]
         if self.rejected_rows.height:
             lines.append(f"{wording.counted(self.rejected_rows.height, 'row')} rejected.")
-        return [*lines, *self.notes["note"]]
+        return [*lines, *self.notes["note"].unique(maintain_order=True)]
+
+    def _on_standards(self, scope: dict[str, str], headline: dict[str, Any]) -> Iterator[str]:
+        metrics, judges = self.metrics.filter(**scope), self.judges.filter(**scope).to_dicts()
+        with_people = against(metrics, "model", headline).to_dicts()
+        for model, sentences in wording.judge_findings(judges, with_people):
+            yield f"{model}: {'; '.join(sentences)}"
+        scored = against(metrics, "reference", headline).to_dicts()
+        lines = [f"{row['rater_a']}: {wording.standard_sentence(row)}" for row in scored]
+        yield from wording.first_few(lines, _MOST_RATERS, "metrics")
 
     def _overview(self) -> pl.DataFrame:
         is_broad = (pl.col("slice_name") == "all") | pl.col("class").is_null()
@@ -77,35 +90,56 @@ def measure(
     columns: Mapping[str, str | Sequence[str]] | None = None,
     raters: Sequence[str] = (),
     scale: Scale | None = None,
-    classes: Sequence[str | float] = (),
-    questions: Mapping[str, Mapping[str, Any]] | None = None,
+    classes: Iterable[str | float] = (),
+    questions: Mapping[str, Mapping[str, Any]] | Sequence[str] = (),
     roles: Mapping[str, Sequence[str]] | None = None,
     derive: Mapping[str, str] | None = None,
 ) -> Measurement:
-    """Measures agreement in a Polars, pandas or Arrow table of labels. Nothing is stored.
+    """Measures agreement in a Polars, pandas or Arrow table, or a list of dicts. Stores nothing.
 
-    The keywords mean what they do in `agreement.toml`. `scale` and `classes` are short for
-    `questions={"label": {"scale": ..., "classes": ...}}`.
+    The keywords mean what they do in `agreement.toml`. `questions` is a list of names, or each
+    name with its settings; where the table has a column for each question, it names those columns.
+    `scale` and `classes` are defaults for those columns, or else for the question `label`.
     """
-    declared = dict(questions or {})
-    if scale or classes:
-        declared["label"] = {"scale": scale, "classes": classes, **declared.get("label", {})}
-    source = {"path": "frame", "columns": columns or {}, "raters": raters}
+    records = readers.from_frame(_as_polars(frame))
+    if not isinstance(questions, Mapping):
+        asked = [questions] if isinstance(questions, str) else list(questions)
+        questions = {name: {} for name in asked}
+    else:
+        asked = _question_columns(questions, records.frame.columns, [*(columns or {})], raters)
+    given = {
+        "scale": scale,
+        "classes": [classes] if isinstance(classes, str) else [*map(str, classes)],
+    }
+    shared = {key: value for key, value in given.items() if value}
+    described = asked or ["label"] * bool(shared)
+    declared = {**questions, **{name: {**shared, **questions.get(name, {})} for name in described}}
+    source = {"path": "frame", "columns": columns or {}, "raters": raters, "questions": asked}
     settings = {"slices": slices, "roles": roles or {}, "derive": derive or {}}
     config = parse_config({**settings, "sources": [source], "questions": declared}, "measure()")
-    mapped = _map(frame, config)
+    mapped = _map(records, config)
     tables = defaultdict(list)
     for scope_rows in _score(mapped, config):
         for name, rows in scope_rows.items():
             tables[name.removesuffix("_history")].append(rows)
-    frames = {name: pl.concat(parts) for name, parts in tables.items()}
+    doubts = [*(("file", note) for note in mapped.notes), *_on_roles(mapped, config)]
+    general = pl.DataFrame(doubts, {"topic": pl.String, "note": pl.String}, orient="row")
+    tables["notes"].append(general.with_columns(run_id=pl.lit(1, pl.Int64)))
+    frames = {name: pl.concat(parts, how="diagonal") for name, parts in tables.items()}
     return Measurement(**frames, rejected_rows=mapped.rejected)
 
 
-def _map(frame: Any, config: Config) -> Mapped:
-    if not hasattr(frame, "__arrow_c_stream__") and not isinstance(frame, pl.LazyFrame | dict):
-        raise UsageError(f"measure() takes a Polars, pandas or Arrow table, not {type(frame)}.")
-    records = readers.from_frame(_as_polars(frame))
+def _question_columns(
+    questions: Iterable[str], header: list[str], mapped: list[str], raters: Sequence[str]
+) -> list[str]:
+    """The questions, if each has a column and nothing else holds the labels."""
+    held, names = set(map(fold, header)), list(questions)
+    is_long = "label" in {*mapped, *held - set(map(fold, names))} or "question" in {*mapped, *held}
+    has_columns = all(fold(name) in held for name in names) and names != ["label"]
+    return names if has_columns and not (is_long or raters) else []
+
+
+def _map(records: Records, config: Config) -> Mapped:
     mapped = to_labels(records, config.sources[0], config, PurePath("frame"))
     if mapped.refusal:
         raise RefusedFileError(mapped.refusal)
@@ -116,7 +150,24 @@ def _map(frame: Any, config: Config) -> Mapped:
     return mapped
 
 
+def _on_roles(mapped: Mapped, config: Config) -> Iterator[tuple[str, str]]:
+    """A mistyped name would leave a model or a lead among the independent raters."""
+    named = [(role, name) for role, names in config.roles for name in names]
+    raters = mapped.labels["rater"].drop_nulls().unique().to_list() if named else []
+    for role, name in named:
+        if fold(name) not in map(fold, raters):
+            hint = nearest(name, raters)
+            yield "config", f"roles.{role} names '{name}', who has no labels. {hint}"
+
+
 def _as_polars(frame: Any) -> pl.DataFrame:
+    if isinstance(frame, list) and frame and all(isinstance(row, dict) for row in frame):
+        return pl.from_dicts(frame, infer_schema_length=None, strict=False)
+    if not hasattr(frame, "__arrow_c_stream__") and not isinstance(frame, pl.LazyFrame | dict):
+        raise UsageError(
+            "measure() takes one Polars, pandas or Arrow table, or a list of dicts, "
+            f"not {type(frame)}."
+        )
     if type(frame).__module__.partition(".")[0] == "pandas":
         # Arrow refuses a column that mixes numbers and words, which a spreadsheet often gives.
         mixed = {name: "string" for name in frame if _is_mixed(frame[name])}

@@ -57,3 +57,24 @@ def test_it_prints_a_sentence_and_escapes_its_html():
 def test_mistakes_raise_the_tools_own_error(frame, settings, says):
     with pytest.raises(agreement.AgreementError, match=says):
         agreement.measure(frame, **settings)
+
+
+def test_a_judge_on_two_questions_from_a_list_of_dicts():
+    rows = [
+        {"case_id": c, "rater": r, "verdict": "ab"[c % 2], "stars": (c + (r == "judge")) % 5 + 1}
+        for c in range(20)
+        for r in ("ann", "judge")
+    ]
+    roles = {"model": ["judge"]}
+    ordinal = agreement.measure(
+        rows, questions={"verdict": {}, "stars": {"scale": "ordinal"}}, roles=roles
+    )
+    assert "judge: Cohen's kappa 1.00" in repr(ordinal)
+    assert "judge: Cohen's kappa (quadratic) 0.00" in repr(ordinal)
+    listed = agreement.measure(rows, questions=["verdict", "stars"], roles=roles)
+    assert "'stars' are compared as unordered" in repr(listed)
+
+
+def test_a_mistyped_role_is_pointed_out_and_classes_may_be_a_range():
+    measured = agreement.measure(LONG, roles={"model": ["boo"]}, classes=range(1, 4))
+    assert "names 'boo', who has no labels. The nearest is 'bo'" in repr(measured)
