@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from agreement_core.cli import options
+from agreement_core.cli.changes import reported
 from agreement_core.cli.options import ConfigOption, Format, FormatOption, StoreOption
 from agreement_core.errors import UsageError
 
@@ -83,13 +84,12 @@ def _add_decision(name: str, state: str, summary: str, example: str) -> None:
         config: ConfigOption = None,
         store: StoreOption = None,
     ) -> None:
-        from agreement_core.cli.terminal import say
         from agreement_core.pipeline.review import decide
         from agreement_core.reviews.review import State
         from agreement_core.store.folder import user
 
-        decide(options.project(config, store), review_id, State(state), by or user(), note)
-        say(f"Review {review_id} is {state}.")
+        with reported(f"Review {review_id} is {state}.", "Until then they may show its old state."):
+            decide(options.project(config, store), review_id, State(state), by or user(), note)
 
 
 _add_decision("ack", "acknowledged", "Say that someone is on it. The gate stays shut.", "3")

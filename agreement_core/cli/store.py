@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from agreement_core.cli import options
+from agreement_core.cli.changes import reported
 from agreement_core.cli.options import ConfigOption, Format, FormatOption, StoreOption
 from agreement_core.errors import UsageError
 
@@ -61,15 +62,16 @@ def forget(
 
     Published numbers stay. Example: agreement forget --case T-1042 --case T-1043
     """
-    from agreement_core.cli.terminal import Bars, say
+    from agreement_core.cli.terminal import Bars
     from agreement_core.pipeline.forget import forget
     from agreement_core.wording import counted
 
     files, cases = file or [], case or []
     if not files and not cases:
         raise UsageError("Say what to forget, with --file PATH or --case ID.")
-    forget(options.project(config, store), files, cases, Bars())
-    say(
+    done = (
         f"Forgot {counted(len(files), 'file')} and {counted(len(cases), 'case')}. Later runs leave "
         "them out. Your exports and backups were not touched."
     )
+    with reported(done, "Until then they may still hold what was forgotten."):
+        forget(options.project(config, store), files, cases, Bars())

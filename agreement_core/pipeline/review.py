@@ -7,6 +7,7 @@ import polars as pl
 from agreement_core.config import Project
 from agreement_core.errors import UsageError
 from agreement_core.pipeline.run import Run
+from agreement_core.pipeline.safeguards import anchored
 from agreement_core.publish import publish_everything
 from agreement_core.reviews.delivery import deliver
 from agreement_core.reviews.floors import Floors
@@ -16,7 +17,7 @@ from agreement_core.reviews.units import slices_reached
 from agreement_core.reviews.window import Window
 from agreement_core.store.folder import open_ledger
 from agreement_core.store.ledger import Ledger
-from agreement_core.store.published import add_rows, replace_rows
+from agreement_core.store.published import add_rows, latest_run, replace_rows
 
 
 def review(run: Run) -> None:
@@ -61,7 +62,16 @@ def decide(project: Project, review_id: int, state: State, who: str, note: str |
                     "DELETE FROM published.review_slices WHERE review_id = $id", id=review_id
                 )
             queue.save()
-        publish_everything(ledger, project)
+        publish_everything(ledger, _as_last_run(project, ledger))
+
+
+def _as_last_run(project: Project, ledger: Ledger) -> Project:
+    """Tables go where the latest run put them, also from a folder with another config or none."""
+    latest = latest_run(ledger)
+    assert latest is not None  # a run opened the review
+    is_its_own = project.has_config and project.config.project == latest.config.project
+    update = {"config": latest.config, "has_config": is_its_own}
+    return anchored(project.model_copy(update=update), ledger)
 
 
 def _windows(run: Run) -> list[Window]:

@@ -4,7 +4,7 @@
     latest.json                            names the snapshot, once all of it is there
     <table>.parquet                        copies of it, for readers of a single table
 
-The snapshot before stays for those who are still reading it, unless something was forgotten since.
+A run's snapshots outlast the next run, for those still reading, unless something is forgotten.
 """
 
 import re
@@ -119,13 +119,13 @@ def _deliver(staging: Path, manifest: Manifest, target: Target, n_forgotten: int
     for file in set(previous.files) - set(manifest.files):
         target.remove(file)
 
-    if previous.n_forgotten == n_forgotten:
-        _keep_only(target, manifest.folder, previous.folder)
-    else:
+    if previous.n_forgotten != n_forgotten:
         _keep_only(target, manifest.folder)
         tables = {*previous.files, *manifest.files}
         target.erase_old_versions(lambda name: name in tables or bool(_SNAPSHOT.match(name)))
         announce(n_forgotten)
+    elif previous.run_id != manifest.run_id:  # a decision on a review publishes a run again
+        _keep_only(target, manifest.folder, f"{_SNAPSHOTS}/{previous.run_id}-")
 
 
 def _read_manifest(target: Target) -> Manifest | None:
@@ -136,7 +136,7 @@ def _read_manifest(target: Target) -> Manifest | None:
 
 
 def _keep_only(target: Target, *kept: str) -> None:
-    """Leaves alone whatever else a user keeps there."""
+    """`kept` are how names start. Leaves alone whatever else a user keeps there."""
     for folder in (f"{_SNAPSHOTS}/{name}" for name in target.names_in(_SNAPSHOTS)):
-        if _SNAPSHOT.match(folder) and folder not in kept:
+        if _SNAPSHOT.match(folder) and not folder.startswith(kept):
             target.remove(folder)

@@ -74,3 +74,53 @@ def test_a_forgotten_case_is_in_no_copy(campaign, published):
     assert "c0" in cases_in_any_copy(published)
     assert campaign.cli("forget", "--case", "c0").code == 0
     assert cases_in_any_copy(published) == {f"c{n}" for n in range(1, 8)}
+
+
+def test_forgetting_says_what_is_done_and_what_is_left_when_the_tables_fail(campaign, published):
+    (obstacle := campaign.store / ".parquet").write_text("in the way")
+    outcome = campaign.cli("forget", "--case", "c0")
+    assert (outcome.code, outcome.out[:6]) == (1, "Forgot")
+    assert "may still hold what was forgotten" in outcome.err
+    assert campaign.sql("FROM case_labels WHERE case_id = 'c0'") == []
+    obstacle.unlink()
+    campaign.run()
+    assert "c0" not in cases_in_any_copy(published)
+
+
+@pytest.fixture
+def reviewed(campaign):
+    rest = '[publish]\nparquet = "published/"\n[reviews]\nfloors = [{ at_least = 1 }]'
+    campaign.configure(rest=rest).write("a.csv", LABELS)
+    campaign.run()
+    return campaign.folder / "published"
+
+
+def test_a_decision_stands_when_the_tables_fail(campaign, reviewed):
+    (campaign.store / ".parquet").write_text("in the way")
+    outcome = campaign.cli("reviews", "ack", 1)
+    assert (outcome.code, outcome.out) == (1, "Review 1 is acknowledged.\n")
+    assert "The tables cannot be prepared" in outcome.err
+    assert campaign.sql("SELECT state FROM reviews") == [("acknowledged",)]
+
+
+def test_decisions_take_no_snapshot_from_under_a_reader(campaign, reviewed):
+    being_read = snapshot(reviewed)
+    campaign.cli("reviews", "ack", 1)
+    campaign.cli("reviews", "dismiss", 1, "--note", "accepted")
+    campaign.run()
+    assert being_read.exists()
+    campaign.run()
+    assert len(list((reviewed / "snapshots").iterdir())) == 2
+
+
+@pytest.mark.parametrize("config", [None, 'project = "other"\n[publish]\nparquet = "published"'])
+def test_a_decision_made_from_elsewhere_reaches_the_projects_own_tables(
+    campaign, reviewed, tmp_path, monkeypatch, config
+):
+    monkeypatch.chdir(tmp_path)
+    if config:
+        (tmp_path / "agreement.toml").write_text(config)
+    campaign.config = None
+    assert campaign.cli("reviews", "ack", 1, "--store", campaign.store).code == 0
+    assert pl.read_parquet(reviewed / "reviews.parquet")["state"].item() == "acknowledged"
+    assert not (tmp_path / "published").exists()
