@@ -3,13 +3,13 @@
 import logging
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from apprise import NotifyBase
+    from apprise import Apprise, NotifyBase
 
 TIMEOUT_SECONDS = 20
 
@@ -29,23 +29,22 @@ class Failure:
 
 def send(urls: Sequence[str], title: str, body: str) -> list[Failure]:
     """Tries every address, with each `${NAME}` taken from the environment. Never raises."""
-    attempts = (attempt(url, title, body) for url in urls)
-    return [Failure(position, reason) for position, reason in enumerate(attempts) if reason]
+    return _failures(attempt(url, title, body) for url in urls)
+
+
+def unusable(urls: Sequence[str]) -> list[Failure]:
+    """What is wrong with the addresses, as far as can be told without sending anything."""
+    with _no_logging():
+        return _failures(map(_services, urls))
 
 
 def attempt(url: str, title: str, body: str) -> str | None:
     """Why one address was not reached, or None if it was."""
-    if unset := [name for name in _VARIABLE.findall(url) if not os.environ.get(name)]:
-        return f"needs the environment variable {unset[0]}, which is not set. Set it for the run."
     import apprise  # slow, and most nights have nothing to say
 
     with _no_logging():
-        services = apprise.Apprise(asset=apprise.AppriseAsset(interpret_emojis=False))
-        url = _VARIABLE.sub(lambda found: os.environ[found[1]].strip(), url)
-        if not services.add(url):
-            return "is not an Apprise URL. It should start like slack://, mailto:// or json://."
-        for service in services:
-            _set_defaults(service, url)
+        if isinstance(services := _services(url), str):
+            return services
         # Declared as text, each service escapes whatever it would take for markup.
         result = services.notify(
             _quiet(body),
@@ -55,6 +54,25 @@ def attempt(url: str, title: str, body: str) -> str | None:
             timeout=TIMEOUT_SECONDS,
         )
     return None if result else "did not take the message. Check the address and the service."
+
+
+def _failures(outcomes: Iterable[object]) -> list[Failure]:
+    return [Failure(at, reason) for at, reason in enumerate(outcomes) if isinstance(reason, str)]
+
+
+def _services(url: str) -> "Apprise | str":
+    """What sends to the address, or else why nothing can."""
+    if unset := [name for name in _VARIABLE.findall(url) if not os.environ.get(name)]:
+        return f"needs the environment variable {unset[0]}, which is not set. Set it for the run."
+    import apprise
+
+    services = apprise.Apprise(asset=apprise.AppriseAsset(interpret_emojis=False))
+    url = _VARIABLE.sub(lambda found: os.environ[found[1]].strip(), url)
+    if not services.add(url):
+        return "is not an Apprise URL. It should start like slack://, mailto:// or json://."
+    for service in services:
+        _set_defaults(service, url)
+    return services
 
 
 def _set_defaults(service: "NotifyBase", url: str) -> None:

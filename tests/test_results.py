@@ -48,7 +48,8 @@ def test_a_query_loads_nothing_that_only_a_run_needs(store):
     probe = (
         "import sys; from agreement_core.cli import app;"
         "app(['sql', 'SELECT 1'], standalone_mode=False);"
-        "sys.exit(bool({'agreement_core.config.project', 'pandera', 'prefect'} & sys.modules.keys()))"
+        "heavy = {'agreement_core.config.project', 'pandera', 'prefect'};"
+        "sys.exit(bool(heavy & sys.modules.keys()))"
     )
     assert subprocess.run([sys.executable, "-c", probe], cwd=store.parent).returncode == 0
 

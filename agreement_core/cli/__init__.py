@@ -40,7 +40,8 @@ for command in (
     serve,
     run_all,
 ):
-    app.command()(command)
+    # Or the list of commands would cut it short at the edge of the terminal.
+    app.command(short_help=(command.__doc__ or "").partition("\n")[0])(command)
 app.add_typer(reviews)
 
 

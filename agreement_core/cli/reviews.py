@@ -1,5 +1,6 @@
 """`agreement reviews`: the queue. Only a decision needs the store's lock."""
 
+import shlex
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -25,7 +26,7 @@ class Destination(StrEnum):
     LABEL_STUDIO = "label_studio"
 
 
-ReviewId = Annotated[int, typer.Argument(metavar="ID", max=2**62, help="The review's number.")]
+ReviewId = Annotated[int, typer.Argument(metavar="ID", help="The review's number.")]
 NoteOption = Annotated[
     str | None, typer.Option("--note", metavar="TEXT", help="Why, for the review's history.")
 ]
@@ -62,7 +63,7 @@ def list_reviews(
 
 @reviews.command()
 def show(review_id: ReviewId, config: ConfigOption = None, store: StoreOption = None) -> None:
-    """Say what fell, which labels are confused, and which cases to read.
+    """Say what fell, and which cases to read.
 
     Example: agreement reviews show 3
     """
@@ -71,8 +72,10 @@ def show(review_id: ReviewId, config: ConfigOption = None, store: StoreOption = 
     from agreement_core.results import open_results
     from agreement_core.reviews.cases import ReviewedCases
 
+    named = {"--config": config, "--store": store}
+    where = "".join(f" {name} {shlex.quote(str(path))}" for name, path in named.items() if path)
     with open_results(options.store_folder(config, store)) as results:
-        print_sections([review_sheet(ReviewedCases.of(results, review_id))])
+        print_sections([review_sheet(ReviewedCases.of(results, review_id), where)])
 
 
 def _add_decision(name: str, state: str, summary: str, example: str) -> None:
@@ -110,14 +113,21 @@ _add_decision(
 @reviews.command()
 def export(
     review_id: ReviewId,
-    format: Annotated[Destination, typer.Option("--format", help="For what.")] = Destination.CSV,
+    format: Annotated[
+        Destination | None,
+        typer.Option(
+            "--format", help="A sheet, or tasks.", show_default="csv, unless FILE is .json"
+        ),
+    ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A new file.", show_default="stdout")
     ] = None,
     config: ConfigOption = None,
     store: StoreOption = None,
 ) -> None:
-    """Write the disputed cases that have no reference label yet, for adjudication.
+    """Write its disputed cases, for adjudication.
+
+    Those that have a reference label already are left out.
 
     Example: agreement reviews export 3 --out review-3.csv
     """
@@ -127,6 +137,7 @@ def export(
     from agreement_core.reviews.export import as_sheet, as_tasks
     from agreement_core.wording import counted
 
+    format = format or _destination(out)
     with open_results(options.store_folder(config, store)) as results:
         cases = ReviewedCases.of(results, review_id)
         made = as_sheet(cases) if format is Destination.CSV else as_tasks(cases)
@@ -136,6 +147,15 @@ def export(
         sys.stdout.write(made.content)
     advice = made.instructions if made.n_cases else "No disputed case lacks a reference label."
     say(f"Exported {counted(made.n_cases, 'case')}. {advice}", stderr=True)
+
+
+def _destination(out: Path | None) -> Destination:
+    match out.suffix.lower() if out else "":
+        case ".json":
+            return Destination.LABEL_STUDIO
+        case ".xlsx" | ".xls" | ".parquet" | ".tsv" | ".jsonl":
+            raise UsageError(f"{out}: name a .csv for a sheet, or a .json for Label Studio.")
+    return Destination.CSV
 
 
 def _create(path: Path, content: str) -> None:

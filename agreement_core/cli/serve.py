@@ -7,7 +7,7 @@ import typer
 
 from agreement_core.cli import options
 from agreement_core.cli.options import ConfigOption, StoreOption
-from agreement_core.errors import UsageError
+from agreement_core.errors import ConfigError, UsageError
 
 if TYPE_CHECKING:
     from agreement_core.flows.serving import Service
@@ -27,7 +27,11 @@ def serve(
     port: Annotated[
         int | None,
         typer.Option(
-            min=1, max=65535, help="For a server started here.", show_default="4200, if free"
+            metavar="N",
+            min=1,
+            max=65535,
+            help="For a server started here.",
+            show_default="4200, if free",
         ),
     ] = None,
     projects: Annotated[
@@ -65,6 +69,7 @@ def _one_project(config: Path | None, store: Path | None) -> "Service":
 
     config = config or DEFAULT_CONFIG  # which must exist: no files can be named each night
     project = options.project(config, store)
+    _warn_of_addresses(config)
     name = deployment_name(project.config.project, project.store)
     return Service(nightly, name, {"config": str(config.absolute()), "store": str(project.store)})
 
@@ -76,9 +81,25 @@ def _all_projects(folder: Path, dask: str | None) -> "Service":
     from agreement_core.flows.serving import Service
 
     folder = folder.resolve()
-    projects_in(folder)  # so that a wrong folder is an error now, and not tonight
+    configs = projects_in(folder)  # so that a wrong folder is an error now, and not tonight
+    for config in () if dask else configs:  # a cluster's workers have their own environment
+        _warn_of_addresses(config)
     name = deployment_name(folder.name, folder)
     return Service(many_projects, name, {"folder": str(folder), "dask": dask})
+
+
+def _warn_of_addresses(config: Path) -> None:
+    """Or the first sign would be a review that nobody heard of."""
+    from agreement_core.cli.terminal import say
+    from agreement_core.config.loading import read_config
+    from agreement_core.notify import unusable
+
+    try:
+        mistakes = [f"{config}: {each}" for each in unusable(read_config(config).reviews.notify)]
+    except ConfigError as error:  # one of many projects stops no other
+        mistakes = [str(error)]
+    for mistake in mistakes:
+        say(f"Warning: {mistake}", "red", stderr=True)
 
 
 def run_all(

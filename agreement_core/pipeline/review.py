@@ -37,7 +37,7 @@ def review(run: Run) -> None:
 def notify(run: Run) -> None:
     if run.request.notify and run.is_latest:
         queue = Queue(run.ledger)
-        deliver(queue.reviews, run.config)
+        deliver(queue.reviews, run.project)
         with run.ledger.transaction():
             queue.save()
 

@@ -13,14 +13,15 @@ _MOST_CASES = 10
 _TEXT_WIDTH = 100
 
 
-def review_sheet(cases: ReviewedCases) -> Section:
+def review_sheet(cases: ReviewedCases, where: str) -> Section:
+    """`where` is the options that led to this store, since every project has a review 1."""
     review = cases.review
     rubric = f", rubric {review['rubric_version']}" if review["rubric_version"] else ""
     title = (
         f"Review {review['review_id']} ({review['state']}): {review['cause']} "
         f"in question {review['question']}{rubric}"
     )
-    blocks = [*_disputes(cases), _history(cases), _next_steps(cases)]
+    blocks = [*_disputes(cases), _history(cases), _next_steps(cases, where)]
     if review["n_baseline"]:
         before = f"{counted(review['n_baseline'], 'case')} before {review['first_day']}"
         blocks.insert(0, Block("Baseline", [(before,)]))
@@ -46,6 +47,8 @@ def _disputes(cases: ReviewedCases) -> list[Block]:
         for case_id, labels, *texts in shown.iter_rows()
     ]
     total = counted(cases.disputed.height, "disputed case")
+    if n_settled := cases.disputed.filter(basis="reference").height:
+        total += f" ({n_settled:,} adjudicated)"
     return [Block("Most confused", confusions), Block(f"To read, of {total}", examples)]
 
 
@@ -55,11 +58,12 @@ def _history(cases: ReviewedCases) -> Block:
         FROM review_events WHERE review_id = $id ORDER BY changed_at""",
         id=cases.review["review_id"],
     )
-    return Block("History", events.rows())
+    # An empty last column would make the terminal fold the first.
+    return Block("History", [tuple(filter(None, row)) for row in events.rows()])
 
 
-def _next_steps(cases: ReviewedCases) -> Block:
-    number = cases.review["review_id"]
+def _next_steps(cases: ReviewedCases, where: str) -> Block:
+    number = f"{cases.review['review_id']}{where}"
     steps: list[tuple[str, ...]] = [
         (f"agreement reviews export {number} --out FILE", "to have the cases adjudicated"),
         (f"agreement reviews resolve {number} --note TEXT", "once the cause is mended"),

@@ -22,10 +22,10 @@ class ReviewedCases:
 
     @classmethod
     def of(cls, results: Results, review_id: int) -> Self:
-        rows = results.sql("FROM reviews WHERE review_id = $id", id=review_id)
-        if rows.is_empty():
-            raise no_such_review(review_id)
-        return cls(results, rows.row(0, named=True))
+        for review in results.sql("FROM reviews").iter_rows(named=True):
+            if review["review_id"] == review_id:
+                return cls(results, review)
+        raise no_such_review(review_id)
 
     @cached_property
     def config(self) -> Config:

@@ -1,16 +1,20 @@
 """A review's cases as a sheet or as Label Studio tasks, made to come back as reference labels."""
 
 import json
+import tomllib
 from dataclasses import dataclass
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
 import polars as pl
 
+from agreement_core.config import Source
 from agreement_core.readers.records import BOOKKEEPING
 from agreement_core.reviews.cases import ReviewedCases
 from agreement_core.spreadsheet import inert_csv
+from agreement_core.wording import listed
 
+_MOST_CLASSES = 30
 _UNIT = ["case_id", "case_version", "rubric_version", "question"]
 # Text that `inert_csv` may have put an apostrophe before, with any that it had already.
 _ESCAPABLE = r"'*\s*[=+@-]"
@@ -50,8 +54,7 @@ def as_sheet(cases: ReviewedCases) -> Export:
     return Export(
         rows.height,
         inert_csv(sheet),
-        f"Fill in the column `label`{example}, save the file under adjudicated/, and add to the "
-        f"config:\n\n{source}",
+        f"Fill in the column `label`{example}.{_choices(cases)}\n{_way_back(cases, source)}",
     )
 
 
@@ -64,15 +67,17 @@ def as_tasks(cases: ReviewedCases) -> Export:
         kept = {name: row[name] for name in shown if row[name] not in (None, "(mixed)")}
         return {"text": "", **kept, **{name: row[name] for name in [*_UNIT, "first_pass"]}}
 
+    source = (
+        '[[sources]]\npath = "adjudicated/*.json"\n'
+        'columns = { case_id = "data.case_id", question = "data.question" }\n'
+        'set = { role = "reference", first_pass = "" }'
+    )
     tasks = [{"data": data(row)} for row in rows.iter_rows(named=True)]
     return Export(
         rows.height,
         json.dumps(tasks, ensure_ascii=False, indent=2) + "\n",
         f"Import the tasks into a project with this labelling interface:\n\n{_interface(cases)}\n\n"
-        "Export the answers as JSON, save the file under adjudicated/, and add to the config:\n\n"
-        '[[sources]]\npath = "adjudicated/*.json"\n'
-        'columns = { case_id = "data.case_id", question = "data.question" }\n'
-        'set = { role = "reference", first_pass = "" }',
+        f"Export the answers as JSON. {_way_back(cases, source)}",
     )
 
 
@@ -87,6 +92,22 @@ def first_pass(cases: ReviewedCases) -> pl.Expr:
 
 def _to_adjudicate(cases: ReviewedCases) -> pl.DataFrame:
     return cases.disputed.filter(pl.col("basis") != "reference").with_columns(first_pass(cases))
+
+
+def _choices(cases: ReviewedCases) -> str:
+    if not (classes := cases.question["classes"]):
+        return ""
+    choices = f" The classes are {listed(classes, most=_MOST_CLASSES)}."
+    if cases.config.question(cases.review["question"]).classes:
+        return choices
+    return f"{choices} Declare them as `classes` in the config, or a mistyped answer counts too."
+
+
+def _way_back(cases: ReviewedCases, source: str) -> str:
+    save = "Save the file under adjudicated/, beside the config"
+    if Source(**tomllib.loads(source)["sources"][0]) in cases.config.sources:
+        return f"{save}. The next run reads it."
+    return f"{save}, and add this source for the next run:\n\n{source}"
 
 
 def _interface(cases: ReviewedCases) -> str:

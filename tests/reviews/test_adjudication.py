@@ -94,3 +94,40 @@ def test_a_half_filled_sheet_needs_no_config_where_the_columns_have_the_usual_na
     reviewed.run()
     adjudicated = reviewed.sql("SELECT case_id FROM case_labels WHERE basis = 'reference'")
     assert {case_id for (case_id,) in adjudicated} == set(sheet["case_id"].head(5))
+
+
+def test_the_files_name_chooses_the_format(reviewed):
+    reviewed.cli("reviews", "export", 1, "--out", "tasks.json")
+    assert "case_id" in json.loads((reviewed.folder / "tasks.json").read_text())[0]["data"]
+    assert reviewed.cli("reviews", "export", 1, "--out", "sheet.xlsx").code == 2
+
+
+def test_the_advice_and_the_review_follow_what_has_been_done(reviewed):
+    first = reviewed.cli("reviews", "export", 1)
+    assert "The classes are 'a', 'b', 'c' and 'd'. Declare them" in first.err
+    sheet = pl.read_csv(io.StringIO(first.out), infer_schema=False).head(3)
+    reviewed.write("adjudicated/1.csv", sheet.with_columns(label=pl.lit("a")))
+    source = first.err[first.err.index("[[sources]]") :]
+    classes = '[questions.label]\nclasses = ["a", "b", "c", "d"]'
+    reviewed.config.write_text(reviewed.config.read_text() + source + classes)
+    reviewed.run()
+
+    advice = reviewed.cli("reviews", "export", 1).err
+    assert "[[sources]]" not in advice
+    assert "Declare" not in advice
+    assert "disputed cases (3 adjudicated)" in reviewed.cli("reviews", "show", 1).out
+
+
+def test_a_review_shows_whole_lines_and_commands_that_reach_the_same_store(reviewed):
+    shown = reviewed.cli("reviews", "show", 1).out
+    assert "UTC  open  run 1\n" in shown
+    assert f"reviews resolve 1 --config {reviewed.config} --note" in shown
+    assert "There is no review" in reviewed.cli("reviews", "show", 10**40).err
+
+
+@pytest.mark.parametrize("command", [[], ["reviews"], ["reviews", "show"]])
+def test_help_is_in_whole_sentences(campaign, command):
+    campaign.config = None
+    said = campaign.cli(*command, "--help").out.split("\n", 1)[1]
+    assert "..." not in said
+    assert "int range" not in said

@@ -3,6 +3,7 @@
 import json
 import logging
 import time
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import pytest
@@ -43,6 +44,7 @@ def test_each_address_hears_once_and_one_that_failed_is_tried_again(campaign, ho
 
     assert [path for path, _ in hook.received] == ["/team", f"/{SECRET}"]
     assert "locale = ja fell" in hook.received[1][1]["message"]
+    assert hook.received[1][1]["message"].endswith(f"show 1 --store {campaign.store}")
     assert SECRET not in briefing + caplog.text
     assert holds(campaign.store, SECRET) == []
 
@@ -86,3 +88,13 @@ def test_a_slow_service_is_waited_for_unless_the_address_says_otherwise(hook, mo
         url = address.replace("http", "json")
         failures = send([url, f"{url}?rto=0.05"], "title", "body")
     assert [failure.position for failure in failures] == [1]
+
+
+def test_serve_warns_of_addresses_that_cannot_work_and_sends_nothing(campaign, hook, monkeypatch):
+    monkeypatch.setattr("agreement_core.flows.server.standby", lambda **_: nullcontext())
+    monkeypatch.setattr("agreement_core.flows.serving.serve", lambda *_, **__: None)
+    campaign.configure(rest=f'[reviews]\nnotify = ["${{HOOK}}", "${{UNSET_HOOK}}", "{SECRET}"]')
+    outcome = campaign.cli("serve")
+    assert (outcome.code, outcome.err.count("Warning"), hook.received) == (0, 2, [])
+    assert "notify[2] needs the environment variable UNSET_HOOK" in outcome.err
+    assert SECRET not in outcome.text
