@@ -42,7 +42,8 @@ def _require_answer(url: str) -> None:
         place = urlsplit(url).netloc
         told = f"The Prefect server at {url} {fault}".replace(place, place.rpartition("@")[2])
         raise PrefectError(
-            f"{told}, unset PREFECT_API_URL to use a temporary one, or pass --no-prefect."
+            f"{told}, unset PREFECT_API_URL to have one started, "
+            "or use `agreement run --no-prefect`."
         )
 
 

@@ -5,7 +5,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from prefect import Flow, Task, flow
+from prefect import Flow, Task, flow, get_run_logger
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import FlowRun, State, TaskRun
@@ -14,14 +14,14 @@ from prefect.states import Completed
 from agreement_core.config.loading import load_project
 from agreement_core.errors import AgreementError, LocationError
 from agreement_core.flows.artifact import as_markdown
+from agreement_core.flows.events import announce
 from agreement_core.flows.logs import log_mistakes_plainly
 from agreement_core.flows.names import slug
-from agreement_core.flows.results_event import announce_results
-from agreement_core.flows.review_events import announce_reviews
 from agreement_core.pipeline import steps
 from agreement_core.pipeline.alerts import alert_failure
 from agreement_core.pipeline.run import Request, Run
 from agreement_core.progress import Progress
+from agreement_core.reviews.describe import describe
 
 RETRY_DELAYS = [1.0, 4.0]
 
@@ -64,8 +64,11 @@ def nightly(
         key=slug(f"agreement {project.config.project}"),
         description=f"Summary of run {briefing.run_id}",
     )
-    announce_results(project, briefing)
-    announce_reviews(project, briefing)
+    announce(project, briefing)
+    for review in briefing.opened:  # the log is all that whoever runs `serve` sees
+        get_run_logger().warning("Opened review %s: %s", review.review_id, describe(review))
+        for failure in review.undelivered:
+            get_run_logger().warning("Not notified: %s", failure)
     if briefing.faults:
         return Completed(name="Partial", message="\n".join(briefing.faults[:10]), data=briefing)
     return Completed(message=f"Published run {briefing.run_id}.", data=briefing)

@@ -38,7 +38,7 @@ class Standby:
         except OSError as error:
             raise PrefectError(
                 f"Prefect cannot keep its state in {home}: {error.strerror}. "
-                "Set PREFECT_HOME to a writable folder, or pass --no-prefect."
+                "Set PREFECT_HOME to a writable folder, or use `agreement run --no-prefect`."
             ) from error
         if not address:
             self._log.seek(0)

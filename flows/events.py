@@ -1,4 +1,4 @@
-"""The event that an automation can act on when a review opens."""
+"""The events that downstream flows and automations start on."""
 
 from prefect.events import emit_event
 
@@ -7,21 +7,29 @@ from agreement_core.flows.names import slug
 from agreement_core.pipeline.briefing import Briefing
 from agreement_core.reviews.describe import describe
 
-REVIEW_OPENED = "agreement.review.opened"
 
-
-def announce_reviews(project: Project, briefing: Briefing) -> None:
-    name = project.config.project
+def announce(project: Project, briefing: Briefing) -> None:
+    name, store = project.config.project, str(project.store)
+    resource = f"agreement.project.{slug(name)}"
+    emit_event(
+        "agreement.results.published",
+        resource={"prefect.resource.id": resource, "prefect.resource.name": name},
+        payload={
+            "store": store,
+            "run_id": briefing.run_id,
+            "status": "partial" if briefing.refused else "ok",
+        },
+    )
     for review in briefing.opened:
         emit_event(
-            REVIEW_OPENED,
+            "agreement.review.opened",
             resource={
-                "prefect.resource.id": f"agreement.project.{slug(name)}.review.{review.review_id}",
+                "prefect.resource.id": f"{resource}.review.{review.review_id}",
                 "prefect.resource.name": f"{name}, review {review.review_id}",
                 "agreement.cause": review.cause.value,  # a trigger can match labels, not payloads
             },
             payload={
-                "store": str(project.store),
+                "store": store,
                 "review_id": review.review_id,
                 "question": review.question,
                 **review.subject.columns,
