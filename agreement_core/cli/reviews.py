@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from agreement_core.cli import options
-from agreement_core.cli.changes import reported
+from agreement_core.cli.changes import owner, reported
 from agreement_core.cli.options import ConfigOption, Format, FormatOption, StoreOption
 from agreement_core.errors import UsageError
 
@@ -92,7 +92,7 @@ def _add_decision(name: str, state: str, summary: str, example: str) -> None:
         from agreement_core.store.folder import user
 
         with reported(f"Review {review_id} is {state}.", "Until then they may show its old state."):
-            decide(options.project(config, store), review_id, State(state), by or user(), note)
+            decide(owner(config, store), review_id, State(state), by or user(), note)
 
 
 _add_decision("ack", "acknowledged", "Say that someone is on it. The gate stays shut.", "3")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from agreement_core.cli import options
-from agreement_core.cli.changes import reported
+from agreement_core.cli.changes import owner, reported
 from agreement_core.cli.options import ConfigOption, Format, FormatOption, StoreOption
 from agreement_core.errors import UsageError
 
@@ -74,4 +74,4 @@ def forget(
         "them out. Your exports and backups were not touched."
     )
     with reported(done, "Until then they may still hold what was forgotten."):
-        forget(options.project(config, store), files, cases, Bars())
+        forget(owner(config, store), files, cases, Bars())

@@ -66,12 +66,10 @@ def decide(project: Project, review_id: int, state: State, who: str, note: str |
 
 
 def _as_last_run(project: Project, ledger: Ledger) -> Project:
-    """Tables go where the latest run put them, also from a folder with another config or none."""
+    """Tables go where the latest run put them, wherever this command is typed."""
     latest = latest_run(ledger)
     assert latest is not None  # a run opened the review
-    is_its_own = project.has_config and project.config.project == latest.config.project
-    update = {"config": latest.config, "has_config": is_its_own}
-    return anchored(project.model_copy(update=update), ledger)
+    return anchored(project, ledger).model_copy(update={"config": latest.config})
 
 
 def _windows(run: Run) -> list[Window]:

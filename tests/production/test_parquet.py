@@ -114,7 +114,7 @@ def test_decisions_take_no_snapshot_from_under_a_reader(campaign, reviewed):
 
 
 @pytest.mark.parametrize("config", [None, 'project = "other"\n[publish]\nparquet = "published"'])
-def test_a_decision_made_from_elsewhere_reaches_the_projects_own_tables(
+def test_a_change_made_from_elsewhere_reaches_the_projects_own_tables(
     campaign, reviewed, tmp_path, monkeypatch, config
 ):
     monkeypatch.chdir(tmp_path)
@@ -123,4 +123,6 @@ def test_a_decision_made_from_elsewhere_reaches_the_projects_own_tables(
     campaign.config = None
     assert campaign.cli("reviews", "ack", 1, "--store", campaign.store).code == 0
     assert pl.read_parquet(reviewed / "reviews.parquet")["state"].item() == "acknowledged"
+    assert campaign.cli("forget", "--case", "c0", "--store", campaign.store).code == 0
+    assert "c0" not in cases_in_any_copy(reviewed)
     assert not (tmp_path / "published").exists()
