@@ -1,4 +1,4 @@
-"""Which classes, slices and raters deserve to be called weak: not the noisy ones, nor the skewed."""
+"""Which classes, slices and raters are weak: not the noisy ones, nor the skewed."""
 
 from statistics import NormalDist
 from typing import Any

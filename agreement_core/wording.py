@@ -70,7 +70,7 @@ def estimate(row: Mapping[str, Any], interval: str = "") -> str:
 def headline_sentence(row: Mapping[str, Any]) -> str:
     """For a row of `summary`."""
     if row["status"] == "empty":
-        return "Nothing could be compared: no case has two independent labels."
+        return "Nothing could be compared among people: no case has two independent labels."
     text = f"{coefficient(row)} {estimate(row, '95% interval ')}"
     if row["status"] == "undefined":
         text = f"{coefficient(row)} is undefined, as every label is the same"

@@ -91,7 +91,8 @@ def test_sql_only_reads_the_results(published, query):
 def test_users_text_stays_text(campaign):
     hostile = ["[bold red]x[/]", "\x1b[2Jwiped", "=HYPERLINK(1)", "'; DROP TABLE runs; --", "-1"]
     rows = [(f"{n}", r, label) for n, label in enumerate(hostile) for r in ("ann", "bo")]
-    campaign.write("labels.csv", [*rows, ("x", "ann", hostile[0]), ("x", "bo", hostile[1])])
+    disputes = [(c, r, hostile[at]) for c in "xyz" for at, r in enumerate(("ann", "bo"))]
+    campaign.write("labels.csv", [*rows, *disputes])
     said = campaign.run().out
     assert hostile[0] in said and "\x1b" not in said
     query = "SELECT label FROM case_labels WHERE case_id IN ('2', '3', '4') ORDER BY case_id"

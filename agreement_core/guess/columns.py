@@ -21,7 +21,7 @@ _NAMES = {
     "model": r".*\b((chat)?gpt\w*|gemini|llama\d*|llm|model|preds?|predict\w*|auto\w*)\b.*",
     "remark": r"(.* )?(comments?|notes?|remarks?|memo)( \w)?",
     "reasoning": r".*\b(reason\w*|rationale|explanation|justification|critique)\b.*",
-    "effort": r".*\b(conf\w*|certainty|time|seconds?|secs?|ms|minutes?|duration|attempts?|round)\b.*",
+    "effort": r".*\b(conf\w*|certainty|time|seconds?|secs?|ms|minutes?|duration|round)\b.*",
 }
 _MOST_CLASSES = 100
 

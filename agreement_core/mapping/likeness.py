@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Mapping
 from decimal import Decimal
-from os.path import commonprefix
 from statistics import median
 
 from agreement_core.mapping.text import as_number
@@ -80,8 +79,8 @@ def _is_a_slip(typed: str, meant: str) -> bool:
     if len(ours) != len(theirs) or len(differing) != 1:
         return False
     a, b = differing[0]
-    start = len(commonprefix([a, b]))
-    end = len(commonprefix([a[start:][::-1], b[start:][::-1]]))
+    start = _shared_start(a, b)
+    end = _shared_start(a[start:][::-1], b[start:][::-1])
     was, should = a[start : len(a) - end], b[start : len(b) - end]
     is_small = max(len(was), len(should)) == 1 or (len(was) == 2 and was[::-1] == should)
     # A first letter may turn the sense, as in `atypical`, and a last may number it, as in `tier_b`.
@@ -91,3 +90,8 @@ def _is_a_slip(typed: str, meant: str) -> bool:
         and (end > 0 or len(was) != len(should) or len(was) == 2)
     )
     return is_small and is_inside and len(b) >= _SHORTEST_WORD and (was + should).isalpha()
+
+
+def _shared_start(a: str, b: str) -> int:
+    shortest = min(len(a), len(b))
+    return next((at for at in range(shortest) if a[at] != b[at]), shortest)
