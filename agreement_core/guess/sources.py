@@ -37,12 +37,7 @@ class Guessed:
         settings = [Setting("path", group.pattern)]
         settings += [Setting("exclude", group.excluded)] if group.excluded else []
         reading = group.reading.model_dump(include={"encoding", "sheet"}, exclude_defaults=True)
-        why = (
-            {"encoding": "it is not UTF-8, and Excel saves this"}
-            if group.is_encoding_guessed
-            else {}
-        )
-        settings += [Setting(key, value, why.get(key)) for key, value in reading.items()]
+        settings += [Setting(key, value) for key, value in reading.items()]
         if renamed := {key: name for key, name in self.columns.items() if field_named(name) != key}:
             settings.append(Setting("columns", renamed, "by their names and values"))
         return Table("[[sources]]" if self.has_labels else "[[cases]]", settings + self.settings)

@@ -145,18 +145,12 @@ def test_a_sheet_as_excel_saves_it_with_remarks_a_slip_and_a_footer(campaign):
     sheet = table("Ticket #,text,ann,bo,Comments", [*rows, ["Coded in October"]])
     (campaign.folder / "a.csv").write_text(sheet, encoding="cp1252")
     campaign.config.unlink()
-    said = campaign.cli("init", "a.csv").err
+    assert "--encoding" in campaign.cli("init", "a.csv").err
+    said = campaign.cli("init", "a.csv", "--encoding", "cp1252").err
     assert "Row 3: label 'biling'" in said and "Row 42: a line of text" in said
     config = tomllib.loads(campaign.config.read_text())
     assert config["sources"][0]["encoding"] == "cp1252" and "slices" not in config
     assert config["questions"]["label"]["classes"] == sorted(INTENTS)
-
-
-def test_it_does_not_take_another_script_for_cp1252(campaign):
-    sheet = table("id,ann,bo", ((c, "возврат", "оплата") for c in CASES))
-    (campaign.folder / "a.csv").write_text(sheet, encoding="cp1251")
-    campaign.config.unlink()
-    assert "--encoding" in campaign.cli("init", "a.csv").err
 
 
 def judged(**answers):
