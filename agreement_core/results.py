@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import duckdb
 import polars as pl
 
-from agreement_core.config.stores import DEFAULT_STORE
 from agreement_core.errors import QueryError, StoreError, nearest
 from agreement_core.sandbox import LOCKDOWN
 from agreement_core.sql import identifier, literal
+from agreement_core.stores import DEFAULT_STORE
 from agreement_core.versions import refuse_newer
 
 if TYPE_CHECKING:
