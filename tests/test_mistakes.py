@@ -107,3 +107,16 @@ def test_limits_hold_across_files(campaign, monkeypatch, limit):
     for n in range(4):
         campaign.write(f"{n}.csv", f"case_id,rater,label,shop\nshared,r{n},A,\n{n},r,L{n},s{n}\n")
     assert "the limit is 3" in campaign.configure('slices = ["shop"]').run(code=2).err
+
+
+def test_a_reference_that_no_rater_ever_chose(campaign):
+    rows = [("1", "ann", "returns"), ("1", "bo", "billing"), ("1", "lead", "retruns")]
+    campaign.configure(rest='[roles]\nreference = ["lead"]').write("a.csv", rows)
+    assert "Only references give 'retruns'" in campaign.run().out
+
+
+def test_a_suggested_command_can_be_pasted(campaign):
+    for label in "AB":
+        campaign.write("Q3 coding.csv", [("1", "ann", "A"), ("1", "bo", label)])
+        said = campaign.run().out
+    assert "--replace 'Q3 coding.csv'" in said

@@ -13,6 +13,7 @@ from agreement_core.spelling import fold
 BLANKS = ("", "NaN", "nan", "null", "NULL", "#N/A")
 NOT_APPLICABLE = frozenset({"na", "n/a"})  # no value among numbers and times; among words, maybe
 
+_BLANKS_AS_ONE = pl.Series([BLANKS], dtype=pl.List(pl.String))
 _QUOTED_CHARACTERS = 40
 _PLAIN = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
 # Thousands are beyond doubt when a decimal mark follows, or the mark cannot be a decimal one.
@@ -29,7 +30,7 @@ def trim(cell: str | None) -> str | None:
 def trimmed(column: pl.Series) -> pl.Series:
     """`trim`, for a column with too many values to take one by one."""
     text = column.str.strip_chars()
-    is_blank = text.is_in(BLANKS)
+    is_blank = text.is_in(_BLANKS_AS_ONE)
     return text.set(is_blank.fill_null(False), None) if is_blank.any() else text
 
 

@@ -32,6 +32,7 @@ def cautions(
         "versions": _versions_apart(whole),
         "tiebreak": _tiebreaks(by_rater),
         "roles": _other_roles(usage),
+        "verdicts": _strange_verdicts(run, counts, usage),
         "unjudged": _unjudged(counts),
         "panels": _unpaired_panels(by_rater),
     }
@@ -147,6 +148,22 @@ def _other_roles(usage: pl.DataFrame) -> str | None:
         if role in totals
     ]
     return f"Kept out of agreement among raters: {', '.join(parts)}." if parts else None
+
+
+def _strange_verdicts(run: Run, counts: Counts, usage: pl.DataFrame) -> str | None:
+    """A reference outranks every rater, so a slip in one goes straight to `case_labels`."""
+    settings, is_reference = counts.settings, pl.col("role") == Role.REFERENCE
+    if settings.classes or settings.scale != "nominal" or not counts.raters:
+        return None
+    given = usage.filter(~is_reference)["label"].implode()
+    strange = usage.filter(is_reference, ~pl.col("label").is_in(given), pl.col("label") != CONFLICT)
+    if strange.is_empty():
+        return None
+    names = run.ledger.terms.decode(strange["label"].unique()).sort()
+    return (
+        f"Only references give {listed(names)}, which no rater ever chose. If that is a slip, mend "
+        "it; with `classes` declared, such a row is rejected."
+    )
 
 
 def _unjudged(counts: Counts) -> str | None:

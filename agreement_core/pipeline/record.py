@@ -1,5 +1,7 @@
 """Writes down what a run read: its row in `runs`, its files, and its notes about them."""
 
+import shlex
+
 from agreement_core.intake.intake import Intake
 from agreement_core.pipeline.run import Run, now
 from agreement_core.pipeline.run_notes import run_notes
@@ -37,7 +39,8 @@ def file_rows(intake: Intake) -> list[dict[str, object]]:
     for file in intake.counted():
         reason = intake.catalog.problem(file)
         if reason and file.is_gone:
-            reason += f" It is gone: `exclude` it, or `agreement forget --file {file.path}`."
+            forget = f"agreement forget --file {shlex.quote(file.path)}"
+            reason += f" It is gone: `exclude` it, or `{forget}`."
         if file.sha256 or reason:
             status = "refused" if reason else "gone" if file.is_gone else "ok"
             facts = {"sha256": file.sha256, "n_rows": file.n_rows}

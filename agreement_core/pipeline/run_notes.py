@@ -1,5 +1,6 @@
 """What a run has to say about its files and its config, as topics with sentences."""
 
+import shlex
 from collections.abc import Iterator
 
 from agreement_core.errors import nearest
@@ -44,13 +45,15 @@ def _on_the_day(run: Run) -> Iterator[Note]:
 
 
 def _on_edits(intake: Intake) -> Iterator[Note]:
+    paths = {file.name: file.path for file in intake.catalog.files}
     for name, edits in intake.rewrites.edits.items():
         parts = [
             f"{counted(edits[k], noun)} {fate}" for k, (noun, fate) in _EDITS.items() if edits[k]
         ]
         note = f"{name} changed: {', '.join(parts)}."
         if edits["revised"] or edits["kept"] or edits["mixed"]:
-            note += f" If its earlier content was wrong, run `agreement run --replace {name}`."
+            again = f"agreement run --replace {shlex.quote(paths[name])}"
+            note += f" If its earlier content was wrong, run `{again}`."
         if parts:
             yield "edits", note
 
@@ -59,7 +62,7 @@ def _on_files(intake: Intake) -> Iterator[Note]:
     for name in intake.unfinished:
         yield "unfinished", f"{name} is being written, and is left for the next run."
     for name in intake.ignored:
-        again = f"To count it again, run `agreement run {name}`."
+        again = f"To count it again, run `agreement run {shlex.quote(name)}`."
         yield "forgotten", f"{name} was forgotten, so it is not read. {again}"
     sayers: dict[str, list[str]] = {}
     for file in intake.counted():

@@ -7,6 +7,12 @@ import polars as pl
 
 Columns = dict[str, type[pl.DataType]]
 
+
+def _schema(columns: Columns) -> pl.Schema:
+    """Gives mypy the type of each literal."""
+    return pl.Schema(columns)
+
+
 SLICE: Columns = {"comparison": pl.String, "slice_name": pl.String, "slice_value": pl.String}
 RATERS: Columns = {"rater_a": pl.String, "rater_b": pl.String}
 _LABELS: Columns = {"label_a": pl.String, "label_b": pl.String}
@@ -19,7 +25,7 @@ _NUMBER: Columns = {
     "ci_high": pl.Float64,
 }
 
-METRICS = pl.Schema(
+METRICS = _schema(
     {
         **SLICE,
         "class": pl.String,
@@ -33,11 +39,11 @@ METRICS = pl.Schema(
     }
 )
 # In the pooled table `n` counts ordered pairs of different raters on a case, so it is symmetric.
-CONFUSION = pl.Schema({**SLICE, **RATERS, **_LABELS, "n": pl.Int64})
-WORKINGS = pl.Schema(
+CONFUSION = _schema({**SLICE, **RATERS, **_LABELS, "n": pl.Int64})
+WORKINGS = _schema(
     {**SLICE, **RATERS, "panel_size": pl.Int64, **_LABELS, "n": pl.Int64, "weighted_n": pl.Float64}
 )
-SUMMARY = pl.Schema(
+SUMMARY = _schema(
     {
         **SLICE,
         "class": pl.String,
@@ -50,10 +56,10 @@ SUMMARY = pl.Schema(
         "weighted": pl.Boolean,
     }
 )
-TREND = pl.Schema(
+TREND = _schema(
     {**SLICE, "period_start": pl.Date, "class": pl.String, **_NUMBER, "n_cases": pl.Int64}
 )
-JUDGES = pl.Schema(
+JUDGES = _schema(
     {
         "model": pl.String,
         "weights": pl.String,
@@ -72,7 +78,7 @@ JUDGES = pl.Schema(
         "verdict": pl.String,
     }
 )
-JUDGE_TESTS = pl.Schema(
+JUDGE_TESTS = _schema(
     {
         "model": pl.String,
         "rater": pl.String,
@@ -83,7 +89,7 @@ JUDGE_TESTS = pl.Schema(
         "passed": pl.Boolean,
     }
 )
-NOTES = pl.Schema({"topic": pl.String, "note": pl.String})
+NOTES = _schema({"topic": pl.String, "note": pl.String})
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ A batch is the records that one delivery was the first to bring. A file holds re
 more batches, and re-exports of the same rows hold the same ones, so a record is stored once.
 """
 
+import shlex
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable
@@ -214,8 +215,9 @@ class Catalog:
     def problem(self, file: KnownFile) -> str | None:
         """Why a run is partial on account of this file, if it is."""
         fault = next((held.fault for held in self.held(file) if held.fault), None)
+        again = f"agreement run --replace {shlex.quote(file.path)}"
         earlier = fault and (
             f"Its earlier content cannot be read under this config. {fault} "
-            f"If that content was wrong, drop it with `agreement run --replace {file.path}`."
+            f"If that content was wrong, drop it with `{again}`."
         )
         return file.refusal or file.misfit or earlier

@@ -4,8 +4,6 @@ import posixpath
 import re
 from functools import cache
 
-from fsspec.utils import glob_translate
-
 
 def is_wildcard(pattern: str) -> bool:
     return any(character in pattern for character in "*?[")
@@ -22,6 +20,8 @@ def matches(pattern: str, path: str) -> bool:
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
+    from fsspec.utils import glob_translate  # slow to import, and a named file needs none
+
     # Windows tools save EXPORT.CSV as readily as export.csv.
     return re.compile(glob_translate(re.sub(r"\*\*(?=[^/])", "**/*", pattern)), re.IGNORECASE)
 
