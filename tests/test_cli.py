@@ -138,3 +138,10 @@ def test_sql_gives_as_text_what_polars_has_no_type_for(published):
     assert json.loads(published.cli("sql", query, "--format", "json").out) == [
         {"a": 1, "b": "2 days", "c": "3"}
     ]
+
+
+@pytest.mark.parametrize("n", [0, 1, 2500])
+def test_json_of_any_length_is_one_list_without_nan(published, n):
+    query = f"SELECT range AS i, if(i % 2, 'nan'::DOUBLE, i) AS x FROM range({n})"
+    rows = json.loads(published.cli("sql", query, "--format", "json").out)
+    assert rows == [{"i": i, "x": None if i % 2 else i} for i in range(n)]

@@ -1,7 +1,6 @@
 """Terminal output. Users' text is printed as text: never as markup, nor as control codes."""
 
 import json
-import math
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
 
     from agreement_core.pipeline.briefing import Section
 
+_JSON_ROWS_AT_ONCE = 1_000
 _MOST_TABLE_ROWS = 2_000  # laying out more takes seconds, for a table that nobody reads
 
 
@@ -78,7 +78,7 @@ def print_frame(
     frame: "pl.DataFrame", format: Format = Format.TABLE, *, stderr: bool = False
 ) -> None:
     if format is Format.JSON:
-        print(json.dumps([_finite(row) for row in frame.to_dicts()], default=_as_json))
+        _print_json(frame)
     elif format is Format.CSV:
         from agreement_core.spreadsheet import inert_csv
 
@@ -127,9 +127,17 @@ def _flattened(frame: "pl.DataFrame") -> "pl.DataFrame":
     )
 
 
-def _finite(row: dict[str, Any]) -> dict[str, Any]:
-    """JSON has no NaN."""
-    return {k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in row.items()}
+def _print_json(frame: "pl.DataFrame") -> None:
+    """In parts, because rows take ten times the memory as Python objects."""
+    finite = frame.with_columns(  # JSON has no NaN
+        column.set(~column.is_finite().fill_null(True), None)
+        for column in frame
+        if column.dtype.is_float()
+    )
+    sys.stdout.write("[")
+    for place, part in enumerate(finite.iter_slices(_JSON_ROWS_AT_ONCE)):
+        sys.stdout.write(", " * bool(place) + json.dumps(part.to_dicts(), default=_as_json)[1:-1])
+    sys.stdout.write("]\n")
 
 
 def _as_json(value: Any) -> object:

@@ -93,6 +93,10 @@ def _recompute(
 
 
 def _differences(ledger: Ledger, recomputed: str, published: str) -> pl.DataFrame:
+    # Equal tables, as they nearly always are, show it far sooner by a digest than row by row.
+    digest = 'SELECT count(*), sum(hash(hash("#row"))) FROM ({}) AS "#row"'
+    if ledger.rows(digest.format(recomputed)) == ledger.rows(digest.format(published)):
+        return pl.DataFrame()
     first = "ORDER BY ALL LIMIT 3"
     return ledger.frame(f"""
         (SELECT 'recomputed' AS side, * FROM ({recomputed} EXCEPT ALL {published}) {first})

@@ -17,7 +17,7 @@ from agreement_core.errors import StoreError
 from agreement_core.overlap import meanwhile
 from agreement_core.pairing.terms import Terms
 from agreement_core.store.appender import Appender
-from agreement_core.store.records import RecordFiles, RecordsInMemory
+from agreement_core.store.records import NoRecords, RecordFiles
 from agreement_core.versions import FORMAT_VERSION, refuse_newer
 
 _SETTINGS: dict[str, Any] = {
@@ -44,7 +44,7 @@ class Ledger:
         in_memory = {} if path else {"temp_directory": "", "memory_limit": "1TB"}
         self.db = duckdb.connect(path or ":memory:", config=_SETTINGS | in_memory)
         self.db.execute("SET enable_progress_bar = false")
-        self.records = RecordFiles(path.parent / "records") if path else RecordsInMemory()
+        self.records = RecordFiles(path.parent / "records") if path else NoRecords()
         try:
             self._prepare()
         except BaseException:

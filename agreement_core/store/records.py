@@ -49,19 +49,17 @@ class RecordFiles:
             flush(self.folder)
 
 
-class RecordsInMemory:
-    def __init__(self) -> None:
-        self.frames: dict[str, pl.DataFrame] = {}
+class NoRecords:
+    """For a ledger in memory. It lasts one run, and only a later run would read records again."""
 
     def save(self, frame: pl.DataFrame) -> str:
-        self.frames[name := uuid.uuid4().hex] = frame
-        return name
+        return ""
 
     def load(self, name: str) -> pl.DataFrame:
-        return self.frames[name]
+        raise AssertionError("A ledger in memory keeps no records.")
 
     def keep_only(self, names: Collection[str]) -> None:
-        self.frames = {name: self.frames[name] for name in names}
+        """There are none."""
 
     def flush(self) -> None:
         """There is no disk to wait for."""
