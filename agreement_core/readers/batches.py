@@ -30,25 +30,31 @@ class TextColumns:
     """A column for every key, however late it first appears."""
 
     def __init__(self) -> None:
-        self._parts: dict[str, list[pl.Series]] = {}
+        self._parts: dict[str, dict[int, pl.Series]] = {}  # by key, then by the first row of each
         self._height = 0
 
     def add(self, objects: Sequence[Object]) -> None:
-        above = self._height
+        above, keys = self._height, dict.fromkeys(chain.from_iterable(objects))
         self._height += len(objects)
-        for key in dict.fromkeys(chain.from_iterable(objects)):
-            self._parts.setdefault(key, [])
-        if is_too_large(self._height, len(self._parts)):
-            return  # only count on, so that the refusal gives the whole size
-        for key, parts in self._parts.items():
-            if above and not parts:
-                parts.append(text_column([None] * above))
-            parts.append(text_column([item.get(key) for item in objects]))
+        for key in keys:
+            parts = self._parts.setdefault(key, {})
+            # Past the limit it only counts on, so that the refusal gives the whole size.
+            if not is_too_large(self._height, len(self._parts)):
+                parts[above] = text_column([item.get(key) for item in objects])
 
     def columns(self) -> list[pl.Series]:
         check_size(self._height, len(self._parts))
         named = zip(self._parts.values(), unique_names(list(self._parts)), strict=True)
-        return [pl.concat(parts, rechunk=True).alias(name) for parts, name in named]
+        return [self._joined(parts).alias(name) for parts, name in named]
+
+    def _joined(self, parts: dict[int, pl.Series]) -> pl.Series:
+        """With nulls for the batches that lacked the key."""
+        column = pl.Series(dtype=pl.String)
+        for start, part in (*parts.items(), (self._height, column.clear())):
+            if start > len(column):
+                column.append(column.clear(start - len(column)))
+            column.append(part)
+        return column.rechunk()
 
 
 def objects_as_frame(objects: Objects) -> pl.DataFrame:
