@@ -144,10 +144,10 @@ def assert_equals_the_plain_model(world):
     assert len(labels) == len(expected.case_labels())
 
 
-MORE_SEEDS = [pytest.param(seed, marks=pytest.mark.thorough) for seed in (0, 1, 2, 5)]
+MORE_SEEDS = [pytest.param(seed, marks=pytest.mark.thorough) for seed in (0, 1, 2, 3, 5)]
 
 
-@pytest.mark.parametrize("seed", [3, 4, *MORE_SEEDS])
+@pytest.mark.parametrize("seed", [4, *MORE_SEEDS])
 def test_every_night_equals_a_full_run_and_a_plain_recomputation(campaign, tmp_path, seed):
     world = World(campaign, seed)
     changes = [

@@ -87,6 +87,7 @@ def die_after(function):
         ("publish:publish_database", NEW),
     ],
 )
+@pytest.mark.thorough
 def test_kill_9_at_any_step(second_night, function, visible):
     die_after(function)
     assert seen(second_night) == visible
@@ -101,6 +102,7 @@ def test_kill_9_while_the_store_is_being_made(campaign):
 
 
 @pytest.mark.parametrize("room", [200, 20_000, 600_000])
+@pytest.mark.thorough
 def test_writes_that_fail_for_lack_of_room(second_night, room):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
@@ -113,6 +115,7 @@ def test_writes_that_fail_for_lack_of_room(second_night, room):
 
 
 @pytest.mark.parametrize("spare", [0.05, 1.02])
+@pytest.mark.thorough
 def test_a_full_disk(second_night, tmp_path, spare):
     """`spare` is the free space, as a share of the results' size."""
     store, kept = second_night.store, tmp_path / "kept"
