@@ -144,11 +144,11 @@ def assert_equals_the_plain_model(world):
     assert len(labels) == len(expected.case_labels())
 
 
-MORE_SEEDS = [pytest.param(seed, marks=pytest.mark.thorough) for seed in (0, 1, 2, 3, 5)]
+EVERY_CHANGE = [pytest.param(seed, None, marks=pytest.mark.thorough) for seed in range(6)]
 
 
-@pytest.mark.parametrize("seed", [4, *MORE_SEEDS])
-def test_every_night_equals_a_full_run_and_a_plain_recomputation(campaign, tmp_path, seed):
+@pytest.mark.parametrize(("seed", "nights"), [(7, 5), *EVERY_CHANGE])
+def test_every_night_equals_a_full_run_and_a_plain_recomputation(campaign, tmp_path, seed, nights):
     world = World(campaign, seed)
     changes = [
         *(world.new_file, world.grow, world.edit, world.roll, world.export_again, world.correct),
@@ -156,7 +156,7 @@ def test_every_night_equals_a_full_run_and_a_plain_recomputation(campaign, tmp_p
     ]
     world.random.shuffle(changes)
     twin = Campaign(tmp_path / "twin")
-    for change in [world.new_file, *changes]:
+    for change in [world.new_file, *changes][:nights]:
         change()
         world.run_night()
         assert_equals_the_plain_model(world)
