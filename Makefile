@@ -9,7 +9,7 @@ example: .venv/installed
 	$(BIN)/agreement run --config examples/support/agreement.toml
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses auto --dist worksteal
+	$(BIN)/pytest --numprocesses auto
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

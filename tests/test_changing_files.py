@@ -190,6 +190,7 @@ def test_a_wide_sheet_may_gain_a_rater(campaign):
 
 
 @pytest.mark.parametrize("name", ["export.csv", "export-{}.csv"])
+@pytest.mark.thorough
 def test_a_full_export_every_night_stores_each_record_once(campaign, name):
     rows = [(f"case-{case}", rater, "AB"[case % 2]) for case in range(503) for rater in "xy"]
     for night in range(4):
@@ -207,6 +208,7 @@ def wide(campaign, *rows, note=""):
 
 
 @pytest.mark.parametrize("replace", ["false", "true"])
+@pytest.mark.thorough
 def test_a_sheet_that_fills_in_over_nights_has_no_duplicates(campaign, replace):
     campaign.configure(source=f'raters = ["ann", "bo"]\nreplace = {replace}')
     for day, rows in enumerate([("1,,", "2,,"), ("1,A,", "2,B,"), ("1,A,A", "2,B,")]):
@@ -220,6 +222,7 @@ def test_a_sheet_that_fills_in_over_nights_has_no_duplicates(campaign, replace):
 
 
 @pytest.mark.parametrize("replace", [[], ["--replace", "first.csv"]])
+@pytest.mark.thorough
 def test_a_note_in_a_row_neither_repeats_nor_redates_its_labels(campaign, replace):
     campaign.configure(source='raters = ["ann", "bo"]')
     wide(campaign, "1,A,B")

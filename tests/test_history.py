@@ -70,6 +70,7 @@ def test_a_backfill_that_passes_the_latest_run_takes_over(three_days):
 
 
 @pytest.mark.parametrize("full", [[], ["--full"]])
+@pytest.mark.thorough
 def test_files_that_an_earlier_day_brought_reach_the_next_night(three_days, full):
     three_days.run()
     three_days.write("late.csv", [("late", "ann", "A"), ("late", "bo", "A")])
@@ -88,6 +89,7 @@ def test_files_that_an_earlier_day_brought_reach_the_next_night(three_days, full
         "UPDATE case_labels SET label = 'B' WHERE label = 'A'",
     ],
 )
+@pytest.mark.thorough
 def test_verify_sees_tampering_and_a_full_run_mends_it(three_days, damage):
     three_days.run()
     with duckdb.connect(three_days.store / "results.duckdb") as results:
@@ -128,6 +130,7 @@ def test_a_forgotten_case_leaves_no_trace_and_does_not_come_back(three_days):
     assert three_days.cli("verify").code == 0
 
 
+@pytest.mark.thorough
 def test_a_forgotten_file_stays_out_though_it_is_still_there(three_days):
     three_days.run()
     assert three_days.cli("forget", "--file", "day-1.csv").code == 0
@@ -138,12 +141,14 @@ def test_a_forgotten_file_stays_out_though_it_is_still_there(three_days):
 
 
 @pytest.mark.parametrize("arguments", [["--case", "case-9"], ["--file", "day-9.csv"], []])
+@pytest.mark.thorough
 def test_forgetting_what_is_not_there_changes_nothing(three_days, arguments):
     three_days.run()
     assert three_days.cli("forget", *arguments).code == 2
     assert three_days.sql("SELECT count(*) FROM case_labels") == [(18,)]
 
 
+@pytest.mark.thorough
 def test_a_forgotten_file_stays_out_when_saved_again_until_it_is_named(three_days):
     three_days.run()
     three_days.cli("forget", "--file", "day-1.csv")
@@ -154,6 +159,7 @@ def test_a_forgotten_file_stays_out_when_saved_again_until_it_is_named(three_day
         assert three_days.coverage()["n_cases"] == cases
 
 
+@pytest.mark.thorough
 def test_forgetting_reaches_a_case_file_that_left_the_config(three_days):
     three_days.write("cases.tsv", "case_id\tname\ncase-1-0\tsomebody-private\n")
     three_days.configure(rest='[[cases]]\npath = "cases.tsv"').run()
@@ -162,6 +168,7 @@ def test_forgetting_reaches_a_case_file_that_left_the_config(three_days):
     assert traces(three_days, "somebody-private") == []
 
 
+@pytest.mark.thorough
 def test_forgetting_one_case_of_a_row_never_takes_the_other(campaign):
     query = "SELECT rater, unnest([id1, id2]) AS case_id, 'A' AS label FROM file"
     campaign.configure(source=f'query = "{query}"').write("a.csv", "rater,id1,id2\nann,a,b\n")

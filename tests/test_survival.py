@@ -137,6 +137,7 @@ def test_a_full_disk(second_night, tmp_path, spare):
         subprocess.run(["umount", "--lazy", store], check=True)
 
 
+@pytest.mark.thorough
 def test_two_runs_at_once(second_night):
     both = [subprocess.Popen(RUN, stdout=subprocess.PIPE, stderr=subprocess.PIPE) for _ in "ab"]
     ends = [(run.communicate()[1].decode(), run.returncode) for run in both]
