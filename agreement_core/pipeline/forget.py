@@ -12,7 +12,7 @@ from agreement_core.intake.forget import forget_cases, forget_files
 from agreement_core.intake.intake import Intake
 from agreement_core.intake.locations import relative
 from agreement_core.pipeline.record import file_rows
-from agreement_core.pipeline.safeguards import anchored
+from agreement_core.pipeline.safeguards import as_in_run
 from agreement_core.progress import Progress
 from agreement_core.publish import publish_everything
 from agreement_core.store import cases
@@ -26,7 +26,7 @@ def forget(project: Project, files: Sequence[Path], ids: Sequence[str], progress
         if (latest := latest_run(ledger)) is None:
             raise StoreError(f"The store {project.store} has no run yet, so nothing to forget.")
         # Under the latest run's config: forgetting must not apply a change that no run has seen.
-        project = anchored(project, ledger).model_copy(update={"config": latest.config})
+        project = as_in_run(project, ledger, latest)
         with ledger.transaction():
             last_run = max(ledger.run_days())
             intake = Intake(ledger, project, last_run, latest.as_of, progress)

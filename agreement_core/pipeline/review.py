@@ -7,7 +7,7 @@ import polars as pl
 from agreement_core.config import Project
 from agreement_core.errors import UsageError
 from agreement_core.pipeline.run import Run
-from agreement_core.pipeline.safeguards import anchored
+from agreement_core.pipeline.safeguards import as_in_run
 from agreement_core.publish import publish_everything
 from agreement_core.reviews.delivery import deliver
 from agreement_core.reviews.floors import Floors
@@ -62,14 +62,9 @@ def decide(project: Project, review_id: int, state: State, who: str, note: str |
                     "DELETE FROM published.review_slices WHERE review_id = $id", id=review_id
                 )
             queue.save()
-        publish_everything(ledger, _as_last_run(project, ledger))
-
-
-def _as_last_run(project: Project, ledger: Ledger) -> Project:
-    """Tables go where the latest run put them, wherever this command is typed."""
-    latest = latest_run(ledger)
-    assert latest is not None  # a run opened the review
-    return anchored(project, ledger).model_copy(update={"config": latest.config})
+        latest = latest_run(ledger)
+        assert latest is not None  # a run opened the review
+        publish_everything(ledger, as_in_run(project, ledger, latest))
 
 
 def _windows(run: Run) -> list[Window]:

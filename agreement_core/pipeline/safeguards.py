@@ -13,7 +13,7 @@ from agreement_core.pipeline.run import Request, Run, now
 from agreement_core.store.attributes import attribute_columns
 from agreement_core.store.folder import LEDGER
 from agreement_core.store.ledger import Ledger
-from agreement_core.store.published import latest_run
+from agreement_core.store.published import PastRun, latest_run
 
 
 def require_files(project: Project, request: Request) -> None:
@@ -42,6 +42,11 @@ def anchored(project: Project, ledger: Ledger) -> Project:
     if anchor is None or project.has_config:
         return project
     return project.model_copy(update={"folder": (project.store / anchor).resolve()})
+
+
+def as_in_run(project: Project, ledger: Ledger, past: PastRun) -> Project:
+    """With that run's config and the store's own paths, wherever a command is typed."""
+    return anchored(project, ledger).model_copy(update={"config": past.config})
 
 
 def require_input(run: Run) -> None:

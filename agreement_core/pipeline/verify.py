@@ -9,7 +9,7 @@ from agreement_core.errors import StoreError
 from agreement_core.intake.intake import Intake
 from agreement_core.pipeline.compute import compute
 from agreement_core.pipeline.run import Request, Run
-from agreement_core.pipeline.safeguards import anchored
+from agreement_core.pipeline.safeguards import as_in_run
 from agreement_core.progress import Progress
 from agreement_core.publish.cases import CaseTables
 from agreement_core.results import RESULTS, open_results
@@ -65,7 +65,7 @@ def _recompute(
     ledger: Ledger, project: Project, latest: PastRun, progress: Progress
 ) -> dict[str, tuple[str, str]]:
     """For each table, a query for its recomputed rows and one for its published rows."""
-    project = anchored(project, ledger).model_copy(update={"config": latest.config})
+    project = as_in_run(project, ledger, latest)
     run = Run(ledger, project, Request(as_of=latest.as_of), progress)
     run.run_id, run.cutoff = latest.run_id, latest.cutoff
     run.intake = Intake(ledger, project, run.run_id, run.as_of, progress)
