@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any
 from agreement_core.errors import AgreementError
 
 if TYPE_CHECKING:
-    from agreement_core.measurement import Measurement, measure
-    from agreement_core.results import Results, open_results
+    from agreement_core.api.measure import Measurement, measure
+    from agreement_core.api.results import Results, open_results
 
 __all__ = ["AgreementError", "Measurement", "Results", "measure", "open_results"]
 
 # Imported on first use, so that `agreement --help` loads neither Polars nor DuckDB.
 _HOMES = {
-    "Measurement": "measurement",
-    "measure": "measurement",
-    "Results": "results",
-    "open_results": "results",
+    "Measurement": "api.measure",
+    "measure": "api.measure",
+    "Results": "api.results",
+    "open_results": "api.results",
 }
 
 

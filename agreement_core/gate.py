@@ -1,7 +1,7 @@
 """May a downstream job use these labels? Decided from the published results alone."""
 
 import datetime as dt
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -10,12 +10,14 @@ import polars as pl
 
 from agreement_core.config import Config
 from agreement_core.errors import UsageError, nearest
-from agreement_core.results import Names, Results
+from agreement_core.present.sentences import headline_sentence
 from agreement_core.reviews.cases import latest_config
 from agreement_core.reviews.review import LIVE, Cause
-from agreement_core.spelling import fold, fold_slice
-from agreement_core.wording import counted, headline_sentence
+from agreement_core.store.results import ResultsFile
+from agreement_core.support.normalize import fold, fold_slice
+from agreement_core.support.text import counted
 
+Names = str | Iterable[str] | None
 Row = dict[str, Any]
 
 
@@ -38,7 +40,7 @@ class Gate:
         return "\n".join([verdict, *(f"  {reason}" for reason in self.reasons), "", *self.facts])
 
 
-def gate(results: Results, question: Names, slice: Names, max_age: int | None) -> Gate:
+def gate(results: ResultsFile, question: Names, slice: Names, max_age: int | None) -> Gate:
     config = latest_config(results)
     slices = [_slice(text, config) for text in _each(slice) or ["all=all"]]
     reasons = [
@@ -69,7 +71,7 @@ class _Cases:
     """One question's cases in one slice."""
 
     def __init__(
-        self, results: Results, config: Config, question: Row, slice: tuple[str, str]
+        self, results: ResultsFile, config: Config, question: Row, slice: tuple[str, str]
     ) -> None:
         self.results, self.config, self.question, self.slice = results, config, question, slice
         place = "" if slice[0] == "all" else ", {} = {}".format(*slice)
@@ -146,7 +148,7 @@ def _each(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(names or ())
 
 
-def _questions(results: Results, wanted: list[str]) -> list[Row]:
+def _questions(results: ResultsFile, wanted: list[str]) -> list[Row]:
     rows = results.sql("FROM latest_questions WHERE is_newest_rubric ORDER BY question")
     for name in wanted:
         if rows.height and fold(name) not in map(fold, rows["question"]):

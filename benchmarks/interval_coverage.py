@@ -12,7 +12,7 @@ from simulated import careful_or_guessing, coverage, noisy_scores, print_table, 
 
 from agreement_core.stats import coefficients as c
 from agreement_core.stats import icc, one_vs_rest, prior
-from agreement_core.stats.bags import Bags
+from agreement_core.stats.bags import CountMatrix
 from agreement_core.stats.distances import Linear, Nominal, Quadratic, Ratio
 from agreement_core.stats.intervals import Numbers, evaluate
 from agreement_core.stats.set_distances import Jaccard, Masi
@@ -102,7 +102,7 @@ def tags(rng, shape, kappa):
     shares = (0.5, 0.3, 0.1)
     bits = [careful_or_guessing(rng, shape, [1 - p, p], kappa) << i for i, p in enumerate(shares)]
     label, member = np.nonzero(np.arange(8)[:, None] & [1, 2, 4])
-    return np.sum(bits, axis=0), Bags(8, label, member, np.ones(len(label)))
+    return np.sum(bits, axis=0), CountMatrix(8, label, member, np.ones(len(label)))
 
 
 def together(formula, distance=None, first_alone=False, disputed=prior.DISPUTED_CASES):
@@ -122,7 +122,9 @@ def one_by_one(statistic):
         for sample in samples:
             used, labels = np.unique(sample, return_inverse=True)
             raters = np.broadcast_to(np.arange(labels.shape[1]), labels.shape).ravel()
-            by_rater = Bags.collect(labels.shape[1], raters, labels.ravel(), np.ones(labels.size))
+            by_rater = CountMatrix.collect(
+                labels.shape[1], raters, labels.ravel(), np.ones(labels.size)
+            )
             results.append(statistic(tally_of(labels[None]), by_rater, values[used]))
         return Numbers(*np.concatenate(results, axis=1))
 

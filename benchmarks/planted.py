@@ -5,9 +5,9 @@ import polars as pl
 
 from agreement_core.config import Question
 from agreement_core.diagnose.panel import Panel
-from agreement_core.pairing.decode import name_terms, no_counts
-from agreement_core.pairing.terms import Terms
-from agreement_core.scoring import Counts
+from agreement_core.engine.decode import name_terms, no_counts
+from agreement_core.engine.dictionary import Dictionary
+from agreement_core.engine.score import Counts
 
 WORDS = np.array([f"w{number}" for number in range(1500)])
 ZIPF = 1 / np.arange(1, len(WORDS) + 1) / (1 / np.arange(1, len(WORDS) + 1)).sum()
@@ -60,7 +60,7 @@ def panel_of(labels):
         rows.select("pattern", pl.col("rater", "label").name.suffix(side)) for side in ("_a", "_b")
     ]
     pairs = sides[0].join(sides[1], on="pattern").filter(pl.col("rater_a") < pl.col("rater_b"))
-    unused = name_terms(no_counts("judged"), Terms())
+    unused = name_terms(no_counts("judged"), Dictionary())
     counts = Counts(
         question="label",
         rubric_version="",

@@ -15,8 +15,8 @@ from pathlib import PurePath
 import polars as pl
 
 from agreement_core.config import Config, Source
-from agreement_core.mapping import to_labels
-from agreement_core.readers import read
+from agreement_core.ingest.mapping import to_labels
+from agreement_core.ingest.readers import read
 
 
 def made_up(labels: int) -> pl.DataFrame:

@@ -10,7 +10,7 @@ import numpy as np
 from simulated import careful_or_guessing, coverage, print_table, tally_of
 
 from agreement_core.stats import alt_test
-from agreement_core.stats.bags import Bags
+from agreement_core.stats.bags import CountMatrix
 from agreement_core.stats.coefficients import cohen_kappa, krippendorff_alpha
 from agreement_core.stats.distances import Nominal
 from agreement_core.stats.intervals import compare, evaluate
@@ -62,7 +62,7 @@ def verdict(sample, distance):
     case, human = np.divmod(np.arange(len(sample) * HUMANS), HUMANS)
     label, one = sample[:, 1:].ravel(), np.ones(len(case))
     held = alt_test.HeldOut(
-        human, label, Bags.collect(len(sample), case, label, one).take(case), one
+        human, label, CountMatrix.collect(len(sample), case, label, one).take(case), one
     )
     constant = np.full(len(case), np.bincount(label).argmax())
     return alt_test.verdict(

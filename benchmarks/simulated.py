@@ -3,8 +3,8 @@
 import numpy as np
 
 from agreement_core.stats.arrays import distinct
-from agreement_core.stats.bags import Bags
-from agreement_core.stats.tally import Cases, Tally
+from agreement_core.stats.bags import CountMatrix
+from agreement_core.stats.tally import Cases, GroupedCounts
 
 
 def careful_or_guessing(rng, shape, shares, kappa):
@@ -37,11 +37,11 @@ def tally_of(samples, first_alone=False, weight=1.0):
     example[cell] = np.arange(len(cell))
     panel = labels[example, first_alone:]
     bag = np.repeat(np.arange(n_cells), panel.shape[1])
-    return Tally(
+    return GroupedCounts(
         len(samples),
         sample[example],
         Cases.each_weighing(np.ones(len(cell)), weight[sample, case]).merge(cell, n_cells),
-        Bags.collect(n_cells, bag, panel.ravel(), np.ones(len(bag))),
+        CountMatrix.collect(n_cells, bag, panel.ravel(), np.ones(len(bag))),
         labels[example, 0] if first_alone else None,
     )
 

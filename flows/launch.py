@@ -12,7 +12,7 @@ from agreement_core.flows.server import Standby
 from agreement_core.flows.server_process import HOST
 from agreement_core.pipeline.briefing import Briefing
 from agreement_core.pipeline.run import Request
-from agreement_core.progress import Progress
+from agreement_core.support.progress import Progress
 
 if TYPE_CHECKING:
     from prefect import State

@@ -20,8 +20,8 @@ from agreement_core.flows.names import slug
 from agreement_core.pipeline import steps
 from agreement_core.pipeline.alerts import alert_failure
 from agreement_core.pipeline.run import Request, Run
-from agreement_core.progress import Progress
 from agreement_core.reviews.describe import describe
+from agreement_core.support.progress import Progress
 
 RETRY_DELAYS = [1.0, 4.0]
 

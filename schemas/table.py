@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from agreement_core.schemas.rules import Rules
-from agreement_core.sql import literal
+from agreement_core.support.sql import literal
 
 TEXT, COUNT, NUMBER, FLAG, DAY = pl.String(), pl.Int64(), pl.Float64(), pl.Boolean(), pl.Date()
 TIME, TEXTS = pl.Datetime("us"), pl.List(pl.String)

@@ -47,7 +47,7 @@ app.add_typer(reviews)
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from agreement_core.versions import tool_version
+        from agreement_core.support.versions import tool_version
 
         print(f"agreement {tool_version()}")
         raise typer.Exit

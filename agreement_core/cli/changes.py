@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def owner(config: Path | None, store: Path | None) -> "Project":
     """With only --store named, the config here may be another project's, with other tables."""
-    from agreement_core.results import open_results
+    from agreement_core.api.results import open_results
 
     project = options.project(config, store)
     if store and not config:

@@ -8,7 +8,7 @@ from agreement_core.cli import options
 from agreement_core.cli.options import ConfigOption, StoreOption
 
 if TYPE_CHECKING:
-    from agreement_core.explain import Explanation
+    from agreement_core.present.explain import Explanation
 
 
 def explain(
@@ -35,8 +35,8 @@ def explain(
 
     Example: agreement explain --slice locale=de --class refund
     """
-    from agreement_core.explain import Wanted, explain
-    from agreement_core.results import open_results
+    from agreement_core.api.results import open_results
+    from agreement_core.present.explain import Wanted, explain
 
     name, equals, value = (slice or "all=all").partition("=")
     if not equals:

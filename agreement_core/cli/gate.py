@@ -29,8 +29,8 @@ def gate(
 
     Example: agreement gate --slice locale=de --max-age 7
     """
+    from agreement_core.api.results import open_results
     from agreement_core.cli.terminal import say
-    from agreement_core.results import open_results
 
     with open_results(options.store_folder(config, store)) as results:
         verdict = results.gate(question, slice, max_age)

@@ -22,7 +22,7 @@ def init(
     """
     from agreement_core.cli.terminal import say
     from agreement_core.config.loading import DEFAULT_CONFIG, parse_config
-    from agreement_core.guess import guess_config
+    from agreement_core.ingest.infer import guess_config
 
     config = config or DEFAULT_CONFIG
     if config.exists():

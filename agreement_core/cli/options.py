@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agreement_core.stores import DEFAULT_STORE, default_store
+from agreement_core.support.paths import DEFAULT_STORE, default_store
 
 if TYPE_CHECKING:
     from agreement_core.config import Project

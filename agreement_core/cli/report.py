@@ -23,7 +23,7 @@ def report(
     Example: agreement report --out week-12.html
     """
     from agreement_core.cli.terminal import say
-    from agreement_core.report import write_report
+    from agreement_core.present.report import write_report
 
     if out.exists() and out.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"--out {out} exists and is not an HTML file. Name a FILE.html.")

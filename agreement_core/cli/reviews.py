@@ -46,8 +46,8 @@ def list_reviews(
 
     Example: agreement reviews list --all --format json
     """
+    from agreement_core.api.results import open_results
     from agreement_core.cli.terminal import print_frame, say
-    from agreement_core.results import open_results
     from agreement_core.reviews.review import LIVE
 
     with open_results(options.store_folder(config, store)) as results:
@@ -67,9 +67,9 @@ def show(review_id: ReviewId, config: ConfigOption = None, store: StoreOption = 
 
     Example: agreement reviews show 3
     """
+    from agreement_core.api.results import open_results
     from agreement_core.cli.terminal import print_sections
     from agreement_core.pipeline.review_sheet import review_sheet
-    from agreement_core.results import open_results
     from agreement_core.reviews.cases import ReviewedCases
 
     named = {"--config": config, "--store": store}
@@ -131,11 +131,11 @@ def export(
 
     Example: agreement reviews export 3 --out review-3.csv
     """
+    from agreement_core.api.results import open_results
     from agreement_core.cli.terminal import say
-    from agreement_core.results import open_results
     from agreement_core.reviews.cases import ReviewedCases
     from agreement_core.reviews.export import as_sheet, as_tasks
-    from agreement_core.wording import counted
+    from agreement_core.support.text import counted
 
     format = format or _destination(out)
     with open_results(options.store_folder(config, store)) as results:

@@ -113,8 +113,7 @@ def check(
 
 def _report(briefing: "Briefing", project: "Project") -> None:
     from agreement_core.cli import terminal
-    from agreement_core.report import REPORT
-    from agreement_core.results import RESULTS
+    from agreement_core.support.paths import REPORT, RESULTS
 
     terminal.print_sections(briefing.sections)
     terminal.say(f"Run {briefing.run_id} is published in {project.store / RESULTS}")

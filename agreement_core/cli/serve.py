@@ -92,7 +92,7 @@ def _warn_of_addresses(config: Path) -> None:
     """Or the first sign would be a review that nobody heard of."""
     from agreement_core.cli.terminal import say
     from agreement_core.config.loading import read_config
-    from agreement_core.notify import unusable
+    from agreement_core.support.notify import unusable
 
     try:
         mistakes = [f"{config}: {each}" for each in unusable(read_config(config).reviews.notify)]

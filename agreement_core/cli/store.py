@@ -21,8 +21,8 @@ def sql(
 
     Example: agreement sql "FROM summary WHERE class IS NULL"
     """
+    from agreement_core.api.results import open_results
     from agreement_core.cli.terminal import print_frame
-    from agreement_core.results import open_results
 
     with open_results(options.store_folder(config, store)) as results:
         print_frame(results.sql(query), format)
@@ -64,7 +64,7 @@ def forget(
     """
     from agreement_core.cli.terminal import Bars
     from agreement_core.pipeline.forget import forget
-    from agreement_core.wording import counted
+    from agreement_core.support.text import counted
 
     files, cases = file or [], case or []
     if not files and not cases:

@@ -14,8 +14,8 @@ from rich.table import Table
 from rich.text import Text
 
 from agreement_core.cli.options import Format
-from agreement_core.progress import Item, Progress
-from agreement_core.wording import CONTROL
+from agreement_core.support.progress import Item, Progress
+from agreement_core.support.text import CONTROL
 
 if TYPE_CHECKING:
     import polars as pl
@@ -80,7 +80,7 @@ def print_frame(
     if format is Format.JSON:
         _print_json(frame)
     elif format is Format.CSV:
-        from agreement_core.spreadsheet import inert_csv
+        from agreement_core.support.spreadsheet import inert_csv
 
         sys.stdout.write(inert_csv(_flattened(frame), for_programs=True))
     else:

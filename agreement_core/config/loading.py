@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails
 
 from agreement_core.config.project import Config, Project
 from agreement_core.errors import ConfigError, nearest
-from agreement_core.stores import default_store
+from agreement_core.support.paths import default_store
 
 DEFAULT_CONFIG = Path("agreement.toml")
 

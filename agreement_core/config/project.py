@@ -11,7 +11,7 @@ from agreement_core.config.base import Section, Texts
 from agreement_core.config.questions import Question
 from agreement_core.config.reviews import Reviews
 from agreement_core.config.sources import CaseFile, Roles, Source
-from agreement_core.spelling import fold
+from agreement_core.support.normalize import fold
 
 
 class Publish(Section):

@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from agreement_core.config.base import Section, Texts
-from agreement_core.spelling import fold
+from agreement_core.support.normalize import fold
 
 Scale = Literal["nominal", "ordinal", "interval", "ratio", "multilabel"]
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from agreement_core.diagnose.panel import Panel
 from agreement_core.stats.arrays import Floats, matches, sums
-from agreement_core.stats.bags import Bags
+from agreement_core.stats.bags import CountMatrix
 from agreement_core.stats.distances import Distance, Quadratic
-from agreement_core.stats.tally import Tally
+from agreement_core.stats.tally import GroupedCounts
 
 _ROUNDING = 1e-9  # what is left of a sum from which all its terms were subtracted
 
@@ -36,15 +36,15 @@ def alpha_without(panel: Panel) -> Floats:
     return np.where((n > 0) & (by_chance > 0), alpha, np.nan)
 
 
-def _weighed(tally: Tally) -> Bags:
+def _weighed(tally: GroupedCounts) -> CountMatrix:
     return replace(tally.panel, amount=tally.panel.amount * tally.cases.weight[tally.panel.bag])
 
 
-def _lost_labels(raters: Tally) -> Bags:
+def _lost_labels(raters: GroupedCounts) -> CountMatrix:
     """For each rater, their own labels and those that would be left without a partner."""
     assert raters.own is not None
     stranded = _weighed(raters).where(raters.size[raters.panel.bag] == 1)
-    return Bags.collect(
+    return CountMatrix.collect(
         raters.n_groups,
         np.concatenate([raters.group, raters.group[stranded.bag]]),
         np.concatenate([raters.own, stranded.label]),
@@ -52,7 +52,7 @@ def _lost_labels(raters: Tally) -> Bags:
     )
 
 
-def _lost_distance(raters: Tally, distance: Distance) -> Floats:
+def _lost_distance(raters: GroupedCounts, distance: Distance) -> Floats:
     """(raters,): how much of the distance within cases goes with each."""
     assert raters.own is not None
     others, m = raters.panel, raters.size
@@ -62,18 +62,20 @@ def _lost_distance(raters: Tally, distance: Distance) -> Floats:
 
 
 def _on_fixed_distance(
-    cases: Tally, raters: Tally, used: Floats, lost: Bags, distance: Distance
+    cases: GroupedCounts, raters: GroupedCounts, used: Floats, lost: CountMatrix, distance: Distance
 ) -> tuple[Floats, Floats]:
     """The summed distance within cases, and between any two labels."""
     within = cases.total(distance.within(cases.panel) / (cases.size - 1)).value
     labels = np.arange(len(used))
-    to_all = distance.to_bag(Bags(1, np.zeros_like(labels), labels, used))
+    to_all = distance.to_bag(CountMatrix(1, np.zeros_like(labels), labels, used))
     whole = (used * to_all).sum()
     between = whole - 2 * lost.sum(lost.amount * to_all[lost.label]) + distance.within(lost)
     return within - _lost_distance(raters, distance), between * (between > _ROUNDING * whole)
 
 
-def _on_midranks(cases: Tally, raters: Tally, used: Floats, lost: Bags) -> tuple[Floats, Floats]:
+def _on_midranks(
+    cases: GroupedCounts, raters: GroupedCounts, used: Floats, lost: CountMatrix
+) -> tuple[Floats, Floats]:
     """The same for the ordinal metric, whose ranks move with each rater who leaves."""
     assert raters.own is not None
     q, panel = len(used), cases.panel
@@ -92,5 +94,5 @@ def _on_midranks(cases: Tally, raters: Tally, used: Floats, lost: Bags) -> tuple
     shifted = replace(raters, own=raters.own + offset, panel=others)
     distance = Quadratic(ranks.ravel(), span=1)
     rater, label = np.nonzero(left)
-    between = distance.within(Bags(len(left), rater, rater * q + label, left[rater, label]))
+    between = distance.within(CountMatrix(len(left), rater, rater * q + label, left[rater, label]))
     return within - _lost_distance(shifted, distance), between

@@ -9,7 +9,7 @@ import polars as pl
 
 from agreement_core.diagnose.conditions import TEXT, Condition, IsEmpty
 from agreement_core.diagnose.disputes import Disputes
-from agreement_core.pairing.scopes import Scope
+from agreement_core.engine.align.scopes import Scope
 from agreement_core.store.attributes import attribute_columns
 from agreement_core.store.ledger import Ledger
 
@@ -72,7 +72,7 @@ class ComparedCases:
         # By id, so that a case keeps its half in whatever order the files arrived.
         cases = rows.select("disputed", "pattern", in_first_half=pl.col("digest") < "8")
         return Sample(
-            cases.with_columns(self.ledger.terms.decode(rows["label"]).str.to_lowercase()),
+            cases.with_columns(self.ledger.dictionary.decode(rows["label"]).str.to_lowercase()),
             {name: rows[self.columns[name]] for name in names},
             {name: _share(rows[f"mixed_{self.columns[name]}"]) for name in names},
         )
@@ -115,4 +115,4 @@ def point_to_examples(ledger: Ledger, examples: pl.DataFrame) -> pl.DataFrame:
         FROM examples JOIN units USING (unit) JOIN case_ids USING (case_no) ORDER BY ALL""",
         examples=examples,
     )
-    return rows.with_columns(ledger.terms.decode(rows["case_version"]))
+    return rows.with_columns(ledger.dictionary.decode(rows["case_version"]))

@@ -7,8 +7,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agreement_core.pairing.derive import typed
-from agreement_core.sql import identifier, literal
+from agreement_core.engine.align.derive import typed
+from agreement_core.support.sql import identifier, literal
 
 TEXT = "text"
 # What words are made of. Polars and DuckDB read this class alike, which is not so of `\w`.

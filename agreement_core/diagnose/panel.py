@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from agreement_core.scoring import Counts
-from agreement_core.scoring.tallies import Tallier, keys_of
+from agreement_core.engine.score import Counts
+from agreement_core.engine.score.tallies import Tallier, keys_of
 from agreement_core.stats.arrays import Floats, distinct, sums
-from agreement_core.stats.bags import Bags
+from agreement_core.stats.bags import CountMatrix
 from agreement_core.stats.distances import Distance
-from agreement_core.stats.tally import Cases, Tally
+from agreement_core.stats.tally import Cases, GroupedCounts
 
 
 class Panel:
@@ -30,19 +30,19 @@ class Panel:
         return self.scale.distance(by_kind.get(self.scale.kind, "quadratic"))
 
     @cached_property
-    def cases(self) -> Tally:
+    def cases(self) -> GroupedCounts:
         """The compared cases, as one group."""
         whole = pl.DataFrame({"slice_name": ["all"]})
         tally = self.tallier.patterns(self.counts.cases, whole).tally
         return tally.where(tally.size > 1)
 
     @cached_property
-    def labelled(self) -> Tally:
+    def labelled(self) -> GroupedCounts:
         """A group for each rater: their label, and the whole panel that it is part of."""
         return self.tallier.patterns(self.counts.by_rater, self._keys, own="label").tally
 
     @cached_property
-    def beside_others(self) -> Tally:
+    def beside_others(self) -> GroupedCounts:
         """A group for each rater: their label, and the others' on the same case."""
         tally = self.labelled.where(self.labelled.size > 1)
         assert tally.own is not None
@@ -65,16 +65,16 @@ class Panel:
         }
         return pl.DataFrame(columns).cast(pl.Int64)
 
-    def tally_of(self, meetings: pl.DataFrame) -> Tally:
+    def tally_of(self, meetings: pl.DataFrame) -> GroupedCounts:
         """A group for each rater. Meetings on one case are not independent, so count as one."""
         keys = (meetings[name].to_numpy() for name in ("rater", "own", "other"))
         (rater, own, other), cell = distinct(*keys)
         n = sums(cell, meetings["n"].to_numpy(), len(rater))
-        return Tally(
+        return GroupedCounts(
             len(self.names),
             rater,
             Cases.each_weighing(n / self._company[rater], np.ones(len(n))),
-            Bags.of_one(other),
+            CountMatrix.of_one(other),
             own,
         )
 

@@ -11,7 +11,7 @@ from agreement_core.diagnose.flags import Flag, flag_careless, without
 from agreement_core.diagnose.panel import Panel
 from agreement_core.stats.arrays import Floats, Ints, distinct, sums
 from agreement_core.stats.coefficients import Ratings, accuracy, cohen_kappa
-from agreement_core.stats.tally import Cases, Tally
+from agreement_core.stats.tally import Cases, GroupedCounts
 
 
 def flag_raters(panel: Panel) -> dict[int, Flag]:
@@ -62,12 +62,12 @@ def class_rows(panel: Panel) -> pl.DataFrame:
     )
 
 
-def _unweighted(tally: Tally) -> Tally:
+def _unweighted(tally: GroupedCounts) -> GroupedCounts:
     """A rater is described by the cases that they saw, not by those that these stand for."""
     return replace(tally, cases=Cases.each_weighing(tally.cases.n, np.ones(len(tally.group))))
 
 
-def _mean_offset(panel: Panel, tally: Tally) -> Floats:
+def _mean_offset(panel: Panel, tally: GroupedCounts) -> Floats:
     if panel.scale.kind in ("nominal", "multilabel"):
         return np.full(tally.n_groups, np.nan)
     values, others = panel.scale.values, tally.panel

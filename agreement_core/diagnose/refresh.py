@@ -13,18 +13,18 @@ from agreement_core.diagnose.disputes import find_disputes
 from agreement_core.diagnose.panel import Panel
 from agreement_core.diagnose.raters import class_rows, rater_rows
 from agreement_core.diagnose.situations import situation_rows
-from agreement_core.pairing.codes import Comparison
-from agreement_core.pairing.count import COUNT_TABLES
-from agreement_core.pairing.decode import decode, no_counts
-from agreement_core.pairing.scopes import Scope
-from agreement_core.pairing.terms import EVERYTHING
+from agreement_core.engine.align.scopes import Scope
+from agreement_core.engine.count import COUNT_TABLES
+from agreement_core.engine.decode import decode, no_counts
+from agreement_core.engine.dictionary import EVERYTHING
+from agreement_core.model.codes import Comparison
 from agreement_core.schemas.diagnosis import DIAGNOSIS
 from agreement_core.schemas.results import TABLES
-from agreement_core.spelling import fold
 from agreement_core.store.ledger import Ledger
-from agreement_core.store.outline import Outline
+from agreement_core.store.outline import AlignmentState
 from agreement_core.store.published import replace_rows
-from agreement_core.versions import tool_version
+from agreement_core.support.normalize import fold
+from agreement_core.support.versions import tool_version
 
 _MADE_BY = "diagnosed_by"
 _FULL_SAMPLES = 4  # more questions than this share as many cases between them
@@ -46,13 +46,13 @@ def refresh_diagnosis(ledger: Ledger, config: Config, cutoff: dt.date, run_id: i
     method = f"{tool_version()} {config.digest()}"
     if ledger.meta(_MADE_BY) == method:
         return
-    outline = Outline.stored(ledger)
+    outline = AlignmentState.stored(ledger)
     scopes = list(outline.newest_rubrics.items()) if outline else []
     sample_size = max(SAMPLE_CASES * _FULL_SAMPLES // max(len(scopes), 1), SMALLEST_SAMPLE)
     tables = defaultdict(list)
     for scope in scopes:
         panel = _load_panel(ledger, scope, config, run_id)
-        question, rubric_version = (pl.lit(ledger.terms.spelling(term)) for term in scope)
+        question, rubric_version = (pl.lit(ledger.dictionary.spelling(term)) for term in scope)
         compared = ComparedCases(ledger, scope, cutoff, find_disputes(panel))
         for name, rows in _diagnose(panel, compared, sample_size):
             keyed = rows.with_columns(question=question, rubric_version=rubric_version)
@@ -85,5 +85,7 @@ def _load_panel(ledger: Ledger, scope: Scope, config: Config, run_id: int) -> Pa
         "SELECT question FROM published.questions WHERE run_id = $run AND scale = 'multilabel'",
         run=run_id,
     )
-    counts, _ = decode(scope, tables, ledger.terms, config, {fold(name) for (name,) in with_sets})
+    counts, _ = decode(
+        scope, tables, ledger.dictionary, config, {fold(name) for (name,) in with_sets}
+    )
     return Panel(counts)

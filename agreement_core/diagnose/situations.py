@@ -11,7 +11,7 @@ from agreement_core.diagnose.conditions import TEXT, described, predicate
 from agreement_core.diagnose.disputes import Disputes
 from agreement_core.diagnose.restating import restates_labels
 from agreement_core.diagnose.search import Found, search
-from agreement_core.wording import counted
+from agreement_core.support.text import counted
 
 _FEWEST_DISAGREEMENTS = 10
 _LEAST_SHARE = 0.02

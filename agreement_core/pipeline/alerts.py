@@ -11,9 +11,9 @@ from pathlib import Path
 from agreement_core.config.loading import DEFAULT_CONFIG
 from agreement_core.config.reviews import Reviews
 from agreement_core.errors import UsageError
-from agreement_core.notify import send
 from agreement_core.pipeline.run import Run
-from agreement_core.wording import counted
+from agreement_core.support.notify import send
+from agreement_core.support.text import counted
 
 _TOLD = "refusals_told"
 _MOST_FILES = 10

@@ -6,14 +6,14 @@ from typing import Any
 
 import polars as pl
 
-from agreement_core import wording
 from agreement_core.pipeline.record import file_rows
 from agreement_core.pipeline.run import Run
+from agreement_core.present import sentences
+from agreement_core.present.weakest import against, scarce_classes, weak_classes, weak_slices, whole
 from agreement_core.reviews.describe import describe
 from agreement_core.reviews.queue import Queue
 from agreement_core.reviews.review import Review
-from agreement_core.weakest import against, scarce_classes, weak_classes, weak_slices, whole
-from agreement_core.wording import counted
+from agreement_core.support.text import counted, first_few
 
 _MOST_ROWS = 3
 _MOST_FILES = 10
@@ -119,13 +119,13 @@ def _question(question: dict[str, Any], tables: dict[str, pl.DataFrame]) -> Sect
     headline, metrics = whole(summary), tables["metrics"]
     weak = weak_classes(summary, metrics).head(_MOST_ROWS)
     classes: list[tuple[str, ...]] = [
-        (row["class"], wording.estimate(row), wording.class_sentence(row, n_raters))
+        (row["class"], sentences.estimate(row), sentences.class_sentence(row, n_raters))
         for row in weak.iter_rows(named=True)
     ]
     scarce = scarce_classes(summary).join(weak, on="class", how="anti", maintain_order="left")
     untold = [(name, counted(n, "case")) for name, n in scarce["class", "n_any"].iter_rows()]
     slices = [
-        (f"{row['slice_name']} = {row['slice_value']}", wording.estimate(row), _slice_counts(row))
+        (f"{row['slice_name']} = {row['slice_value']}", sentences.estimate(row), _slice_counts(row))
         for row in weak_slices(summary).head(_MOST_ROWS).iter_rows(named=True)
     ]
     has_value = headline["status"] == "ok"
@@ -135,7 +135,9 @@ def _question(question: dict[str, Any], tables: dict[str, pl.DataFrame]) -> Sect
     current = metrics.filter(comparison="current", **alike)
     flagged = tables["flagged"].select(pl.format("{} ({}): {}", "rater", "flag", "evidence"))
     blocks = [
-        Block("After revisions", [(wording.estimate(row),) for row in current.head(1).to_dicts()]),
+        Block(
+            "After revisions", [(sentences.estimate(row),) for row in current.head(1).to_dicts()]
+        ),
         Block("Weakest classes", classes or [_NONE_BELOW] * no_weak_class),
         Block("Classes too rare to judge", _in_one_line(untold)),
         Block("Weakest slices", slices or [_NONE_BELOW] * no_weak_slice),
@@ -148,11 +150,11 @@ def _question(question: dict[str, Any], tables: dict[str, pl.DataFrame]) -> Sect
     ]
     rubric = f", rubric {question['rubric_version']}" if question["rubric_version"] else ""
     title = f"Question {question['question']}{rubric} ({counted(n_raters, 'rater')})"
-    return Section(title, wording.headline_sentence(headline), [b for b in blocks if b.rows])
+    return Section(title, sentences.headline_sentence(headline), [b for b in blocks if b.rows])
 
 
 def _in_one_line(counts: list[tuple[str, str]]) -> list[tuple[str, ...]]:
-    named = wording.first_few([f"{name} ({n})" for name, n in counts], _MOST_ROWS, "summary")
+    named = first_few([f"{name} ({n})" for name, n in counts], _MOST_ROWS, "summary")
     return [(", ".join(named),)] if named else []
 
 
@@ -165,18 +167,18 @@ def _slice_counts(row: dict[str, Any]) -> str:
 def _judges(judges: pl.DataFrame, with_people: pl.DataFrame) -> list[tuple[str, ...]]:
     return [
         ("" if at else model, sentence)
-        for model, sentences in wording.judge_findings(judges.to_dicts(), with_people.to_dicts())
-        for at, sentence in enumerate(sentences)
+        for model, findings in sentences.judge_findings(judges.to_dicts(), with_people.to_dicts())
+        for at, sentence in enumerate(findings)
     ]
 
 
 def _references(rows: pl.DataFrame) -> list[tuple[str, ...]]:
-    lines = [f"{row['rater_a']}: {wording.standard_sentence(row)}" for row in rows.to_dicts()]
+    lines = [f"{row['rater_a']}: {sentences.standard_sentence(row)}" for row in rows.to_dicts()]
     return _cells(lines, "metrics")
 
 
 def _accounts(coverage: dict[str, int]) -> Iterator[str]:
-    parts = {"n_labels": "counted", **wording.LEFT_OUT}
+    parts = {"n_labels": "counted", **sentences.LEFT_OUT}
     total = sum(coverage[name] for name in parts)
     shares = ", ".join(
         f"{coverage[name]:,} {word}" for name, word in parts.items() if coverage[name]
@@ -218,4 +220,4 @@ def _files(run: Run, row: dict[str, Any], refused: list[str], notes: list[str]) 
 
 
 def _cells(lines: list[str], table: str) -> list[tuple[str, ...]]:
-    return [(line,) for line in wording.first_few(lines, _MOST_FILES, table)]
+    return [(line,) for line in first_few(lines, _MOST_FILES, table)]

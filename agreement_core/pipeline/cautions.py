@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import polars as pl
 
 from agreement_core import limits
-from agreement_core.pairing.codes import Role
-from agreement_core.pairing.scopes import Scope
-from agreement_core.pairing.terms import CONFLICT
+from agreement_core.engine.align.scopes import Scope
+from agreement_core.engine.dictionary import CONFLICT
+from agreement_core.engine.score import Counts
+from agreement_core.model.codes import Role
 from agreement_core.pipeline.run import Run
-from agreement_core.scoring import Counts
-from agreement_core.wording import counted, first_few, listed
+from agreement_core.support.text import counted, first_few, listed
 
 _RECENT_CASES = 50_000
 _FEWEST_DISPUTES = 5
@@ -159,7 +159,7 @@ def _strange_verdicts(run: Run, counts: Counts, usage: pl.DataFrame) -> str | No
     strange = usage.filter(is_reference, ~pl.col("label").is_in(given), pl.col("label") != CONFLICT)
     if strange.is_empty():
         return None
-    names = run.ledger.terms.decode(strange["label"].unique()).sort()
+    names = run.ledger.dictionary.decode(strange["label"].unique()).sort()
     return (
         f"Only references give {listed(names)}, which no rater ever chose. If that is a slip, mend "
         "it; with `classes` declared, such a row is rejected."

@@ -7,18 +7,18 @@ from dataclasses import replace
 
 import polars as pl
 
-from agreement_core.overlap import one_ahead
-from agreement_core.pairing.decode import decode, name_terms, respell_sets
-from agreement_core.pairing.scopes import Scope
+from agreement_core.engine.align.scopes import Scope
+from agreement_core.engine.decode import decode, name_terms, respell_sets
+from agreement_core.engine.score import Counts, headline, score_trend
+from agreement_core.engine.score.scale import Scale
 from agreement_core.pipeline.cautions import cautions
 from agreement_core.pipeline.run import Run
 from agreement_core.pipeline.scope_tables import keyed, scope_tables
 from agreement_core.schemas.results import TABLES
-from agreement_core.scoring import Counts, headline, score_trend
-from agreement_core.scoring.scale import Scale
 from agreement_core.store.counts import load_periods, load_totals
 from agreement_core.store.published import add_rows
-from agreement_core.versions import tool_version
+from agreement_core.support.threads import one_ahead
+from agreement_core.support.versions import tool_version
 
 _SCOPED = [t for t in TABLES.values() if t.keeps_history and "question" in t.columns]
 _IN_SCOPES = "(question, rubric_version) IN (SELECT question, rubric_version FROM scopes)"
@@ -42,7 +42,9 @@ def compute(run: Run) -> None:
     def decoded(scope: Scope) -> tuple[Counts, pl.DataFrame]:
         """Also makes the rows that need the ledger, while the last scope is being scored."""
         usage = totals[scope]["usage"]
-        counts, coverage = decode(scope, totals.pop(scope), ledger.terms, run.config, multilabel)
+        counts, coverage = decode(
+            scope, totals.pop(scope), ledger.dictionary, run.config, multilabel
+        )
         for name, frame in _descriptions(run, scope, counts, coverage, usage):
             rows[name].append(frame)
         if run.is_latest:
@@ -72,7 +74,7 @@ def _builds_on_last_run(run: Run) -> bool:
 
 
 def _names(run: Run, scopes: list[Scope]) -> pl.DataFrame:
-    names = [tuple(map(run.ledger.terms.spelling, scope)) for scope in scopes]
+    names = [tuple(map(run.ledger.dictionary.spelling, scope)) for scope in scopes]
     return pl.DataFrame(names, {"question": pl.String, "rubric_version": pl.String}, orient="row")
 
 
@@ -145,11 +147,11 @@ def _trend(
         scopes=_names(run, [scope]),
         starts=starts,
     )
-    respelled = respell_sets(usage["label"], ledger.terms)
+    respelled = respell_sets(usage["label"], ledger.dictionary)
 
     def periods(name: str, starts: list[dt.date] | None) -> pl.DataFrame:
         rows = load_periods(ledger, name, scope, run.config.trend, starts)
-        return name_terms(rows, ledger.terms, respelled)
+        return name_terms(rows, ledger.dictionary, respelled)
 
     cases = periods("cases", starts)
     pairs = periods("pairs", starts if headline(counts)[0] == "cohen_kappa" else [])

@@ -8,17 +8,17 @@ import polars as pl
 from agreement_core.config import Project
 from agreement_core.diagnose.refresh import outdate_diagnosis, refresh_diagnosis
 from agreement_core.errors import StoreError
-from agreement_core.intake.forget import forget_cases, forget_files
-from agreement_core.intake.intake import Intake
-from agreement_core.intake.locations import relative
+from agreement_core.ingest.forget import forget_cases, forget_files
+from agreement_core.ingest.intake import Intake
+from agreement_core.ingest.locations import relative
 from agreement_core.pipeline.record import file_rows
 from agreement_core.pipeline.safeguards import as_in_run
-from agreement_core.progress import Progress
 from agreement_core.publish import publish_everything
 from agreement_core.store import cases
 from agreement_core.store.folder import open_ledger, rewrite_ledger
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.published import PastRun, latest_run, replace_rows
+from agreement_core.support.progress import Progress
 
 
 def forget(project: Project, files: Sequence[Path], ids: Sequence[str], progress: Progress) -> None:

@@ -2,11 +2,11 @@
 
 import shlex
 
-from agreement_core.intake.intake import Intake
+from agreement_core.ingest.intake import Intake
 from agreement_core.pipeline.run import Run, now
 from agreement_core.pipeline.run_notes import run_notes
 from agreement_core.store.published import add_rows, replace_rows
-from agreement_core.versions import tool_version
+from agreement_core.support.versions import tool_version
 
 
 def record(run: Run) -> None:

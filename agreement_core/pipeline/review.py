@@ -73,7 +73,7 @@ def _windows(run: Run) -> list[Window]:
         run_id=run.run_id,
     )
     scales = {tuple(names): scale for *names, scale in rows}
-    spelling = run.ledger.terms.spelling
+    spelling = run.ledger.dictionary.spelling
     return [
         Window(run.ledger, run.config, scope, scales[tuple(map(spelling, scope))], run.cutoff)
         for scope in run.outline.rubrics

@@ -6,7 +6,7 @@ from agreement_core.pipeline.briefing import Block, Section
 from agreement_core.reviews.cases import ReviewedCases
 from agreement_core.reviews.export import first_pass
 from agreement_core.reviews.review import LIVE, Cause
-from agreement_core.wording import counted
+from agreement_core.support.text import counted
 
 _MOST_CONFUSIONS = 5
 _MOST_CASES = 10

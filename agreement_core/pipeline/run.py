@@ -6,13 +6,13 @@ from pathlib import Path
 
 from agreement_core.config import Project
 from agreement_core.errors import UsageError
-from agreement_core.intake.intake import Intake
-from agreement_core.intake.locations import Found
-from agreement_core.progress import Progress
+from agreement_core.ingest.intake import Intake
+from agreement_core.ingest.locations import Found
 from agreement_core.store.counts import Movement
 from agreement_core.store.ledger import Ledger
-from agreement_core.store.outline import Outline
+from agreement_core.store.outline import AlignmentState
 from agreement_core.store.published import latest_run
+from agreement_core.support.progress import Progress
 
 
 def now() -> dt.datetime:
@@ -40,7 +40,7 @@ class Run:
     named: dict[str, Found]  # on the command line
     listed: dict[str, Found]
     intake: Intake
-    outline: Outline
+    outline: AlignmentState
     movement: Movement
     parquet_failure: str | None = None
 

@@ -4,12 +4,12 @@ import shlex
 from collections.abc import Iterator
 
 from agreement_core.errors import nearest
-from agreement_core.intake.intake import Intake
-from agreement_core.intake.locations import matches
-from agreement_core.pairing.codes import Role
+from agreement_core.ingest.intake import Intake
+from agreement_core.ingest.locations import matches
+from agreement_core.model.codes import Role
 from agreement_core.pipeline.run import Run, now
-from agreement_core.spelling import fold
-from agreement_core.wording import counted, listed
+from agreement_core.support.normalize import fold
+from agreement_core.support.text import counted, listed
 
 Note = tuple[str, str]
 

@@ -4,16 +4,16 @@ import os
 
 from agreement_core import limits
 from agreement_core.config import Config, Project
+from agreement_core.engine.align.scopes import check_questions
+from agreement_core.engine.align.slices import check_attributes
 from agreement_core.errors import ConfigError, NoInputError, UsageError
-from agreement_core.intake.sources import Sources
-from agreement_core.intake.survey import matched_files, named_files
-from agreement_core.pairing.scopes import check_questions
-from agreement_core.pairing.slices import check_attributes
+from agreement_core.ingest.sources import Sources
+from agreement_core.ingest.survey import matched_files, named_files
 from agreement_core.pipeline.run import Request, Run, now
 from agreement_core.store.attributes import attribute_columns
-from agreement_core.store.folder import LEDGER
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.published import PastRun, latest_run
+from agreement_core.support.paths import LEDGER
 
 
 def require_files(project: Project, request: Request) -> None:
@@ -62,7 +62,7 @@ def require_input(run: Run) -> None:
         # A refused file may be the one that has the attribute.
         check_attributes(run.config, list(attribute_columns(ledger)), only_slips=bool(problems))
     if not problems and run.config.questions:
-        ledger.save_terms()
+        ledger.save_dictionary()
         present = "SELECT spelling FROM terms WHERE term IN (SELECT question FROM label_spans)"
         check_questions(run.config, [name for (name,) in ledger.rows(present)])
 

@@ -4,8 +4,8 @@ import datetime as dt
 
 import polars as pl
 
+from agreement_core.engine.score import Counts, score
 from agreement_core.schemas.results import TABLES
-from agreement_core.scoring import Counts, score
 
 
 def scope_tables(

@@ -7,8 +7,8 @@ from dataclasses import replace
 from agreement_core.config import Project
 from agreement_core.diagnose.refresh import outdate_diagnosis, refresh_diagnosis
 from agreement_core.errors import UsageError
-from agreement_core.intake.intake import Intake
-from agreement_core.intake.survey import matched_files, named_files
+from agreement_core.ingest.intake import Intake
+from agreement_core.ingest.survey import matched_files, named_files
 from agreement_core.pipeline.alerts import alert_parquet_failure, alert_refusals
 from agreement_core.pipeline.briefing import Briefing, brief
 from agreement_core.pipeline.compute import compute
@@ -22,13 +22,13 @@ from agreement_core.pipeline.safeguards import (
     require_input,
     require_plausible_day,
 )
-from agreement_core.progress import Progress
 from agreement_core.publish import publish_everything
 from agreement_core.publish.database import refuse_newer_results
 from agreement_core.publish.parquet import ParquetError
 from agreement_core.store import cases
 from agreement_core.store.folder import open_ledger
 from agreement_core.store.ledger import Ledger
+from agreement_core.support.progress import Progress
 
 Step = Callable[[Run], None]
 Caller = Callable[[Step, Run], None]

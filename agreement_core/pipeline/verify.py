@@ -6,19 +6,20 @@ import polars as pl
 
 from agreement_core.config import Project
 from agreement_core.errors import StoreError
-from agreement_core.intake.intake import Intake
+from agreement_core.ingest.intake import Intake
 from agreement_core.pipeline.compute import compute
 from agreement_core.pipeline.run import Request, Run
 from agreement_core.pipeline.safeguards import as_in_run
-from agreement_core.progress import Progress
 from agreement_core.publish.cases import CaseTables
-from agreement_core.results import RESULTS, open_results
 from agreement_core.schemas.results import TABLES
-from agreement_core.sql import literal
 from agreement_core.store import cases
 from agreement_core.store.folder import open_ledger
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.published import PastRun, latest_run
+from agreement_core.store.results import ResultsFile
+from agreement_core.support.paths import RESULTS
+from agreement_core.support.progress import Progress
+from agreement_core.support.sql import literal
 
 _NUMBERS = [
     "metrics",
@@ -45,7 +46,7 @@ def verify(project: Project, progress: Progress) -> Verdict:
     with open_ledger(project.store) as ledger:
         if (latest := latest_run(ledger)) is None:
             raise StoreError(f"The store {project.store} has no run yet. Run `agreement run`.")
-        open_results(project.store).close()
+        ResultsFile(project.store).close()
         ledger.execute(f"ATTACH {literal(project.store / RESULTS)} AS results (READ_ONLY)")
         with ledger.transaction(keep=False):
             queries = _recompute(ledger, project, latest, progress)

@@ -1,10 +1,11 @@
 """Makes the readers' copy of what the ledger holds. Running it twice does no harm."""
 
 from agreement_core.config import Project
+from agreement_core.present.report import write_report
 from agreement_core.publish.database import publish_database
 from agreement_core.publish.parquet import publish_parquet
-from agreement_core.report import REPORT, write_report
 from agreement_core.store.ledger import Ledger
+from agreement_core.support.paths import REPORT
 
 __all__ = ["publish_everything"]
 

@@ -9,18 +9,24 @@ from typing import NamedTuple
 import polars as pl
 
 from agreement_core.config import Config
-from agreement_core.overlap import one_ahead
-from agreement_core.pairing.codes import Basis, Role, names
-from agreement_core.pairing.groups import Groups
-from agreement_core.pairing.slices import CASE_VERSION, Slicer, case_versions, needed, slice_columns
+from agreement_core.engine.align.slices import (
+    CASE_VERSION,
+    Slicer,
+    case_versions,
+    needed,
+    slice_columns,
+)
+from agreement_core.engine.groups import Groups
+from agreement_core.model.codes import Basis, Role, names
 from agreement_core.schemas.cases import CASE_LABELS, DISAGREEMENTS, FORMER_CASE_LABELS
 from agreement_core.schemas.table import TEXT, Table, optional
-from agreement_core.spelling import MEMBER_SEPARATOR, fold
 from agreement_core.store.appender import Appender
-from agreement_core.store.attributes import attribute_columns, load_facts
+from agreement_core.store.attributes import attribute_columns, load_attributes
 from agreement_core.store.cases import case_ranges
 from agreement_core.store.ledger import Ledger
-from agreement_core.store.outline import Outline
+from agreement_core.store.outline import AlignmentState
+from agreement_core.support.normalize import MEMBER_SEPARATOR, fold
+from agreement_core.support.threads import one_ahead
 
 _RANGE = "case_no BETWEEN $low AND $high"
 
@@ -36,7 +42,7 @@ class _Part(NamedTuple):
 class CaseTables:
     def __init__(self, ledger: Ledger, config: Config, cutoff: dt.date, schema: str) -> None:
         self.ledger, self.config, self.cutoff, self.schema = ledger, config, cutoff, schema
-        self.outline, self.terms = Outline.stored(ledger), ledger.terms
+        self.outline, self.dictionary = AlignmentState.stored(ledger), ledger.dictionary
         sliced = set(map(fold, config.slices))
         shown = [name for name in dict.fromkeys(map(fold, config.show)) if name not in sliced]
         titles = column_names(ledger, [*config.slices, *shown])
@@ -162,8 +168,8 @@ class CaseTables:
         if not present or self.outline is None or units.is_empty():
             return units
         names = needed(self.config, attributes, present)
-        facts = load_facts(self.ledger, units, names, self.cutoff)
-        rows = Slicer(self.config, self.outline.types).attributes(units, facts)
+        case_attributes = load_attributes(self.ledger, units, names, self.cutoff)
+        rows = Slicer(self.config, self.outline.types).attributes(units, case_attributes)
         values = rows.group_by(CASE_VERSION).agg(
             pl.when(pl.col(name).min() != pl.col(name).max())
             .then(pl.lit("(mixed)"))
@@ -196,9 +202,9 @@ class CaseTables:
             columns.append(pl.Series("basis", names(Basis)).gather(rows["basis"]))
         return rows.with_columns(columns)
 
-    def _spelled(self, terms: pl.Series) -> pl.Series:
-        alike = Groups.by([terms])
-        spelled = self.terms.decode(terms[alike.members()])
+    def _spelled(self, dictionary: pl.Series) -> pl.Series:
+        alike = Groups.by([dictionary])
+        spelled = self.dictionary.decode(dictionary[alike.members()])
         return spelled.str.replace_all(MEMBER_SEPARATOR, "|", literal=True)[alike.index]
 
 

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import duckdb
 
-from agreement_core.durable import replacing
 from agreement_core.publish.cases import CaseTables
-from agreement_core.results import RESULTS
 from agreement_core.schemas.results import TABLES
 from agreement_core.schemas.runs import STORE_INFO
-from agreement_core.sql import literal
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.published import latest_run
-from agreement_core.versions import FORMAT_VERSION, refuse_newer, tool_version
+from agreement_core.support.atomic import replacing
+from agreement_core.support.paths import RESULTS
+from agreement_core.support.sql import literal
+from agreement_core.support.versions import FORMAT_VERSION, refuse_newer, tool_version
 
 _LATEST = "SELECT run_id FROM runs ORDER BY as_of DESC, run_id DESC LIMIT 1"
 

@@ -22,9 +22,9 @@ from pydantic import BaseModel, Field, ValidationError
 from agreement_core.config import Project
 from agreement_core.errors import AgreementError, LocationError
 from agreement_core.publish.targets import Target, open_target
-from agreement_core.results import RESULTS
-from agreement_core.sql import identifier, literal
 from agreement_core.store.ledger import Ledger
+from agreement_core.support.paths import RESULTS
+from agreement_core.support.sql import identifier, literal
 
 MANIFEST = "latest.json"
 _SNAPSHOTS = "snapshots"

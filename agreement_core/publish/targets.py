@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
-from agreement_core.bucket import s3
 from agreement_core.config.addresses import BUCKET
-from agreement_core.durable import replacing
 from agreement_core.errors import LocationError
+from agreement_core.support.atomic import replacing
+from agreement_core.support.s3 import s3
 
 
 class Target(Protocol):

@@ -10,18 +10,18 @@ import polars as pl
 from agreement_core.config import Config
 from agreement_core.config.loading import stored_config
 from agreement_core.errors import UsageError
-from agreement_core.results import Results
 from agreement_core.schemas.cases import DISAGREEMENTS
-from agreement_core.spelling import fold
+from agreement_core.store.results import ResultsFile
+from agreement_core.support.normalize import fold
 
 
 @dataclass(frozen=True)
 class ReviewedCases:
-    results: Results
+    results: ResultsFile
     review: dict[str, Any]  # its row of `reviews`
 
     @classmethod
-    def of(cls, results: Results, review_id: int) -> Self:
+    def of(cls, results: ResultsFile, review_id: int) -> Self:
         for review in results.sql("FROM reviews").iter_rows(named=True):
             if review["review_id"] == review_id:
                 return cls(results, review)
@@ -99,7 +99,7 @@ class ReviewedCases:
         return _is(pl.col(column), review["slice_value"])
 
 
-def latest_config(results: Results) -> Config:
+def latest_config(results: ResultsFile) -> Config:
     return stored_config(*results.sql("SELECT run_id, config FROM latest_run").row(0))
 
 

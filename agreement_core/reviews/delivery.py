@@ -3,10 +3,10 @@
 import hashlib
 import shlex
 
-from agreement_core import notify
 from agreement_core.config import Project
 from agreement_core.reviews.describe import describe
 from agreement_core.reviews.review import Cause, Review
+from agreement_core.support import notify
 
 
 def deliver(reviews: list[Review], project: Project) -> None:

@@ -1,8 +1,8 @@
 """A review in plain words."""
 
-from agreement_core import wording
+from agreement_core.model import coefficients
 from agreement_core.reviews.review import WHOLE, Cause, Review, Subject
-from agreement_core.wording import counted
+from agreement_core.support.text import counted
 
 _MIX_READINGS = (
     "That is mainly because {}, not because raters disagree more. Either the cases have changed, "
@@ -20,7 +20,7 @@ def place(subject: Subject) -> str:
 
 def describe(review: Review) -> str:
     figures, subject = review.figures, review.subject
-    coefficient = wording.coefficient(figures.model_dump())
+    coefficient = coefficients.coefficient(figures.model_dump())
     baseline, recent = (
         "undefined" if value is None else format(value, _digits(review))
         for value in (figures.baseline, figures.recent)

@@ -9,10 +9,10 @@ from xml.sax.saxutils import quoteattr
 import polars as pl
 
 from agreement_core.config import Source
-from agreement_core.readers.records import BOOKKEEPING
+from agreement_core.model.records import BOOKKEEPING
 from agreement_core.reviews.cases import ReviewedCases
-from agreement_core.spreadsheet import inert_csv
-from agreement_core.wording import listed
+from agreement_core.support.spreadsheet import inert_csv
+from agreement_core.support.text import listed
 
 _MOST_CLASSES = 30
 _UNIT = ["case_id", "case_version", "rubric_version", "question"]

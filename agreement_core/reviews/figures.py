@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from agreement_core.pairing.terms import EVERYTHING
+from agreement_core.engine.dictionary import EVERYTHING
+from agreement_core.engine.score import headline, score_trend
 from agreement_core.reviews.review import Cause, Figures, Review, Subject
 from agreement_core.reviews.scan import Cut, Scan
 from agreement_core.reviews.window import Window
-from agreement_core.scoring import headline, score_trend
-from agreement_core.spelling import fold
+from agreement_core.support.normalize import fold
 
 
 def agreement_review(window: Window, scan: Scan, cut: Cut, cause: Cause) -> Review:

@@ -9,8 +9,8 @@ from agreement_core.config.reviews import Floor
 from agreement_core.errors import nearest
 from agreement_core.reviews.describe import place
 from agreement_core.reviews.review import WHOLE, Cause, Figures, Review, Subject
-from agreement_core.spelling import fold, fold_slice
-from agreement_core.wording import listed
+from agreement_core.support.normalize import fold, fold_slice
+from agreement_core.support.text import listed
 
 
 class Reading(NamedTuple):

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from pydantic import BaseModel
 
-from agreement_core.spelling import fold, fold_slice
+from agreement_core.support.normalize import fold, fold_slice
 
 
 class Cause(StrEnum):

@@ -10,15 +10,15 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from agreement_core.pairing.terms import EVERYTHING
+from agreement_core.engine.dictionary import EVERYTHING
+from agreement_core.engine.score import headline
+from agreement_core.engine.score.tallies import Tallier
 from agreement_core.reviews.rates import Rates
 from agreement_core.reviews.review import Subject
 from agreement_core.reviews.units import counts_without
 from agreement_core.reviews.window import Window
-from agreement_core.scoring import headline
-from agreement_core.scoring.tallies import Tallier
 from agreement_core.stats.arrays import Flags, Floats, Ints, matches, sums
-from agreement_core.stats.bags import Bags
+from agreement_core.stats.bags import CountMatrix
 
 
 class Signals(NamedTuple):
@@ -113,7 +113,7 @@ class _Reader:
             return Signals(*(rates.rows([]) for rates in slices))
         chosen = self.scale.members.take(self.panels.label)
         pattern, amount = self.panels.bag[chosen.bag], self.panels.amount[chosen.bag]
-        votes = Bags.collect(self.panels.n_bags, pattern, chosen.label, amount)
+        votes = CountMatrix.collect(self.panels.n_bags, pattern, chosen.label, amount)
 
         whole = self._compared(self._rows(self.whole, self.whole["slice"], [EVERYTHING]))
         row, vote = matches(whole.pattern, votes.bag)
@@ -139,7 +139,7 @@ class _Reader:
         row, entry = matches(rows.pattern, self.panels.bag)
         share = self.panels.amount / self.size[self.panels.bag]
         votes = (rows.n * rows.weight)[row] * share[entry]
-        bags = Bags.collect(len(n), rows.cell[row], self.panels.label[entry], votes)
+        bags = CountMatrix.collect(len(n), rows.cell[row], self.panels.label[entry], votes)
         bags = bags.where((bags.amount > 1e-9) & (n[bags.bag] > 1))
         apart = self.distance.to_bag(bags)
         all_pairs = bags.sum(bags.amount * apart)

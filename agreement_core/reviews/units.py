@@ -4,14 +4,14 @@ from collections.abc import Collection
 
 import polars as pl
 
-from agreement_core.pairing.codes import Role, State
-from agreement_core.pairing.groups import Groups
-from agreement_core.pairing.patterns import find_patterns
-from agreement_core.pairing.slices import slice_columns
-from agreement_core.pairing.terms import CONFLICT, EVERYTHING, TERM
+from agreement_core.engine.align.slices import slice_columns
+from agreement_core.engine.dictionary import CONFLICT, EVERYTHING, TERM
+from agreement_core.engine.groups import Groups
+from agreement_core.engine.patterns import find_patterns
+from agreement_core.model.codes import LabelState, Role
 from agreement_core.reviews.review import WHOLE, Subject
 from agreement_core.reviews.window import IN_SCOPE, Daily, Window
-from agreement_core.spelling import MEMBER_SEPARATOR, fold
+from agreement_core.support.normalize import MEMBER_SEPARATOR, fold
 
 _GIVEN = f"role = {Role.INDEPENDENT} AND first > {CONFLICT}"
 
@@ -36,7 +36,7 @@ def counts_without(window: Window, subjects: Collection[Subject]) -> Daily:
     others = others.join(units.filter("stays"), on="unit", how="semi")
     if not others.is_empty():
         panels = Groups.by([others["unit"]])
-        patterns = find_patterns(others["label"], panels, window.ledger.terms)
+        patterns = find_patterns(others["label"], panels, window.ledger.dictionary)
         smaller = pl.DataFrame([others["unit"][panels.members()], patterns])
         parts.append(_count(window, units.drop("pattern").join(smaller, on="unit"), others, sign=1))
     return Daily(*(pl.concat(frames) for frames in zip(*parts, strict=True)))
@@ -49,7 +49,7 @@ def slices_reached(window: Window, subject: Subject) -> pl.DataFrame:
         f"""SELECT DISTINCT unnest([{columns}]) AS slice FROM units
         WHERE {IN_SCOPE} AND {_belongs(window, [subject])}"""
     )
-    return window.ledger.terms.slices(terms["slice"]).drop("slice")
+    return window.ledger.dictionary.slices(terms["slice"]).drop("slice")
 
 
 def usual_wait(window: Window, subject: Subject) -> int:
@@ -62,7 +62,7 @@ def usual_wait(window: Window, subject: Subject) -> int:
         SELECT greatest(max(day) - min(day), max(as_of) - min(as_of)) AS days
         FROM labels JOIN compared USING (case_no, question, rubric_version, case_version)
         LEFT JOIN published.runs ON run_id = first_run
-        WHERE role = {Role.INDEPENDENT} AND state = {State.LABEL}
+        WHERE role = {Role.INDEPENDENT} AND state = {LabelState.LABEL}
         GROUP BY case_no, case_version""",
         first=window.days[0],
     )

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from agreement_core.config import Config
-from agreement_core.pairing.codes import Comparison, Role
-from agreement_core.pairing.decode import name_terms, respell_sets
-from agreement_core.pairing.patterns import pattern_members
-from agreement_core.pairing.scopes import Scope
-from agreement_core.pairing.terms import CONFLICT, EVERYTHING
+from agreement_core.engine.align.scopes import Scope
+from agreement_core.engine.decode import name_terms, respell_sets
+from agreement_core.engine.dictionary import CONFLICT, EVERYTHING
+from agreement_core.engine.patterns import pattern_members
+from agreement_core.engine.score import Counts
+from agreement_core.model.codes import Comparison, Role
 from agreement_core.reviews.review import Subject
-from agreement_core.scoring import Counts
 from agreement_core.store.ledger import Ledger
 
 # Days on which cases were labelled, counted back from the newest, however long ago that was.
@@ -34,7 +34,7 @@ class Window:
         self, ledger: Ledger, config: Config, scope: Scope, scale: str, until: dt.date
     ) -> None:
         self.ledger, self.config, self.scope = ledger, config, scope
-        self.question, self.rubric_version = map(ledger.terms.spelling, scope)
+        self.question, self.rubric_version = map(ledger.dictionary.spelling, scope)
         self._scale, self._until = scale, until
 
     @cached_property
@@ -57,13 +57,13 @@ class Window:
     def slices(self) -> dict[Subject, int]:
         """Each slice's term number, in order, which puts the whole first."""
         terms = self.query(f"SELECT slice FROM total_coverage WHERE {_FIRST_PASS}")["slice"]
-        rows = self.ledger.terms.slices(terms).sort("slice").iter_rows()
+        rows = self.ledger.dictionary.slices(terms).sort("slice").iter_rows()
         return {Subject("slice", value, name): term for term, name, value in rows}
 
     @cached_property
     def raters(self) -> dict[Subject, int]:
         terms = self._usage.filter(role=Role.INDEPENDENT)["rater"].unique().sort()
-        return {Subject("rater", self.ledger.terms.spelling(term)): term for term in terms}
+        return {Subject("rater", self.ledger.dictionary.spelling(term)): term for term in terms}
 
     @cached_property
     def labels(self) -> pl.DataFrame:
@@ -81,11 +81,11 @@ class Window:
 
     def counts(self, patterns: pl.Series) -> Counts:
         """What scoring needs to read `patterns`. It holds no cases."""
-        members = pattern_members(patterns, self.ledger.terms)
+        members = pattern_members(patterns, self.ledger.dictionary)
         return replace(self._no_counts, patterns=self.named(members))
 
     def named(self, rows: pl.DataFrame) -> pl.DataFrame:
-        return name_terms(rows, self.ledger.terms, self._respelled)
+        return name_terms(rows, self.ledger.dictionary, self._respelled)
 
     def query(self, sql: str, **inputs: Any) -> pl.DataFrame:
         """For SQL that has IN_SCOPE in it."""
@@ -97,7 +97,7 @@ class Window:
 
     @cached_property
     def _respelled(self) -> dict[str, str]:
-        return respell_sets(self._usage["label"], self.ledger.terms)
+        return respell_sets(self._usage["label"], self.ledger.dictionary)
 
     @cached_property
     def _no_counts(self) -> Counts:

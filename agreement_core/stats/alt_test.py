@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agreement_core.stats.arrays import Flags, Floats, Ints, sums
-from agreement_core.stats.bags import Bags
+from agreement_core.stats.bags import CountMatrix
 from agreement_core.stats.distances import Distance
 
 FEWEST_CASES = 30
@@ -21,7 +21,7 @@ class HeldOut(NamedTuple):
 
     human: Ints
     label: Ints
-    panel: Bags
+    panel: CountMatrix
     n: Floats
 
 

@@ -11,7 +11,7 @@ from agreement_core.stats.arrays import Flags, Floats, Ints, distinct, spans, su
 
 
 @dataclass(frozen=True)
-class Bags:
+class CountMatrix:
     """Entry i says that bag `bag[i]` holds `amount[i]` of label `label[i]`.
 
     The labels on one case are a bag, and so are all the labels of a slice. Entries are sorted by
@@ -24,18 +24,18 @@ class Bags:
     amount: Floats
 
     @classmethod
-    def collect(cls, n_bags: int, bag: Ints, label: Ints, amount: Floats) -> Bags:
-        """Bags from entries in any order, with repeats. Labels come out in order."""
+    def collect(cls, n_bags: int, bag: Ints, label: Ints, amount: Floats) -> CountMatrix:
+        """CountMatrix from entries in any order, with repeats. Labels come out in order."""
         (bag, label), entry = distinct(bag, label)
         return cls(n_bags, bag, label, sums(entry, amount, len(bag)))
 
     @classmethod
-    def of_one(cls, label: Ints) -> Bags:
+    def of_one(cls, label: Ints) -> CountMatrix:
         """A bag for each label, holding just that."""
         return cls(len(label), np.arange(len(label)), label, np.ones(len(label)))
 
     @classmethod
-    def of_two(cls, label: Ints, amount: Floats) -> Bags:
+    def of_two(cls, label: Ints, amount: Floats) -> CountMatrix:
         """A bag for each row of `label` and `amount`, both (bags, 2). An amount may be zero."""
         held = np.flatnonzero(amount > 0)
         return cls(len(label), held // 2, label.ravel()[held], amount.ravel()[held])
@@ -53,22 +53,22 @@ class Bags:
         np.maximum.at(most, self.bag, self.amount)
         return most
 
-    def where(self, keep: Flags) -> Bags:
+    def where(self, keep: Flags) -> CountMatrix:
         """The same bags, with only some entries."""
-        return Bags(self.n_bags, self.bag[keep], self.label[keep], self.amount[keep])
+        return CountMatrix(self.n_bags, self.bag[keep], self.label[keep], self.amount[keep])
 
-    def take(self, bags: Ints) -> Bags:
+    def take(self, bags: Ints) -> CountMatrix:
         start = self._starts[bags]
         bag, entry = spans(start, self._starts[bags + 1] - start)
-        return Bags(len(bags), bag, self.label[entry], self.amount[entry])
+        return CountMatrix(len(bags), bag, self.label[entry], self.amount[entry])
 
     @cached_property
     def _starts(self) -> Ints:
         """(bags + 1,): each bag's first entry, and the end of the last."""
         return np.append(0, np.cumsum(np.bincount(self.bag, minlength=self.n_bags)))
 
-    def followed_by(self, other: Bags) -> Bags:
-        return Bags(
+    def followed_by(self, other: CountMatrix) -> CountMatrix:
+        return CountMatrix(
             self.n_bags + other.n_bags,
             np.concatenate([self.bag, other.bag + self.n_bags]),
             np.concatenate([self.label, other.label]),

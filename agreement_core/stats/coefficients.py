@@ -11,11 +11,11 @@ from functools import cached_property
 import numpy as np
 
 from agreement_core.stats.arrays import Floats
-from agreement_core.stats.bags import Bags
+from agreement_core.stats.bags import CountMatrix
 from agreement_core.stats.distances import Distance, Nominal, by_midrank
 from agreement_core.stats.estimate import Estimate
 from agreement_core.stats.margins import Margin, chance_disagreement, commonest_share
-from agreement_core.stats.tally import Tally
+from agreement_core.stats.tally import GroupedCounts
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Statistic:
 class Ratings:
     """A tally seen through a distance, with the steps that several coefficients share."""
 
-    tally: Tally
+    tally: GroupedCounts
     distance: Distance
 
     @cached_property
@@ -116,7 +116,7 @@ def ordinal_alpha(ratings: Ratings) -> Statistic:
     return krippendorff_alpha(Ratings(ranked, by_midrank(Margin.by_label(tally).bags)))
 
 
-def conger_kappa(by_rater: Bags, ratings: Ratings) -> Statistic:
+def conger_kappa(by_rater: CountMatrix, ratings: Ratings) -> Statistic:
     """Conger (1980): Cohen's chance, averaged over the pairs of raters. For a single group.
 
     `by_rater` has a bag of labels for each rater. Counts do not say which raters met on a case, so
@@ -124,7 +124,7 @@ def conger_kappa(by_rater: Bags, ratings: Ratings) -> Statistic:
     """
     r, distance, shares = by_rater.n_bags, ratings.distance, ratings.shares
     each = replace(by_rater, amount=by_rater.amount / by_rater.sizes()[by_rater.bag])
-    pooled = Bags.collect(1, np.zeros_like(each.bag), each.label, each.amount)
+    pooled = CountMatrix.collect(1, np.zeros_like(each.bag), each.label, each.amount)
     across_raters = distance.within(pooled) - distance.within(each).sum()
     fleiss = chance_disagreement(shares, shares, distance)
     chance = replace(fleiss, value=across_raters / (r * (r - 1)))

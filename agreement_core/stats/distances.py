@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from agreement_core.stats.arrays import Floats, Ints, first_of_group, running_sums, spans, sums
-from agreement_core.stats.bags import Bags
+from agreement_core.stats.bags import CountMatrix
 
 _PAIRS_AT_ONCE = 1 << 16
 
@@ -22,14 +22,14 @@ class Distance(ABC):
     def between(self, a: Ints, b: Ints) -> Floats:
         """Element by element."""
 
-    def to_bag(self, bags: Bags) -> Floats:
+    def to_bag(self, bags: CountMatrix) -> Floats:
         """(entries,): the summed distance from each entry's label to all that its bag holds.
 
         Subclasses that can, do this in linear time.
         """
         return self.pair_by_pair(bags, bags)
 
-    def pair_by_pair(self, origins: Bags, bags: Bags) -> Floats:
+    def pair_by_pair(self, origins: CountMatrix, bags: CountMatrix) -> Floats:
         """(entries of `origins`,): the same, to the bag of the same number in `bags`."""
         held = np.bincount(bags.bag, minlength=bags.n_bags)
         start, length = (np.cumsum(held) - held)[origins.bag], held[origins.bag]
@@ -41,7 +41,7 @@ class Distance(ABC):
             total[low:high] = sums(entry, apart * bags.amount[other], high - low)
         return total
 
-    def within(self, bags: Bags) -> Floats:
+    def within(self, bags: CountMatrix) -> Floats:
         """(bags,): the summed distance over the ordered pairs of labels in each bag."""
         return bags.sum(bags.amount * self.to_bag(bags))
 
@@ -49,7 +49,7 @@ class Distance(ABC):
     def mean(self) -> float:
         """The mean distance between two labels drawn evenly from the scale."""
         q = self.n_labels
-        scale = Bags(1, np.zeros(q, dtype=np.int64), np.arange(q), np.ones(q))
+        scale = CountMatrix(1, np.zeros(q, dtype=np.int64), np.arange(q), np.ones(q))
         return float(self.within(scale)[0]) / max(q * q, 1)
 
 
@@ -57,7 +57,7 @@ class Nominal(Distance):
     def between(self, a: Ints, b: Ints) -> Floats:
         return np.not_equal(a, b).astype(np.float64)
 
-    def to_bag(self, bags: Bags) -> Floats:
+    def to_bag(self, bags: CountMatrix) -> Floats:
         return bags.sizes()[bags.bag] - bags.amount
 
 
@@ -71,7 +71,7 @@ class _OnALine(Distance):
     def gap(self, a: Ints, b: Ints) -> Floats:
         return (self.values[a] - self.values[b]) / self.span
 
-    def positions(self, bags: Bags) -> Floats:
+    def positions(self, bags: CountMatrix) -> Floats:
         """Measured from the bag's first label, so that a bag of one label is exactly 0 wide."""
         return self.gap(bags.label, bags.label[first_of_group(bags.bag)])
 
@@ -80,7 +80,7 @@ class Linear(_OnALine):
     def between(self, a: Ints, b: Ints) -> Floats:
         return np.abs(self.gap(a, b))
 
-    def to_bag(self, bags: Bags) -> Floats:
+    def to_bag(self, bags: CountMatrix) -> Floats:
         x = self.positions(bags)
         order = np.lexsort((x, bags.bag))
         x, amount = x[order], bags.amount[order]
@@ -97,13 +97,13 @@ class Quadratic(_OnALine):
     def between(self, a: Ints, b: Ints) -> Floats:
         return np.square(self.gap(a, b))
 
-    def to_bag(self, bags: Bags) -> Floats:
+    def to_bag(self, bags: CountMatrix) -> Floats:
         x, size = self.positions(bags), bags.sizes()[bags.bag]
         squares = np.square(x - bags.sum(bags.amount * x)[bags.bag] / size)
         return size * squares + bags.sum(bags.amount * squares)[bags.bag]
 
 
-def by_midrank(used: Bags) -> Quadratic:
+def by_midrank(used: CountMatrix) -> Quadratic:
     """A distance between the entries of each bag, which holds its labels in order."""
     below = running_sums(used.bag, used.amount) - used.amount / 2
     return Quadratic(below / used.sizes()[used.bag], span=1)

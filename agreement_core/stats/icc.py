@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from agreement_core.stats.arrays import Floats
-from agreement_core.stats.bags import Bags
+from agreement_core.stats.bags import CountMatrix
 from agreement_core.stats.intervals import TAIL, Numbers
-from agreement_core.stats.tally import Tally
+from agreement_core.stats.tally import GroupedCounts
 
 # A sum of squares below this share of the total is what rounding leaves of zero.
 _NOISE = 1e-13
@@ -26,7 +26,7 @@ class _Anova(NamedTuple):
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def one_way(tally: Tally, values: Floats) -> tuple[Numbers, Numbers]:
+def one_way(tally: GroupedCounts, values: Floats) -> tuple[Numbers, Numbers]:
     """ICC(1): each case may have raters of its own."""
     anova = _anova(tally, values)
     df = anova.n_labels - anova.n
@@ -35,7 +35,7 @@ def one_way(tally: Tally, values: Floats) -> tuple[Numbers, Numbers]:
 
 @np.errstate(divide="ignore", invalid="ignore")
 def two_way(
-    tally: Tally, by_rater: Bags, values: Floats, absolute: bool
+    tally: GroupedCounts, by_rater: CountMatrix, values: Floats, absolute: bool
 ) -> tuple[Numbers, Numbers]:
     """ICC(2) if a rater's steady offset counts as disagreement, else ICC(3).
 
@@ -59,7 +59,7 @@ def two_way(
     return _correlations(anova, error, mixed_df if mixed_df > 0 else df, rater_variance)
 
 
-def _anova(tally: Tally, values: Floats) -> _Anova:
+def _anova(tally: GroupedCounts, values: Floats) -> _Anova:
     panel, r, whole = tally.panel, tally.size, tally.per_group
     cases = tally.cases.weight * (whole.weight[0] / whole.squared_weight[0])
     n, n_labels = cases.sum(), (cases * r).sum()
@@ -92,7 +92,7 @@ def _correlations(
     return reliability(1), reliability(anova.k)
 
 
-def _shifted(values: Floats, bags: Bags) -> Floats:
+def _shifted(values: Floats, bags: CountMatrix) -> Floats:
     """Measured from a value in use, so that constant scores have no variance at all."""
     return values[bags.label] - values[bags.label[:1]]
 

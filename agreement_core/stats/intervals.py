@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agreement_core.overlap import two_at_a_time
 from agreement_core.stats.arrays import Floats
 from agreement_core.stats.coefficients import Formula, Ratings, Statistic
 from agreement_core.stats.distances import Distance
 from agreement_core.stats.prior import DISPUTED_CASES, with_prior
-from agreement_core.stats.tally import Tally
+from agreement_core.stats.tally import GroupedCounts
+from agreement_core.support.threads import two_at_a_time
 
 TAIL = 0.025
 _CELLS_AT_ONCE = 30_000  # which keeps the arrays in the cache
@@ -45,7 +45,9 @@ class Numbers(NamedTuple):
 
 
 def evaluate(
-    tally: Tally, requests: Sequence[tuple[Formula, Distance]], disputed: float = DISPUTED_CASES
+    tally: GroupedCounts,
+    requests: Sequence[tuple[Formula, Distance]],
+    disputed: float = DISPUTED_CASES,
 ) -> list[Numbers]:
     """Each formula under its distance, for every group. `disputed` goes to the prior."""
     work = partial(_evaluate, requests=requests, disputed=disputed)
@@ -57,7 +59,7 @@ def evaluate(
 
 @np.errstate(divide="ignore", invalid="ignore")  # 0/0 is how a number is undefined
 def _evaluate(
-    tally: Tally, requests: Sequence[tuple[Formula, Distance]], disputed: float
+    tally: GroupedCounts, requests: Sequence[tuple[Formula, Distance]], disputed: float
 ) -> list[Numbers]:
     smoothed = with_prior(tally, disputed)
     views = {d: (Ratings(tally, d), Ratings(smoothed, d)) for _, d in requests}
@@ -71,7 +73,7 @@ def _evaluate(
 
 @np.errstate(divide="ignore", invalid="ignore")
 def compare(
-    tally: Tally, first: Formula, second: Formula, distance: Distance
+    tally: GroupedCounts, first: Formula, second: Formula, distance: Distance
 ) -> tuple[Floats, Floats, Numbers]:
     """Two coefficients of the same cases, and the first minus the second with a normal interval."""
     seen, likely = Ratings(tally, distance), Ratings(with_prior(tally), distance)

@@ -8,43 +8,43 @@ from functools import cached_property
 import numpy as np
 
 from agreement_core.stats.arrays import Floats, Ints, sums
-from agreement_core.stats.bags import Bags
+from agreement_core.stats.bags import CountMatrix
 from agreement_core.stats.distances import Distance
 from agreement_core.stats.estimate import Estimate
-from agreement_core.stats.tally import Tally
+from agreement_core.stats.tally import GroupedCounts
 
 
 @dataclass(frozen=True)
 class Margin:
     """Each case of cell `cell[i]` casts `votes[i]` for the label in slot `slot[i]`."""
 
-    tally: Tally
+    tally: GroupedCounts
     cell: Ints
     slot: Ints
     votes: Floats
 
     @classmethod
-    def by_label(cls, tally: Tally) -> Margin:
+    def by_label(cls, tally: GroupedCounts) -> Margin:
         """Each of the panel's labels has one vote."""
         return cls(tally, tally.panel.bag, tally.slots.of_panel, tally.panel.amount)
 
     @classmethod
-    def by_case(cls, tally: Tally) -> Margin:
+    def by_case(cls, tally: GroupedCounts) -> Margin:
         """Each case has one vote, which its panel shares."""
         panel = tally.panel
         return cls(tally, panel.bag, tally.slots.of_panel, panel.amount / tally.size[panel.bag])
 
     @classmethod
-    def of_own(cls, tally: Tally) -> Margin:
+    def of_own(cls, tally: GroupedCounts) -> Margin:
         """The lone rater has a vote against each member of the panel."""
         return cls(tally, np.arange(len(tally.group)), tally.slots.of_own, tally.size)
 
     @cached_property
-    def bags(self) -> Bags:
+    def bags(self) -> CountMatrix:
         """The votes of each group, with an entry for each slot."""
         tally, slots = self.tally, self.tally.slots
         votes = sums(self.slot, tally.cases.weight[self.cell] * self.votes, len(slots.label))
-        return Bags(tally.n_groups, slots.group, slots.label, votes)
+        return CountMatrix(tally.n_groups, slots.group, slots.label, votes)
 
     @cached_property
     def total(self) -> Estimate:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from agreement_core.stats.arrays import Floats, Ints, distinct, locate, matches, sums
-from agreement_core.stats.bags import Bags
+from agreement_core.stats.bags import CountMatrix
 from agreement_core.stats.coefficients import Ratings, Statistic
 from agreement_core.stats.distances import Nominal
-from agreement_core.stats.tally import Tally
+from agreement_core.stats.tally import GroupedCounts
 
 NO, YES = 0, 1
 YES_OR_NO = Nominal(2)
@@ -21,13 +21,13 @@ class Targets(NamedTuple):
     klass: Ints
 
 
-def classes_used(tally: Tally, members: Bags) -> Targets:
+def classes_used(tally: GroupedCounts, members: CountMatrix) -> Targets:
     """`members` has a bag for each label: the classes that it says yes to."""
     used = members.take(tally.slots.label)
     return Targets(*distinct(tally.slots.group[used.bag], used.label)[0])
 
 
-def one_vs_rest(tally: Tally, members: Bags, targets: Targets) -> Tally:
+def one_vs_rest(tally: GroupedCounts, members: CountMatrix, targets: Targets) -> GroupedCounts:
     """A group of yes and no labels for each target. The targets include every class used.
 
     Cases on which nobody chose the class are found by subtraction, so the work does not grow as
@@ -53,16 +53,16 @@ def one_vs_rest(tally: Tally, members: Bags, targets: Targets) -> Tally:
     nobody = np.zeros(np.count_nonzero(left), dtype=np.int64)
     yes, size = np.concatenate([yes, nobody]), np.concatenate([hit_size, rest_size[left]])
     votes = np.column_stack([size - yes, yes]).astype(np.float64)
-    return Tally(
+    return GroupedCounts(
         len(targets.group),
         np.concatenate([target, rest_target[left]]),
         hits.followed_by(rest.take(left)),
-        Bags.of_two(np.tile([NO, YES], (len(yes), 1)), votes),
+        CountMatrix.of_two(np.tile([NO, YES], (len(yes), 1)), votes),
         None if tally.own is None else np.concatenate([own, nobody]),
     )
 
 
-def _mentions(tally: Tally, members: Bags) -> tuple[Ints, Ints, Ints, Ints]:
+def _mentions(tally: GroupedCounts, members: CountMatrix) -> tuple[Ints, Ints, Ints, Ints]:
     """Each (cell, class) that anyone chose, with its votes from the panel and the lone rater."""
     by_panel = members.take(tally.panel.label)
     by_own = members.take(tally.group[:0] if tally.own is None else tally.own)
@@ -75,7 +75,7 @@ def _mentions(tally: Tally, members: Bags) -> tuple[Ints, Ints, Ints, Ints]:
     return cell, klass, yes, np.bincount(of_own, minlength=len(cell))
 
 
-def yes_votes(tally: Tally) -> Floats:
+def yes_votes(tally: GroupedCounts) -> Floats:
     """(cells,): how many of the panel said yes."""
     return tally.panel.sum(tally.panel.amount * tally.panel.label)
 
@@ -106,7 +106,7 @@ def f1(ratings: Ratings) -> Statistic:
     return Statistic(ratings.tally.total(2 * both) / ratings.tally.total(claimed + actual))
 
 
-def _retrieval(tally: Tally) -> tuple[Floats, Floats, Floats]:
+def _retrieval(tally: GroupedCounts) -> tuple[Floats, Floats, Floats]:
     """(cells,) each: pairs of labels with a yes from both, from the lone rater, from the panel."""
     assert tally.own is not None
     actual = yes_votes(tally)

@@ -6,8 +6,8 @@ Without them, a sample with no disagreement, or no agreement on a rare class, wo
 import numpy as np
 
 from agreement_core.stats.arrays import Floats, Ints, first_of_group, spans, sums
-from agreement_core.stats.bags import Bags
-from agreement_core.stats.tally import Cases, Tally
+from agreement_core.stats.bags import CountMatrix
+from agreement_core.stats.tally import Cases, GroupedCounts
 
 UNANIMOUS_CASES = 1.0
 DISPUTED_CASES = 0.5
@@ -17,7 +17,7 @@ DISPUTED_CASES_FOR_RETRIEVAL = 1.0
 _MOST_LABELS = 10_000  # past this, an evenly spaced selection will do
 
 
-def with_prior(tally: Tally, disputed: float = DISPUTED_CASES) -> Tally:
+def with_prior(tally: GroupedCounts, disputed: float = DISPUTED_CASES) -> GroupedCounts:
     """Add unanimous cases and cases with one dissenter, spread evenly over the labels used.
 
     The dissenter picks the next label, so that the prior grows with the labels, not their square.
@@ -29,13 +29,13 @@ def with_prior(tally: Tally, disputed: float = DISPUTED_CASES) -> Tally:
     whole = tally.per_group
     size = np.rint(tally.count(tally.size)[group] / whole.n[group])
 
-    def made_up(n: Floats | float, weight: Floats, dissenters: int, own: Ints) -> Tally:
+    def made_up(n: Floats | float, weight: Floats, dissenters: int, own: Ints) -> GroupedCounts:
         votes = np.column_stack([size - dissenters, np.full(len(size), dissenters)])
-        return Tally(
+        return GroupedCounts(
             tally.n_groups,
             group,
             Cases.each_weighing(n / n_labels, weight),
-            Bags.of_two(np.column_stack([label, following]), votes),
+            CountMatrix.of_two(np.column_stack([label, following]), votes),
             None if tally.own is None else own,
         )
 
@@ -49,7 +49,7 @@ def with_prior(tally: Tally, disputed: float = DISPUTED_CASES) -> Tally:
     return tally.followed_by(prior)
 
 
-def _labels_to_spread_over(tally: Tally) -> tuple[Ints, Ints, Floats]:
+def _labels_to_spread_over(tally: GroupedCounts) -> tuple[Ints, Ints, Floats]:
     """Two or more labels for each group, with the mean sample weight of the cases that use them."""
     slots, panel = tally.slots, tally.panel
     n_used = np.bincount(slots.group)[slots.group]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from agreement_core.stats.arrays import Floats, Ints, distinct, matches, spans, sums
-from agreement_core.stats.bags import Bags
+from agreement_core.stats.bags import CountMatrix
 from agreement_core.stats.distances import Distance
 
 _FEW_SETS = 128  # in a bag; visiting every pair of so few is quickest
@@ -13,7 +13,7 @@ _FEW_MEMBERS = 8  # in a set; more have too many subsets
 class Jaccard(Distance):
     """1 − shared members / members of either. Two empty sets agree."""
 
-    def __init__(self, sets: Bags) -> None:
+    def __init__(self, sets: CountMatrix) -> None:
         """Label i is the set of members in bag i."""
         super().__init__(sets.n_bags)
         self.sets = sets
@@ -32,7 +32,7 @@ class Jaccard(Distance):
         either = size_a + size_b - shared
         return np.where(either == 0, 1.0, shared / np.maximum(either, 1))
 
-    def to_bag(self, bags: Bags) -> Floats:
+    def to_bag(self, bags: CountMatrix) -> Floats:
         crowded = np.bincount(bags.bag)[bags.bag] > _FEW_SETS
         quick = crowded & (self.size[bags.label] <= _FEW_MEMBERS)
         if not quick.any():
@@ -43,7 +43,7 @@ class Jaccard(Distance):
         total[~quick] = self.pair_by_pair(rest, bags)
         return total
 
-    def _by_subsets(self, bags: Bags) -> Floats:
+    def _by_subsets(self, bags: CountMatrix) -> Floats:
         """`to_bag` in linear time, for sets with few members.
 
         Two sets that share s members share C(s, j) subsets of j. By Newton's forward differences

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agreement_core.stats.arrays import Flags, Floats, Ints, distinct, sorting, sums
-from agreement_core.stats.bags import Bags
+from agreement_core.stats.bags import CountMatrix
 from agreement_core.stats.estimate import Estimate
 
 
@@ -49,7 +49,7 @@ class Slots(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Tally:
+class GroupedCounts:
     """The cases of many groups. A cell is the cases of one group that were labelled alike.
 
     `panel` has a bag for each cell: the labels that its raters gave. Where one rater is set against
@@ -59,7 +59,7 @@ class Tally:
     n_groups: int
     group: Ints  # (cells,)
     cases: Cases
-    panel: Bags
+    panel: CountMatrix
     own: Ints | None = None  # (cells,)
 
     @cached_property
@@ -97,15 +97,15 @@ class Tally:
         influence = estimate.influence(np.ones(self.n_groups))
         return sums(self.group, self.cases.squared_weight * influence * influence, self.n_groups)
 
-    def where(self, keep: Flags) -> Tally:
+    def where(self, keep: Flags) -> GroupedCounts:
         return self if keep.all() else self._of_cells(np.flatnonzero(keep))
 
-    def _of_cells(self, cells: Ints) -> Tally:
+    def _of_cells(self, cells: Ints) -> GroupedCounts:
         own = None if self.own is None else self.own[cells]
         panel = self.panel.take(cells)
-        return Tally(self.n_groups, self.group[cells], self.cases.take(cells), panel, own)
+        return GroupedCounts(self.n_groups, self.group[cells], self.cases.take(cells), panel, own)
 
-    def parts(self, n_cells: int) -> Iterator[Tally]:
+    def parts(self, n_cells: int) -> Iterator[GroupedCounts]:
         """Tallies of consecutive groups, each with about that many cells or with one group."""
         order = sorting(self.group, self.n_groups)
         starts = np.append(0, np.cumsum(np.bincount(self.group, minlength=self.n_groups)))
@@ -114,16 +114,16 @@ class Tally:
             part = self._of_cells(order[starts[low] : starts[high]])
             yield replace(part, n_groups=high - low, group=part.group - low)
 
-    def only(self, group: int) -> Tally:
+    def only(self, group: int) -> GroupedCounts:
         """A tally of that one group."""
         if self.n_groups == 1:
             return self
         kept = self.where(self.group == group)
         return replace(kept, n_groups=1, group=np.zeros_like(kept.group))
 
-    def followed_by(self, other: Tally) -> Tally:
+    def followed_by(self, other: GroupedCounts) -> GroupedCounts:
         owns = [own for own in (self.own, other.own) if own is not None]
-        return Tally(
+        return GroupedCounts(
             self.n_groups,
             np.concatenate([self.group, other.group]),
             self.cases.followed_by(other.cases),

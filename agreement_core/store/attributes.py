@@ -4,7 +4,7 @@ import datetime as dt
 
 import polars as pl
 
-from agreement_core.pairing.slices import CASE_VERSION
+from agreement_core.engine.align.slices import CASE_VERSION
 from agreement_core.store.ledger import Ledger
 
 
@@ -24,13 +24,13 @@ def add_attributes(ledger: Ledger, names: list[str]) -> dict[str, str]:
     return columns
 
 
-def load_facts(
+def load_attributes(
     ledger: Ledger, cases: pl.DataFrame, names: list[str], cutoff: dt.date
 ) -> pl.DataFrame:
     """CASE_VERSION and the named attributes, for the `case_no`s in `cases`."""
     columns = attribute_columns(ledger)
     selected = ["case_no", "case_version", *(columns[name] for name in names)]
-    facts = ledger.frame(
+    case_attributes = ledger.frame(
         f"""SELECT {", ".join(selected)} FROM facts SEMI JOIN cases USING (case_no)
         WHERE case_no BETWEEN $low AND $high AND (day IS NULL OR day <= $cutoff)""",
         cases=cases.select("case_no"),
@@ -38,4 +38,4 @@ def load_facts(
         high=cases["case_no"].max(),
         cutoff=cutoff,
     )
-    return facts.rename(dict(zip(selected, [*CASE_VERSION, *names], strict=True)))
+    return case_attributes.rename(dict(zip(selected, [*CASE_VERSION, *names], strict=True)))

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from agreement_core.pairing.groups import Groups
+from agreement_core.engine.groups import Groups
 from agreement_core.stats.arrays import spans
 from agreement_core.store.ledger import Ledger
 

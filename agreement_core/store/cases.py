@@ -9,16 +9,16 @@ from typing import Any
 import polars as pl
 
 from agreement_core.config import Config
-from agreement_core.overlap import one_ahead
-from agreement_core.pairing.align import Aligned, align
-from agreement_core.pairing.count import COUNT_TABLES, Part, count
-from agreement_core.pairing.slices import Slicer, needed, slice_columns
-from agreement_core.progress import Progress
+from agreement_core.engine.align.slices import Slicer, needed, slice_columns
+from agreement_core.engine.align.units import Aligned, align
+from agreement_core.engine.count import COUNT_TABLES, Part, count
 from agreement_core.store import counts
-from agreement_core.store.attributes import attribute_columns, load_facts
+from agreement_core.store.attributes import attribute_columns, load_attributes
 from agreement_core.store.counts import CountWriter, Movement
 from agreement_core.store.ledger import Ledger, script
-from agreement_core.store.outline import Outline
+from agreement_core.store.outline import AlignmentState
+from agreement_core.support.progress import Progress
+from agreement_core.support.threads import one_ahead
 
 _ROWS_AT_ONCE = 500_000
 _IN_RANGE = "case_no BETWEEN $low AND $high"
@@ -56,15 +56,15 @@ def _on_scratch(ledger: Ledger) -> bool:
 
 def discard_alignment(ledger: Ledger) -> None:
     """Makes the next `realign` start from nothing."""
-    if outline := Outline.stored(ledger):
+    if outline := AlignmentState.stored(ledger):
         outline.model_copy(update={"settings": "discarded"}).save(ledger)
 
 
 def realign(
     ledger: Ledger, config: Config, cutoff: dt.date, run_id: int, progress: Progress
-) -> tuple[Outline, Movement]:
+) -> tuple[AlignmentState, Movement]:
     """Replaces the units and counts of the touched cases. They stay listed in `touched`."""
-    outline, earlier = Outline.survey(ledger, config, cutoff), Outline.stored(ledger)
+    outline, earlier = AlignmentState.survey(ledger, config, cutoff), AlignmentState.stored(ledger)
     movement = Movement(everything=earlier is None or not outline.continues(earlier))
     writer = CountWriter(ledger, movement)
     if earlier is None or movement.everything:
@@ -74,7 +74,10 @@ def realign(
         _touch_between(ledger, earlier.cutoff, cutoff)
         _retract(ledger, earlier, writer)
 
-    slicer, terms = Slicer(config, outline.types, list(attribute_columns(ledger))), ledger.terms
+    slicer, dictionary = (
+        Slicer(config, outline.types, list(attribute_columns(ledger))),
+        ledger.dictionary,
+    )
     attributes = needed(config, list(slicer.known), config.slices)
     touched = _IN_RANGE if movement.everything else _TOUCHED
 
@@ -84,11 +87,11 @@ def realign(
             f"SELECT * EXCLUDE (batch_id) FROM labels {rows}", cutoff=cutoff, **bounds
         )
         cases = labels["case_no"].unique().to_frame()
-        return labels, load_facts(ledger, cases, attributes, cutoff)
+        return labels, load_attributes(ledger, cases, attributes, cutoff)
 
     def work(loaded: tuple[pl.DataFrame, pl.DataFrame]) -> tuple[Aligned, list[Part]]:
-        aligned = align(loaded[0], outline.rubrics, terms)
-        aligned = Aligned(slicer.add_slices(aligned.units, loaded[1], terms), aligned.ratings)
+        aligned = align(loaded[0], outline.rubrics, dictionary)
+        aligned = Aligned(slicer.add_slices(aligned.units, loaded[1], dictionary), aligned.ratings)
         return aligned, list(count(aligned, outline.crowded))
 
     ranges = case_ranges(
@@ -103,7 +106,7 @@ def realign(
     ratings.flush()
     writer.merge()
     outline.save(ledger)
-    ledger.save_terms()
+    ledger.save_dictionary()
     return outline, movement
 
 
@@ -117,7 +120,7 @@ def _touch_between(ledger: Ledger, one: dt.date, other: dt.date) -> None:
         )
 
 
-def _retract(ledger: Ledger, earlier: Outline, writer: CountWriter) -> None:
+def _retract(ledger: Ledger, earlier: AlignmentState, writer: CountWriter) -> None:
     for bounds in case_ranges(ledger, f"units WHERE {_TOUCHED}", "n_labels + 1", **_span(ledger)):
         stored = []
         for table in ("units", "ratings"):

@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from agreement_core.readers.records import ROW_NUMBER, Records
+from agreement_core.model.records import ROW_NUMBER, Records
 from agreement_core.store.ledger import Ledger
 
 Mask = NDArray[np.bool_]

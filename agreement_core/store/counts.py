@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from agreement_core.pairing.codes import Comparison
-from agreement_core.pairing.count import COUNT_TABLES, SCOPE, Part
-from agreement_core.pairing.decode import no_counts
-from agreement_core.pairing.scopes import Scope
-from agreement_core.scoring.among_raters import FEWEST_SHARED_CASES
+from agreement_core.engine.align.scopes import Scope
+from agreement_core.engine.count import COUNT_TABLES, SCOPE, Part
+from agreement_core.engine.decode import no_counts
+from agreement_core.engine.score.among_raters import FEWEST_SHARED_CASES
+from agreement_core.model.codes import Comparison
 from agreement_core.store.ledger import Ledger
 
 

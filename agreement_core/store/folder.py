@@ -11,13 +11,12 @@ from pathlib import Path
 import duckdb
 import filelock
 
-from agreement_core.durable import replacing
 from agreement_core.errors import StoreError
-from agreement_core.results import RESULTS
-from agreement_core.sql import identifier, literal
 from agreement_core.store.ledger import Ledger
+from agreement_core.support.atomic import replacing
+from agreement_core.support.paths import LEDGER, RESULTS
+from agreement_core.support.sql import identifier, literal
 
-LEDGER = "ledger.duckdb"
 PATIENCE_SECONDS = 10
 
 _DISK_FAILURES = (

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from agreement_core.mapping.mapped import FACT_KEYS, Mapped
-from agreement_core.pairing.encode import encode_labels
-from agreement_core.pairing.groups import Groups
-from agreement_core.pairing.terms import VERSION
+from agreement_core.engine.dictionary import VERSION, encode_labels
+from agreement_core.engine.groups import Groups
+from agreement_core.model.labels import ATTRIBUTE_KEYS, Mapped
 from agreement_core.store.attributes import add_attributes
 from agreement_core.store.case_numbers import CaseNumbers
 from agreement_core.store.ledger import Ledger, script
@@ -37,14 +36,14 @@ class LabelWriter:
         self._rows = 0
         self._columns: dict[str, str] = {}
         self._numbers = CaseNumbers(ledger)
-        self._labels, self._facts = ledger.appender("labels"), ledger.appender("facts")
+        self._labels, self._case_attributes = ledger.appender("labels"), ledger.appender("facts")
         self._touched = ledger.appender("touched")
         self._written: set[int] = set()  # batches that `label_spans` lacks
 
     def add(self, origin: Origin, rows: Mapped) -> None:
         self._pending.append((origin, rows))
         self._written.add(origin.batch_id)
-        self._rows += max(rows.labels.height, rows.facts.height)
+        self._rows += max(rows.labels.height, rows.case_attributes.height)
         if self._rows >= _ROWS_AT_ONCE:
             self._encode()
 
@@ -61,7 +60,7 @@ class LabelWriter:
     def flush(self) -> None:
         """Lets queries see all that was added."""
         self._encode()
-        for rows in (self._numbers, self._labels, self._facts, self._touched):
+        for rows in (self._numbers, self._labels, self._case_attributes, self._touched):
             rows.flush()
 
     def summarise(self) -> None:
@@ -84,37 +83,45 @@ class LabelWriter:
         if not pending:
             return
         labels = [rows.labels for _, rows in pending]
-        facts = [self._stored_names(rows.facts) for _, rows in pending]
+        case_attributes = [self._stored_names(rows.case_attributes) for _, rows in pending]
         origins = pl.DataFrame([origin for origin, _ in pending]).cast(pl.Int32)
         origins = origins.with_columns(
             day=pl.Series([self.run_days[origin.first_run] for origin, _ in pending]),
             has_labels=pl.Series([rows.height > 0 for rows in labels]),
         )
-        all_labels, all_facts = self._numbered(_stacked(labels), _stacked(facts))
-        terms = self.ledger.terms
+        all_labels, all_attributes = self._numbered(_stacked(labels), _stacked(case_attributes))
+        dictionary = self.ledger.dictionary
         for rows in _with_origins(all_labels, origins):
-            self._labels.add(encode_labels(rows.drop("has_labels"), terms))
-        for rows in _with_origins(_distinct(all_facts), origins):
-            version, day = terms.encode(VERSION, rows["case_version"]), pl.when("has_labels")
-            self._facts.add(rows.select("batch_id", "case_no", version, day.then("day"), "^a_.*$"))
+            self._labels.add(encode_labels(rows.drop("has_labels"), dictionary))
+        for rows in _with_origins(_distinct(all_attributes), origins):
+            version, day = dictionary.encode(VERSION, rows["case_version"]), pl.when("has_labels")
+            self._case_attributes.add(
+                rows.select("batch_id", "case_no", version, day.then("day"), "^a_.*$")
+            )
 
-    def _numbered(self, labels: pl.DataFrame, facts: pl.DataFrame) -> list[pl.DataFrame]:
+    def _numbered(self, labels: pl.DataFrame, case_attributes: pl.DataFrame) -> list[pl.DataFrame]:
         """Both with `case_no` in place of `case_id`. Their cases are marked as touched."""
-        is_shared = labels["case_id"].equals(facts["case_id"])
-        ids = facts["case_id"] if is_shared else pl.concat([facts["case_id"], labels["case_id"]])
+        is_shared = labels["case_id"].equals(case_attributes["case_id"])
+        ids = (
+            case_attributes["case_id"]
+            if is_shared
+            else pl.concat([case_attributes["case_id"], labels["case_id"]])
+        )
         cases = Groups.of_texts(ids)
         numbers = self._numbers.of(ids[cases.members()])
         self._touched.add(numbers.to_frame())
         return [
             labels.drop("case_id").with_columns(numbers[cases.index[len(ids) - labels.height :]]),
-            facts.drop("case_id").with_columns(numbers[cases.index[: facts.height]]),
+            case_attributes.drop("case_id").with_columns(
+                numbers[cases.index[: case_attributes.height]]
+            ),
         ]
 
-    def _stored_names(self, facts: pl.DataFrame) -> pl.DataFrame:
-        names = facts.columns[len(FACT_KEYS) :]
+    def _stored_names(self, case_attributes: pl.DataFrame) -> pl.DataFrame:
+        names = case_attributes.columns[len(ATTRIBUTE_KEYS) :]
         if not self._columns.keys() >= set(names):
             self._columns = add_attributes(self.ledger, names)
-        return facts.rename({name: self._columns[name] for name in names})
+        return case_attributes.rename({name: self._columns[name] for name in names})
 
 
 def _stacked(parts: list[pl.DataFrame]) -> pl.DataFrame:
@@ -123,14 +130,19 @@ def _stacked(parts: list[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(parts, how="diagonal", rechunk=True).with_columns(part=part)
 
 
-def _distinct(facts: pl.DataFrame) -> pl.DataFrame:
+def _distinct(case_attributes: pl.DataFrame) -> pl.DataFrame:
     """Rows that repeat their case's attributes become one, at the earliest of their times."""
-    is_timed = facts["labelled_at"].is_not_null().cast(pl.UInt8)
-    keys = [facts["case_no"], facts["part"], facts["case_version"], is_timed]
-    cases, values = Groups.by(keys), facts.drop("case_no", "labelled_at").hash_rows()
+    is_timed = case_attributes["labelled_at"].is_not_null().cast(pl.UInt8)
+    keys = [
+        case_attributes["case_no"],
+        case_attributes["part"],
+        case_attributes["case_version"],
+        is_timed,
+    ]
+    cases, values = Groups.by(keys), case_attributes.drop("case_no", "labelled_at").hash_rows()
     if not values.equals(values[cases.members()][cases.index]):
         cases = Groups.by([*keys, values])
-    return facts[cases.members()].with_columns(cases.min(facts["labelled_at"]))
+    return case_attributes[cases.members()].with_columns(cases.min(case_attributes["labelled_at"]))
 
 
 def _with_origins(stacked: pl.DataFrame, origins: pl.DataFrame) -> Iterator[pl.DataFrame]:

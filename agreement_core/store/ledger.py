@@ -13,12 +13,12 @@ from typing import Any, cast
 import duckdb
 import polars as pl
 
+from agreement_core.engine.dictionary import Dictionary
 from agreement_core.errors import StoreError
-from agreement_core.overlap import meanwhile
-from agreement_core.pairing.terms import Terms
 from agreement_core.store.appender import Appender
 from agreement_core.store.records import NoRecords, RecordFiles
-from agreement_core.versions import FORMAT_VERSION, refuse_newer
+from agreement_core.support.threads import meanwhile
+from agreement_core.support.versions import FORMAT_VERSION, refuse_newer
 
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -75,8 +75,8 @@ class Ledger:
         self.set_meta("generation", uuid.uuid4().hex)
 
     @cached_property
-    def terms(self) -> Terms:
-        return Terms(self.rows("SELECT kind, key, spelling FROM terms ORDER BY term"))
+    def dictionary(self) -> Dictionary:
+        return Dictionary(self.rows("SELECT kind, key, spelling FROM terms ORDER BY term"))
 
     @contextmanager
     def transaction(self, *, keep: bool = True) -> Iterator[None]:
@@ -84,7 +84,7 @@ class Ledger:
         self.db.begin()
         try:
             yield
-            self.save_terms()
+            self.save_dictionary()
         except BaseException:
             keep = False
             raise
@@ -92,7 +92,7 @@ class Ledger:
             if keep:
                 self.db.commit()
             else:
-                self.__dict__.pop("terms", None)
+                self.__dict__.pop("dictionary", None)
                 self.db.rollback()
 
     @contextmanager
@@ -101,15 +101,15 @@ class Ledger:
         with self.db.cursor() as cursor, meanwhile(lambda: cursor.execute("CHECKPOINT")):
             yield
 
-    def save_terms(self) -> None:
+    def save_dictionary(self) -> None:
         """Lets SQL join to the terms that were added in this transaction."""
-        terms = self.__dict__.get("terms")
-        if terms and terms.unsaved:
-            rows = [(number, *terms.rows[number]) for number in sorted(terms.unsaved)]
+        dictionary = self.__dict__.get("dictionary")
+        if dictionary and dictionary.unsaved:
+            rows = [(number, *dictionary.rows[number]) for number in sorted(dictionary.unsaved)]
             unsaved = pl.DataFrame(rows, ["term", "kind", "key", "spelling"], orient="row")
             self.execute("DELETE FROM terms WHERE term IN (SELECT term FROM new)", new=unsaved)
             self.insert("terms", unsaved)
-            terms.unsaved.clear()
+            dictionary.unsaved.clear()
 
     def execute(self, sql: str, **inputs: Any) -> None:
         with self._bound(inputs) as parameters:

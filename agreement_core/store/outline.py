@@ -7,10 +7,10 @@ import polars as pl
 from pydantic import BaseModel
 
 from agreement_core.config import Config
-from agreement_core.pairing.codes import State
-from agreement_core.pairing.count import SCOPE
-from agreement_core.pairing.derive import mentioned, type_probe
-from agreement_core.pairing.scopes import Scope, survey_scopes
+from agreement_core.engine.align.derive import mentioned, type_probe
+from agreement_core.engine.align.scopes import Scope, survey_scopes
+from agreement_core.engine.count import SCOPE
+from agreement_core.model.codes import LabelState
 from agreement_core.store.attributes import attribute_columns
 from agreement_core.store.ledger import Ledger
 
@@ -22,7 +22,7 @@ _DIGEST = """
 """
 
 
-class Outline(BaseModel):
+class AlignmentState(BaseModel):
     cutoff: dt.date  # labels after this day do not count
     settings: str  # a digest of `slices` and `derive`
     rubrics: list[Scope]  # oldest first
@@ -33,8 +33,8 @@ class Outline(BaseModel):
     @classmethod
     def survey(cls, ledger: Ledger, config: Config, cutoff: dt.date) -> Self:
         digest = ledger.frame(_DIGEST, cutoff=cutoff)
-        rubrics, crowded = survey_scopes(digest, ledger.terms)
-        newest = digest.filter(state=State.LABEL).group_by(SCOPE).agg(pl.max("day"))
+        rubrics, crowded = survey_scopes(digest, ledger.dictionary)
+        newest = digest.filter(state=LabelState.LABEL).group_by(SCOPE).agg(pl.max("day"))
         last_days = {(question, rubric): day for question, rubric, day in newest.rows()}
         return cls(
             cutoff=cutoff,
@@ -58,7 +58,7 @@ class Outline(BaseModel):
         """Whether the cases that were aligned under `earlier` would come out the same now."""
         shared = set(self.rubrics) & set(earlier.rubrics)
 
-        def order(outline: Outline) -> list[Scope]:
+        def order(outline: AlignmentState) -> list[Scope]:
             return [scope for scope in outline.rubrics if scope in shared]
 
         return (

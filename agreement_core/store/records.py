@@ -11,8 +11,8 @@ from pathlib import Path
 
 import polars as pl
 
-from agreement_core.durable import flush
 from agreement_core.errors import StoreError
+from agreement_core.support.atomic import flush
 
 
 class RecordFiles:

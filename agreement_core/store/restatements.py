@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping
 
 import polars as pl
 
-from agreement_core.pairing.encode import encode_labels
+from agreement_core.engine.dictionary import encode_labels
 from agreement_core.store.ledger import Ledger
 
 _KEYS = [
@@ -43,7 +43,7 @@ def find_restatements(ledger: Ledger, batch_id: int, run_id: int, lost: pl.DataF
         LEFT JOIN restatements AS earlier
             ON earlier.batch_id = old.former_batch AND {_alike("old", "earlier")}
         GROUP BY ALL""",
-        lost=encode_labels(lost, ledger.terms),
+        lost=encode_labels(lost, ledger.dictionary),
         batch_id=batch_id,
         run_id=run_id,
     )

@@ -9,7 +9,7 @@ import pytest
 
 from agreement_core.config.loading import load_project
 from agreement_core.errors import LocationError, RefusedFileError
-from agreement_core.intake.locations import fetch, find, label_studio, label_studio_api
+from agreement_core.ingest.locations import fetch, find, label_studio, label_studio_api
 from tests.production.support import agreement, holds, web_server
 
 RECORDED = json.loads(Path(__file__).with_name("label_studio_answers.json").read_text())

@@ -8,8 +8,8 @@ import httpx
 import polars as pl
 import pytest
 
-from agreement_core.bucket import s3
 from agreement_core.errors import LocationError
+from agreement_core.support.s3 import s3
 from tests.production.support import LABELS, Process, free_port, holds, python_module, web_server
 
 pytestmark = pytest.mark.production

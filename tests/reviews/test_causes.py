@@ -7,10 +7,10 @@ import pytest
 from agreement_core.config.loading import load_project
 from agreement_core.pipeline import steps
 from agreement_core.pipeline.run import Request, Run
-from agreement_core.progress import Progress
 from agreement_core.reviews.watch import Watch
 from agreement_core.reviews.window import Window
 from agreement_core.store.ledger import Ledger
+from agreement_core.support.progress import Progress
 from tests.reviews.made_up import CLASSES, EVERYWHERE, IN_JAPANESE, SLICES, labelled, with_a_drop
 
 BEFORE, AFTER = range(10), range(10, 14)

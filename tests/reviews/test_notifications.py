@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 from apprise import NotifyBase
 
-from agreement_core.notify import send
+from agreement_core.support.notify import send
 from tests.production.support import holds, web_server
 from tests.reviews.made_up import SLICES, date, night, reviews, with_a_drop
 

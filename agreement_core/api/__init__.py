@@ -1,0 +1,1 @@
+"""The Python interface: `measure` for a frame in memory, and `open_results` for a store."""

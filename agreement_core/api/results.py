@@ -1,0 +1,32 @@
+"""`open_results`: a store's published tables and its gate."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agreement_core.store.results import ResultsFile
+from agreement_core.support.paths import DEFAULT_STORE, RESULTS
+
+if TYPE_CHECKING:
+    from agreement_core.gate import Gate, Names
+
+
+class Results(ResultsFile):
+    """The results as they were when opened. Each table and view is an attribute, as a frame."""
+
+    def gate(
+        self, question: "Names" = None, slice: "Names" = None, max_age: int | None = None
+    ) -> "Gate":
+        """True if a job may use these labels; else see its `reasons`.
+
+        `slice` is NAME=VALUE, and `max_age` is in days. Of several questions or slices, each must
+        pass.
+        """
+        from agreement_core.gate import gate  # a plain query need not load the config's models
+
+        return gate(self, question, slice, max_age)
+
+
+def open_results(store: str | Path = DEFAULT_STORE) -> Results:
+    """Opens what the store has published, read-only. It never blocks a run, nor a run it."""
+    path = Path(store).expanduser()
+    return Results(path.parent if path.name == RESULTS else path)  # a run prints the file's path

@@ -1,0 +1,212 @@
+"""Each rater's first-pass and current label on each unit, by role."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from agreement_core.engine.dictionary import CONFLICT, REFERENCE, TERM
+from agreement_core.engine.groups import Groups
+from agreement_core.model.codes import LabelState, Role
+
+# Where each row of a rater ends up. With `n_conflict` and the rest they add up to the rows read.
+TALLIES = [
+    "n_labels",
+    "n_missing",
+    "n_abstained",
+    "n_duplicate",
+    "n_conflict",
+    "n_revised",
+    "n_outranked",
+]
+
+
+@dataclass(frozen=True)
+class Settled:
+    """The output of `settle` for each role."""
+
+    independent: pl.DataFrame
+    current: pl.DataFrame  # only for the units on which a label was revised or discussed
+    tiebreak: pl.DataFrame
+    model: pl.DataFrame
+    reference: pl.DataFrame
+    own_reference: pl.DataFrame  # unit and rater, where a tool made a label the reference
+
+
+def settle_roles(rows: pl.DataFrame) -> Settled:
+    """`rows` are sorted by unit and rater."""
+    rated = rows.filter(pl.col("state") != LabelState.UNLABELLED)
+    present = set(rated["role"].unique())
+
+    def of(*roles: int) -> pl.DataFrame:
+        if present <= set(roles):
+            return rated
+        return rated.filter(pl.col("role").is_in(roles)) if present & set(roles) else rated.clear()
+
+    independent = settle(of(Role.INDEPENDENT))
+
+    def settled(part: pl.DataFrame) -> pl.DataFrame:
+        return independent.clear() if part.is_empty() else settle(part)
+
+    revised = (pl.col("n_given") > pl.col("first_ties")) | (pl.col("first") != pl.col("last"))
+    discussed = of(Role.DISCUSSED).filter(pl.col("state") == LabelState.LABEL)
+    changed = pl.concat([independent.filter(revised)["unit"], discussed["unit"]]).implode()
+    references = of(Role.REFERENCE, Role.GROUND_TRUTH).with_columns(rater=pl.lit(REFERENCE, TERM))
+    return Settled(
+        independent=independent,
+        current=settled(of(Role.INDEPENDENT, Role.DISCUSSED).filter(pl.col("unit").is_in(changed))),
+        tiebreak=settled(of(Role.TIEBREAK)),
+        model=settled(of(Role.MODEL)),
+        reference=settled(references),
+        own_reference=of(Role.GROUND_TRUTH).select(RATING).unique(),
+    )
+
+
+def tallies(settled: pl.DataFrame, end: str, units: Groups) -> list[pl.Series]:
+    """Each unit's TALLIES, when the `first` or the `last` label is the one that counts."""
+    ties, state = settled[f"{end}_ties"], settled["state"]
+    counts = {
+        "n_labels": ties == 1,
+        "n_missing": state == LabelState.MISSING,
+        "n_abstained": state == LabelState.ABSTAINED,
+        "n_duplicate": settled["n_duplicate"],
+        "n_conflict": ties * (ties > 1),
+        "n_revised": settled["n_given"] - ties,
+        "n_outranked": settled["n_outranked"],
+    }
+    return [units.sum(counts[name]).cast(pl.Int32).alias(name) for name in TALLIES]
+
+
+def rating_rows(settled: Settled) -> pl.DataFrame:
+    """`unit, rater, role, first, last, is_reference`, for every rater who gave a label.
+
+    `is_reference` marks a label that the tool also made the reference: it is not scored against it.
+    """
+    people = settled.independent.select(*RATING, "first", "last")
+    if not settled.current.is_empty():
+        current = settled.current.select(*RATING, current="last")
+        people = people.join(current, on=RATING, how="full", coalesce=True).select(
+            *RATING, "first", last=pl.coalesce("current", "last")
+        )
+    parts = {
+        Role.INDEPENDENT: people,
+        Role.TIEBREAK: settled.tiebreak,
+        Role.MODEL: settled.model,
+        Role.REFERENCE: settled.reference,
+    }
+    ratings = pl.concat(
+        part.select(*RATING, "first", "last", role=pl.lit(role, pl.UInt8))
+        for role, part in parts.items()
+    ).filter(pl.col("last").is_not_null())
+    own = settled.own_reference.with_columns(is_reference=True)
+    if own.is_empty():
+        return ratings.with_columns(is_reference=False)
+    return ratings.join(own, on=RATING, how="left").with_columns(
+        pl.col("is_reference").fill_null(False)
+    )
+
+
+RATING = ["unit", "rater"]
+_COUNT = pl.Int32
+
+
+def settle(rows: pl.DataFrame) -> pl.DataFrame:
+    """One row for each unit and rater, from rows that are sorted by those two.
+
+    `first` and `last` are labels, CONFLICT, or null where the rater gave none; `state` then says
+    whether they abstained. `first_ties` and `last_ties` count the labels at those two ends,
+    `n_given` every change of label, and `n_duplicate` and `n_outranked` all the other rows.
+    """
+    continues = pl.all_horizontal(pl.col(key) == pl.col(key).shift() for key in RATING)
+    repeated = rows.select((continues | continues.shift(-1)).fill_null(False)).to_series()
+    if not repeated.any():
+        return _lone(rows)
+    return pl.concat([_lone(rows.filter(~repeated)), _repeated(rows.filter(repeated))]).sort(RATING)
+
+
+def _lone(rows: pl.DataFrame) -> pl.DataFrame:
+    """Nearly every rater has one row on a case, and that needs no ordering."""
+    given = (pl.col("state") == LabelState.LABEL).cast(_COUNT)
+    return rows.select(
+        *RATING,
+        "state",
+        "day",
+        first="label",
+        last="label",
+        first_ties=given,
+        last_ties=given,
+        n_given=given,
+        n_duplicate=(pl.col("copies") - 1).cast(_COUNT),
+        n_outranked=pl.lit(0, _COUNT),
+    )
+
+
+def _repeated(rows: pl.DataFrame) -> pl.DataFrame:
+    is_label = pl.col("state") == LabelState.LABEL
+    totals = rows.group_by(RATING).agg(
+        pl.col("state").min(),
+        any_day=pl.col("day").min(),
+        n_rows=pl.col("copies").sum(),
+        n_blank=pl.col("state").filter(~is_label).n_unique(),
+    )
+    ends = _ends(_moments(rows.filter(is_label)))
+    given = pl.col("n_given").fill_null(0)
+    return totals.join(ends, on=RATING, how="left").select(
+        *RATING,
+        "state",
+        pl.coalesce("day", "any_day"),
+        "first",
+        "last",
+        pl.col("first_ties", "last_ties", "n_given").fill_null(0).cast(_COUNT),
+        n_duplicate=(pl.col("n_rows") - given - pl.col("n_blank")).cast(_COUNT),
+        n_outranked=(pl.col("n_blank") - (given == 0)).cast(_COUNT),
+    )
+
+
+def _moments(labels: pl.DataFrame) -> pl.DataFrame:
+    """Numbers each rater's labels on a case 1, 2, … in order. Unordered labels share a number."""
+    redelivered = labels.filter(pl.col("last_run") > pl.col("first_run"))
+    sightings = pl.concat(
+        [labels.with_columns(run="first_run"), redelivered.with_columns(run="last_run")]
+    )
+    # Times order labels where all have one: all of the rater's, or else all that a run brought.
+    # A discussion follows the first pass that it is about.
+    all_timed = pl.col("labelled_at").is_not_null().all()
+    order = {
+        "time": pl.when(all_timed.over(RATING)).then("labelled_at"),
+        "discussed": pl.col("role") == Role.DISCUSSED,
+        "run": pl.col("run"),
+        "time_in_run": pl.when(all_timed.over(*RATING, "run")).then("labelled_at"),
+    }
+    return (
+        sightings.with_columns(**order)
+        .sort(*RATING, *order)
+        .with_columns(moment=pl.struct(*RATING, *order).rle_id().cast(pl.Int64))
+        .group_by(*RATING, "moment", "label")
+        .agg(pl.col("day").min(), written=pl.col("first_run").max())
+        .sort("moment")
+    )
+
+
+def _ends(moments: pl.DataFrame) -> pl.DataFrame:
+    moment, same_label = pl.col("moment"), [*RATING, "label"]
+    # A delivery that repeats old rows beside a new one means the new one; failing that, one that
+    # repeats an old label beside a new one does.
+    novelty = pl.struct("written", moment.min().over(same_label)).rank("dense")
+    marked = moments.with_columns(
+        is_new=(moment - moment.shift().over(same_label) != 1).fill_null(True),
+        is_first=moment == moment.min().over(RATING),
+        novelty=pl.when(moment == moment.max().over(RATING)).then(novelty),
+    ).with_columns(is_last=pl.col("novelty") == pl.col("novelty").max().over(RATING))
+
+    def label_at(end: str) -> pl.Expr:
+        label = pl.col("label").filter(end).first()
+        return pl.when(pl.col(end).sum() == 1).then(label).otherwise(CONFLICT).cast(TERM)
+
+    return marked.group_by(RATING).agg(
+        pl.col("day").filter("is_first").min(),
+        first=label_at("is_first"),
+        last=label_at("is_last"),
+        first_ties=pl.col("is_first").sum(),
+        last_ties=pl.col("is_last").sum(),
+        n_given=pl.col("is_new").sum(),
+    )

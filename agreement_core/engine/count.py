@@ -1,0 +1,194 @@
+"""Turns aligned cases into counts. Counts add, so a night only counts the cases it touched.
+
+The comparison `current` is counted as its difference from `independent`: that is zero for every
+case on which no label was revised or discussed.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from agreement_core import limits
+from agreement_core.engine.align.ratings import TALLIES
+from agreement_core.engine.align.units import Aligned
+from agreement_core.engine.dictionary import CONFLICT, EVERYTHING, REFERENCE, TERM
+from agreement_core.engine.groups import Groups, Indices, sorted_by
+from agreement_core.model.codes import Comparison, Role
+
+SCOPE = ["question", "rubric_version"]
+COVERAGE = ("n_cases", "n_compared", *TALLIES, "n_version_mismatch", "n_changed")
+_PAIRS_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True)
+class CountTable:
+    keys: list[str]
+    sums: tuple[str, ...] = ("n",)
+    daily: bool = False  # also kept by the day of the case, for the trend and for reviews
+
+
+COUNT_TABLES = {
+    "coverage": CountTable([*SCOPE, "comparison", "slice"], COVERAGE),
+    "cases": CountTable([*SCOPE, "comparison", "slice", "pattern", "weight"], daily=True),
+    "pairs": CountTable(
+        [*SCOPE, "comparison", "slice", "rater_a", "rater_b", "label_a", "label_b", "weight"],
+        daily=True,
+    ),
+    "by_rater": CountTable(
+        [*SCOPE, "comparison", "rater", "label", "pattern", "weight"], daily=True
+    ),
+    "judged": CountTable([*SCOPE, "slice", "model", "label", "pattern", "weight"]),
+    "judged_by_rater": CountTable([*SCOPE, "model", "label", "rater", "rater_label", "pattern"]),
+    "usage": CountTable([*SCOPE, "role", "rater", "label"]),
+}
+
+Part = tuple[str, pl.DataFrame]
+
+
+def count(aligned: Aligned, crowded: set[tuple[int, int]]) -> Iterator[Part]:
+    """Yields names from COUNT_TABLES with rows to add to them. `day` is null in some.
+
+    `crowded` holds the questions and rubrics with too many raters to count each pair by slice.
+    """
+    units = aligned.units.sort("unit")
+    scopes = Groups.by([units[key] for key in SCOPE])
+    places = np.searchsorted(units["unit"].to_numpy(), aligned.ratings["unit"].to_numpy())
+    ratings = aligned.ratings.with_columns(unit=places)
+    for number, scope in enumerate(units[SCOPE][scopes.members()].rows()):
+        own = scopes.index == number
+        rated = ratings.filter(own[places])
+        rated = rated.with_columns(unit=(np.cumsum(own) - 1)[rated["unit"].to_numpy()])
+        keys = [pl.lit(term, TERM).alias(key) for key, term in zip(SCOPE, scope, strict=True)]
+        for name, rows in _Counter(units.filter(own), rated, scope in crowded).everything():
+            yield name, rows.with_columns(keys)
+
+
+class _Counter:
+    """Counts the units of one question and rubric. A rating's `unit` is an index into them."""
+
+    def __init__(self, units: pl.DataFrame, ratings: pl.DataFrame, crowded: bool) -> None:
+        self.units, self.ratings, self.crowded = units, ratings, crowded
+        self.slices = [name for name in units.columns if name.startswith("slice_")]
+
+    def everything(self) -> Iterator[Part]:
+        units = self.units
+        yield from self._compare(units, None, "first", Comparison.INDEPENDENT, 1)
+        if (changed := units["current_n_labels"].is_not_null()).any():
+            current = units.with_columns(**{n: f"current_{n}" for n in ["pattern", *TALLIES]})
+            yield from self._compare(units, changed, "first", Comparison.CURRENT, -1)
+            yield from self._compare(current, changed, "last", Comparison.CURRENT, 1)
+        yield "usage", self._usage()
+        roles = set(self.ratings["role"].unique())
+        if Role.REFERENCE in roles:
+            yield from self._references()
+        if Role.MODEL in roles:
+            yield from self._models()
+
+    def _compare(
+        self, units: pl.DataFrame, only: pl.Series | None, end: str, code: Comparison, sign: int
+    ) -> Iterator[Part]:
+        labels, cases = self._labels(Role.INDEPENDENT, end), units
+        if only is not None:
+            labels, cases = labels.filter(only[labels["unit"]]), units.filter(only)
+        context = ["day", "pattern", "weight"]
+        parts = [
+            ("coverage", self._coverage(cases, is_change=end == "last")),
+            ("cases", _tally(cases, context, self.slices).drop_nulls("pattern")),
+            ("by_rater", _tally(_beside(labels, units[context]), [*context, "rater", "label"])),
+            *(("pairs", pairs) for pairs in self._pairs(labels, units)),
+        ]
+        for name, rows in parts:
+            signed = pl.col(COUNT_TABLES[name].sums) * sign
+            yield name, rows.with_columns(signed, comparison=pl.lit(code.value, pl.UInt8))
+
+    def _labels(self, role: int, end: str) -> pl.DataFrame:
+        ratings = self.ratings
+        given = ratings["unit", "rater", "is_reference", end].rename({end: "label"})
+        return given.filter((ratings["role"] == role) & (ratings[end] > CONFLICT))
+
+    def _coverage(self, units: pl.DataFrame, is_change: bool) -> pl.DataFrame:
+        rows = units.with_columns(
+            n_cases=1,
+            n_compared=pl.col("n_labels") >= 2,
+            n_version_mismatch="version_mismatch",
+            n_changed=is_change,
+        )
+        return _tally(rows, [], self.slices, COVERAGE)
+
+    def _pairs(self, labels: pl.DataFrame, units: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        """Each pair has the lower term number first; decoding puts it in the order of names."""
+        labels = labels.filter(units["n_labels"][labels["unit"]] <= limits.MAX_PAIRED_RATERS)
+        labels = sorted_by(labels, "unit", "rater")
+        one = labels.select("unit", rater_a="rater", label_a="label")
+        other = labels.select(rater_b="rater", label_b="label")
+        for left, right in _pairs_within(labels["unit"].to_numpy()):
+            yield self._tally_pairs(one[left].hstack(other[right]), by_slice=not self.crowded)
+
+    def _tally_pairs(self, pairs: pl.DataFrame, by_slice: bool) -> pl.DataFrame:
+        context, slices = (["weight", "day"], self.slices) if by_slice else (["weight"], [])
+        rows = _beside(pairs, self.units[[*context, *slices]])
+        return _tally(rows, [*context, "rater_a", "rater_b", "label_a", "label_b"], slices)
+
+    def _references(self) -> Iterator[Part]:
+        references = self._labels(Role.REFERENCE, "last").select("unit", label_b="label")
+        for role in (Role.INDEPENDENT, Role.MODEL):
+            scored = self._labels(role, "first").filter(~pl.col("is_reference"))
+            pairs = scored.join(references, on="unit").with_columns(
+                rater_a="rater", label_a="label", rater_b=pl.lit(REFERENCE, TERM)
+            )
+            rows = self._tally_pairs(pairs, by_slice=role == Role.MODEL or not self.crowded)
+            code = pl.lit(Comparison.REFERENCE.value, pl.UInt8)
+            yield "pairs", rows.with_columns(comparison=code)
+
+    def _models(self) -> Iterator[Part]:
+        models = self._labels(Role.MODEL, "first").rename({"rater": "model"})
+        judged = _beside(models, self.units[["pattern", "weight", *self.slices]])
+        judged = judged.drop_nulls("pattern")
+        yield "judged", _tally(judged, ["model", "label", "pattern", "weight"], self.slices)
+        people = self._labels(Role.INDEPENDENT, "first").rename({"label": "rater_label"})
+        keys = ["model", "label", "rater", "rater_label", "pattern"]
+        yield "judged_by_rater", _tally(judged.join(people, on="unit"), keys)
+
+    def _usage(self) -> pl.DataFrame:
+        """Who gave which labels, CONFLICT among them. One that ends a revision is `discussed`."""
+        given = _tally(self.ratings, ["role", "rater", "first", "last"])
+        role = pl.col("role")
+        takes_first = role.is_in([Role.INDEPENDENT, Role.MODEL])
+        revised = given.filter(role == Role.INDEPENDENT, pl.col("last").ne_missing(pl.col("first")))
+        both = [
+            given.with_columns(label=pl.when(takes_first).then("first").otherwise("last")),
+            revised.with_columns(role=pl.lit(Role.DISCUSSED, pl.UInt8), label="last"),
+        ]
+        return pl.concat(both).drop_nulls("label").drop("first", "last")
+
+
+def _beside(rows: pl.DataFrame, of_units: pl.DataFrame) -> pl.DataFrame:
+    return rows.hstack(of_units[rows["unit"]])
+
+
+def _pairs_within(units: Indices) -> Iterator[tuple[Indices, Indices]]:
+    """Every two positions that hold the same of some sorted units, a bounded number at a time."""
+    positions = np.arange(len(units))
+    partners = np.cumsum(np.bincount(units))[units] - positions - 1
+    before = np.cumsum(partners) - partners
+    for part in np.split(positions, np.flatnonzero(np.diff(before // _PAIRS_AT_ONCE)) + 1):
+        left = np.repeat(part, partners[part])
+        if len(left):
+            yield left, left + 1 + np.arange(len(left)) - (before[left] - before[part[0]])
+
+
+def _tally(
+    rows: pl.DataFrame, keys: list[str], slices: list[str] | None = None, sums: tuple[str, ...] = ()
+) -> pl.DataFrame:
+    """Counts rows, or adds up `sums`, by `keys`: once, or for everything and each of `slices`."""
+    if slices is not None:
+        rows = rows.with_columns(everything=pl.repeat(EVERYTHING, pl.len(), dtype=TERM))
+        return pl.concat(
+            _tally(rows, [*keys, name], sums=sums).rename({name: "slice"})
+            for name in ["everything", *slices]
+        )
+    groups = Groups.by([rows[key] for key in keys])
+    totals = [groups.sum(rows[name]) for name in sums] or [pl.Series("n", groups.count())]
+    return rows[keys][groups.members()].hstack(totals)

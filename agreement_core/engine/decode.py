@@ -1,0 +1,154 @@
+"""Turns summed counts of term numbers into the named counts that scoring reads."""
+
+from collections.abc import Mapping
+from functools import cache
+
+import polars as pl
+
+from agreement_core import limits
+from agreement_core.config import Config, Question
+from agreement_core.engine.count import COUNT_TABLES, SCOPE
+from agreement_core.engine.dictionary import CONFLICT, REFERENCE, TERM, Dictionary
+from agreement_core.engine.patterns import pattern_members
+from agreement_core.errors import ConfigError
+from agreement_core.model.codes import Comparison, Role, names
+from agreement_core.model.counts import Counts
+from agreement_core.support.normalize import MEMBER_SEPARATOR, fold
+
+Tables = Mapping[str, pl.DataFrame]
+_NAMED = ["label", "label_a", "label_b", "rater_label", "rater", "rater_a", "rater_b", "model"]
+
+
+@cache
+def no_counts(name: str) -> pl.DataFrame:
+    table = COUNT_TABLES[name]
+    special = {"comparison": pl.UInt8(), "role": pl.UInt8(), "weight": pl.Float64()}
+    keys = {key: special.get(key, TERM()) for key in table.keys}
+    return pl.DataFrame(schema={**keys, **dict.fromkeys(table.sums, pl.Int64())})
+
+
+def add_up(name: str, parts: list[pl.DataFrame]) -> pl.DataFrame:
+    """The sum of some rows of a count table, without those that cancel out."""
+    table = COUNT_TABLES[name]
+    if not parts:
+        return no_counts(name)
+    rows = pl.concat(part[[*table.keys, *table.sums]] for part in parts)
+    totals = rows.group_by(table.keys).agg(pl.col(table.sums).sum())
+    return totals.filter(pl.any_horizontal(pl.col(table.sums) != 0))
+
+
+def decode(
+    scope: tuple[int, int],
+    tables: Tables,
+    dictionary: Dictionary,
+    config: Config,
+    multilabel: set[str],
+) -> tuple[Counts, pl.DataFrame]:
+    """The counts and the coverage of one question and rubric version.
+
+    `multilabel` holds the folded names of the questions whose answers a tool says are sets.
+    """
+    question, rubric_version = map(dictionary.spelling, scope)
+    if tables["coverage"]["n_changed"].sum():
+        tables = {name: _complete_current(name, rows) for name, rows in tables.items()}
+    usage = tables["usage"]
+    respelled = respell_sets(usage["label"], dictionary)
+    patterns = pl.concat([tables[name]["pattern"] for name in ("cases", "judged")])
+    frames = {**tables, "patterns": pattern_members(patterns, dictionary)}
+    named = {name: name_terms(rows, dictionary, respelled) for name, rows in frames.items()}
+    labels = named["usage"]["label"].filter(usage["label"] != CONFLICT).unique().sort().to_list()
+    raters = named["usage"].filter(role=Role.INDEPENDENT)["rater"].unique().sort().to_list()
+    coverage = named["coverage"].drop("n_changed")
+    _check_slices(coverage)
+    counts = Counts(
+        question=question,
+        rubric_version=rubric_version,
+        settings=_settle_scale(question, config, labels, fold(question) in multilabel),
+        labels=labels,
+        raters=raters,
+        patterns=named["patterns"],
+        cases=named["cases"],
+        pairs=named["pairs"],
+        by_rater=named["by_rater"],
+        judged=named["judged"],
+        judged_by_rater=named["judged_by_rater"],
+        slices=coverage.select("comparison", "slice_name", "slice_value"),
+    )
+    return counts, coverage
+
+
+def name_terms(
+    rows: pl.DataFrame, dictionary: Dictionary, respelled: Mapping[str, str] | None = None
+) -> pl.DataFrame:
+    """Replaces the term numbers in some counts by text, and drops the question and rubric."""
+    named = rows.drop(SCOPE, strict=False).with_columns(
+        dictionary.decode(rows[column]) for column in _NAMED if column in rows.columns
+    )
+    if respelled:
+        named = named.with_columns(
+            pl.selectors.contains("label").exclude("^n_.*$").replace(respelled)
+        )
+    if "rater_a" in rows.columns:
+        named = _order_pairs(named, rows["rater_b"] == REFERENCE)
+    if "comparison" in rows.columns:
+        comparisons = pl.Series("comparison", names(Comparison))
+        named = named.with_columns(comparisons.gather(rows["comparison"]))
+    if "slice" in rows.columns:
+        named = named.join(dictionary.slices(rows["slice"]), on="slice").drop("slice")
+    return named
+
+
+def _complete_current(name: str, rows: pl.DataFrame) -> pl.DataFrame:
+    if "comparison" not in rows.columns:
+        return rows
+    unchanged = rows.filter(comparison=Comparison.INDEPENDENT.value).with_columns(
+        comparison=pl.lit(Comparison.CURRENT.value, pl.UInt8)
+    )
+    return add_up(name, [rows, unchanged])
+
+
+def _order_pairs(pairs: pl.DataFrame, against_reference: pl.Series) -> pl.DataFrame:
+    swap = (pl.col("rater_a") > pl.col("rater_b")) & ~against_reference
+    return pairs.with_columns(
+        pl.when(swap).then(f"{what}_{other}").otherwise(f"{what}_{side}").alias(f"{what}_{side}")
+        for what in ("rater", "label")
+        for side, other in ("ab", "ba")
+    )
+
+
+def respell_sets(labels: pl.Series, dictionary: Dictionary) -> dict[str, str]:
+    """A member has one spelling, in whichever sets it appears."""
+    spellings = dictionary.decode(labels.unique().sort())
+    if not spellings.str.contains(MEMBER_SEPARATOR).any():
+        return {}
+    first: dict[str, str] = {}
+    return {
+        label: MEMBER_SEPARATOR.join(
+            first.setdefault(fold(member), member) for member in label.split(MEMBER_SEPARATOR)
+        )
+        for label in spellings
+    }
+
+
+def _settle_scale(name: str, config: Config, labels: list[str], has_sets: bool) -> Question:
+    settings = config.question(name)
+    has_sets = has_sets or any(MEMBER_SEPARATOR in label for label in labels)
+    scale = settings.scale or ("multilabel" if has_sets else "nominal")
+    if scale in ("nominal", "ordinal") and len(labels) > limits.MAX_CLASSES:
+        raise ConfigError(
+            f"Question '{name}' has {len(labels):,} classes; the limit is {limits.MAX_CLASSES:,}. "
+            'If they are scores, set scale = "interval"; if free text, map another column to label.'
+        )
+    return settings.model_copy(update={"scale": scale})
+
+
+def _check_slices(coverage: pl.DataFrame) -> None:
+    if coverage.height <= limits.MAX_SLICE_VALUES:
+        return
+    sizes = coverage.filter(comparison="independent")["slice_name"].value_counts(sort=True)
+    name, values = sizes.row(0)
+    if values > limits.MAX_SLICE_VALUES:
+        raise ConfigError(
+            f"The slice '{name}' has {values:,} values; the limit is {limits.MAX_SLICE_VALUES:,}. "
+            "Take it out of `slices`, or group its values under [derive]."
+        )

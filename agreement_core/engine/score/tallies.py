@@ -1,0 +1,125 @@
+"""From frames of counts to tallies, in an order that depends only on what was counted."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from agreement_core.engine.score.scale import Scale
+from agreement_core.model.counts import Counts
+from agreement_core.stats.arrays import Floats, Ints, distinct, locate
+from agreement_core.stats.bags import CountMatrix
+from agreement_core.stats.one_vs_rest import Targets, classes_used, one_vs_rest
+from agreement_core.stats.tally import Cases, GroupedCounts
+
+WHOLE_POPULATION = (pl.col("slice_name") == "all") & (pl.col("slice_value") == "all")
+
+
+@dataclass(frozen=True)
+class Groups:
+    """A tally and the name of each of its groups: row i of `keys` is group i."""
+
+    keys: pl.DataFrame
+    tally: GroupedCounts
+
+
+class _Patterns(NamedTuple):
+    numbers: Ints  # as `Counts` has them, sorted
+    rank: Ints  # of each number, in an order that depends on the pattern's content alone
+    bags: CountMatrix  # one for each rank
+
+
+class Tallier:
+    """Builds the tallies of one question."""
+
+    def __init__(self, counts: Counts) -> None:
+        self.counts = counts
+        self.scale = Scale(counts.question, counts.settings, counts.labels)
+
+    def patterns(self, rows: pl.DataFrame, keys: pl.DataFrame, own: str | None = None) -> Groups:
+        """From rows of `pattern, weight, n`, and the lone rater's label in the column `own`."""
+        owns = [] if own is None else [self.scale.encode(rows[own])]
+        (group, rank, *owns), cases = _cells(rows, group_of(rows, keys), self._ranks(rows), *owns)
+        return Groups(
+            keys, GroupedCounts(len(keys), group, cases, self._patterns.bags.take(rank), *owns)
+        )
+
+    def pairs(self, rows: pl.DataFrame, keys: pl.DataFrame) -> Groups:
+        """From rows of `label_a, label_b, weight, n`."""
+        a, b = self.scale.encode(rows["label_a"]), self.scale.encode(rows["label_b"])
+        (group, a, b), cases = _cells(rows, group_of(rows, keys), a, b)
+        return Groups(keys, GroupedCounts(len(keys), group, cases, CountMatrix.of_one(b), a))
+
+    def by_class(self, groups: Groups, targets: Targets | None = None) -> Groups:
+        """A yes-or-no group for each target, or else for each class that each group used."""
+        members = self.scale.members
+        targets = targets or classes_used(groups.tally, members)
+        names = self.scale.classes.gather(targets.klass).alias("class")
+        keys = groups.keys[targets.group].hstack([names])
+        return Groups(keys, one_vs_rest(groups.tally, members, targets))
+
+    def labels_by_rater(self, rows: pl.DataFrame) -> CountMatrix:
+        """From rows of `rater, label, weight, n`: a bag for each rater, by sample weight."""
+        raters = keys_of(rows, "rater")
+        label = self.scale.encode(rows["label"])
+        (rater, label), cases = _cells(rows, group_of(rows, raters), label)
+        return CountMatrix(len(raters), rater, label, cases.weight)
+
+    def panels(self, rows: pl.DataFrame) -> CountMatrix:
+        """The labels in each row's pattern."""
+        return self._patterns.bags.take(self._ranks(rows))
+
+    def panel_sizes(self, rows: pl.DataFrame) -> Floats:
+        return self._patterns.bags.sizes()[self._ranks(rows)]
+
+    def _ranks(self, rows: pl.DataFrame) -> Ints:
+        numbers, rank, _ = self._patterns
+        return rank[locate(rows["pattern"].to_numpy(), numbers)]
+
+    @cached_property
+    def _patterns(self) -> _Patterns:
+        frame = self.counts.patterns
+        numbers, pattern = np.unique(frame["pattern"].to_numpy(), return_inverse=True)
+        label, k = self.scale.encode(frame["label"]), frame["k"].to_numpy().astype(np.int64)
+        fingerprint = np.zeros(len(numbers), dtype=np.uint64)
+        np.add.at(fingerprint, pattern, _scrambled(label << 32 | k))
+        rank = np.empty(len(numbers), dtype=np.int64)
+        rank[np.argsort(fingerprint)] = np.arange(len(numbers))
+        bags = CountMatrix.collect(len(numbers), rank[pattern], label, k.astype(np.float64))
+        return _Patterns(numbers, rank, bags)
+
+
+def keys_of(rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
+    return rows[columns].unique().sort(columns)
+
+
+def group_of(rows: pl.DataFrame, keys: pl.DataFrame) -> Ints:
+    """Which row of `keys` each row has. Every row has one."""
+    if len(keys) == 1:
+        return np.zeros(len(rows), dtype=np.int64)
+    numbered = keys.with_row_index("group")
+    joined = rows[keys.columns].join(numbered, on=keys.columns, how="left", maintain_order="left")
+    return joined["group"].to_numpy().astype(np.int64)
+
+
+def _cells(rows: pl.DataFrame, *columns: Ints) -> tuple[tuple[Ints, ...], Cases]:
+    """Merge the rows that differ only in sample weight, lightest first so that sums repeat."""
+    cells, cell = distinct(*columns)
+    n = rows["n"].to_numpy().astype(np.float64)
+    weight = rows["weight"].to_numpy()
+    cases = Cases.each_weighing(n, weight)
+    if (weight != 1).any():
+        order = np.lexsort((n, weight))
+        cases, cell = cases.take(order), cell[order]
+    return cells, cases.merge(cell, len(cells[0]))
+
+
+def _scrambled(numbers: Ints) -> NDArray[np.uint64]:
+    """SplitMix64's finaliser. Polars' own hash changes between versions."""
+    x = numbers.astype(np.uint64)
+    x = (x ^ x >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ x >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return x ^ x >> np.uint64(31)

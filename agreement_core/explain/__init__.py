@@ -1,6 +1,0 @@
-"""One published number, with all that is needed to recompute it by hand."""
-
-from agreement_core.explain.statement import Explanation, explain
-from agreement_core.explain.wanted import Wanted
-
-__all__ = ["Explanation", "Wanted", "explain"]

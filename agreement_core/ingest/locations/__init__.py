@@ -1,0 +1,69 @@
+"""Finding and fetching files: on a disk, in a bucket, or from Label Studio.
+
+The ledger keeps a local path relative to the config, with forward slashes, and a remote one whole.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Protocol
+
+from agreement_core.config import Project
+from agreement_core.config.addresses import BUCKET, WEB, is_remote
+from agreement_core.errors import LocationError, RefusedFileError
+from agreement_core.ingest.locations import disk
+from agreement_core.ingest.locations.patterns import Found, is_wildcard, matches
+
+__all__ = ["Found", "fetch", "find", "is_wildcard", "look", "matches", "relative"]
+
+# What pathlib makes of an address typed as FILE: one slash is lost, and a folder may precede it.
+_TYPED_ADDRESS = re.compile(r"(?:^|/)(s3|https?):/(.+)")
+
+
+class _Location(Protocol):
+    def find(self, project: Project, pattern: str) -> Iterator[Found]: ...
+
+    def fetch(self, project: Project, found: Found) -> bytes | None: ...
+
+
+def relative(project: Project, path: str | Path) -> str:
+    """A path as the ledger keeps it. One that is not absolute starts at the config."""
+    if isinstance(path, str) and is_remote(path):
+        return path.rstrip("/")
+    if typed := _TYPED_ADDRESS.search(Path(path).as_posix()):
+        return f"{typed[1]}://{typed[2]}"
+    absolute = project.folder / Path(path).expanduser()
+    if ".." in (inside := Path(os.path.relpath(absolute, project.folder))).parts:
+        inside = Path(os.path.relpath(absolute.parent.resolve() / absolute.name, project.folder))
+    return inside.as_posix()
+
+
+def find(project: Project, pattern: str) -> Iterator[Found]:
+    """Raises LocationError rather than pass an outage off as files that have gone."""
+    return _location(pattern).find(project, pattern)
+
+
+def look(project: Project, path: str) -> Found | None:
+    """For a file that no source lists any more. A server that the config dropped is left alone."""
+    return None if is_remote(path) else disk.look(project, path)
+
+
+def fetch(project: Project, found: Found) -> bytes | None:
+    """The file's bytes, or None if it changed or vanished while they were read."""
+    try:
+        return _location(found.path).fetch(project, found)
+    except LocationError as error:
+        raise RefusedFileError(str(error).replace(found.path, "It", 1)) from error
+
+
+def _location(path: str) -> _Location:
+    if path.startswith(BUCKET):
+        from agreement_core.ingest.locations import s3
+
+        return s3
+    if path.startswith(WEB):
+        from agreement_core.ingest.locations import label_studio
+
+        return label_studio
+    return disk

@@ -1,0 +1,46 @@
+"""What a source's `path` matches. The rules are the same on a disk and in a bucket."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from functools import cache
+
+
+def is_wildcard(pattern: str) -> bool:
+    return any(character in pattern for character in "*?[")
+
+
+def matches(pattern: str, path: str) -> bool:
+    """A pattern matches itself, the files directly in a folder it names, and what it globs."""
+    return (
+        pattern == path
+        or pattern == (posixpath.dirname(path) or ".")
+        or (is_wildcard(pattern) and bool(_compiled(pattern).match(path)))
+    )
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    from fsspec.utils import glob_translate  # slow to import, and a named file needs none
+
+    # Windows tools save EXPORT.CSV as readily as export.csv.
+    return re.compile(glob_translate(re.sub(r"\*\*(?=[^/])", "**/*", pattern)), re.IGNORECASE)
+
+
+def reach(pattern: str) -> tuple[str, int | None]:
+    """The folder above the first wildcard, and how far below it a match can lie (None: any)."""
+    parts = pattern.split("/")
+    fixed = next((at for at, part in enumerate(parts) if is_wildcard(part)), len(parts))
+    return "/".join(parts[:fixed]), None if "**" in pattern else max(len(parts) - fixed, 1)
+
+
+def is_never_data(name: str) -> bool:
+    """Hidden files, the lock files of spreadsheets, and configs."""
+    return name.startswith((".", "~$")) or name.endswith(".toml")
+
+
+@dataclass(frozen=True)
+class Found:
+    path: str
+    size: int  # 0 if it is not known before the file is fetched
+    stamp: str | None  # changes whenever the content may have; None to read it in any case

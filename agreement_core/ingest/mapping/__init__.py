@@ -1,0 +1,128 @@
+"""From records to validated labels, facts about cases, and rejected rows.
+
+Each record is mapped by itself, so any subset of a file gives exactly its share of the rows.
+Only `Mapped.refusal` and `Mapped.notes` judge the records together.
+"""
+
+from pathlib import PurePath
+
+import polars as pl
+
+from agreement_core.config import Config, FileSet, Source
+from agreement_core.ingest.mapping.doubts import (
+    doubts_of_labels,
+    doubts_of_questions,
+    doubts_of_rows,
+    doubts_of_weights,
+)
+from agreement_core.ingest.mapping.labels import (
+    RECORD,
+    multilabel_questions,
+    one_row_per_label,
+    read_answers,
+    typed_labels,
+    versions,
+)
+from agreement_core.ingest.mapping.layout import Layout, lay_out
+from agreement_core.ingest.mapping.query import apply_query
+from agreement_core.ingest.mapping.rejection import reasons, rejected_rows, too_many_rejected
+from agreement_core.ingest.mapping.text import trimmed
+from agreement_core.ingest.mapping.times import read_times
+from agreement_core.model.labels import ATTRIBUTE_KEYS, LABEL_COLUMNS, REJECTED_COLUMNS, Mapped
+from agreement_core.model.records import ROW_NUMBER, Records
+from agreement_core.schemas.labels import LABEL_ROWS
+
+__all__ = ["Mapped", "case_ids", "to_labels"]
+
+
+def to_labels(
+    records: Records,
+    source: FileSet,
+    config: Config,
+    path: PurePath,
+    *,
+    day_first: bool | None = None,
+) -> Mapped:
+    """Raises RefusedFileError when the records cannot be mapped at all."""
+    if records.frame.shape == (0, 1):  # an empty JSON list has not even a header to check
+        return Mapped(
+            LABEL_COLUMNS.to_frame(), ATTRIBUTE_KEYS.to_frame(), REJECTED_COLUMNS.to_frame()
+        )
+    layout = _layout(records, source, path)
+    if isinstance(source, Source):
+        return _map_labels(layout, source, config, day_first)
+    return _map_cases(layout)
+
+
+def case_ids(records: Records, source: FileSet, path: PurePath) -> pl.DataFrame:
+    """Each row number with the ids of the cases that the row is about, bad rows included."""
+    return _layout(records, source, path).fields.select(ROW_NUMBER, "case_id")
+
+
+def _layout(records: Records, source: FileSet, path: PurePath) -> Layout:
+    return lay_out(apply_query(records, source.query) if source.query else records, source, path)
+
+
+def _map_labels(layout: Layout, source: Source, config: Config, day_first: bool | None) -> Mapped:
+    times = read_times(layout.fields, source.date_format, day_first)
+    fields = layout.fields.with_columns(times.at.alias("#time"), times.is_timed.alias("#is_timed"))
+    rows = one_row_per_label(layout, fields)
+    readings = read_answers(rows, config)
+    labels = typed_labels(rows, readings, config.roles)
+
+    reason = reasons(rows, LABEL_ROWS.failures(labels), readings)
+    rejected = rejected_rows(rows, reason)
+    labels = labels.drop("is_timed")
+    case_attributes = _case_attributes(
+        layout, versions(fields, "case_version", absent=""), times.at
+    )
+    accepted = rows[RECORD]
+    if reason is not None:
+        labels, accepted = labels.filter(reason.is_null()), accepted.filter(reason.is_null())
+    if reason is not None or layout.kept_questions:
+        case_attributes = case_attributes[accepted.unique().sort()]
+
+    doubts = [
+        *doubts_of_questions(layout),
+        *doubts_of_labels(readings, rows),
+        *doubts_of_weights(fields),
+        *doubts_of_rows(labels),
+    ]
+    refusals = (doubt.message for doubt in doubts if doubt.refuses)
+    return Mapped(
+        labels,
+        case_attributes,
+        rejected,
+        multilabel=multilabel_questions(readings, rows),
+        day_first=times.day_first,
+        refusal=next(refusals, None) or too_many_rejected(rejected, fields),
+        notes=tuple(doubt.message for doubt in doubts if not doubt.refuses),
+        unsettled=tuple(
+            (reading.rubric.name, (reading.cell or "").strip())
+            for reading in readings.values
+            if reading.answer.may_be_a_class
+        ),
+    )
+
+
+def _map_cases(layout: Layout) -> Mapped:
+    rows = layout.fields.with_row_index(RECORD)
+    nameless = rows["case_id"].is_null().arg_true()
+    reason = reasons(rows, {"case_id": nameless} if len(nameless) else {})
+    untimed = read_times(rows, None, None).at
+    case_attributes = _case_attributes(layout, versions(rows, "case_version", absent=None), untimed)
+    rejected = rejected_rows(rows, reason)
+    return Mapped(
+        LABEL_COLUMNS.to_frame(),
+        case_attributes if reason is None else case_attributes.filter(reason.is_null()),
+        rejected,
+        refusal=too_many_rejected(rejected, rows),
+    )
+
+
+def _case_attributes(
+    layout: Layout, case_version: pl.Series, labelled_at: pl.Series
+) -> pl.DataFrame:
+    keys = [layout.fields["case_id"], case_version.alias("case_version")]
+    attributes = (trimmed(cells).alias(name) for name, cells in layout.attributes.items())
+    return pl.DataFrame([*keys, labelled_at.alias("labelled_at"), *attributes])

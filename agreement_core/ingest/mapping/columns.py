@@ -1,0 +1,73 @@
+"""Finding the columns that a config names."""
+
+import json
+from collections import defaultdict
+
+import polars as pl
+
+from agreement_core.errors import RefusedFileError, nearest
+from agreement_core.ingest.readers.header import field_named, written_name
+from agreement_core.ingest.readers.tools.names import columns_meant
+from agreement_core.model.records import RESERVED, Records
+from agreement_core.support.normalize import fold
+
+_NAMES_LISTED = 12
+
+
+class Columns:
+    """A file's columns, by any name that a config may call them."""
+
+    def __init__(self, records: Records) -> None:
+        self.frame = records.frame
+        self.names = [name for name in self.frame.columns if name not in RESERVED]
+        self._format = records.format
+        self._by_key: dict[str, list[str]] = defaultdict(list)
+        for name in self.names:
+            for key in {fold(name), fold(written_name(name))}:
+                self._by_key[key].append(name)
+        exact = set(self._by_key)
+        for name in self.names:
+            if (field := field_named(written_name(name))) and field not in exact:
+                self._by_key[field].append(name)
+
+    def named(self, name: str) -> pl.Series | None:
+        """The column of just this name, in any letter case."""
+        found = self._by_key.get(fold(name), [])
+        if len(found) > 1:
+            choices = " or ".join(f"'{each}'" for each in found[:_NAMES_LISTED])
+            raise RefusedFileError(
+                f"The header has '{name}' {len(found)} times. Rename all but one, or in the "
+                f"config (`columns`, `raters` or `questions`) call it {choices}."
+            )
+        return self.frame[found[0]] if found else None
+
+    def find(self, wanted: str) -> pl.Series | None:
+        """The column that a config means, which may use a tool's own name or a path into JSON."""
+        for name in columns_meant(self._format, wanted):
+            if (column := self.named(name)) is not None:
+                return column
+        return self._nested(wanted)
+
+    def require(self, wanted: str, remedy: str) -> pl.Series:
+        if (column := self.find(wanted)) is None:
+            raise self.missing(wanted, remedy)
+        return column
+
+    def missing(self, wanted: str, remedy: str) -> RefusedFileError:
+        listed = ", ".join(f"'{name[:40]}'" for name in self.names[:_NAMES_LISTED]) or "nothing"
+        more = ", …" if len(self.names) > _NAMES_LISTED else ""
+        hint = nearest(wanted, (name[:40] for name in self.names))
+        return RefusedFileError(
+            f"There is no column '{wanted}': the header has {listed}{more}. {hint} {remedy}"
+        )
+
+    def _nested(self, wanted: str) -> pl.Series | None:
+        """`meta.locale` is the key `locale` of the JSON objects in the column `meta`."""
+        outer, *keys = wanted.split(".")
+        if not keys or (column := self.named(outer)) is None:
+            return None
+        path = "$" + "".join(f"[{json.dumps(key, ensure_ascii=False)}]" for key in keys)
+        try:
+            return column.str.json_path_match(path).alias(wanted)
+        except pl.exceptions.PolarsError:  # no JSON path can spell these keys
+            return None

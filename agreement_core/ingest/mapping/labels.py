@@ -1,0 +1,134 @@
+"""Label rows, from text to typed values."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import NamedTuple
+
+import polars as pl
+
+from agreement_core.config import Config
+from agreement_core.config.sources import Roles
+from agreement_core.ingest.mapping.answers import ABSTAINED, Answer, Rubric
+from agreement_core.ingest.mapping.distinct import Distinct, distinct
+from agreement_core.ingest.mapping.layout import Layout
+from agreement_core.ingest.mapping.text import NOT_APPLICABLE, as_number, trim
+from agreement_core.ingest.readers.tools.names import without_prefix
+from agreement_core.model import records
+from agreement_core.model.labels import DEFAULT_QUESTION, ROLE, STATE
+from agreement_core.support.normalize import fold
+
+RECORD = "#record"  # the index of the record that a row came from
+
+_NAME = pl.Categorical()
+_ROLES = frozenset(ROLE.categories)
+
+
+class Reading(NamedTuple):
+    """One distinct cell of one question, and what it was taken to mean."""
+
+    rubric: Rubric
+    cell: str | None
+    answer: Answer
+
+
+def one_row_per_label(layout: Layout, fields: pl.DataFrame) -> pl.DataFrame:
+    rows = fields.with_row_index(RECORD)
+    cells = [column.cells for column in layout.labels]
+    if layout.kept_questions:
+        kept = question_keys(layout.kept_questions)
+        is_kept = distinct(rows, "question").map(lambda name: fold(question_name(name)) in kept)
+        keep = is_kept.spread(pl.Boolean())
+        rows, cells = rows.filter(keep), [column.filter(keep) for column in cells]
+    if not cells:
+        return rows
+    label = pl.concat(cells, rechunk=True).alias("label")
+    if (field := layout.labels[0].field) is None:
+        return rows.with_columns(label)
+    index, height = pl.int_range(len(label), eager=True), max(rows.height, 1)
+    titles = pl.Series(field, [column.title for column in layout.labels])
+    return rows[index % height].with_columns(label, titles[index // height])
+
+
+def read_answers(rows: pl.DataFrame, config: Config) -> Distinct[Reading]:
+    declared = {fold(name): name for name in config.questions}
+
+    @cache
+    def rubric_of(key: str) -> Rubric:
+        return Rubric(declared.get(key) or spellings[key], config.question(key))
+
+    questions = distinct(rows, "question").map(question_name)
+    spellings = {fold(name): name for name in reversed(questions.values)}
+    cells = questions.map(lambda name: rubric_of(fold(name))).paired(distinct(rows, "label"))
+    return cells.paired(distinct(rows, records.ABSTAINED)).map(lambda found: _read(*found))
+
+
+def typed_labels(rows: pl.DataFrame, readings: Distinct[Reading], roles: Roles) -> pl.DataFrame:
+    """The label columns, null where a value is absent or cannot be read, and `is_timed`."""
+    people = _people(rows, roles)
+    rater = people.map(lambda person: person[0]).spread(_NAME)
+    state = readings.map(lambda reading: reading.answer.state).spread(STATE)
+    if rater.has_nulls():
+        state = state.scatter((rater.is_null() & (state == "missing")).arg_true(), "unlabelled")
+    return pl.DataFrame(
+        {
+            "case_id": rows["case_id"],
+            "question": readings.map(lambda reading: reading.rubric.name).spread(_NAME),
+            "case_version": versions(rows, "case_version", absent=""),
+            "rubric_version": versions(rows, "rubric_version", absent=""),
+            "rater": rater,
+            "role": people.map(lambda person: person[1]).spread(ROLE),
+            "state": state,
+            "label": readings.map(lambda reading: reading.answer.label).spread(_NAME),
+            "labelled_at": rows["#time"],
+            "sample_weight": distinct(rows, "sample_weight").map(_weight).spread(pl.Float64()),
+            "is_timed": rows["#is_timed"],
+        }
+    )
+
+
+def multilabel_questions(readings: Distinct[Reading], rows: pl.DataFrame) -> frozenset[str]:
+    marked = readings.paired(distinct(rows, records.MULTILABEL)).values
+    return frozenset(
+        reading.rubric.name
+        for reading, tool_says_so in marked
+        if reading.answer.is_set or (tool_says_so and reading.rubric.scale is None)
+    )
+
+
+def versions(rows: pl.DataFrame, name: str, absent: str | None) -> pl.Series:
+    return distinct(rows, name).map(lambda version: trim(version) or absent).spread(_NAME)
+
+
+def question_name(cell: str | None) -> str:
+    return trim(cell) or DEFAULT_QUESTION
+
+
+def question_keys(names: Iterable[str]) -> set[str]:
+    """What `questions` may match: `Answer.tone` is the question `tone`."""
+    return {fold(form) for name in names for form in (name, without_prefix(name))}
+
+
+def _read(asked: tuple[Rubric, str | None], abstained: str | None) -> Reading:
+    rubric, cell = asked
+    return Reading(rubric, cell, ABSTAINED if abstained else rubric.read(cell))
+
+
+def _people(rows: pl.DataFrame, roles: Roles) -> Distinct[tuple[str | None, str | None]]:
+    """Each row's rater and role."""
+    declared = {fold(name): (name, role) for role, names in roles for name in names}
+
+    def identify(cells: tuple[str | None, str | None]) -> tuple[str | None, str | None]:
+        rater, role = trim(cells[0]), fold(trim(cells[1]) or "independent")
+        if rater is None and role == "reference":
+            return "reference", role
+        if rater is not None and fold(rater) in declared:
+            rater, standing = declared[fold(rater)]
+            return rater, role if role in ("reference", "ground_truth") else standing
+        return rater, role if role in _ROLES else None
+
+    return distinct(rows, "rater").paired(distinct(rows, "role")).map(identify)
+
+
+def _weight(cell: str | None) -> float | None:
+    text = trim(cell)
+    return None if text is None or fold(text) in NOT_APPLICABLE else float(as_number(text) or "nan")

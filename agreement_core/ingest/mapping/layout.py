@@ -1,0 +1,170 @@
+"""Which column holds what: long and wide tables alike become one row per label, still as text."""
+
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import NamedTuple
+
+import polars as pl
+
+from agreement_core.config import FileSet, Source
+from agreement_core.config.sources import FIELDS, POSITION
+from agreement_core.errors import RefusedFileError
+from agreement_core.ingest.mapping.columns import Columns
+from agreement_core.ingest.mapping.footers import footers_marked
+from agreement_core.ingest.mapping.text import trimmed
+from agreement_core.ingest.readers.tools.names import QUESTIONS_IN_ROWS
+from agreement_core.model.labels import ATTRIBUTE_KEYS, DEFAULT_QUESTION
+from agreement_core.model.records import BOOKKEEPING, RESERVED, Records
+from agreement_core.support.normalize import fold
+
+_REMEDIES = {
+    "case_id": 'Name the column of ids with columns = { case_id = "…" }. If there is none and '
+    f'rows never move, "{POSITION}" stands for the row\'s number.',
+    "rater": 'Name it with columns = { rater = "…" }; or, with a file per rater, use '
+    'set = { rater = "{stem}" }; or, with a column per rater, raters = ["…", "…"].',
+    "label": 'Name it with columns = { label = "…" }, or with questions = ["…"].',
+}
+
+
+class LabelColumn(NamedTuple):
+    cells: pl.Series
+    field: str | None = None  # the field that the column's title gives: rater or question
+    title: str | None = None
+
+
+@dataclass(frozen=True)
+class Layout:
+    fields: pl.DataFrame  # a row per record: the reserved columns, and the fields that it has
+    labels: list[LabelColumn]
+    attributes: dict[str, pl.Series]  # untrimmed, under folded names
+    kept_questions: tuple[str, ...] = ()  # where rows name their question; empty keeps all
+
+
+def lay_out(records: Records, source: FileSet, path: PurePath) -> Layout:
+    constants = _constants(source, path)
+    extra = {name: value for name, value in constants.items() if name not in FIELDS}
+    columns = Columns(_with_constants(records, extra))
+    labels, kept = _label_columns(columns, source, records.format)
+    fields = _fields(columns, source, labels, kept, constants)
+
+    used = {column.name for column in fields.values()} | {label.cells.name for label in labels}
+    id_column = fields["case_id"].name if "case_id" in fields else None
+    if "case_id" in fields:
+        fields["case_id"] = trimmed(fields["case_id"])
+    if len(ids := source.columns.get("case_id", ())) > 1:
+        fields["case_id"] = _compound([columns.require(name, "Mend `columns`.") for name in ids])
+    if records.format != "table":
+        used |= {"rater", "question", "label", "role"}
+    attributes = {
+        key: columns.frame[name]
+        for name in columns.names
+        if name not in used
+        and (key := fold(name)) not in ATTRIBUTE_KEYS
+        and not name.startswith((BOOKKEEPING, POSITION))
+    }
+    if "text" in fields:
+        attributes["text"] = fields.pop("text")
+    if "label" in fields:
+        labels = [LabelColumn(fields.pop("label"))]
+
+    reserved = {name: columns.frame[name] for name in RESERVED if name in columns.frame}
+    frame = pl.DataFrame({**reserved, **fields})
+    if records.format == "table" and id_column and id_column in records.frame.columns:
+        frame = footers_marked(frame, Columns(records) if extra else columns, id_column)
+    given = {name: value for name, value in constants.items() if name in FIELDS}
+    if given:
+        frame = frame.with_columns(_constant(frame, name, value) for name, value in given.items())
+    return Layout(frame, labels, attributes, kept)
+
+
+def _constants(source: FileSet, path: PurePath) -> dict[str, str]:
+    if not isinstance(source, Source):
+        return {}
+    stem = PurePath(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
+    return {
+        fold(name): value.replace("{stem}", stem).replace("{folder}", path.parent.name)
+        for name, value in source.set.items()
+    }
+
+
+def _with_constants(records: Records, constants: dict[str, str]) -> Records:
+    if not constants:
+        return records
+    replaced = [name for name in records.frame.columns if fold(name) in constants]
+    added = (pl.lit(value).alias(name) for name, value in constants.items())
+    return Records(records.frame.drop(replaced).with_columns(added), records.format)
+
+
+def _constant(frame: pl.DataFrame, field: str, value: str) -> pl.Expr:
+    if field == "rater" and "role" in frame and "rater" in frame:
+        # A file may be one person's, but the predictions and references in it are not theirs.
+        not_theirs = pl.col("role").is_in(["model", "reference"])
+        return pl.when(not_theirs).then("rater").otherwise(pl.lit(value)).alias(field)
+    return pl.lit(value).alias(field)
+
+
+def _label_columns(
+    columns: Columns, source: FileSet, format: str
+) -> tuple[list[LabelColumn], tuple[str, ...]]:
+    """The columns of a wide table, and the questions to keep of a long one."""
+    if not isinstance(source, Source):
+        return [], ()
+    questions = source.questions
+    if source.raters:
+        return _titled(columns, "rater", source.raters), questions
+    in_rows = format in QUESTIONS_IN_ROWS and source.query is None
+    if in_rows and (label := source.columns.get("label")) and "question" in columns.names:
+        # `label = "Answer.tone"` names a column of the export, which is a question of its records.
+        return [LabelColumn(columns.frame["label"], "question", DEFAULT_QUESTION)], label
+    is_long = "question" in source.columns or columns.named("question") is not None
+    if in_rows or (is_long and all(columns.find(name) is None for name in questions)):
+        return [], questions
+    return _titled(columns, "question", questions), ()
+
+
+def _titled(columns: Columns, field: str, titles: tuple[str, ...]) -> list[LabelColumn]:
+    once = {fold(title): title for title in titles}.values()
+    return [LabelColumn(columns.require(name, f"Mend `{field}s`."), field, name) for name in once]
+
+
+def _fields(
+    columns: Columns,
+    source: FileSet,
+    labels: list[LabelColumn],
+    kept: tuple[str, ...],
+    constants: dict[str, str],
+) -> dict[str, pl.Series]:
+    """Each field's column: the one that `columns` names, else the one of the field's own name."""
+    wanted = set(FIELDS if isinstance(source, Source) else ("case_id", "case_version", "text"))
+    if labels:
+        wanted -= {"label", labels[0].field}
+    if kept:
+        wanted.add("question")
+    found: dict[str, pl.Series] = {
+        field: columns.require(names[0], "Mend `columns`.")
+        for field, names in source.columns.items()
+        if field in wanted and len(names) == 1
+    }
+    taken = {column.name for column in found.values()} | {label.cells.name for label in labels}
+    optional = ["rater"] if fold(constants.get("role", "")) == "reference" else []
+    for field in FIELDS:
+        if field not in wanted or field in source.columns:
+            continue
+        column = None if field in constants and field != "rater" else columns.named(field)
+        if column is not None and column.name not in taken:
+            found[field] = column
+        elif field in _REMEDIES and field not in (*constants, *optional):
+            raise columns.missing(field, _REMEDIES[field])
+    if labels and kept and "question" not in {*found, *constants}:
+        raise RefusedFileError(
+            "`raters` and `questions` cannot both name columns. Write one source per question, "
+            'each with its `raters` and set = { question = "…" }.'
+        )
+    return found
+
+
+def _compound(parts: list[pl.Series]) -> pl.Series:
+    """Joined by `|`, which is escaped within a part so that no two ids become one."""
+    frame = pl.DataFrame({str(at): trimmed(part) for at, part in enumerate(parts)})
+    escaped = pl.all().str.replace_all(r"[|\\]", r"\$0")
+    return frame.select(pl.concat_str(escaped, separator="|")).to_series()

@@ -1,0 +1,70 @@
+"""Why a row is set aside, in words that say how to mend it."""
+
+from collections.abc import Callable
+
+import polars as pl
+
+from agreement_core.ingest.mapping.distinct import Distinct, distinct
+from agreement_core.ingest.mapping.footers import FOOTER
+from agreement_core.ingest.mapping.labels import RECORD, Reading
+from agreement_core.ingest.mapping.text import quoted
+from agreement_core.model.labels import REJECTED_COLUMNS
+from agreement_core.model.records import FAULT, ROW_NUMBER
+
+_BAD_ROWS_FORGIVEN = 2
+_BAD_SHARE_FORGIVEN = 0.1
+
+# In order of precedence: a row is rejected for one reason.
+_REASONS: dict[str, Callable[[str | None], str]] = {
+    "case_id": lambda _: "no case id",
+    "rater": lambda _: "a label with no rater; if the file is one person's, use `set` to name them",
+    "role": lambda cell: (
+        f"role {quoted(cell)} is none of independent, discussed, tiebreak, model and reference; "
+        'if the column means something else, use set = { role = "independent" }'
+    ),
+    "labelled_at": lambda cell: (
+        f"time {quoted(cell)} cannot be read; write it as 2026-03-25T14:30:00Z or set date_format"
+    ),
+    "sample_weight": lambda cell: f"sample_weight {quoted(cell)} is not a number above zero",
+}
+
+
+def reasons(
+    rows: pl.DataFrame, failed: dict[str, pl.Series], readings: Distinct[Reading] | None = None
+) -> pl.Series | None:
+    """Each row's reason, null for a good one; None when all are good."""
+    found = [rows[FAULT]] if FAULT in rows and rows[FAULT].count() else []
+    for column, explain in _REASONS.items():
+        if column in failed:
+            texts = distinct(rows[failed[column]], column).map(explain).spread(pl.String())
+            found.append(_scattered(texts, failed[column], rows.height))
+    if readings and "label" in failed:
+        found.append(readings.map(lambda reading: reading.answer.fault).spread(pl.String()))
+    return pl.select(reason=pl.coalesce(found)).to_series() if found else None
+
+
+def rejected_rows(rows: pl.DataFrame, reason: pl.Series | None) -> pl.DataFrame:
+    if reason is None:
+        return REJECTED_COLUMNS.to_frame()
+    bad = rows.select(RECORD, row_number=ROW_NUMBER, reason=reason).drop_nulls("reason")
+    return bad.unique(maintain_order=True).sort("row_number", maintain_order=True).drop(RECORD)
+
+
+def too_many_rejected(rejected: pl.DataFrame, records: pl.DataFrame) -> str | None:
+    rejected = rejected.filter(pl.col("reason") != FOOTER)  # no label is lost with those
+    if rejected.height <= _BAD_ROWS_FORGIVEN:
+        return None
+    bad, total = rejected["row_number"].n_unique(), records[ROW_NUMBER].n_unique()
+    if bad <= max(_BAD_ROWS_FORGIVEN, _BAD_SHARE_FORGIVEN * total):
+        return None
+    by_reason = rejected.group_by("reason").agg(pl.len(), pl.min("row_number"))
+    reason, _, row = by_reason.sort(-pl.col("len").cast(pl.Int64), "row_number").row(0)
+    return (
+        f"{bad:,} of its {total:,} rows are bad, which is more than a tenth. "
+        f"Row {row}: {reason.rstrip('.')}."
+    )
+
+
+def _scattered(values: pl.Series, indices: pl.Series, height: int) -> pl.Series:
+    order = indices.arg_sort()
+    return values.clear(height).scatter(indices[order], values[order])

@@ -1,0 +1,135 @@
+"""CSV and TSV, with whatever delimiter and line ending they were saved."""
+
+import csv
+import io
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+import polars as pl
+
+from agreement_core.errors import RefusedFileError
+from agreement_core.ingest.readers.cells import oversized_cell
+from agreement_core.ingest.readers.header import ROWS_SEARCHED, count_expected, find_header
+from agreement_core.ingest.readers.tables import check_size, under_header
+from agreement_core.limits import MAX_CELL_BYTES, MAX_CELLS, MAX_COLUMNS, MAX_UNPACKED_BYTES
+from agreement_core.model.records import FAULT
+
+_DELIMITERS = ",\t;|"
+_EXCEL_HINT = re.compile(r'\A"?sep=.?"?\n', re.IGNORECASE)  # Excel shows no row for it
+_CHARACTERS_SEARCHED = 2**16
+_TOO_WIDE = "more cells than the header has; put quotes around a cell that holds the delimiter"
+
+csv.field_size_limit(MAX_UNPACKED_BYTES)  # cells are measured later, alike for every format
+
+
+@dataclass(frozen=True)
+class _Layout:
+    delimiter: str
+    header: list[str]
+    header_row: int  # counted from 1
+    header_line: int  # further down, if a cell above holds a line break
+    padded: bool  # a space follows each delimiter, even before a quote
+    fit: tuple[int, bool, int]  # the greater, the likelier that this is the delimiter
+
+
+def read_delimited(text: str, expected: Collection[str]) -> pl.DataFrame:
+    if "\r" in text:
+        text = re.sub(r"\r+\n|\r", "\n", text)
+    text = _EXCEL_HINT.sub("", text, count=1)
+    layout = _likeliest_layout(text, expected)
+    _check_extent(text, layout)
+    body = None if layout.padded else _regular_body(text, layout)
+    if body is None:
+        body = _irregular_body(text, layout)
+    return under_header(layout.header, body, layout.header_row + 1)
+
+
+def _likeliest_layout(text: str, expected: Collection[str]) -> _Layout:
+    end = text.find("\n", _CHARACTERS_SEARCHED)
+    head = text[: min(len(text) if end < 0 else end, _CHARACTERS_SEARCHED + MAX_CELL_BYTES)]
+    delimiters = [delimiter for delimiter in _DELIMITERS if delimiter in head] or [","]
+    layouts = [_layout(head, delimiter, expected) for delimiter in delimiters]
+    return max(layouts, key=lambda layout: layout.fit)
+
+
+def _layout(head: str, delimiter: str, expected: Collection[str]) -> _Layout:
+    reader = csv.reader(io.StringIO(head), delimiter=delimiter, skipinitialspace=True)
+    rows, first_lines = [], [0]
+    for row in islice(reader, ROWS_SEARCHED):
+        rows.append(row)
+        first_lines.append(reader.line_num)
+    at = find_header(rows, expected)
+    header, below = rows[at], [row for row in rows[at:] if row]
+    even = len(header) > 1 and 2 * sum(len(row) == len(header) for row in below) > len(rows)
+    fit = (count_expected(header, expected), even, len(header))
+    padded = f"{delimiter} " in head.split("\n", first_lines[at] + 1)[first_lines[at]]
+    return _Layout(delimiter, header, at + 1, first_lines[at], padded, fit)
+
+
+def _check_extent(text: str, layout: _Layout) -> None:
+    """Before parsing, which takes many times the memory of a huge cell or of short rows."""
+    width = len(layout.header)
+    for start in range(0, len(text) - MAX_CELL_BYTES, MAX_CELL_BYTES):
+        end = start + MAX_CELL_BYTES + 1
+        if text.find("\n", start, end) < 0 and text.find(layout.delimiter, start, end) < 0:
+            raise oversized_cell(text.count("\n", 0, start) + 1, "table")
+    if len(text) * width > MAX_CELLS or width > MAX_COLUMNS:  # else there is no need to count
+        rows = text.count("\n") or 1
+        check_size(rows, max(width, text.count(layout.delimiter) // rows))
+
+
+def _regular_body(text: str, layout: _Layout) -> pl.DataFrame | None:
+    """Polars is ten times faster than `csv`, but takes only well-formed tables."""
+    try:
+        table = pl.read_csv(
+            text.encode(),
+            has_header=False,
+            separator=layout.delimiter,
+            skip_lines=layout.header_line,
+            infer_schema=False,
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    if table.is_empty() or [cell or "" for cell in table.row(0)] != layout.header:
+        return None
+    body = table.slice(1).rechunk()  # all that follows is quicker on one chunk
+    return body.select(pl.all().replace("", None)) if '"' in text else body
+
+
+def _irregular_body(text: str, layout: _Layout) -> pl.DataFrame:
+    width = len(layout.header)
+    rows = [
+        [
+            *(cell or None for cell in row[:width]),
+            *[None] * (width - len(row)),
+            _TOO_WIDE if "".join(row[width:]).strip() else None,
+        ]
+        for row in _split(text, layout)
+    ]
+    schema = dict.fromkeys([*map(str, range(width)), FAULT], pl.String)
+    body = pl.DataFrame(rows, schema=schema, orient="row")
+    return body.drop(FAULT) if body[FAULT].null_count() == body.height else body
+
+
+def _split(text: str, layout: _Layout) -> list[list[str]]:
+    lines = io.StringIO(text).readlines()[layout.header_line :]
+    rows: list[list[str]] = []
+    with suppress(csv.Error):
+        # Leniently, one stray quote would swallow the rows after it.
+        rows.extend(
+            csv.reader(
+                lines, delimiter=layout.delimiter, skipinitialspace=layout.padded, strict=True
+            )
+        )
+        return rows[1:]
+    unquoted = [line.rstrip("\n").split("\t") for line in lines]
+    if layout.delimiter == "\t" and all(len(row) == len(layout.header) for row in unquoted):
+        return unquoted[1:]  # many programs write TSV with no quoting at all
+    raise RefusedFileError(
+        f'Row {layout.header_row + len(rows)}: a cell opens with a quote (") but does not end '
+        "with one. Close it, and double each quote inside the cell. If the file was cut short, "
+        "export it again."
+    )

@@ -1,0 +1,102 @@
+"""Choosing the reader: by a file's first bytes, then by the shape of what it holds."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+import polars as pl
+
+from agreement_core.config.sources import POSITION, FileSet
+from agreement_core.errors import RefusedFileError
+from agreement_core.ingest.readers import tools
+from agreement_core.ingest.readers.cells import check_cell_sizes
+from agreement_core.ingest.readers.delimited import read_delimited
+from agreement_core.ingest.readers.header import expected_names
+from agreement_core.ingest.readers.objects import Objects, is_json, read_objects
+from agreement_core.ingest.readers.packed import gunzip, unzip
+from agreement_core.ingest.readers.parquet import read_parquet
+from agreement_core.ingest.readers.workbook import check_extent, read_workbook
+from agreement_core.model.records import ROW_NUMBER, Records
+
+_GZIP, _ZIP, _PARQUET, _XLS = b"\x1f\x8b", b"PK\x03\x04", b"PAR1\x15", b"\xd0\xcf\x11\xe0"
+
+
+def read(data: bytes, name: str, source: FileSet) -> Records:
+    """The records of a file. Whatever the bytes, the only error is RefusedFileError."""
+    if data.startswith(_GZIP):
+        data, name = gunzip(data), name.removesuffix(".gz")
+    contents = _contents(data, name, source)
+    try:
+        records = tools.as_records(contents, source.format)
+    except RefusedFileError:
+        # JSON is parsed only as it is read, and its being invalid outranks any other fault.
+        for member, content in contents.items():
+            if isinstance(content, Objects):
+                with _naming(member) if data.startswith(_ZIP) else nullcontext():
+                    content.check()
+        raise
+    check_cell_sizes(records.frame)
+    if not source.uses_position:
+        return records
+    # As content, so that the ledger tells two equal rows apart and sees a moved row as changed.
+    position = pl.col(ROW_NUMBER).cast(pl.String).alias(POSITION)
+    return replace(records, frame=records.frame.with_columns(position))
+
+
+def _contents(data: bytes, name: str, source: FileSet) -> dict[str, pl.DataFrame | Objects]:
+    """What each file holds, by its name. Only a zip has several."""
+    if not data.startswith(_ZIP):
+        return {name: _content(data, name, source)}
+    members = unzip(data)
+    if "xl/workbook.xml" in members:
+        check_extent(members)
+        del members  # many times the workbook's size
+        return {name: read_workbook(data, source.sheet, expected_names(source))}
+    contents = {}
+    for member, packed in members.items():
+        with _naming(member):
+            contents[member] = _content(packed, member, source)
+    return contents
+
+
+@contextmanager
+def _naming(member: str) -> Iterator[None]:
+    try:
+        yield
+    except RefusedFileError as error:
+        raise RefusedFileError(f"In {member!r}: {error}") from None
+
+
+def _content(data: bytes, name: str, source: FileSet) -> pl.DataFrame | Objects:
+    suffix = PurePosixPath(name).suffix.lower()
+    if data.startswith(_PARQUET) or suffix == ".parquet":
+        return read_parquet(data)
+    if data.startswith(_XLS):
+        return read_workbook(data, source.sheet, expected_names(source))
+    text = _decode(data, source.encoding)
+    if is_json(text, suffix):
+        return read_objects(text, suffix)
+    return read_delimited(text, expected_names(source))
+
+
+def _decode(data: bytes, encoding: str) -> str:
+    try:
+        text = data.decode(encoding).lstrip("\ufeff")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise RefusedFileError(
+            f"Line {line} is not {encoding.upper()} text. Save it as UTF-8, or name its encoding: "
+            'encoding = "cp1252" for a CSV from Excel on Windows, "utf-16" for its Unicode text.'
+        ) from None
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise RefusedFileError(
+            f"Line {line} has a NUL character, which no text has. Remove it; if the file is "
+            'Excel\'s Unicode text, set encoding = "utf-16".'
+        )
+    if not text or text.isspace():
+        raise RefusedFileError(
+            "It is empty, without even a header. Export it again, or exclude it."
+        )
+    return text

@@ -1,0 +1,73 @@
+"""Finding a table's header, and giving each of its columns a name of its own."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from statistics import median_low
+
+from agreement_core.config.sources import FIELDS, POSITION, FileSet
+from agreement_core.model.records import RESERVED
+from agreement_core.support.normalize import fold
+
+Row = Sequence[str | None]
+
+ROWS_SEARCHED = 100
+_USUAL_NAMES = frozenset(
+    [*FIELDS, "id", "annotator", "hitid", "workerid", "assignment:task_id", "assignment:worker_id"]
+)
+_FIELDS_BY_LETTERS = {field.replace("_", ""): field for field in FIELDS}
+_WORD_BREAK = re.compile(r"(?<=[a-z])[ _-](?=[a-z])")
+_POLARS_PATTERN = re.compile(r"\*|\^.*\$", re.DOTALL)  # would select other columns
+_PLACED = re.compile(r"(.*?) ?\(column [0-9]+\)", re.DOTALL)
+
+
+def field_named(name: str) -> str | None:
+    """The field that a header such as `Case ID` or `labeledAt` spells."""
+    return _FIELDS_BY_LETTERS.get(_WORD_BREAK.sub("", name.lower()).replace("labeled", "labelled"))
+
+
+def expected_names(source: FileSet) -> frozenset[str]:
+    return _USUAL_NAMES.union(map(fold, source.named_columns))
+
+
+def count_expected(row: Row, expected: Collection[str]) -> int:
+    keys = {field_named(key) or key for key in map(fold, filter(None, row))}
+    return sum(key in expected for key in keys)
+
+
+def find_header(rows: Sequence[Row], expected: Collection[str]) -> int:
+    """The header's index among a table's first rows, below any title or legend."""
+    named = (at for at, row in enumerate(rows) if count_expected(row, expected) > 1)
+    if (first := next(named, None)) is not None:
+        return first
+    # A header is as full as the rows below it, but for the corner above an index column.
+    filled = [sum(bool(cell and cell.strip()) for cell in row) for row in rows]
+    usual = median_low([count for count in filled if count > 1] or [1])
+    full = (
+        at
+        for at, (row, count) in enumerate(zip(rows, filled, strict=True))
+        if count >= usual or (count == usual - 1 > 1 and not row[0])
+    )
+    return next(full, 0)
+
+
+def unique_names(header: Row) -> list[str]:
+    """Empty and repeated names gain their position, so that none wins by coming first."""
+    names = [encodable(cell or "").strip() for cell in header]
+    uses = Counter(map(fold, [*names, *RESERVED, POSITION, ""]))
+    placed = [f"{name} (column {at})".strip() for at, name in enumerate(names, start=1)]
+    chosen = [
+        name if uses[fold(name)] == 1 and not _POLARS_PATTERN.fullmatch(name) else fallback
+        for name, fallback in zip(names, placed, strict=True)
+    ]
+    return chosen if len(set(map(fold, chosen))) == len(chosen) else placed
+
+
+def encodable(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+def written_name(name: str) -> str:
+    """A column's name as the file has it: the inverse of `unique_names`."""
+    placed = _PLACED.fullmatch(name)
+    return placed[1] if placed else name

@@ -1,0 +1,88 @@
+"""Tables of text: numbering their rows, and telling the data from its layout."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+import polars as pl
+
+from agreement_core.errors import RefusedFileError
+from agreement_core.ingest.readers.header import Row, unique_names
+from agreement_core.limits import MAX_CELLS, MAX_COLUMNS
+from agreement_core.model.records import FAULT, ROW_NUMBER
+from agreement_core.support.normalize import fold
+
+_TOTALS = re.compile(r"(?i)\s*((grand )?totals?|sum|average|mean):?\s*")
+_NUMERIC = re.compile(r"[-+0-9.,%\s]*")
+_LAST_ROWS_SEARCHED = 3
+
+
+def is_too_large(rows: int, columns: int) -> bool:
+    return columns > MAX_COLUMNS or rows * columns > MAX_CELLS
+
+
+def check_size(rows: int, columns: int) -> None:
+    if is_too_large(rows, columns):
+        raise RefusedFileError(
+            f"It has {rows:,} rows of {columns:,} columns, and the limits are {MAX_COLUMNS:,} "
+            f"columns and {MAX_CELLS:,} cells. Split it, or write one row per label."
+        )
+
+
+def numbered(frame: pl.DataFrame, first: int) -> pl.DataFrame:
+    numbers = pl.int_range(first, first + frame.height, dtype=pl.Int64, eager=True)
+    return pl.DataFrame([numbers.alias(ROW_NUMBER), *frame])
+
+
+def stacked(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """One below another, with columns meeting by name in whatever letter case."""
+    spellings = {fold(name): name for table in reversed(tables) for name in table.columns}
+    check_size(sum(table.height for table in tables), len(spellings))
+    alike = [table.rename(lambda name: spellings[fold(name)]) for table in tables]
+    return pl.concat(alike, how="diagonal")
+
+
+def under_header(header: Row, body: pl.DataFrame, first_row: int) -> pl.DataFrame:
+    """Names and numbers a table's body, and drops what only lays it out.
+
+    That is blank rows, repeats of the header, and empty columns without a name.
+    """
+    names = unique_names(header)
+    body.columns = [*names, *body.columns[len(names) :]]
+    unused = [
+        name
+        for name, cell in zip(names, header, strict=True)
+        if not cell and body[name].null_count() == body.height
+    ]
+    titles = {name: cell for name, cell in zip(names, header, strict=True) if name not in unused}
+    table = numbered(body.drop(unused) if unused else body, first_row)
+    layout = [
+        *_rows_where(table, titles, lambda cells: cells.str.strip_chars().fill_null("") == ""),
+        *_rows_where(table, titles, lambda cells: cells.eq_missing(titles[cells.name] or None)),
+    ]
+    return _totals_marked(table.filter(~table[ROW_NUMBER].is_in(layout)) if layout else table)
+
+
+def _totals_marked(table: pl.DataFrame) -> pl.DataFrame:
+    """A sum below a column of scores would pass for one more case."""
+    totals = []
+    for number, *cells in table.tail(_LAST_ROWS_SEARCHED).iter_rows():
+        title, *rest = [cell for cell in cells if cell] or [""]
+        if _TOTALS.fullmatch(title) and all(map(_NUMERIC.fullmatch, rest)):
+            uses = (table.to_series(cells.index(title) + 1) == title).sum()
+            totals += [number] if uses == 1 else []  # `average` may also be a label
+    if not totals:
+        return table
+    fault = pl.when(pl.col(ROW_NUMBER).is_in(totals)).then(pl.lit("a row of totals, not a case"))
+    return table.with_columns(fault.otherwise(table.get_column(FAULT, default=None)).alias(FAULT))
+
+
+def _rows_where(
+    table: pl.DataFrame, names: Iterable[str], test: Callable[[pl.Series], pl.Series]
+) -> list[int]:
+    """The rows whose every cell passes. The first column nearly always rules them all out."""
+    for name in names:
+        passes = test(table[name])
+        if not passes.any():
+            return []
+        table = table.filter(passes)
+    return table[ROW_NUMBER].to_list()

@@ -1,0 +1,134 @@
+"""The records of tools that nest each task's labels inside it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from agreement_core.errors import RefusedFileError
+from agreement_core.ingest.readers.batches import TextColumns, batches
+from agreement_core.ingest.readers.cells import text_column
+from agreement_core.ingest.readers.objects import Object, Objects
+from agreement_core.ingest.readers.tables import check_size
+from agreement_core.ingest.readers.tools.names import as_attributes
+from agreement_core.model.records import ABSTAINED, MULTILABEL, ROW_NUMBER, Records
+
+_TASKS_PREVIEWED = 200
+
+
+@dataclass(slots=True)
+class Label:
+    """Values are as the JSON has them. A list of labels is a set."""
+
+    rater: object = None
+    question: object = None
+    label: object = None
+    role: str | None = None
+    labelled_at: object = None
+    abstained: bool = False
+    multilabel: bool = False
+    bookkeeping: Object = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Task:
+    case_id: object
+    attributes: Object
+    labels: list[Label]
+
+
+@dataclass
+class Questions:
+    """Those met so far in a file. Parsing a task adds its own."""
+
+    scored: set[str] = field(default_factory=set)
+    unscored: set[str] = field(default_factory=set)
+
+    def count(self) -> int:
+        return len(self.scored) + len(self.unscored)
+
+
+def read_tasks(
+    objects: Objects, parse: Callable[[Object, Questions], Task], tool: str, format: str
+) -> Records:
+    """A task has rows even for questions that only other tasks answer.
+
+    The first tasks nearly always show every question. If not, the file is read a second time.
+    """
+    questions = Questions()
+
+    def tasks() -> Iterator[tuple[int, Task]]:
+        for number, item in objects:
+            try:
+                yield number, parse(item, questions)
+            except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
+                raise RefusedFileError(
+                    f"Record {number} is not laid out as {tool} writes it. Export it again, or "
+                    'read it with format = "table" and a `query`.'
+                ) from None
+
+    list(islice(tasks(), _TASKS_PREVIEWED))
+    previewed = questions.count()
+    rows = _Rows(tasks())
+    if questions.count() > previewed:
+        rows = _Rows(tasks())
+    return Records(rows.frame(), format, tuple(unscored(questions.unscored)))
+
+
+class _Rows:
+    """One for each label, with its task's columns beside its own."""
+
+    def __init__(self, tasks: Iterable[tuple[int, Task]]) -> None:
+        self._attributes, self._bookkeeping = TextColumns(), TextColumns()
+        self._tasks, self._labels = _task_columns({}), _label_columns([])
+        for batch in batches(tasks):
+            labels = [label for task in batch.values() for label in task.labels]
+            self._tasks.vstack(_task_columns(batch), in_place=True)
+            self._attributes.add([task.attributes for task in batch.values()])
+            self._labels.vstack(_label_columns(labels), in_place=True)
+            self._bookkeeping.add([label.bookkeeping for label in labels])
+
+    def frame(self) -> pl.DataFrame:
+        numbers, case_ids, label_counts = self._tasks.rechunk()
+        of_tasks = [numbers, case_ids, *as_attributes(self._attributes.columns())]
+        check_size(self._labels.height, len(of_tasks))
+        of_labels = [*self._labels.rechunk(), *self._bookkeeping.columns()]
+        owners = np.arange(len(numbers)).repeat(label_counts.to_numpy())
+        return side_by_side([*(column.gather(owners) for column in of_tasks), *of_labels])
+
+
+def _task_columns(tasks: dict[int, Task]) -> pl.DataFrame:
+    return pl.DataFrame(
+        {
+            ROW_NUMBER: pl.Series(list(tasks), dtype=pl.Int64),
+            "case_id": text_column([task.case_id for task in tasks.values()]),
+            "labels": pl.Series([len(task.labels) for task in tasks.values()], dtype=pl.Int64),
+        }
+    )
+
+
+def _label_columns(labels: list[Label]) -> pl.DataFrame:
+    values: dict[str, list[object]] = {
+        "rater": [label.rater for label in labels],
+        "question": [label.question for label in labels],
+        "label": [label.label for label in labels],
+        "role": [label.role for label in labels],
+        "labelled_at": [label.labelled_at for label in labels],
+        ABSTAINED: [label.abstained or None for label in labels],
+        MULTILABEL: [label.multilabel or None for label in labels],
+    }
+    return pl.DataFrame({name: text_column(column) for name, column in values.items()})
+
+
+def side_by_side(columns: list[pl.Series]) -> pl.DataFrame:
+    names = pl.Series([column.name for column in columns])
+    if len(twice := names.filter(names.is_duplicated())):
+        raise RefusedFileError(f"Two of its fields would both be '{twice[0]}'. Rename one.")
+    return pl.DataFrame(columns)
+
+
+def unscored(questions: Iterable[str]) -> list[str]:
+    names = ", ".join(f"'{name}'" for name in sorted(questions))
+    return [f"Spans, boxes and free text are not scored: {names}."] if names else []

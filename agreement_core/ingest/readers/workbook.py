@@ -1,0 +1,105 @@
+"""Excel workbooks, with every cell as text."""
+
+import re
+from collections.abc import Collection
+
+import polars as pl
+
+from agreement_core.errors import RefusedFileError, nearest
+from agreement_core.ingest.readers.header import ROWS_SEARCHED, count_expected, find_header
+from agreement_core.ingest.readers.packed import refusing_damage
+from agreement_core.ingest.readers.tables import stacked, under_header
+from agreement_core.limits import MAX_SHEET_CELLS
+from agreement_core.support.normalize import fold
+
+EVERY_SHEET = "*"
+SHEET_COLUMN = "sheet"
+
+# The word boundary is checked afterwards, as `re` searches far faster for a literal start.
+_FILLED_CELL = re.compile(rb"""r=(?<=\br=)["']([A-Z]+)([0-9]{1,9})["'][^>/]*>""")
+_BYTES_AT_ONCE = 2**14
+
+
+def check_extent(parts: dict[str, bytes]) -> None:
+    """A sheet is loaded as one rectangle, so a lone far cell could take all memory."""
+    for name, xml in parts.items():
+        height, width = _extent(xml) if "worksheets/" in name else (0, 0)
+        if height * width > MAX_SHEET_CELLS:
+            raise RefusedFileError(
+                f"A sheet reaches row {height:,} and column {width:,}, past the limit of "
+                f"{MAX_SHEET_CELLS:,} cells. Delete any stray cell out there, or save it as CSV."
+            )
+
+
+def read_workbook(data: bytes, sheet: str | None, expected: Collection[str]) -> pl.DataFrame:
+    tables = {
+        name: _table(grid, expected)
+        for name, grid in _grids(data, sheet).items()
+        if not grid.is_empty()
+    }
+    if not tables:
+        raise RefusedFileError("It has no sheet with anything in it. Export it again.")
+    fits = {name: count_expected(table.columns, expected) for name, table in tables.items()}
+    # A sheet of instructions, or a list of classes, does not have the columns of the labels.
+    wanted = [name for name, fit in fits.items() if fit >= min(2, max(fits.values()))]
+    if sheet == EVERY_SHEET:
+        return stacked([_with_sheet_name(tables[name], name) for name in wanted])
+    if len(wanted) > 1:
+        raise RefusedFileError(
+            f"The sheets {', '.join(map(repr, wanted))} could each hold the labels. Choose one "
+            f'with sheet = "{wanted[0]}", or read them all with sheet = "{EVERY_SHEET}".'
+        )
+    return tables[wanted[0]]
+
+
+def _grids(data: bytes, sheet: str | None) -> dict[str, pl.DataFrame]:
+    import fastexcel
+
+    with refusing_damage("a workbook"):
+        book = fastexcel.read_excel(data)
+        names = book.sheet_names
+        chosen = sheet not in (None, EVERY_SHEET)
+        if sheet and chosen and not (names := [n for n in names if fold(n) == fold(sheet)]):
+            raise RefusedFileError(
+                f"There is no sheet '{sheet}'. {nearest(sheet, book.sheet_names)} Mend `sheet`."
+            )
+        sheets = (
+            book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names
+        )
+        return {
+            loaded.name: loaded.to_polars().select(pl.all().replace("", None))
+            for loaded in sheets
+            if chosen or loaded.visible == "visible"
+        }
+
+
+def _table(grid: pl.DataFrame, expected: Collection[str]) -> pl.DataFrame:
+    at = find_header(grid.head(ROWS_SEARCHED).rows(), expected)
+    return under_header(grid.row(at), grid.slice(at + 1), first_row=at + 2)
+
+
+def _with_sheet_name(table: pl.DataFrame, name: str) -> pl.DataFrame:
+    if SHEET_COLUMN in map(fold, table.columns):
+        raise RefusedFileError(
+            f"Sheet '{name}' has a column '{SHEET_COLUMN}', which sheet = \"{EVERY_SHEET}\" needs "
+            "for the sheet's name. Rename that column."
+        )
+    return table.with_columns(pl.lit(name).alias(SHEET_COLUMN))
+
+
+def _extent(xml: bytes) -> tuple[int, int]:
+    height = width = start = 0
+    while start < len(xml):
+        end = xml.find(b">", start + _BYTES_AT_ONCE) + 1 or len(xml)
+        if cells := _FILLED_CELL.findall(xml, start, end):
+            columns, rows = map(set, zip(*cells, strict=True))
+            height, width = max(height, *map(int, rows)), max(width, *map(_column_number, columns))
+        start = end
+    return height, width
+
+
+def _column_number(letters: bytes) -> int:
+    number = 0
+    for letter in letters[:4]:
+        number = number * 26 + letter - ord("A") + 1
+    return number

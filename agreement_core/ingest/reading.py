@@ -1,0 +1,76 @@
+"""Maps one file's records under every source that applies to it."""
+
+import posixpath
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+import polars as pl
+
+from agreement_core.config import Config, FileSet, Project, Source
+from agreement_core.ingest.mapping import Mapped, case_ids, to_labels
+from agreement_core.ingest.readers import Records
+from agreement_core.model.labels import REJECTED_COLUMNS
+from agreement_core.store.catalog import KnownFile
+from agreement_core.support.normalize import fold
+
+
+@dataclass(frozen=True)
+class Mapper:
+    config: Config
+    sources: list[FileSet]
+    path: PurePosixPath  # absolute, so that {folder} is known for a file beside the config
+
+    @classmethod
+    def of(cls, project: Project, file: KnownFile, sources: list[FileSet]) -> "Mapper":
+        absolute = posixpath.normpath((project.folder / file.path).as_posix())
+        return cls(project.config, sources, PurePosixPath(absolute))
+
+    def __call__(self, records: Records, day_first: bool | None = None) -> list[Mapped]:
+        return [
+            to_labels(records, source, self.config, self.path, day_first=day_first)
+            for source in self.sources
+        ]
+
+    def stored(self, records: Records | None, day_first: bool | None) -> list[Mapped]:
+        """Maps records from the ledger, which may be older than some of the config."""
+        return self(self.padded(records), day_first) if records else []
+
+    @property
+    def reads_labels(self) -> bool:
+        return any(isinstance(source, Source) for source in self.sources)
+
+    def case_ids(self, records: Records) -> pl.DataFrame:
+        return pl.concat(case_ids(records, source, self.path) for source in self.sources)
+
+    def padded(self, records: Records) -> Records:
+        """Earlier content, with empty columns for the raters and questions that came later."""
+        present = set(map(fold, records.frame.columns))
+        added = []
+        for source in self.sources:
+            for names in (getattr(source, key, ()) for key in ("raters", "questions")):
+                if present & set(map(fold, names)):
+                    added += [name for name in names if fold(name) not in present]
+        empty = {name: pl.lit(None, pl.String) for name in added}
+        return Records(records.frame.with_columns(**empty), records.format)
+
+
+def refusal(mapped: list[Mapped]) -> str | None:
+    return next((each.refusal for each in mapped if each.refusal), None)
+
+
+def day_first(mapped: list[Mapped]) -> bool | None:
+    return next((each.day_first for each in mapped if each.day_first is not None), None)
+
+
+def describe(file: KnownFile, mapped: list[Mapped]) -> pl.DataFrame:
+    """Notes on `file` what its whole content is like. Returns its rejected rows."""
+    file.misfit = refusal(mapped)
+    file.notes = [note for each in mapped for note in each.notes]
+    file.multilabel = sorted(
+        {*file.multilabel, *(fold(q) for each in mapped for q in each.multilabel)}
+    )
+    independent = pl.col("rater").filter(role="independent").unique().drop_nulls()
+    raters = {fold(name) for each in mapped for name in each.labels.select(independent)["rater"]}
+    file.sole_rater = raters.pop() if len(raters) == 1 else None
+    rejected = pl.concat([REJECTED_COLUMNS.to_frame(), *(each.rejected for each in mapped)])
+    return rejected.with_columns(path=pl.lit(file.name))

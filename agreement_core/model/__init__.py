@@ -1,0 +1,1 @@
+"""The types that several packages share: records, labels, scales, coefficients, counts, notes."""

@@ -1,0 +1,48 @@
+"""What records become once the config has given their columns a meaning."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+DEFAULT_QUESTION = "label"  # the name of the question where the rows name none
+# `ground_truth` is a reference that the tool made from this same rater's own label.
+ROLE = pl.Enum(["independent", "discussed", "tiebreak", "model", "reference", "ground_truth"])
+# `unlabelled` is a case that nobody was given: it has no rater and is not a missing label.
+STATE = pl.Enum(["label", "abstained", "missing", "unlabelled"])
+
+LABEL_COLUMNS = pl.Schema(
+    {
+        "case_id": pl.String(),
+        "question": pl.Categorical(),
+        "case_version": pl.Categorical(),  # '' when absent
+        "rubric_version": pl.Categorical(),  # '' when absent
+        "rater": pl.Categorical(),
+        "role": ROLE,
+        "state": STATE,
+        "label": pl.Categorical(),  # null unless the state is `label`; '' is the empty set
+        "labelled_at": pl.Datetime("us"),  # UTC, or null
+        "sample_weight": pl.Float64(),  # or null
+    }
+)
+ATTRIBUTE_KEYS = pl.Schema(
+    {
+        "case_id": pl.String(),
+        "case_version": pl.Categorical(),  # null: true of every version
+        "labelled_at": pl.Datetime("us"),
+    }
+)
+REJECTED_COLUMNS = pl.Schema({"row_number": pl.Int64(), "reason": pl.String()})
+
+
+@dataclass(frozen=True)
+class Mapped:
+    labels: pl.DataFrame  # LABEL_COLUMNS; names are trimmed, and meet through `spelling.fold`
+    case_attributes: (
+        pl.DataFrame
+    )  # FACT_KEYS, then a String column for each attribute, its name folded
+    rejected: pl.DataFrame  # REJECTED_COLUMNS
+    multilabel: frozenset[str] = frozenset()  # questions whose answers are sets
+    day_first: bool | None = None  # how these records settled 03/04, if they did
+    refusal: str | None = None  # why a file of just these records must be refused, if it must
+    notes: tuple[str, ...] = ()  # what looks like a mistake but may not be one, as sentences
+    unsettled: tuple[tuple[str, str], ...] = ()  # question and cell of each `NA` taken as a gap

@@ -1,1 +1,0 @@
-"""From label rows to counts, as functions of Polars frames. Nothing here is stored."""

@@ -1,0 +1,20 @@
+"""The sign-off document: one HTML file, made from the published results alone."""
+
+from pathlib import Path
+
+from agreement_core.store.results import ResultsFile
+from agreement_core.support.atomic import replacing
+
+__all__ = ["REPORT", "write_report"]
+
+
+def write_report(store: Path, out: Path, run_id: int | None = None) -> None:
+    """For the latest run, unless `run_id` names another."""
+    from agreement_core.present.report.page import (
+        render,  # slow to import, and `check` never gets here
+    )
+
+    with ResultsFile(store) as results:
+        page = render(results, run_id)
+    with replacing(out) as draft:
+        draft.write_text(page, encoding="utf-8")

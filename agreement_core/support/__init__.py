@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of labels: files, threads, text, SQL quoting and messages."""

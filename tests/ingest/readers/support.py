@@ -1,0 +1,68 @@
+"""Made-up files, and the way from their bytes to labels."""
+
+import io
+import json
+import zipfile
+from pathlib import PurePath
+
+import polars as pl
+import xlsxwriter
+
+from agreement_core.config import Config, Source
+from agreement_core.errors import RefusedFileError
+from agreement_core.ingest.mapping import Mapped, to_labels
+from agreement_core.ingest.readers import read
+from agreement_core.support.normalize import displayed
+
+
+def mapped(content, name="labels.csv", *, config=None, **settings) -> Mapped:
+    data = content.encode() if isinstance(content, str) else content
+    source = Source(path=name, **settings)
+    records = read(data, PurePath(name).name, source)
+    return to_labels(records, source, Config(**(config or {})), PurePath(name))
+
+
+def refusal(*args, **kwargs) -> str:
+    """Why the file is refused, whether that is raised or returned; '' if it is not."""
+    try:
+        return mapped(*args, **kwargs).refusal or ""
+    except RefusedFileError as error:
+        return str(error)
+
+
+def rows(result: Mapped, *columns: str) -> list[tuple]:
+    """Sorted. A label that is absent shows as its state, in brackets."""
+    label = pl.coalesce(pl.col("label").cast(str), pl.format("({})", pl.col("state").cast(str)))
+    chosen = result.labels.with_columns(label=label).select(
+        columns or ["case_id", "rater", "label"]
+    )
+    shown = [tuple(displayed(v) if isinstance(v, str) else v for v in r) for r in chosen.rows()]
+    return sorted(shown, key=repr)
+
+
+def json_lines(*objects) -> str:
+    return "".join(json.dumps(item) + "\n" for item in objects)
+
+
+def workbook(**sheets: list[list]) -> bytes:
+    data = io.BytesIO()
+    with xlsxwriter.Workbook(data, {"default_date_format": "dd/mm/yyyy hh:mm"}) as book:
+        for name, grid in sheets.items():
+            sheet = book.add_worksheet(name)
+            for at, row in enumerate(grid):
+                sheet.write_row(at, 0, row)
+    return data.getvalue()
+
+
+def parquet(**columns) -> bytes:
+    data = io.BytesIO()
+    pl.DataFrame(columns).write_parquet(data)
+    return data.getvalue()
+
+
+def zipped(members: dict[str, str | bytes]) -> bytes:
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return data.getvalue()
