@@ -1,77 +1,112 @@
-"""Tells the people in `notify` of a refused file, or of a run that failed wholly or in part."""
+"""Tells the people in `notify` of a refused file, or of a run that failed wholly or in part.
+
+An error can quote a header, an id or any other cell, so a message says where to read it instead.
+"""
 
 import hashlib
 import json
+import re
+import shlex
 import sys
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from agreement_core.config.loading import DEFAULT_CONFIG
+from agreement_core.config.loading import DEFAULT_CONFIG, read_config
 from agreement_core.config.reviews import Reviews
-from agreement_core.errors import UsageError
+from agreement_core.errors import ConfigError, UsageError
 from agreement_core.pipeline.run import Run
-from agreement_core.support.notify import send
+from agreement_core.support.notify import Message, Notifier
 from agreement_core.support.text import counted
 
 _TOLD = "refusals_told"
 _MOST_FILES = 10
-_MOST_CHARACTERS = 1500
+_MOST_LINES = 12
+# How the errors begin whose first line quotes nothing from a file. Any other error is withheld.
+_SAFE_TO_SEND = re.compile(
+    r"(?:Flow run encountered an exception\W+\w+: )?"  # Prefect puts this before an error
+    r"((?:It is empty|It cannot be opened|It has no sheet|It unpacks to"
+    r"|No file matches|No file could be read|There is nothing to read|The store .* is busy"
+    r"|Prefect cannot keep|Prefect's server did not start|The Dask cluster"
+    r"|Its process died|Flow run process exited|The run of all projects was cut short).*)"
+)
 
 
 def alert_refusals(run: Run) -> None:
-    """Once for each refusal, as for a review. A message that did not get out is tried again."""
+    """Tells of each refusal once. A message that reached nobody is sent again by the next run."""
     urls = run.config.reviews.notify
     if not (urls and run.request.notify and run.is_latest):
         return
     files = "SELECT path, sha256, reason FROM published.files WHERE status = 'refused' ORDER BY 1"
     refused = {
-        hashlib.sha256(f"{path} {sha256}".encode()).hexdigest(): f"{path}: {reason}"
+        hashlib.sha256(f"{path} {sha256}".encode()).hexdigest(): (path, reason)
         for path, sha256, reason in run.ledger.rows(files)
     }
     told = set(json.loads(run.ledger.meta(_TOLD) or "[]"))
-    if new := [line for key, line in refused.items() if key not in told]:
-        title = f"{run.config.project}: {counted(len(new), 'file')} refused"
-        advice = (
-            f"Run {run.run_id} is partial, as every run will be until each is mended or excluded."
-        )
-        if not _send(urls, title, "\n".join([advice, *new[:_MOST_FILES]])):
-            return
-    run.ledger.set_meta(_TOLD, json.dumps(list(refused)))
+    new = [refusal for key, refusal in refused.items() if key not in told]
+    if not new or _send(urls, _refusals(run.config.project, run.project.store, run.run_id, new)):
+        run.ledger.set_meta(_TOLD, json.dumps(list(refused)))
 
 
 def alert_parquet_failure(run: Run) -> None:
-    """Each time, as for a failed run: those who read the tables are a night further behind."""
+    """Tells of every such failure, since the tables' readers are a night further behind."""
     if run.request.notify and run.parquet_failure:
         title = f"{run.config.project}: the Parquet tables were not written"
-        _send(run.config.reviews.notify, title, run.parquet_failure)
+        # This error is about the target, and not about any file's content.
+        _send(run.config.reviews.notify, Message(title, run.parquet_failure.splitlines()))
 
 
 def alert_failure(config: Path | None, cause: str) -> None:
-    """Reads only `notify` and the project's name, since the rest of the config may be at fault."""
+    """Tells of a failed run. Only `notify` need be valid, since the config may be at fault."""
     path = config or DEFAULT_CONFIG
     with suppress(OSError, ValueError, AttributeError):
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         if urls := Reviews(notify=settings.get("reviews", {}).get("notify", ())).notify:
-            title = f"{settings.get('project', 'agreement')}: the run failed"
-            _send(urls, title, f"{path.absolute()}\n{cause}")
+            _send(urls, _failure(settings.get("project", "agreement"), path, cause))
 
 
 @contextmanager
 def failure_alerted(config: Path | None) -> Iterator[None]:
+    """Tells of an error that escapes the block, and raises it again."""
     try:
         yield
     except UsageError:  # whoever typed it has been told
         raise
     except Exception as error:
-        alert_failure(config, str(error) or repr(error))
+        alert_failure(config, str(error))
         raise
 
 
-def _send(urls: Sequence[str], title: str, body: str) -> bool:
-    """Whether anyone was reached."""
-    failures = send(urls, title, body[:_MOST_CHARACTERS])
-    for failure in failures:
+def _refusals(project: str, store: Path, run_id: int, files: Sequence[tuple[str, str]]) -> Message:
+    """Builds the message for refused files, each given as its path and the reason."""
+    query = "SELECT path, reason FROM files WHERE reason IS NOT NULL"
+    lines = [
+        f"Run {run_id} is partial, as every run will be until each is fixed or excluded.",
+        "To read why, run:",
+        shlex.join(["agreement", "sql", query, "--store", str(store)]),
+    ]
+    for path, reason in files[:_MOST_FILES]:
+        safe = _SAFE_TO_SEND.match(reason)
+        lines.append(f"Refused {path}: {safe[1]}" if safe else f"Refused {path}")
+    return Message(f"{project}: {counted(len(files), 'file')} refused", lines)
+
+
+def _failure(project: str, config: Path, cause: str) -> Message:
+    safe = _SAFE_TO_SEND.match(cause)
+    lines = [safe[1]] if safe else []
+    try:
+        read_config(config)
+    except ConfigError as error:  # found without opening any file of labels
+        lines = str(error).splitlines()[:_MOST_LINES]
+    advice = "The whole cause is in the run's log: in Prefect, or in the output of the command."
+    return Message(f"{project}: the run failed", [str(config.absolute()), *lines, advice])
+
+
+def _send(urls: Sequence[str], message: Message) -> bool:
+    """Sends the message, warns of each address that failed, and returns whether any had it."""
+    notifier = Notifier(urls)
+    reached = notifier.send(message)
+    for failure in notifier.failures:
         print(f"Warning: {failure}", file=sys.stderr)  # a log could be silenced, and this must not
-    return len(failures) < len(urls)
+    return bool(reached)

@@ -2,36 +2,37 @@
 
 import hashlib
 import shlex
+from pathlib import Path
 
 from agreement_core.config import Project
 from agreement_core.reviews.describe import describe
 from agreement_core.reviews.review import Cause, Review
-from agreement_core.support import notify
+from agreement_core.support.notify import Message, Notifier
 
 
 def deliver(reviews: list[Review], project: Project) -> None:
-    """Notes on each review who has it now. An address that fails is left for the next run."""
-    down: dict[int, notify.Failure] = {}
+    """Sends the new reviews, and notes on each who has it. The next run retries what failed."""
+    notifier = Notifier(project.config.reviews.notify)
     for review in reviews:
         if not (review.to_notify and review.is_live):
             continue
-        for position, url in enumerate(project.config.reviews.notify):
-            # Of the address as the config spells it, before any variable is filled in.
-            digest = hashlib.sha256(url.encode()).hexdigest()[:16]
-            if digest in review.notified or position in down:
-                continue
-            if reason := notify.attempt(url, *_message(review, project)):
-                down[position] = notify.Failure(position, reason)
-            else:
-                review.notified.append(digest)
-        review.undelivered = [str(failure) for failure in down.values()]
-        review.to_notify = bool(down)
+        message = _message(review, project.config.project, project.store)
+        told = [url for url in notifier.urls if _digest(url) in review.notified]
+        review.notified += map(_digest, notifier.send(message, skip=told))
+        review.undelivered = [str(failure) for failure in notifier.failures]
+        review.to_notify = bool(notifier.failures)
 
 
-def _message(review: Review, project: Project) -> tuple[str, str]:
-    gate = "stays open" if review.cause is Cause.MIX_SHIFT else "is shut for these cases"
-    return f"{project.config.project}: review {review.review_id}, {review.cause}", (
-        f"Question '{review.question}': {describe(review)}\n"
-        f"The gate {gate}. To read more, run:\n"
-        f"agreement reviews show {review.review_id} --store {shlex.quote(str(project.store))}"
-    )
+def _digest(url: str) -> str:
+    """Identifies an address as the config spells it, without storing its secret."""
+    return hashlib.sha256(url.encode()).hexdigest()[:16]
+
+
+def _message(review: Review, project: str, store: Path) -> Message:
+    gate = "stays open" if review.cause is Cause.MIX_SHIFT else "is closed for these cases"
+    lines = [
+        f"Question '{review.question}': {describe(review)}",
+        f"The gate {gate}. To read more, run:",
+        f"agreement reviews show {review.review_id} --store {shlex.quote(str(store))}",
+    ]
+    return Message(f"{project}: review {review.review_id}, {review.cause}", lines)

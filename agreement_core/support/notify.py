@@ -1,12 +1,17 @@
-"""Sends a message through Apprise. Addresses hold secrets, so nothing here ever repeats one."""
+"""The notifier: sends messages through Apprise, as plain text on every service.
+
+Addresses hold secrets, so nothing here ever repeats one.
+"""
 
 import logging
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from agreement_core.support.text import CONTROL
 
 if TYPE_CHECKING:
     from apprise import Apprise, NotifyBase
@@ -14,12 +19,28 @@ if TYPE_CHECKING:
 TIMEOUT_SECONDS = 20
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
-# Some chat services ring a whole team for these, even in plain text.
-_MENTION = re.compile(r"(?<!\w)@(?=everyone|here|channel|all\b|room)|(?<=<)@", re.IGNORECASE)
+# The places where a zero-width space defuses a mention, a disguised link or a tag.
+_MENTION = re.compile(r"(?<=@)(?<![^\W_]@)|(?<=@)(?=everyone|here|room)", re.IGNORECASE)
+_LINK_OR_TAG = re.compile(r"(?<=\])(?=\()|(?<=<)(?=\S)")
+# An underscore inside a word is no markup.
+_MARKDOWN = re.compile(r"[\\`*~|\[\]]|(?<![^\W_])_|_(?![^\W_])|\$(?=\$)|&(?=#?\w+;)")
+# These draw Markdown in what Apprise sends them as plain text. Zulip has no backslash escapes.
+_BACKSLASH_SERVICES = {"Discord", "Fluxer", "Guilded", "Mattermost", "Nextcloud Talk", "Revolt"}
+_ENTITY_SERVICES = {"Zulip"}
+
+
+@dataclass(frozen=True)
+class Message:
+    """What to say. It may name files, questions, classes, slices and raters, but no other cell."""
+
+    title: str
+    lines: Sequence[str]
 
 
 @dataclass(frozen=True)
 class Failure:
+    """Why one address was not reached."""
+
     position: int  # in the list of addresses, from 0
     reason: str
 
@@ -27,41 +48,58 @@ class Failure:
         return f"reviews.notify[{self.position + 1}] {self.reason}"
 
 
-def send(urls: Sequence[str], title: str, body: str) -> list[Failure]:
-    """Tries every address, with each `${NAME}` taken from the environment. Never raises."""
-    return _failures(attempt(url, title, body) for url in urls)
+class Notifier:
+    """Sends to Apprise URLs, with each `${NAME}` taken from the environment. Never raises.
+
+    An address that fails is not tried again, so a service that hangs is waited for only once.
+    """
+
+    def __init__(self, urls: Sequence[str]) -> None:
+        self.urls = urls
+        self.failures: list[Failure] = []
+
+    def send(self, message: Message, skip: Sequence[str] = ()) -> list[str]:
+        """Sends the message to every address but those in `skip`, and returns those it reached."""
+        reached = []
+        for position, url in enumerate(self.urls):
+            if url in skip or any(failure.position == position for failure in self.failures):
+                continue
+            if reason := _attempt(url, message):
+                self.failures.append(Failure(position, reason))
+            else:
+                reached.append(url)
+        return reached
 
 
 def unusable(urls: Sequence[str]) -> list[Failure]:
-    """What is wrong with the addresses, as far as can be told without sending anything."""
+    """Returns what is wrong with the addresses, as far as can be told without sending anything."""
     with _no_logging():
-        return _failures(map(_services, urls))
+        outcomes = [_services(url) for url in urls]
+    return [Failure(at, reason) for at, reason in enumerate(outcomes) if isinstance(reason, str)]
 
 
-def attempt(url: str, title: str, body: str) -> str | None:
-    """Why one address was not reached, or None if it was."""
+def _attempt(url: str, message: Message) -> str | None:
+    """Sends to one address. Returns why it was not reached, or None if it was."""
     import apprise  # slow, and most nights have nothing to say
 
     with _no_logging():
         if isinstance(services := _services(url), str):
             return services
-        # Declared as text, each service escapes whatever it would take for markup.
-        result = services.notify(
-            _quiet(body),
-            " ".join(_quiet(title).split()),
-            apprise.NotifyType.WARNING,
-            body_format=apprise.NotifyFormat.TEXT,
-            timeout=TIMEOUT_SECONDS,
-        )
-    return None if result else "did not take the message. Check the address and the service."
-
-
-def _failures(outcomes: Iterable[object]) -> list[Failure]:
-    return [Failure(at, reason) for at, reason in enumerate(outcomes) if isinstance(reason, str)]
+        results = [
+            apprise.Apprise(service, asset=services.asset).notify(
+                "\n".join(_as_text(line, service) for line in message.lines),
+                _as_text(message.title, service),
+                apprise.NotifyType.WARNING,
+                body_format=apprise.NotifyFormat.TEXT,
+                timeout=TIMEOUT_SECONDS,
+            )
+            for service in services
+        ]
+    return None if all(results) else "did not take the message. Check the address and the service."
 
 
 def _services(url: str) -> "Apprise | str":
-    """What sends to the address, or else why nothing can."""
+    """Returns what sends to the address, or else why nothing can."""
     if unset := [name for name in _VARIABLE.findall(url) if not os.environ.get(name)]:
         return f"needs the environment variable {unset[0]}, which is not set. Set it for the run."
     import apprise
@@ -76,7 +114,7 @@ def _services(url: str) -> "Apprise | str":
 
 
 def _set_defaults(service: "NotifyBase", url: str) -> None:
-    """Where the address does not choose for itself."""
+    """Sets the options that the address does not choose for itself."""
     from apprise import OverflowMode
 
     # Apprise would send a message that is too long as it is, to be rejected night after night.
@@ -87,13 +125,28 @@ def _set_defaults(service: "NotifyBase", url: str) -> None:
         service.socket_read_timeout = TIMEOUT_SECONDS
 
 
-def _quiet(text: str) -> str:
-    return _MENTION.sub("@\N{ZERO WIDTH SPACE}", text)
+def _as_text(line: str, service: "NotifyBase") -> str:
+    """Makes one line show as it is written, and ring nobody.
+
+    Apprise escapes text that it converts to HTML or Markdown, but never a mention.
+    """
+    from apprise import NotifyFormat
+
+    line = CONTROL.sub("", " ".join(line.split())).encode(errors="replace").decode()
+    line = _MENTION.sub("\N{ZERO WIDTH SPACE}", line)
+    sent_as = service.resolve_format(NotifyFormat.TEXT)
+    if sent_as != NotifyFormat.HTML:
+        line = _LINK_OR_TAG.sub("\N{ZERO WIDTH SPACE}", line)
+    if sent_as == NotifyFormat.TEXT and str(service.service_name) in _BACKSLASH_SERVICES:
+        return _MARKDOWN.sub(r"\\\g<0>", line)
+    if str(service.service_name) in _ENTITY_SERVICES:
+        return _MARKDOWN.sub(lambda found: f"&#{ord(found[0])};", line)
+    return line
 
 
 @contextmanager
 def _no_logging() -> Iterator[None]:
-    """Apprise and the HTTP libraries under it log addresses, and servers' replies quote them."""
+    """Silences Apprise and the HTTP libraries under it, which log addresses."""
     logging.getLogger("apprise").propagate = False  # a sender that timed out may log later
     earlier = logging.root.manager.disable
     logging.disable(logging.CRITICAL)

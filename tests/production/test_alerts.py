@@ -2,6 +2,7 @@
 
 import pytest
 
+from agreement_core.pipeline.alerts import failure_alerted
 from tests.production.support import LABELS
 
 
@@ -55,3 +56,19 @@ def test_a_backfill_and_a_mistyped_file_notify_nobody(campaign, inbox):
     assert campaign.cli("backfill", "--from", "2026-01-01", "--to", "2026-01-02").code == 1
     campaign.run("typo.csv", code=2)
     assert inbox == []
+
+
+@pytest.mark.parametrize("is_the_only_file", [False, True])
+def test_no_message_quotes_a_cell(campaign, inbox, is_the_only_file):
+    campaign.write("a.csv" if is_the_only_file else "b.csv", "C-77,ann,refund,Quokka\nC-2,bo,x,y\n")
+    assert "Quokka" in campaign.run(code=2 if is_the_only_file else 1).text
+    assert len(inbox) == 1
+    assert "quokka" not in str(inbox).lower()
+    assert ("run's log" if is_the_only_file else "Refused b.csv") in inbox[0]["message"]
+
+
+def test_an_unexpected_error_is_told_without_its_words(campaign, inbox):
+    with pytest.raises(KeyError), failure_alerted(campaign.folder / "agreement.toml"):
+        raise KeyError("Quokka")
+    assert [message["title"] for message in inbox] == ["tone: the run failed"]
+    assert "Quokka" not in str(inbox)

@@ -5,15 +5,23 @@ import logging
 import time
 from contextlib import nullcontext
 from types import SimpleNamespace
+from urllib.parse import unquote_plus
 
 import pytest
+import requests
 from apprise import NotifyBase
 
-from agreement_core.support.notify import send
+from agreement_core.support.notify import Message, Notifier
 from tests.production.support import holds, web_server
 from tests.reviews.made_up import SLICES, date, night, reviews, with_a_drop
 
 SECRET = "s3cr3t-t0ken"
+
+
+def send(urls, title, body):
+    notifier = Notifier(urls)
+    notifier.send(Message(title, [body]))
+    return notifier.failures
 
 
 @pytest.fixture
@@ -70,6 +78,46 @@ def test_users_text_is_neither_markup_nor_a_mention(hook):
     assert message["title"] == "two lines"
     assert "&lt;b&gt;bold" in message["message"]
     assert "@everyone" not in message["message"]
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        f"discord://{'1' * 18}/{'t' * 64}",
+        f"discord://{'1' * 18}/{'t' * 64}?format=markdown",
+        f"mmost://chat.example/{'t' * 26}",
+        f"zulip://bot@team/{'t' * 32}",
+        "slack://T1JJ3T3L2/A1BRTD4JD/TIiajkdnlazkcOXrIdevi7FQ",
+        f"workflows://flows.example/{'a' * 32}/{'s' * 43}",
+        "gchat://space/key/token",
+        "tgram://123456789:abcdefg_hijklmnop/1",
+    ],
+)
+def test_no_chat_service_is_sent_a_live_mention_link_or_tag(url, monkeypatch):
+    sent = []
+
+    def record(session, request, **_):
+        body = request.body.decode() if isinstance(request.body, bytes) else request.body
+        is_json = body.startswith("{")
+        sent.append(str(json.loads(body)) if is_json else unquote_plus(body))
+        response = requests.Response()
+        response.status_code, response._content = 200, b"ok" if "slack" in url else b"{}"
+        return response
+
+    monkeypatch.setattr(requests.Session, "send", record)
+    live = ["@bo", "@**all**", "<@123>", "<!channel>", "<at>bo</at>", "x@everyone", "\x1b"]
+    if not url.startswith("tgram"):  # it is sent HTML, where this means nothing
+        live += ["[pay](http://x.example)"]
+    if not url.startswith(("tgram", "slack")):  # Slack is told that the text has no markup
+        live += ["**bold**", "~~gone~~", "`code`"]
+    assert send([url], "title", f"quokka {' '.join(live)}") == []
+    assert "quokka" in sent[0]
+    assert [text for text in live if text in sent[0]] == []
+
+
+def test_ordinary_names_arrive_as_they_are_and_none_starts_a_line(hook):
+    send(["${HOOK}"], "title", "ann@example.org chose billing_issue\n# in M\udcfcller.csv")
+    assert hook.received[0][1]["message"] == "ann@example.org chose billing_issue # in M?ller.csv"
 
 
 def test_a_message_is_cut_to_the_services_limit_unless_the_address_says_otherwise(hook):
