@@ -29,7 +29,8 @@ _SAFE_TO_SEND = re.compile(
     r"((?:It is empty|It cannot be opened|It has no sheet|It unpacks to"
     r"|No file matches|No file could be read|There is nothing to read|The store .* is busy"
     r"|Prefect cannot keep|Prefect's server did not start|The Dask cluster"
-    r"|Its process died|Flow run process exited|The run of all projects was cut short).*)"
+    r"|Its process died|Flow run process exited|The run of all projects was cut short).*"
+    r"|`\w+` names '.*?', which is no attribute of the cases)"  # its hint quotes a header
 )
 
 
