@@ -1,20 +1,30 @@
-"""What a label row must satisfy to reach the ledger."""
+"""What a label row must satisfy to reach the ledger.
+
+Parsing leaves null what it cannot read (NaN, for a weight). A row that then fails a column here
+is rejected, and `mapping/rejection.py` words the reason.
+"""
 
 import polars as pl
 
-from agreement_core.schemas.rules import Rules
+from agreement_core.model.labels import LABEL_COLUMNS
+from agreement_core.schemas.rules import Column, Schema
 
-_weight = pl.col("sample_weight")
+_state, _weight = pl.col("state"), pl.col("sample_weight")
 
-# Parsing leaves null what it cannot read (NaN, for a weight); here that becomes a verdict.
-LABEL_ROWS = Rules(
+# The other columns are never null.
+_NULLABLE = {
+    "rater": {"required_if": _state != "unlabelled"},
+    "label": {"required_if": _state == "label"},
+    "labelled_at": {"required_if": pl.col("is_timed")},
+    "sample_weight": {"check": _weight.is_finite() & (_weight > 0)},
+}
+
+LABEL_ROWS = Schema(
     "label rows",
     {
-        "case_id": pl.col("case_id").is_not_null(),
-        "role": pl.col("role").is_not_null(),
-        "rater": pl.col("rater").is_not_null() | (pl.col("state") == "unlabelled"),
-        "label": pl.col("label").is_not_null() | (pl.col("state") != "label"),
-        "labelled_at": pl.col("labelled_at").is_not_null() | ~pl.col("is_timed"),
-        "sample_weight": _weight.is_finite() & (_weight > 0),
+        name: Column(dtype, "", name in _NULLABLE, **_NULLABLE.get(name, {}))
+        for name, dtype in LABEL_COLUMNS.items()
     },
 )
+# The rows of a `[[cases]]` file.
+CASE_ROWS = Schema("case rows", {"case_id": LABEL_ROWS.columns["case_id"]})

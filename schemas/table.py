@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
-from agreement_core.schemas.rules import Rules
+from agreement_core.schemas.rules import Column as Column
+from agreement_core.schemas.rules import Schema
 from agreement_core.support.sql import literal
 
 TEXT, COUNT, NUMBER, FLAG, DAY = pl.String(), pl.Int64(), pl.Float64(), pl.Boolean(), pl.Date()
@@ -26,18 +27,15 @@ _SQL_TYPES: dict[Any, str] = {
 }
 
 
-class Column(NamedTuple):
-    dtype: pl.DataType
-    comment: str
-    nullable: bool = False
-
-
 def optional(dtype: pl.DataType, comment: str) -> Column:
+    """Returns a column that may be NULL."""
     return Column(dtype, comment, nullable=True)
 
 
 @dataclass(frozen=True)
 class Table:
+    """A result table. This is the only place that lists its columns."""
+
     name: str
     comment: str
     columns: Mapping[str, Column]
@@ -54,31 +52,28 @@ class Table:
         return pl.Schema({name: column.dtype for name, column in self.columns.items()})
 
     def ddl(self, schema: str) -> str:
+        """Returns the SQL that creates this table, empty, in a database schema."""
         columns = (f"{name} {_SQL_TYPES[column.dtype]}" for name, column in self.columns.items())
         return f"CREATE OR REPLACE TABLE {schema}.{self.name} ({', '.join(columns)});"
 
     def comments(self, kind: str, name: str, comment: str | None = None) -> str:
-        """The SQL that describes the TABLE or VIEW `name`, which has this table's columns."""
+        """Returns the SQL comments for the TABLE or VIEW `name`, which has these columns."""
         return f"COMMENT ON {kind} {name} IS {literal(comment or self.comment)};" + "".join(
             f"COMMENT ON COLUMN {name}.{title} IS {literal(column.comment)};"
             for title, column in self.columns.items()
         )
 
     def checked(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Raises Pandera's SchemaError, which means a fault in this tool and not in its input."""
+        """Returns the rows with this table's columns and types, once Pandera has validated them.
+
+        Raises Pandera's SchemaError, which means a fault in this tool and not in its input.
+        """
         rows = rows[list(self.columns)]
         if rows.schema != self.dtypes:
             rows = rows.cast(self.dtypes)
-        self.checks.require(rows)
+        self.schema.require(rows)
         return rows
 
     @cached_property
-    def checks(self) -> Rules:
-        required = [name for name, column in self.columns.items() if not column.nullable]
-        rules = {
-            "required columns have values": pl.all_horizontal(~pl.col(required).has_nulls()),
-            **self.rules,
-        }
-        if self.key:
-            rules["keys are unique"] = pl.struct(self.key).hash().n_unique() == pl.len()
-        return Rules(self.name, rules)
+    def schema(self) -> Schema:
+        return Schema(self.name, self.columns, self.rules, self.key)

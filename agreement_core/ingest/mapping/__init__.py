@@ -30,7 +30,7 @@ from agreement_core.ingest.mapping.text import trimmed
 from agreement_core.ingest.mapping.times import read_times
 from agreement_core.model.labels import ATTRIBUTE_KEYS, LABEL_COLUMNS, REJECTED_COLUMNS, Mapped
 from agreement_core.model.records import ROW_NUMBER, Records
-from agreement_core.schemas.labels import LABEL_ROWS
+from agreement_core.schemas.labels import CASE_ROWS, LABEL_ROWS
 
 __all__ = ["Mapped", "case_ids", "to_labels"]
 
@@ -70,7 +70,7 @@ def _map_labels(layout: Layout, source: Source, config: Config, day_first: bool 
     readings = read_answers(rows, config)
     labels = typed_labels(rows, readings, config.roles)
 
-    reason = reasons(rows, LABEL_ROWS.failures(labels), readings)
+    reason = reasons(rows, LABEL_ROWS.failure_cases(labels), readings)
     rejected = rejected_rows(rows, reason)
     labels = labels.drop("is_timed")
     case_attributes = _case_attributes(
@@ -107,8 +107,7 @@ def _map_labels(layout: Layout, source: Source, config: Config, day_first: bool 
 
 def _map_cases(layout: Layout) -> Mapped:
     rows = layout.fields.with_row_index(RECORD)
-    nameless = rows["case_id"].is_null().arg_true()
-    reason = reasons(rows, {"case_id": nameless} if len(nameless) else {})
+    reason = reasons(rows, CASE_ROWS.failure_cases(rows))
     untimed = read_times(rows, None, None).at
     case_attributes = _case_attributes(layout, versions(rows, "case_version", absent=None), untimed)
     rejected = rejected_rows(rows, reason)

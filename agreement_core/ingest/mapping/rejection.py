@@ -30,9 +30,13 @@ _REASONS: dict[str, Callable[[str | None], str]] = {
 
 
 def reasons(
-    rows: pl.DataFrame, failed: dict[str, pl.Series], readings: Distinct[Reading] | None = None
+    rows: pl.DataFrame, failures: pl.DataFrame, readings: Distinct[Reading] | None = None
 ) -> pl.Series | None:
-    """Each row's reason, null for a good one; None when all are good."""
+    """Returns why each row is rejected (null for a good row), or None if all rows are good.
+
+    `failures` are Pandera's failure cases. A fault that the reader found comes before them.
+    """
+    failed = {name: failures.filter(column=name)["index"] for name in failures["column"].unique()}
     found = [rows[FAULT]] if FAULT in rows and rows[FAULT].count() else []
     for column, explain in _REASONS.items():
         if column in failed:
