@@ -8,7 +8,8 @@ from pydantic import field_validator, model_validator
 from agreement_core.config.addresses import Origin, VariableName
 from agreement_core.config.base import Section, Text, Texts
 
-Format = Literal["table", "label_studio", "prodigy", "argilla", "doccano", "mturk", "toloka"]
+# Each but `table` names a module of `ingest/readers/tools/`. Readers are tried in this order.
+Format = Literal["doccano", "label_studio", "prodigy", "argilla", "mturk", "toloka", "table"]
 Field = Literal[
     "case_id",
     "rater",
@@ -28,7 +29,7 @@ POSITION = "#position"
 
 
 class FileSet(Section):
-    """Files that are read in the same way."""
+    """The keys that `[[sources]]` and `[[cases]]` share: which files, and how to read them."""
 
     path: Origin
     format: Format | None = None
@@ -55,8 +56,8 @@ class FileSet(Section):
 
     @property
     def names_files(self) -> bool:
-        """Whether the same bytes under another name can give other labels."""
-        return self.format == "doccano"
+        """Whether `set` takes a value from the file's path, so that a rename changes its labels."""
+        return False
 
     @field_validator("encoding")
     @classmethod
@@ -80,7 +81,7 @@ class FileSet(Section):
 
 
 class Source(FileSet):
-    """Files of labels."""
+    """A `[[sources]]` entry, which describes files of labels."""
 
     raters: Texts = ()
     questions: Texts = ()
@@ -93,8 +94,7 @@ class Source(FileSet):
 
     @property
     def names_files(self) -> bool:
-        named = any("{stem}" in value or "{folder}" in value for value in self.set.values())
-        return named or super().names_files
+        return any("{stem}" in value or "{folder}" in value for value in self.set.values())
 
     @model_validator(mode="after")
     def _each_field_has_one_origin(self) -> Self:
@@ -117,11 +117,11 @@ class Source(FileSet):
 
 
 class CaseFile(FileSet):
-    """Files of attributes, joined to the labels on `case_id`."""
+    """A `[[cases]]` entry: files of attributes, which are joined to the labels on `case_id`."""
 
 
 class Roles(Section):
-    """Raters who are not independent people."""
+    """The `[roles]` table, which names the raters who are not independent people."""
 
     reference: Texts = ()
     model: Texts = ()

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from agreement_core.config import CaseFile, FileSet, Project, Source
 from agreement_core.ingest.locations import is_wildcard, matches, relative
+from agreement_core.ingest.readers import file_is_rater
 from agreement_core.store.catalog import KnownFile
 
 _NAMED = ""  # the `path` of the source that reads a file named on the command line
@@ -69,7 +70,8 @@ class Sources:
 
 def is_named(file: KnownFile, sources: list[FileSet]) -> bool:
     """Whether the file's name is part of its labels."""
-    return file.format == "doccano" or any(source.names_files for source in sources)
+    formats = [file.format, *(source.format for source in sources)]
+    return any(map(file_is_rater, formats)) or any(source.names_files for source in sources)
 
 
 def remembered(sources: list[FileSet]) -> str:

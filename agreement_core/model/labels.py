@@ -1,4 +1,4 @@
-"""What records become once the config has given their columns a meaning."""
+"""The labels, case attributes and rejected rows that mapping makes of a file's records."""
 
 from dataclasses import dataclass
 
@@ -36,13 +36,13 @@ REJECTED_COLUMNS = pl.Schema({"row_number": pl.Int64(), "reason": pl.String()})
 
 @dataclass(frozen=True)
 class Mapped:
-    labels: pl.DataFrame  # LABEL_COLUMNS; names are trimmed, and meet through `spelling.fold`
-    case_attributes: (
-        pl.DataFrame
-    )  # FACT_KEYS, then a String column for each attribute, its name folded
+    """The result of mapping some records under one source of the config."""
+
+    labels: pl.DataFrame  # LABEL_COLUMNS; names are trimmed, and compared by `normalize.fold`
+    case_attributes: pl.DataFrame  # ATTRIBUTE_KEYS, then a String column for each folded name
     rejected: pl.DataFrame  # REJECTED_COLUMNS
     multilabel: frozenset[str] = frozenset()  # questions whose answers are sets
-    day_first: bool | None = None  # how these records settled 03/04, if they did
+    day_first: bool | None = None  # whether 03/04 is 3 April, if these records' dates show it
     refusal: str | None = None  # why a file of just these records must be refused, if it must
     notes: tuple[str, ...] = ()  # what looks like a mistake but may not be one, as sentences
     unsettled: tuple[tuple[str, str], ...] = ()  # question and cell of each `NA` taken as a gap

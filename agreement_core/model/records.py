@@ -1,4 +1,4 @@
-"""What every reader returns."""
+"""The records that every reader returns, and the column names that are reserved in them."""
 
 from dataclasses import dataclass
 
@@ -12,6 +12,8 @@ MULTILABEL = "#multilabel"  # not null where the tool says that the question tak
 RESERVED = (ROW_NUMBER, FAULT, ABSTAINED, MULTILABEL)
 # Starts the name of a tool's own bookkeeping column, which a config may use but is no attribute.
 BOOKKEEPING = "tool:"
+# Starts the name of a task's own attribute that would clash with a field, as in `data.label`.
+DATA = "data."
 
 
 @dataclass(frozen=True)
@@ -23,5 +25,5 @@ class Records:
     """
 
     frame: pl.DataFrame  # ROW_NUMBER (Int64, as a spreadsheet numbers it), then String columns
-    format: str
-    notes: tuple[str, ...] = ()  # what the file holds that is not scored, as sentences
+    format: str  # the `name` of the reader that made them
+    notes: tuple[str, ...] = ()  # sentences on what the reader left out or could not tell

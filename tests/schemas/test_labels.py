@@ -13,8 +13,13 @@ from tests.ingest.readers.support import mapped
 
 GOOD = {
     **dict.fromkeys(["case_id", "question", "case_version", "rubric_version"], "1"),
-    "rater": "ann", "role": "independent", "state": "label", "label": "A",
-    "labelled_at": datetime(2026, 3, 1), "is_timed": True, "sample_weight": 0.5,
+    "rater": "ann",
+    "role": "independent",
+    "state": "label",
+    "label": "A",
+    "labelled_at": datetime(2026, 3, 1),
+    "is_timed": True,
+    "sample_weight": 0.5,
 }
 
 

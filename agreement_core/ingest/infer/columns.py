@@ -1,4 +1,4 @@
-"""What a table's columns probably hold, by their names and by how their values vary."""
+"""Guesses what a table's columns hold, from their names and from how their values vary."""
 
 import re
 from functools import cache
@@ -27,12 +27,13 @@ _MOST_CLASSES = 100
 
 
 def is_named(name: str, kind: str) -> bool:
+    """Tells whether a column's or a file's name suggests a kind, which is a key of `_NAMES`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.removeprefix("data."))
     return bool(re.fullmatch(_NAMES[kind], " ".join(re.findall(r"[^\W_]+", spaced.lower()))))
 
 
 class Profile:
-    """Questions about the columns of one table."""
+    """Statistics on the columns of one table. `names` are those that hold any value."""
 
     def __init__(self, table: pl.DataFrame, names: list[str]) -> None:
         self.table = table
@@ -40,16 +41,17 @@ class Profile:
         self.values = cache(self._values)
 
     def named(self, kind: str) -> list[str]:
-        """The columns named as this kind, one with the very name first."""
+        """Returns the columns whose names suggest a kind, with an exact match first."""
         found = [name for name in self.names if is_named(name, kind)]
         return sorted(found, key=lambda name: fold(name) != kind)
 
     def repeats(self, *names: str) -> bool:
-        """Whether these columns together fall well short of telling the rows apart."""
+        """Tells whether over a tenth of the rows repeat another's values in these columns."""
         filled = self.table.select(names).drop_nulls()
         return filled.n_unique() < 0.9 * filled.height
 
     def varies_within(self, key: str, name: str) -> bool:
+        """Tells whether rows with the same `key` ever differ in the column `name`."""
         pairs = self.table.select(key, pl.col(name).alias("#value")).drop_nulls().unique()
         return pairs[key].n_unique() < pairs.height
 
@@ -61,23 +63,24 @@ class Profile:
         return all(map(as_number, self.values(name) - NOT_APPLICABLE))
 
     def shares_values(self, name: str, other: "Profile", theirs: str) -> bool:
-        """Whether a column here and one of another table draw on the same classes or on numbers."""
+        """Tells whether a column and another table's hold the same classes, or both scores."""
         if self.is_categorical(name) and other.is_categorical(theirs):
             a, b = self.values(name), other.values(theirs)
             return 2 * len(a & b) >= len(a | b) and len(a | b) > 1
         return self.is_numeric(name) and other.is_numeric(theirs) and is_named(name, "label")
 
     def is_graded(self, name: str) -> bool:
+        """Tells whether a column holds grades such as 1 to 5, and is no confidence or time."""
         return are_grades(self.values(name) - NOT_APPLICABLE) and not is_named(name, "effort")
 
     def alike(self, names: list[str]) -> list[str]:
-        """The largest group of columns that draw on the same values, as raters' columns do."""
+        """Returns the largest group of columns that share their values, as raters' do."""
         usable = [name for name in names if self.is_categorical(name) or self.is_numeric(name)]
         groups = ([b for b in usable if self._share_values(a, b)] for a in usable[:_MOST_CLASSES])
         return max(groups, key=len, default=[])
 
     def longest_text(self, names: list[str]) -> str | None:
-        """Of the case, so not a judge's reasoning, nor remarks on a few rows."""
+        """Returns the wordiest column, leaving out a judge's reasoning and sparse remarks."""
         full = (name for name in names if 2 * self.table[name].count() > self.table.height)
         names = [name for name in full if not is_named(name, "reasoning")]
         words = {name: self.table[name].str.count_matches(" ").mean() for name in names}

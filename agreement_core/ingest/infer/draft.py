@@ -1,4 +1,4 @@
-"""A config as commented TOML."""
+"""Writes a draft config as TOML, with a comment on each guess."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -11,12 +11,16 @@ _PREFACE = "# Written by `agreement init`. Check each line that is marked as a g
 
 
 class Setting(NamedTuple):
+    """One line of the config."""
+
     key: str
     value: Value
     guess: str | None = None  # what it rests on, if it is a guess
 
 
 class Table(NamedTuple):
+    """One TOML table, such as `[roles]`. The top level has no heading."""
+
     heading: str | None
     settings: list[Setting]
 

@@ -1,4 +1,4 @@
-"""Files of one shape, which one source can describe."""
+"""Sorts the files into groups of one shape, each of which one source can describe."""
 
 import glob
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from agreement_core.config import FileSet
 from agreement_core.errors import NoInputError, RefusedFileError
-from agreement_core.ingest.readers import Records, read
+from agreement_core.ingest.readers import Records, read, reader_of
 from agreement_core.support.normalize import fold
 
 _FILES_SAMPLED = 20  # of each group
@@ -17,10 +17,12 @@ _FILES_SAMPLED = 20  # of each group
 
 @dataclass(frozen=True)
 class Group:
+    """Files with the same format, extension and (for plain tables) header."""
+
     pattern: str  # relative to the config
-    excluded: list[str]  # what else it matches now
-    files: dict[Path, Records]
-    reading: FileSet
+    excluded: list[str]  # other files that the pattern matches
+    files: dict[Path, Records]  # a sample
+    reading: FileSet  # the encoding and the sheet
 
 
 def group_files(files: Sequence[Path], folder: Path, reading: FileSet) -> list[Group]:
@@ -28,7 +30,9 @@ def group_files(files: Sequence[Path], folder: Path, reading: FileSet) -> list[G
     sampled: dict[Path, Records] = {}
     for path in dict.fromkeys(Path(os.path.normpath(file.absolute())) for file in files):
         records = _read(path, reading)
-        names = frozenset(map(fold, records.frame.columns)) if records.format == "table" else None
+        names = (
+            None if reader_of(records).is_export else frozenset(map(fold, records.frame.columns))
+        )
         alike = shapes[records.format, names, path.suffix, len(path.parts)]
         alike.append(path)
         if len(alike) <= _FILES_SAMPLED:
@@ -53,7 +57,7 @@ def _read(path: Path, reading: FileSet) -> Records:
 
 
 def _pattern(paths: list[Path]) -> str:
-    """A pattern for all of them, and so for the files like them that are yet to come."""
+    """Returns a glob that matches all the paths, and so also later files like them."""
     parts = [
         glob.escape(names[0]) if len(set(names)) == 1 else "*"
         for names in zip(*(path.parts for path in paths), strict=True)

@@ -1,4 +1,4 @@
-"""Tables with a row a case, which only the files beside them show to be one rater's labels."""
+"""Recognises a table with one row per case as one rater's labels, by comparing it with others."""
 
 from agreement_core.config.sources import POSITION
 from agreement_core.ingest.infer.columns import is_named
@@ -11,10 +11,11 @@ _MOST_PAIRED = 50
 
 
 def pair_up(guesses: list[Guessed]) -> None:
-    """Makes sources of a judge's output, a reference, and people's files whose headers differ.
+    """Turns into sources the tables that answer the same questions as another file.
 
-    Beside a table of several raters, a file with no sign of a role stays one of attributes: its
-    column of the same classes may as well be what a customer chose.
+    These are a judge's output, a reference, and people's files whose headers differ. Beside a
+    table of several raters, a file with no sign of a role stays a `[[cases]]` entry, because its
+    column of the same classes could also be something that a customer chose.
     """
     lone = [g for g in guesses if not g.names_raters and g.columns["case_id"] != POSITION]
     tables = [g for g in guesses if g.answers or g.columns.get("case_id", POSITION) != POSITION]
@@ -30,7 +31,7 @@ def pair_up(guesses: list[Guessed]) -> None:
 
 
 def _role(guess: Guessed) -> str | None:
-    """By the name of the file. Failing that, a judge gives its name and its reasons in columns."""
+    """Returns `reference` or `model` if the file's name, or a judge's columns, suggest it."""
     if guess.names_raters:
         return None
     stem = next(iter(guess.group.files)).stem
@@ -43,13 +44,13 @@ def _role(guess: Guessed) -> str | None:
 
 
 def _model_column(guess: Guessed) -> str | None:
-    """Beside `judge_model` or the like, a bare `model` is the one that was judged."""
+    """Returns the column that names the judge. Beside `judge_model`, `model` is the one judged."""
     names = (name for name in guess.profile.named("model") if len(guess.profile.values(name)) == 1)
     return min(names, key=lambda name: fold(name) == "model", default=None)
 
 
 def _join(guess: Guessed, other: Guessed) -> bool:
-    """Whether the two answer the same questions; if so, both are sources from now on."""
+    """Makes both files sources if they answer the same questions. Returns whether they do."""
     if guess.has_labels and not other.names_raters and not _is_machine_written(guess):
         return False  # two sheets with a column for each rater, one of them called `final`
     same = {
@@ -78,7 +79,7 @@ def _is_machine_written(guess: Guessed) -> bool:
 
 
 def _shared_answers(guess: Guessed, other: Guessed, same: Answers) -> tuple[Answers, Answers]:
-    """Both files may also carry the case's attributes, so a telling name counts for more."""
+    """Returns each file's label columns. Both may carry attributes, so label-like names win."""
     telling = [b for b in same if is_named(b, "label") or other.profile.is_graded(b)]
     if not telling:
         alike = _alike(guess, other, other.profile.named("label") if same else _candidates(other))
@@ -96,7 +97,7 @@ def _candidates(guess: Guessed) -> list[str]:
 
 
 def _alike(guess: Guessed, other: Guessed, theirs: list[str]) -> tuple[Answers, Answers]:
-    """Each file's column of `label`, where they call it differently."""
+    """Returns a column of each file as `label`, if two share their values under any names."""
     for a in sorted(_candidates(guess), key=lambda name: not is_named(name, "label")):
         for b in sorted(theirs, key=lambda name: not is_named(name, "label")):
             if guess.profile.shares_values(a, other.profile, b):
@@ -105,6 +106,7 @@ def _alike(guess: Guessed, other: Guessed, theirs: list[str]) -> tuple[Answers, 
 
 
 def _as_one_raters(guess: Guessed, answers: Answers) -> None:
+    """Rewrites a guess as a source in which each file holds one rater's labels."""
     role, column = _role(guess), _model_column(guess)
     guess.settings = [setting for setting in guess.settings if setting.key != "raters"]
     guess.has_labels = guess.names_raters = True

@@ -1,4 +1,4 @@
-"""The `[[sources]]` or `[[cases]]` entry for one group of files."""
+"""Guesses the `[[sources]]` or `[[cases]]` entry for one group of files."""
 
 from dataclasses import dataclass, field
 
@@ -11,9 +11,9 @@ from agreement_core.ingest.infer.draft import Setting, Table
 from agreement_core.ingest.infer.groups import Group
 from agreement_core.ingest.mapping.likeness import FEW_VALUES, looks_like_prose
 from agreement_core.ingest.mapping.times import read_times
+from agreement_core.ingest.readers import Reader, reader_of
 from agreement_core.ingest.readers.header import field_named
 from agreement_core.ingest.readers.tables import stacked
-from agreement_core.ingest.readers.tools.names import QUESTIONS_IN_ROWS
 from agreement_core.model.records import BOOKKEEPING, RESERVED, ROW_NUMBER
 
 _FILE = "#file"
@@ -22,14 +22,16 @@ _ROWS_SAMPLED = 50_000  # of each file
 
 @dataclass
 class Guessed:
+    """The entry for one group of files, which each guess adds to."""
+
     group: Group
     profile: Profile
-    has_labels: bool = True
+    has_labels: bool = True  # false for a `[[cases]]` entry
     settings: list[Setting] = field(default_factory=list)
     columns: dict[str, str] = field(default_factory=dict)
     roles: dict[str, str] = field(default_factory=dict)
-    answers: dict[str, str] = field(default_factory=dict)  # each question with a column of it
-    names_raters: bool = True  # false for a table with a row a case
+    answers: dict[str, str] = field(default_factory=dict)  # each question with its column
+    names_raters: bool = True  # false for a table with one row per case
 
     @property
     def table(self) -> Table:
@@ -52,19 +54,20 @@ def guess_source(group: Group) -> Guessed:
     names = [n for n in table.columns if n not in (*RESERVED, _FILE) and BOOKKEEPING not in n]
     profile = Profile(table, names)
     guess = Guessed(group, profile)
-    format = next(iter(group.files.values())).format
-    if format == "table":
-        _guess_table(guess, profile)
+    reader = reader_of(next(iter(group.files.values())))
+    if reader.is_export:
+        _guess_export(guess, profile, reader)
     else:
-        _guess_export(guess, profile, format)
+        _guess_table(guess, profile)
     return guess
 
 
-def _guess_export(guess: Guessed, profile: Profile, format: str) -> None:
-    guess.settings.append(Setting("format", format.removesuffix("_flat"), "by its shape"))
+def _guess_export(guess: Guessed, profile: Profile, reader: Reader) -> None:
+    """Guesses what a tool's export leaves open: who its raters are, and which questions count."""
+    guess.settings.append(Setting("format", reader.format, "by its shape"))
     if "rater" not in profile.names or (len(profile.values("rater")) == 1 < len(guess.group.files)):
         guess.settings.append(rater_from_path(guess.group))
-    if format not in QUESTIONS_IN_ROWS:
+    if not reader.questions_in_rows:
         answers = _answers(profile, "case_id", "rater", _unclaimed(guess, profile))
         titles = [name.removeprefix("data.") for name in answers]
         guess.settings.append(Setting("questions", titles, "raters differ on these"))
@@ -76,6 +79,7 @@ def _guess_export(guess: Guessed, profile: Profile, format: str) -> None:
 
 
 def _guess_table(guess: Guessed, profile: Profile) -> None:
+    """Reads a plain table as long, else as wide, else as attributes with no labels."""
     guess.columns = {key: name for name in profile.table.columns if (key := field_named(name))}
     case = guess.columns.get("case_id") or _case_id(profile)
     guess.columns["case_id"] = case or POSITION
@@ -93,7 +97,7 @@ def _guess_table(guess: Guessed, profile: Profile) -> None:
 
 
 def _guess_prompt(guess: Guessed, profile: Profile, case: str | None) -> None:
-    """In an evaluation `question` is often what the model was asked, and not the raters."""
+    """Takes a column `question` as the case's text, if it holds prompts given to a model."""
     name = guess.columns.get("question")
     if name is None or case is None or "text" in guess.columns:
         return
@@ -102,13 +106,14 @@ def _guess_prompt(guess: Guessed, profile: Profile, case: str | None) -> None:
 
 
 def _unclaimed(guess: Guessed, profile: Profile) -> list[str]:
+    """Returns the columns that no guess has given a meaning yet."""
     listed = [name for s in guess.settings if isinstance(s.value, list) for name in s.value]
     claimed = {*guess.columns.values(), *listed}
     return [name for name in profile.names if name not in claimed and not field_named(name)]
 
 
 def _case_id(profile: Profile) -> str | None:
-    """Of the ids, one that raters share comes before one that each row has to itself."""
+    """Returns the likeliest column of case ids, preferring ids that several raters share."""
     named = [name for name in profile.named("case_id") if not is_named(name, "rater")]
     if profile.named("rater"):
         named.sort(key=lambda name: (not profile.repeats(name), -len(profile.values(name))))
@@ -140,7 +145,7 @@ def _guess_time(guess: Guessed, profile: Profile) -> None:
 
 
 def _rater(guess: Guessed, profile: Profile, case: str) -> str | None:
-    """What tells apart the rows of one case and question: a column, or the file."""
+    """Returns the column, or `_FILE`, that tells apart the rows of one case and question."""
     if "rater" in guess.columns:
         return guess.columns["rater"]
     asked = [case, *([guess.columns["question"]] if "question" in guess.columns else [])]
@@ -153,6 +158,7 @@ def _rater(guess: Guessed, profile: Profile, case: str) -> str | None:
 
 
 def _guess_long(guess: Guessed, profile: Profile, case: str | None) -> bool:
+    """Tries the layout with one row per rater and case. Returns whether it fits."""
     if case is None or (rater := _rater(guess, profile, case)) is None:
         return False
     free = _unclaimed(guess, profile)
@@ -174,7 +180,7 @@ def _guess_long(guess: Guessed, profile: Profile, case: str | None) -> bool:
 
 
 def take_answers(guess: Guessed, answers: dict[str, str]) -> None:
-    """`answers` has each question's column. Except `label`, each is named as its column is."""
+    """Sets `columns.label` or `questions` from `answers`, which has each question's column."""
     guess.answers = answers
     question, column = next(iter(answers.items()))
     if question == "label" and len(answers) == 1:
@@ -188,7 +194,7 @@ def _roles(raters: list[str]) -> dict[str, str]:
 
 
 def _answers(profile: Profile, case: str, rater: str, names: list[str]) -> list[str]:
-    """Columns of classes that belong neither to the case nor to the rater."""
+    """Returns the likely label columns: those that vary within a case and within a rater."""
     named = [name for name in names if is_named(name, "label")]
     usable = [
         n for n in names if profile.is_categorical(n) or (n in named and profile.is_numeric(n))
@@ -207,6 +213,7 @@ def _answers(profile: Profile, case: str, rater: str, names: list[str]) -> list[
 
 
 def _guess_wide(guess: Guessed, profile: Profile) -> bool:
+    """Tries the layout with one column per rater. Returns whether it fits."""
     names = [name for name in _unclaimed(guess, profile) if not is_named(name, "derived")]
     raters = profile.alike(names)
     if len(raters) < 2:
@@ -217,6 +224,7 @@ def _guess_wide(guess: Guessed, profile: Profile) -> bool:
 
 
 def rater_from_path(group: Group) -> Setting:
+    """Returns the `set` that names raters by file, or by folder if the files share a name."""
     same_name = len({path.stem for path in group.files}) < len(group.files)
     part = "{folder}" if same_name else "{stem}"
     return Setting("set", {"rater": part}, "each file is one rater's")

@@ -1,4 +1,7 @@
-"""From records to validated labels, facts about cases, and rejected rows.
+"""Maps records to validated labels, case attributes and rejected rows.
+
+The steps are `query` (the user's SQL), `layout` (which column holds what), `times` and `labels`
+(parsing), validation against `schemas/labels.py`, and `rejection` (the reason for each bad row).
 
 Each record is mapped by itself, so any subset of a file gives exactly its share of the rows.
 Only `Mapped.refusal` and `Mapped.notes` judge the records together.
@@ -43,7 +46,10 @@ def to_labels(
     *,
     day_first: bool | None = None,
 ) -> Mapped:
-    """Raises RefusedFileError when the records cannot be mapped at all."""
+    """Maps records under one source. Raises RefusedFileError if they cannot be mapped at all.
+
+    `day_first` is the order of day and month that the whole file showed, for mapping a part of it.
+    """
     if records.frame.shape == (0, 1):  # an empty JSON list has not even a header to check
         return Mapped(
             LABEL_COLUMNS.to_frame(), ATTRIBUTE_KEYS.to_frame(), REJECTED_COLUMNS.to_frame()
@@ -55,7 +61,7 @@ def to_labels(
 
 
 def case_ids(records: Records, source: FileSet, path: PurePath) -> pl.DataFrame:
-    """Each row number with the ids of the cases that the row is about, bad rows included."""
+    """Returns each row number with the ids of the cases in that row, bad rows included."""
     return _layout(records, source, path).fields.select(ROW_NUMBER, "case_id")
 
 
@@ -106,6 +112,7 @@ def _map_labels(layout: Layout, source: Source, config: Config, day_first: bool 
 
 
 def _map_cases(layout: Layout) -> Mapped:
+    """Maps a `[[cases]]` file, which has attributes and no labels."""
     rows = layout.fields.with_row_index(RECORD)
     reason = reasons(rows, CASE_ROWS.failure_cases(rows))
     untimed = read_times(rows, None, None).at

@@ -1,4 +1,4 @@
-"""Finding the columns that a config names."""
+"""Finds the columns that a config names."""
 
 import json
 from collections import defaultdict
@@ -6,21 +6,21 @@ from collections import defaultdict
 import polars as pl
 
 from agreement_core.errors import RefusedFileError, nearest
+from agreement_core.ingest.readers import reader_of, without_prefix
 from agreement_core.ingest.readers.header import field_named, written_name
-from agreement_core.ingest.readers.tools.names import columns_meant
-from agreement_core.model.records import RESERVED, Records
+from agreement_core.model.records import BOOKKEEPING, DATA, RESERVED, Records
 from agreement_core.support.normalize import fold
 
 _NAMES_LISTED = 12
 
 
 class Columns:
-    """A file's columns, by any name that a config may call them."""
+    """Looks up a file's columns by any name that a config may call them."""
 
     def __init__(self, records: Records) -> None:
         self.frame = records.frame
         self.names = [name for name in self.frame.columns if name not in RESERVED]
-        self._format = records.format
+        self._reader = reader_of(records)
         self._by_key: dict[str, list[str]] = defaultdict(list)
         for name in self.names:
             for key in {fold(name), fold(written_name(name))}:
@@ -31,7 +31,7 @@ class Columns:
                 self._by_key[field].append(name)
 
     def named(self, name: str) -> pl.Series | None:
-        """The column of just this name, in any letter case."""
+        """Returns the column of exactly this name, in any letter case, if there is one."""
         found = self._by_key.get(fold(name), [])
         if len(found) > 1:
             choices = " or ".join(f"'{each}'" for each in found[:_NAMES_LISTED])
@@ -42,13 +42,14 @@ class Columns:
         return self.frame[found[0]] if found else None
 
     def find(self, wanted: str) -> pl.Series | None:
-        """The column that a config means, which may use a tool's own name or a path into JSON."""
-        for name in columns_meant(self._format, wanted):
+        """Returns the column that a config means, also by a tool's own name or a JSON path."""
+        for name in self._names_for(wanted):
             if (column := self.named(name)) is not None:
                 return column
         return self._nested(wanted)
 
     def require(self, wanted: str, remedy: str) -> pl.Series:
+        """Returns what `find` finds, or refuses the file with a message ending in `remedy`."""
         if (column := self.find(wanted)) is None:
             raise self.missing(wanted, remedy)
         return column
@@ -61,8 +62,15 @@ class Columns:
             f"There is no column '{wanted}': the header has {listed}{more}. {hint} {remedy}"
         )
 
+    def _names_for(self, wanted: str) -> list[str]:
+        """Returns the names that a config's column may have in the records, likeliest first."""
+        if not self._reader.is_export:
+            return [wanted]
+        field = self._reader.field_names.get(fold(wanted), wanted)
+        return [DATA + wanted, wanted, without_prefix(wanted), BOOKKEEPING + wanted, field]
+
     def _nested(self, wanted: str) -> pl.Series | None:
-        """`meta.locale` is the key `locale` of the JSON objects in the column `meta`."""
+        """Reads `meta.locale` as the key `locale` of the JSON objects in the column `meta`."""
         outer, *keys = wanted.split(".")
         if not keys or (column := self.named(outer)) is None:
             return None

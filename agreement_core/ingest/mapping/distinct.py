@@ -1,4 +1,4 @@
-"""Deciding once for each distinct value what holds for all the rows that have it."""
+"""Dictionary encoding, so that Python code runs once per distinct value and not once per row."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,16 +14,17 @@ _ZERO = pl.Series([0], dtype=pl.UInt32)
 
 @dataclass(frozen=True)
 class Distinct(Generic[T]):
-    """A column as its distinct values, and each row's place among them."""
+    """A column as its distinct values, and each row's index among them (`places`)."""
 
     values: list[T]
     places: pl.Series
 
     def map(self, change: Callable[[T], U]) -> "Distinct[U]":
+        """Applies a function to each distinct value."""
         return Distinct([change(value) for value in self.values], self.places)
 
     def paired(self, other: "Distinct[U]") -> "Distinct[tuple[T, U]]":
-        """The pairs that some row holds."""
+        """Combines two columns into one of pairs, keeping only the pairs that some row holds."""
         if len(other.values) == 1:
             return self.map(lambda value: (value, other.values[0]))
         if len(self.values) == 1:
@@ -35,7 +36,7 @@ class Distinct(Generic[T]):
         return Distinct(pairs, found.search_sorted(keys))
 
     def spread(self, dtype: pl.DataType) -> pl.Series:
-        """A value for every row."""
+        """Decodes the column, giving a value for every row."""
         values = pl.Series(self.values, dtype=dtype)
         if len(values) == 1:
             return values.new_from_index(0, len(self.places))
@@ -43,7 +44,7 @@ class Distinct(Generic[T]):
 
 
 def distinct(frame: pl.DataFrame, name: str) -> Distinct[str | None]:
-    """A text column's distinct values. An absent column is all null."""
+    """Encodes a frame's text column. An absent column counts as all null."""
     column = frame.get_column(name, default=None)
     found = pl.Series([None]) if column is None else column.unique(maintain_order=True)
     if column is None or len(found) <= 1:

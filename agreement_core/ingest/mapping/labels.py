@@ -1,4 +1,4 @@
-"""Label rows, from text to typed values."""
+"""Reshapes laid-out records to one row per label, and parses their text into typed columns."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -12,7 +12,7 @@ from agreement_core.ingest.mapping.answers import ABSTAINED, Answer, Rubric
 from agreement_core.ingest.mapping.distinct import Distinct, distinct
 from agreement_core.ingest.mapping.layout import Layout
 from agreement_core.ingest.mapping.text import NOT_APPLICABLE, as_number, trim
-from agreement_core.ingest.readers.tools.names import without_prefix
+from agreement_core.ingest.readers import without_prefix
 from agreement_core.model import records
 from agreement_core.model.labels import DEFAULT_QUESTION, ROLE, STATE
 from agreement_core.support.normalize import fold
@@ -24,7 +24,7 @@ _ROLES = frozenset(ROLE.categories)
 
 
 class Reading(NamedTuple):
-    """One distinct cell of one question, and what it was taken to mean."""
+    """One distinct cell of one question, and the answer that it was parsed as."""
 
     rubric: Rubric
     cell: str | None
@@ -32,6 +32,7 @@ class Reading(NamedTuple):
 
 
 def one_row_per_label(layout: Layout, fields: pl.DataFrame) -> pl.DataFrame:
+    """Unpivots a wide table's label columns, and drops the questions that are not kept."""
     rows = fields.with_row_index(RECORD)
     cells = [column.cells for column in layout.labels]
     if layout.kept_questions:
@@ -50,6 +51,7 @@ def one_row_per_label(layout: Layout, fields: pl.DataFrame) -> pl.DataFrame:
 
 
 def read_answers(rows: pl.DataFrame, config: Config) -> Distinct[Reading]:
+    """Parses each distinct pair of question and label cell, by that question's settings."""
     declared = {fold(name): name for name in config.questions}
 
     @cache
@@ -63,7 +65,7 @@ def read_answers(rows: pl.DataFrame, config: Config) -> Distinct[Reading]:
 
 
 def typed_labels(rows: pl.DataFrame, readings: Distinct[Reading], roles: Roles) -> pl.DataFrame:
-    """The label columns, null where a value is absent or cannot be read, and `is_timed`."""
+    """Returns LABEL_COLUMNS and `is_timed`, with null for a value that is absent or invalid."""
     people = _people(rows, roles)
     rater = people.map(lambda person: person[0]).spread(_NAME)
     state = readings.map(lambda reading: reading.answer.state).spread(STATE)
@@ -87,6 +89,7 @@ def typed_labels(rows: pl.DataFrame, readings: Distinct[Reading], roles: Roles) 
 
 
 def multilabel_questions(readings: Distinct[Reading], rows: pl.DataFrame) -> frozenset[str]:
+    """Returns the questions that take sets, as an answer or the tool's export shows."""
     marked = readings.paired(distinct(rows, records.MULTILABEL)).values
     return frozenset(
         reading.rubric.name
@@ -104,7 +107,7 @@ def question_name(cell: str | None) -> str:
 
 
 def question_keys(names: Iterable[str]) -> set[str]:
-    """What `questions` may match: `Answer.tone` is the question `tone`."""
+    """Returns the folded questions that these names match: `Answer.tone` also matches `tone`."""
     return {fold(form) for name in names for form in (name, without_prefix(name))}
 
 
@@ -114,7 +117,7 @@ def _read(asked: tuple[Rubric, str | None], abstained: str | None) -> Reading:
 
 
 def _people(rows: pl.DataFrame, roles: Roles) -> Distinct[tuple[str | None, str | None]]:
-    """Each row's rater and role."""
+    """Returns each row's rater and role, with `[roles]` applied. An unknown role is None."""
     declared = {fold(name): (name, role) for role, names in roles for name in names}
 
     def identify(cells: tuple[str | None, str | None]) -> tuple[str | None, str | None]:
@@ -130,5 +133,6 @@ def _people(rows: pl.DataFrame, roles: Roles) -> Distinct[tuple[str | None, str 
 
 
 def _weight(cell: str | None) -> float | None:
+    """Returns a sample weight: None for an empty cell, and NaN for one that is no number."""
     text = trim(cell)
     return None if text is None or fold(text) in NOT_APPLICABLE else float(as_number(text) or "nan")

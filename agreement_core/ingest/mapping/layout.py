@@ -1,5 +1,6 @@
-"""Which column holds what: long and wide tables alike become one row per label, still as text."""
+"""Decides which columns of a file hold its fields, its labels and its case attributes."""
 
+import re
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import NamedTuple
@@ -10,11 +11,10 @@ from agreement_core.config import FileSet, Source
 from agreement_core.config.sources import FIELDS, POSITION
 from agreement_core.errors import RefusedFileError
 from agreement_core.ingest.mapping.columns import Columns
-from agreement_core.ingest.mapping.footers import footers_marked
 from agreement_core.ingest.mapping.text import trimmed
-from agreement_core.ingest.readers.tools.names import QUESTIONS_IN_ROWS
+from agreement_core.ingest.readers import Reader, reader_of
 from agreement_core.model.labels import ATTRIBUTE_KEYS, DEFAULT_QUESTION
-from agreement_core.model.records import BOOKKEEPING, RESERVED, Records
+from agreement_core.model.records import BOOKKEEPING, FAULT, RESERVED, Records
 from agreement_core.support.normalize import fold
 
 _REMEDIES = {
@@ -25,8 +25,17 @@ _REMEDIES = {
     "label": 'Name it with columns = { label = "…" }, or with questions = ["…"].',
 }
 
+FOOTER = "a line of text with no other cell filled, not a case"
+
+_NAME_OF_IDS = re.compile(
+    r"(?i:(\b|_)(id|no|nr|num|number|key|ref|row|case|ticket)(\b|_))|I[Dd]\b|#"
+)
+_PHRASE = r"\S\s+\S+\s+\S|:\s"
+
 
 class LabelColumn(NamedTuple):
+    """A column of labels. In a wide table its title names a rater or a question."""
+
     cells: pl.Series
     field: str | None = None  # the field that the column's title gives: rater or question
     title: str | None = None
@@ -34,6 +43,8 @@ class LabelColumn(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
+    """A file's columns, sorted by what they hold. Every value is still text."""
+
     fields: pl.DataFrame  # a row per record: the reserved columns, and the fields that it has
     labels: list[LabelColumn]
     attributes: dict[str, pl.Series]  # untrimmed, under folded names
@@ -41,10 +52,12 @@ class Layout:
 
 
 def lay_out(records: Records, source: FileSet, path: PurePath) -> Layout:
+    """Applies a source's `columns`, `raters`, `questions` and `set` to its records."""
+    reader = reader_of(records)
     constants = _constants(source, path)
     extra = {name: value for name, value in constants.items() if name not in FIELDS}
     columns = Columns(_with_constants(records, extra))
-    labels, kept = _label_columns(columns, source, records.format)
+    labels, kept = _label_columns(columns, source, reader)
     fields = _fields(columns, source, labels, kept, constants)
 
     used = {column.name for column in fields.values()} | {label.cells.name for label in labels}
@@ -52,8 +65,8 @@ def lay_out(records: Records, source: FileSet, path: PurePath) -> Layout:
     if "case_id" in fields:
         fields["case_id"] = trimmed(fields["case_id"])
     if len(ids := source.columns.get("case_id", ())) > 1:
-        fields["case_id"] = _compound([columns.require(name, "Mend `columns`.") for name in ids])
-    if records.format != "table":
+        fields["case_id"] = _compound([columns.require(name, "Fix `columns`.") for name in ids])
+    if reader.is_export:
         used |= {"rater", "question", "label", "role"}
     attributes = {
         key: columns.frame[name]
@@ -69,8 +82,8 @@ def lay_out(records: Records, source: FileSet, path: PurePath) -> Layout:
 
     reserved = {name: columns.frame[name] for name in RESERVED if name in columns.frame}
     frame = pl.DataFrame({**reserved, **fields})
-    if records.format == "table" and id_column and id_column in records.frame.columns:
-        frame = footers_marked(frame, Columns(records) if extra else columns, id_column)
+    if not reader.is_export and id_column and id_column in records.frame.columns:
+        frame = _mark_footers(frame, Columns(records) if extra else columns, id_column)
     given = {name: value for name, value in constants.items() if name in FIELDS}
     if given:
         frame = frame.with_columns(_constant(frame, name, value) for name, value in given.items())
@@ -78,6 +91,7 @@ def lay_out(records: Records, source: FileSet, path: PurePath) -> Layout:
 
 
 def _constants(source: FileSet, path: PurePath) -> dict[str, str]:
+    """Returns the source's `set`, with `{stem}` and `{folder}` filled in from the path."""
     if not isinstance(source, Source):
         return {}
     stem = PurePath(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
@@ -104,15 +118,15 @@ def _constant(frame: pl.DataFrame, field: str, value: str) -> pl.Expr:
 
 
 def _label_columns(
-    columns: Columns, source: FileSet, format: str
+    columns: Columns, source: FileSet, reader: Reader
 ) -> tuple[list[LabelColumn], tuple[str, ...]]:
-    """The columns of a wide table, and the questions to keep of a long one."""
+    """Returns a wide table's label columns, and the questions to keep where rows name theirs."""
     if not isinstance(source, Source):
         return [], ()
     questions = source.questions
     if source.raters:
         return _titled(columns, "rater", source.raters), questions
-    in_rows = format in QUESTIONS_IN_ROWS and source.query is None
+    in_rows = reader.questions_in_rows and source.query is None
     if in_rows and (label := source.columns.get("label")) and "question" in columns.names:
         # `label = "Answer.tone"` names a column of the export, which is a question of its records.
         return [LabelColumn(columns.frame["label"], "question", DEFAULT_QUESTION)], label
@@ -124,7 +138,7 @@ def _label_columns(
 
 def _titled(columns: Columns, field: str, titles: tuple[str, ...]) -> list[LabelColumn]:
     once = {fold(title): title for title in titles}.values()
-    return [LabelColumn(columns.require(name, f"Mend `{field}s`."), field, name) for name in once]
+    return [LabelColumn(columns.require(name, f"Fix `{field}s`."), field, name) for name in once]
 
 
 def _fields(
@@ -134,14 +148,14 @@ def _fields(
     kept: tuple[str, ...],
     constants: dict[str, str],
 ) -> dict[str, pl.Series]:
-    """Each field's column: the one that `columns` names, else the one of the field's own name."""
+    """Finds each field's column: the one that `columns` names, else the one of its own name."""
     wanted = set(FIELDS if isinstance(source, Source) else ("case_id", "case_version", "text"))
     if labels:
         wanted -= {"label", labels[0].field}
     if kept:
         wanted.add("question")
     found: dict[str, pl.Series] = {
-        field: columns.require(names[0], "Mend `columns`.")
+        field: columns.require(names[0], "Fix `columns`.")
         for field, names in source.columns.items()
         if field in wanted and len(names) == 1
     }
@@ -164,7 +178,31 @@ def _fields(
 
 
 def _compound(parts: list[pl.Series]) -> pl.Series:
-    """Joined by `|`, which is escaped within a part so that no two ids become one."""
+    """Joins the parts of a compound id with `|`, escaped within a part so no two ids collide."""
     frame = pl.DataFrame({str(at): trimmed(part) for at, part in enumerate(parts)})
     escaped = pl.all().str.replace_all(r"[|\\]", r"\$0")
     return frame.select(pl.concat_str(escaped, separator="|")).to_series()
+
+
+def _mark_footers(fields: pl.DataFrame, columns: Columns, id_column: str) -> pl.DataFrame:
+    """Gives a FAULT to each footer, such as "Coded by Ann": a phrase alone in the id column.
+
+    The row must tell by itself, since stored rows are mapped again without their neighbours.
+    So a column such as `sentence`, whose ids may well be phrases, is left alone.
+    """
+    others = [n for n in columns.names if n != id_column and not n.startswith(BOOKKEEPING)]
+    if not others or not _NAME_OF_IDS.search(id_column):
+        return fields
+    at = _is_blank(columns.frame[others[0]]).arg_true()
+    for name in others[1:]:
+        at = at.filter(_is_blank(columns.frame[name][at]))
+    at = at.filter(fields["case_id"][at].str.contains(_PHRASE))
+    if at.is_empty():
+        return fields
+    footers = pl.repeat(None, fields.height, dtype=pl.String, eager=True).scatter(at, FOOTER)
+    earlier = fields.get_column(FAULT, default=None)
+    return fields.with_columns(pl.coalesce(earlier, footers).alias(FAULT))
+
+
+def _is_blank(cells: pl.Series) -> pl.Series:
+    return cells.is_null() | (cells == "")

@@ -1,18 +1,18 @@
-"""Why a row is set aside, in words that say how to mend it."""
+"""Words the reason for each rejected row, and refuses a file that has too many of them."""
 
 from collections.abc import Callable
 
 import polars as pl
 
 from agreement_core.ingest.mapping.distinct import Distinct, distinct
-from agreement_core.ingest.mapping.footers import FOOTER
 from agreement_core.ingest.mapping.labels import RECORD, Reading
+from agreement_core.ingest.mapping.layout import FOOTER
 from agreement_core.ingest.mapping.text import quoted
 from agreement_core.model.labels import REJECTED_COLUMNS
 from agreement_core.model.records import FAULT, ROW_NUMBER
 
-_BAD_ROWS_FORGIVEN = 2
-_BAD_SHARE_FORGIVEN = 0.1
+_BAD_ROWS_ALLOWED = 2
+_BAD_SHARE_ALLOWED = 0.1
 
 # In order of precedence: a row is rejected for one reason.
 _REASONS: dict[str, Callable[[str | None], str]] = {
@@ -48,6 +48,7 @@ def reasons(
 
 
 def rejected_rows(rows: pl.DataFrame, reason: pl.Series | None) -> pl.DataFrame:
+    """Returns REJECTED_COLUMNS, with a row for each record and reason."""
     if reason is None:
         return REJECTED_COLUMNS.to_frame()
     bad = rows.select(RECORD, row_number=ROW_NUMBER, reason=reason).drop_nulls("reason")
@@ -55,11 +56,12 @@ def rejected_rows(rows: pl.DataFrame, reason: pl.Series | None) -> pl.DataFrame:
 
 
 def too_many_rejected(rejected: pl.DataFrame, records: pl.DataFrame) -> str | None:
+    """Returns why the file is refused, if over a tenth of its rows and more than two are bad."""
     rejected = rejected.filter(pl.col("reason") != FOOTER)  # no label is lost with those
-    if rejected.height <= _BAD_ROWS_FORGIVEN:
+    if rejected.height <= _BAD_ROWS_ALLOWED:
         return None
     bad, total = rejected["row_number"].n_unique(), records[ROW_NUMBER].n_unique()
-    if bad <= max(_BAD_ROWS_FORGIVEN, _BAD_SHARE_FORGIVEN * total):
+    if bad <= max(_BAD_ROWS_ALLOWED, _BAD_SHARE_ALLOWED * total):
         return None
     by_reason = rejected.group_by("reason").agg(pl.len(), pl.min("row_number"))
     reason, _, row = by_reason.sort(-pl.col("len").cast(pl.Int64), "row_number").row(0)
@@ -70,5 +72,6 @@ def too_many_rejected(rejected: pl.DataFrame, records: pl.DataFrame) -> str | No
 
 
 def _scattered(values: pl.Series, indices: pl.Series, height: int) -> pl.Series:
+    """Returns a column of `height` nulls, with `values` placed at `indices`."""
     order = indices.arg_sort()
     return values.clear(height).scatter(indices[order], values[order])

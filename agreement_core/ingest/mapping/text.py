@@ -1,4 +1,4 @@
-"""What a cell's text amounts to: nothing, a number, or a few words for a message."""
+"""Helpers for a cell's text: trimming it, parsing it as a number, and quoting it."""
 
 import json
 import math
@@ -22,20 +22,20 @@ _THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
 def trim(cell: str | None) -> str | None:
-    """Without outer spaces, and None where there is no value."""
+    """Returns the cell without outer spaces, or None if it is empty or one of BLANKS."""
     text = (cell or "").strip()
     return None if text in BLANKS else text
 
 
 def trimmed(column: pl.Series) -> pl.Series:
-    """`trim`, for a column with too many values to take one by one."""
+    """Applies `trim` to a whole column at once."""
     text = column.str.strip_chars()
     is_blank = text.is_in(_BLANKS_AS_ONE)
     return text.set(is_blank.fill_null(False), None) if is_blank.any() else text
 
 
 def as_number(text: str) -> str | None:
-    """A finite number in plain digits, however it was written; None for anything else."""
+    """Returns a finite number in plain digits, however it was written, or else None."""
     text = text.replace("−", "-")
     if not _PLAIN.fullmatch(text):
         grouped = _GROUPED.fullmatch(text)
@@ -47,7 +47,7 @@ def as_number(text: str) -> str | None:
 
 
 def doubtful_number(cells: list[str]) -> str | None:
-    """A cell such as `1,234` whose mark the other cells do not show to be a decimal one."""
+    """Returns a cell such as `1,234`, if the others do not show whether its mark is decimal."""
     with_comma = [cell for cell in cells if "," in cell and as_number(cell)]
     if not with_comma:
         return None
@@ -59,7 +59,7 @@ def doubtful_number(cells: list[str]) -> str | None:
 
 
 def quoted(cell: str | None) -> str:
-    """Short enough for a message, and too short to copy a case's text into one."""
+    """Quotes a cell for a message, cut short so that a case's text is not copied into it."""
     text = " ".join((cell or "").split())
     return f"'{text[:_QUOTED_CHARACTERS]}…'" if len(text) > _QUOTED_CHARACTERS else f"'{text}'"
 

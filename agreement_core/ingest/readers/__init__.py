@@ -1,14 +1,33 @@
-"""From a file's bytes to its records, as text. What they mean is left to `mapping`."""
+"""Turns a file's bytes into records of text. `mapping` then gives their columns a meaning.
+
+`files.py` unpacks and decodes the bytes, `registry.py` chooses a `Reader` for the content, and
+the readers of labelling tools' exports are in `tools/`.
+"""
 
 import polars as pl
 
 from agreement_core.ingest.readers.cells import frame_as_records
 from agreement_core.ingest.readers.files import read
+from agreement_core.ingest.readers.reader import Reader
+from agreement_core.ingest.readers.registry import READERS, TABLE, file_is_rater, without_prefix
 from agreement_core.model.records import Records
 
-__all__ = ["Records", "from_frame", "read"]
+__all__ = [
+    "Reader",
+    "Records",
+    "file_is_rater",
+    "from_frame",
+    "read",
+    "reader_of",
+    "without_prefix",
+]
 
 
 def from_frame(frame: pl.DataFrame) -> Records:
-    """The records of a frame in memory. A list is a set of labels."""
-    return Records(frame_as_records(frame, frame.columns), "table")
+    """Returns the records of a frame in memory. A list in a cell is a set of labels."""
+    return Records(frame_as_records(frame, frame.columns), TABLE.name)
+
+
+def reader_of(records: Records) -> Reader:
+    """Returns the reader that made these records."""
+    return READERS[records.format]

@@ -1,4 +1,4 @@
-"""Typed values as the text that records hold."""
+"""Converts typed values, from JSON or from a frame, to the text that records hold."""
 
 import json
 import math
@@ -19,6 +19,7 @@ TOO_DEEP = f"JSON is nested deeper than the limit of {MAX_JSON_DEPTH} levels. Fl
 
 
 def value_as_text(value: object) -> str | None:
+    """Returns one value as text: JSON for a list or an object, and None for no value."""
     if isinstance(value, str):
         return value or None
     if value is None or (isinstance(value, float) and math.isnan(value)):
@@ -33,6 +34,7 @@ def value_as_text(value: object) -> str | None:
 
 
 def text_column(values: Sequence[Any]) -> pl.Series:
+    """Returns Python values as a String column, converted as `value_as_text` does."""
     if _PLAIN.issuperset(map(type, values)):  # most columns, which this spares a call for each cell
         texts = [value or None for value in values]
     else:
@@ -44,7 +46,7 @@ def text_column(values: Sequence[Any]) -> pl.Series:
 
 
 def frame_as_records(frame: pl.DataFrame, header: Sequence[str]) -> pl.DataFrame:
-    """As text, and numbered as if it were a sheet."""
+    """Returns a frame as text, with its rows numbered from 2 as under a sheet's header."""
     columns = zip(frame, unique_names(header), strict=True)
     texts = [_column_as_text(column).alias(name) for column, name in columns]
     return numbered(pl.DataFrame(texts), first=2)
@@ -85,6 +87,7 @@ def _check_depth(value: object) -> None:
 
 
 def check_cell_sizes(frame: pl.DataFrame) -> None:
+    """Refuses the file if any cell is over the size limit."""
     for column in frame.drop(ROW_NUMBER):
         if column.estimated_size() <= MAX_CELL_BYTES:
             continue

@@ -1,4 +1,4 @@
-"""CSV and TSV, with whatever delimiter and line ending they were saved."""
+"""Reads CSV and TSV, with whatever delimiter and line ending they were saved."""
 
 import csv
 import io
@@ -26,7 +26,9 @@ csv.field_size_limit(MAX_UNPACKED_BYTES)  # cells are measured later, alike for 
 
 
 @dataclass(frozen=True)
-class _Layout:
+class _Dialect:
+    """How a file would be read under one delimiter."""
+
     delimiter: str
     header: list[str]
     header_row: int  # counted from 1
@@ -36,26 +38,27 @@ class _Layout:
 
 
 def read_delimited(text: str, expected: Collection[str]) -> pl.DataFrame:
+    """Returns the table as numbered rows of text. `expected` names help to find its header."""
     if "\r" in text:
         text = re.sub(r"\r+\n|\r", "\n", text)
     text = _EXCEL_HINT.sub("", text, count=1)
-    layout = _likeliest_layout(text, expected)
-    _check_extent(text, layout)
-    body = None if layout.padded else _regular_body(text, layout)
+    dialect = _likeliest_dialect(text, expected)
+    _check_extent(text, dialect)
+    body = None if dialect.padded else _regular_body(text, dialect)
     if body is None:
-        body = _irregular_body(text, layout)
-    return under_header(layout.header, body, layout.header_row + 1)
+        body = _irregular_body(text, dialect)
+    return under_header(dialect.header, body, dialect.header_row + 1)
 
 
-def _likeliest_layout(text: str, expected: Collection[str]) -> _Layout:
+def _likeliest_dialect(text: str, expected: Collection[str]) -> _Dialect:
     end = text.find("\n", _CHARACTERS_SEARCHED)
     head = text[: min(len(text) if end < 0 else end, _CHARACTERS_SEARCHED + MAX_CELL_BYTES)]
     delimiters = [delimiter for delimiter in _DELIMITERS if delimiter in head] or [","]
-    layouts = [_layout(head, delimiter, expected) for delimiter in delimiters]
-    return max(layouts, key=lambda layout: layout.fit)
+    dialects = [_dialect(head, delimiter, expected) for delimiter in delimiters]
+    return max(dialects, key=lambda dialect: dialect.fit)
 
 
-def _layout(head: str, delimiter: str, expected: Collection[str]) -> _Layout:
+def _dialect(head: str, delimiter: str, expected: Collection[str]) -> _Dialect:
     reader = csv.reader(io.StringIO(head), delimiter=delimiter, skipinitialspace=True)
     rows, first_lines = [], [0]
     for row in islice(reader, ROWS_SEARCHED):
@@ -66,70 +69,72 @@ def _layout(head: str, delimiter: str, expected: Collection[str]) -> _Layout:
     even = len(header) > 1 and 2 * sum(len(row) == len(header) for row in below) > len(rows)
     fit = (count_expected(header, expected), even, len(header))
     padded = f"{delimiter} " in head.split("\n", first_lines[at] + 1)[first_lines[at]]
-    return _Layout(delimiter, header, at + 1, first_lines[at], padded, fit)
+    return _Dialect(delimiter, header, at + 1, first_lines[at], padded, fit)
 
 
-def _check_extent(text: str, layout: _Layout) -> None:
-    """Before parsing, which takes many times the memory of a huge cell or of short rows."""
-    width = len(layout.header)
+def _check_extent(text: str, dialect: _Dialect) -> None:
+    """Refuses a huge cell or too many cells, before parsing takes many times their memory."""
+    width = len(dialect.header)
     for start in range(0, len(text) - MAX_CELL_BYTES, MAX_CELL_BYTES):
         end = start + MAX_CELL_BYTES + 1
-        if text.find("\n", start, end) < 0 and text.find(layout.delimiter, start, end) < 0:
+        if text.find("\n", start, end) < 0 and text.find(dialect.delimiter, start, end) < 0:
             raise oversized_cell(text.count("\n", 0, start) + 1, "table")
     if len(text) * width > MAX_CELLS or width > MAX_COLUMNS:  # else there is no need to count
         rows = text.count("\n") or 1
-        check_size(rows, max(width, text.count(layout.delimiter) // rows))
+        check_size(rows, max(width, text.count(dialect.delimiter) // rows))
 
 
-def _regular_body(text: str, layout: _Layout) -> pl.DataFrame | None:
-    """Polars is ten times faster than `csv`, but takes only well-formed tables."""
+def _regular_body(text: str, dialect: _Dialect) -> pl.DataFrame | None:
+    """Parses a well-formed table with Polars, ten times faster than `csv`; else returns None."""
     try:
         table = pl.read_csv(
             text.encode(),
             has_header=False,
-            separator=layout.delimiter,
-            skip_lines=layout.header_line,
+            separator=dialect.delimiter,
+            skip_lines=dialect.header_line,
             infer_schema=False,
         )
     except pl.exceptions.PolarsError:
         return None
-    if table.is_empty() or [cell or "" for cell in table.row(0)] != layout.header:
+    if table.is_empty() or [cell or "" for cell in table.row(0)] != dialect.header:
         return None
     body = table.slice(1).rechunk()  # all that follows is quicker on one chunk
     return body.select(pl.all().replace("", None)) if '"' in text else body
 
 
-def _irregular_body(text: str, layout: _Layout) -> pl.DataFrame:
-    width = len(layout.header)
+def _irregular_body(text: str, dialect: _Dialect) -> pl.DataFrame:
+    """Parses a ragged table with `csv`. Short rows are padded, and long ones get a FAULT."""
+    width = len(dialect.header)
     rows = [
         [
             *(cell or None for cell in row[:width]),
             *[None] * (width - len(row)),
             _TOO_WIDE if "".join(row[width:]).strip() else None,
         ]
-        for row in _split(text, layout)
+        for row in _split(text, dialect)
     ]
     schema = dict.fromkeys([*map(str, range(width)), FAULT], pl.String)
     body = pl.DataFrame(rows, schema=schema, orient="row")
     return body.drop(FAULT) if body[FAULT].null_count() == body.height else body
 
 
-def _split(text: str, layout: _Layout) -> list[list[str]]:
-    lines = io.StringIO(text).readlines()[layout.header_line :]
+def _split(text: str, dialect: _Dialect) -> list[list[str]]:
+    """Returns the cells of the rows below the header, or refuses an unclosed quote."""
+    lines = io.StringIO(text).readlines()[dialect.header_line :]
     rows: list[list[str]] = []
     with suppress(csv.Error):
         # Leniently, one stray quote would swallow the rows after it.
         rows.extend(
             csv.reader(
-                lines, delimiter=layout.delimiter, skipinitialspace=layout.padded, strict=True
+                lines, delimiter=dialect.delimiter, skipinitialspace=dialect.padded, strict=True
             )
         )
         return rows[1:]
     unquoted = [line.rstrip("\n").split("\t") for line in lines]
-    if layout.delimiter == "\t" and all(len(row) == len(layout.header) for row in unquoted):
+    if dialect.delimiter == "\t" and all(len(row) == len(dialect.header) for row in unquoted):
         return unquoted[1:]  # many programs write TSV with no quoting at all
     raise RefusedFileError(
-        f'Row {layout.header_row + len(rows)}: a cell opens with a quote (") but does not end '
+        f'Row {dialect.header_row + len(rows)}: a cell opens with a quote (") but does not end '
         "with one. Close it, and double each quote inside the cell. If the file was cut short, "
         "export it again."
     )

@@ -1,4 +1,4 @@
-"""Choosing the reader: by a file's first bytes, then by the shape of what it holds."""
+"""Unpacks and decodes a file by its first bytes, and hands the content to its reader."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -7,34 +7,38 @@ from pathlib import PurePosixPath
 
 import polars as pl
 
-from agreement_core.config.sources import POSITION, FileSet
+from agreement_core.config.sources import FIELDS, POSITION, FileSet
 from agreement_core.errors import RefusedFileError
-from agreement_core.ingest.readers import tools
 from agreement_core.ingest.readers.cells import check_cell_sizes
 from agreement_core.ingest.readers.delimited import read_delimited
-from agreement_core.ingest.readers.header import expected_names
 from agreement_core.ingest.readers.objects import Objects, is_json, read_objects
 from agreement_core.ingest.readers.packed import gunzip, unzip
 from agreement_core.ingest.readers.parquet import read_parquet
+from agreement_core.ingest.readers.reader import Content
+from agreement_core.ingest.readers.registry import READERS, choose_reader
 from agreement_core.ingest.readers.workbook import check_extent, read_workbook
 from agreement_core.model.records import ROW_NUMBER, Records
+from agreement_core.support.normalize import fold
 
 _GZIP, _ZIP, _PARQUET, _XLS = b"\x1f\x8b", b"PK\x03\x04", b"PAR1\x15", b"\xd0\xcf\x11\xe0"
+_USUAL_NAMES = frozenset(
+    [*FIELDS, "id", "annotator", *(n for reader in READERS.values() for n in reader.header_names)]
+)
 
 
 def read(data: bytes, name: str, source: FileSet) -> Records:
-    """The records of a file. Whatever the bytes, the only error is RefusedFileError."""
+    """Returns the records of a file. Whatever the bytes, the only error is RefusedFileError."""
     if data.startswith(_GZIP):
         data, name = gunzip(data), name.removesuffix(".gz")
-    contents = _contents(data, name, source)
+    content = Content(_contents(data, name, source))
     try:
-        records = tools.as_records(contents, source.format)
+        records = choose_reader(content, source.format).read(content)
     except RefusedFileError:
         # JSON is parsed only as it is read, and its being invalid outranks any other fault.
-        for member, content in contents.items():
-            if isinstance(content, Objects):
+        for member, held in content.files.items():
+            if isinstance(held, Objects):
                 with _naming(member) if data.startswith(_ZIP) else nullcontext():
-                    content.check()
+                    held.check()
         raise
     check_cell_sizes(records.frame)
     if not source.uses_position:
@@ -45,14 +49,14 @@ def read(data: bytes, name: str, source: FileSet) -> Records:
 
 
 def _contents(data: bytes, name: str, source: FileSet) -> dict[str, pl.DataFrame | Objects]:
-    """What each file holds, by its name. Only a zip has several."""
+    """Returns each file's table or JSON objects, by its name. Only a zip has several."""
     if not data.startswith(_ZIP):
         return {name: _content(data, name, source)}
     members = unzip(data)
     if "xl/workbook.xml" in members:
         check_extent(members)
         del members  # many times the workbook's size
-        return {name: read_workbook(data, source.sheet, expected_names(source))}
+        return {name: read_workbook(data, source.sheet, _expected_names(source))}
     contents = {}
     for member, packed in members.items():
         with _naming(member):
@@ -62,6 +66,7 @@ def _contents(data: bytes, name: str, source: FileSet) -> dict[str, pl.DataFrame
 
 @contextmanager
 def _naming(member: str) -> Iterator[None]:
+    """Adds the name of a zip's member to a refusal that it causes."""
     try:
         yield
     except RefusedFileError as error:
@@ -73,11 +78,16 @@ def _content(data: bytes, name: str, source: FileSet) -> pl.DataFrame | Objects:
     if data.startswith(_PARQUET) or suffix == ".parquet":
         return read_parquet(data)
     if data.startswith(_XLS):
-        return read_workbook(data, source.sheet, expected_names(source))
+        return read_workbook(data, source.sheet, _expected_names(source))
     text = _decode(data, source.encoding)
     if is_json(text, suffix):
         return read_objects(text, suffix)
-    return read_delimited(text, expected_names(source))
+    return read_delimited(text, _expected_names(source))
+
+
+def _expected_names(source: FileSet) -> frozenset[str]:
+    """Returns the folded column names by which a table's header row is found."""
+    return _USUAL_NAMES.union(map(fold, source.named_columns))
 
 
 def _decode(data: bytes, encoding: str) -> str:

@@ -1,20 +1,17 @@
-"""Finding a table's header, and giving each of its columns a name of its own."""
+"""Finds a table's header, and gives each of its columns a name of its own."""
 
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from statistics import median_low
 
-from agreement_core.config.sources import FIELDS, POSITION, FileSet
+from agreement_core.config.sources import FIELDS, POSITION
 from agreement_core.model.records import RESERVED
 from agreement_core.support.normalize import fold
 
 Row = Sequence[str | None]
 
 ROWS_SEARCHED = 100
-_USUAL_NAMES = frozenset(
-    [*FIELDS, "id", "annotator", "hitid", "workerid", "assignment:task_id", "assignment:worker_id"]
-)
 _FIELDS_BY_LETTERS = {field.replace("_", ""): field for field in FIELDS}
 _WORD_BREAK = re.compile(r"(?<=[a-z])[ _-](?=[a-z])")
 _POLARS_PATTERN = re.compile(r"\*|\^.*\$", re.DOTALL)  # would select other columns
@@ -22,21 +19,18 @@ _PLACED = re.compile(r"(.*?) ?\(column [0-9]+\)", re.DOTALL)
 
 
 def field_named(name: str) -> str | None:
-    """The field that a header such as `Case ID` or `labeledAt` spells."""
+    """Returns the field that a header such as `Case ID` or `labeledAt` spells, if any."""
     return _FIELDS_BY_LETTERS.get(_WORD_BREAK.sub("", name.lower()).replace("labeled", "labelled"))
 
 
-def expected_names(source: FileSet) -> frozenset[str]:
-    return _USUAL_NAMES.union(map(fold, source.named_columns))
-
-
 def count_expected(row: Row, expected: Collection[str]) -> int:
+    """Counts the expected column names that a row holds."""
     keys = {field_named(key) or key for key in map(fold, filter(None, row))}
     return sum(key in expected for key in keys)
 
 
 def find_header(rows: Sequence[Row], expected: Collection[str]) -> int:
-    """The header's index among a table's first rows, below any title or legend."""
+    """Returns the header's index among a table's first rows, below any title or legend."""
     named = (at for at, row in enumerate(rows) if count_expected(row, expected) > 1)
     if (first := next(named, None)) is not None:
         return first
@@ -52,7 +46,10 @@ def find_header(rows: Sequence[Row], expected: Collection[str]) -> int:
 
 
 def unique_names(header: Row) -> list[str]:
-    """Empty and repeated names gain their position, so that none wins by coming first."""
+    """Returns a distinct name for each column: an empty or repeated one gains `(column 4)`.
+
+    Every use of a repeated name does, so that a config cannot pick the first by accident.
+    """
     names = [encodable(cell or "").strip() for cell in header]
     uses = Counter(map(fold, [*names, *RESERVED, POSITION, ""]))
     placed = [f"{name} (column {at})".strip() for at, name in enumerate(names, start=1)]
@@ -64,10 +61,11 @@ def unique_names(header: Row) -> list[str]:
 
 
 def encodable(text: str) -> str:
+    """Replaces lone surrogates, which UTF-8 cannot encode, with `?`."""
     return text.encode(errors="replace").decode()
 
 
 def written_name(name: str) -> str:
-    """A column's name as the file has it: the inverse of `unique_names`."""
+    """Returns a column's name as the file has it, undoing `unique_names`."""
     placed = _PLACED.fullmatch(name)
     return placed[1] if placed else name

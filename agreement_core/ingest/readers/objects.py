@@ -1,19 +1,30 @@
-"""JSON and JSON Lines, as numbered objects."""
+"""Parses JSON and JSON Lines into numbered objects, and turns objects into columns of text.
+
+Parsed JSON takes many times the memory of its text, and the garbage collector walks all of it
+again and again. So only one batch is ever held as Python objects.
+"""
 
 import json
 import re
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+import polars as pl
 
 from agreement_core.errors import RefusedFileError
-from agreement_core.ingest.readers.cells import TOO_DEEP
+from agreement_core.ingest.readers.cells import TOO_DEEP, text_column
+from agreement_core.ingest.readers.header import unique_names
+from agreement_core.ingest.readers.tables import check_size, is_too_large
+from agreement_core.model.records import ROW_NUMBER
 
 Object = Mapping[str, Any]
+T = TypeVar("T")
 
+_BATCH = 256  # more would outlive the collector's young generations, and set off full passes
 _SPACE = re.compile(r"\s*")
 _STARTS_AS_JSON = re.compile(r'\s*(\[\s*)?\{\s*"|\[\]\s*\Z')
 _LIST_START = re.compile(r"\s*\[[ \t\n\r]*")
@@ -42,13 +53,14 @@ class Objects:
             yield number, value
 
     def check(self) -> None:
+        """Parses the whole file, and raises RefusedFileError if any of it is invalid."""
         deque(self, maxlen=0)
 
-    def may_have(self, keys: tuple[str, ...]) -> bool:
-        """False if no object has any of these lower-case keys. Far quicker than a pass."""
-        return any(f'"{key}"' in self.text for key in keys) or bool(
-            _ESCAPED_LETTER.search(self.text)
-        )
+    def any(self, keys: tuple[str, ...], test: Callable[[Object], bool]) -> bool:
+        """Tells whether some object passes a test that needs one of these lower-case keys."""
+        # Searching the text for the keys is far quicker than parsing it.
+        may_have = any(f'"{key}"' in self.text for key in keys) or _ESCAPED_LETTER.search(self.text)
+        return bool(may_have) and any(test(item) for _, item in self)
 
 
 def is_json(text: str, suffix: str) -> bool:
@@ -56,6 +68,7 @@ def is_json(text: str, suffix: str) -> bool:
 
 
 def read_objects(text: str, suffix: str) -> Objects:
+    """Finds the objects in a list, in JSON Lines, or inside one wrapping object."""
     if _LIST_START.match(text):
         return Objects(lambda: enumerate(_members(text), start=1), text)
     if suffix not in (".jsonl", ".ndjson"):
@@ -72,7 +85,7 @@ def _not_an_object(number: int) -> RefusedFileError:
 
 
 def _members(text: str) -> Iterator[Any]:
-    """Of a file that is one list."""
+    """Yields the members of a file that is one JSON list, parsing one at a time."""
     with suppress(ValueError, RecursionError):
         before, end = _LIST_START.match(text), 0
         while before:
@@ -88,6 +101,7 @@ def _members(text: str) -> Iterator[Any]:
 
 
 def _documents(text: str) -> Iterator[tuple[int, Any]]:
+    """Yields each top-level JSON value with the line on which it starts."""
     start = _skip_space(text, 0)
     line = text.count("\n", 0, start) + 1
     while start < len(text):
@@ -120,7 +134,10 @@ def _skip_space(text: str, at: int) -> int:
 
 
 def _unwrapped(document: dict[str, Any]) -> Any:
-    """The records of `{"data": [...]}`, or of a table that was saved column by column."""
+    """Returns the list in `{"data": [...]}`, or the rows of a table saved column by column.
+
+    Any other document is returned as it is.
+    """
     values = list(document.values())
     index = values[0] if values and isinstance(values[0], dict) else {"": None}
     if all(map(str.isdigit, index)) and all(
@@ -132,3 +149,50 @@ def _unwrapped(document: dict[str, Any]) -> Any:
     lists = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
     is_one_record = "id" in document or "case_id" in document or "_input_hash" in document
     return lists[0] if len(lists) == 1 and not is_one_record else document
+
+
+def batches(numbered: Iterable[tuple[int, T]]) -> Iterator[dict[int, T]]:
+    """Yields numbered items a few hundred at a time, keyed by their numbers."""
+    rest = iter(numbered)
+    while batch := dict(islice(rest, _BATCH)):
+        yield batch
+
+
+class TextColumns:
+    """Collects objects into a column of text for every key, however late it first appears."""
+
+    def __init__(self) -> None:
+        self._parts: dict[str, dict[int, pl.Series]] = {}  # by key, then by the first row of each
+        self._height = 0
+
+    def add(self, objects: Sequence[Object]) -> None:
+        above, keys = self._height, dict.fromkeys(chain.from_iterable(objects))
+        self._height += len(objects)
+        for key in keys:
+            parts = self._parts.setdefault(key, {})
+            # Past the limit it only counts on, so that the refusal gives the whole size.
+            if not is_too_large(self._height, len(self._parts)):
+                parts[above] = text_column([item.get(key) for item in objects])
+
+    def columns(self) -> list[pl.Series]:
+        check_size(self._height, len(self._parts))
+        named = zip(self._parts.values(), unique_names(list(self._parts)), strict=True)
+        return [self._joined(parts).alias(name) for parts, name in named]
+
+    def _joined(self, parts: dict[int, pl.Series]) -> pl.Series:
+        """Joins a column's parts, with nulls for the batches that lacked its key."""
+        column = pl.Series(dtype=pl.String)
+        for start, part in (*parts.items(), (self._height, column.clear())):
+            if start > len(column):
+                column.append(column.clear(start - len(column)))
+            column.append(part)
+        return column.rechunk()
+
+
+def objects_as_frame(objects: Objects) -> pl.DataFrame:
+    """Returns a table with a numbered row for each object and a column for each key."""
+    numbers, texts = pl.Series(ROW_NUMBER, dtype=pl.Int64), TextColumns()
+    for batch in batches(objects):
+        numbers.extend(pl.Series(list(batch), dtype=pl.Int64))
+        texts.add(list(batch.values()))
+    return pl.DataFrame([numbers, *texts.columns()])

@@ -1,4 +1,4 @@
-"""gzip and zip, unpacked within the size limit."""
+"""Unpacks gzip and zip, within the size limit."""
 
 import gzip
 import io
@@ -15,7 +15,10 @@ _CHUNK_BYTES = 2**24
 
 @contextmanager
 def refusing_damage(kind: str) -> Iterator[None]:
-    """Libraries fail on damaged bytes in more ways than they document, Rust's panics among them."""
+    """Turns any failure of a library into a refusal of the file.
+
+    Libraries fail on damaged bytes in more ways than they document, Rust's panics among them.
+    """
     try:
         yield
     except (RefusedFileError, KeyboardInterrupt, SystemExit):
@@ -45,7 +48,7 @@ def gunzip(data: bytes) -> bytes:
 
 
 def unzip(data: bytes) -> dict[str, bytes]:
-    """The files in an archive, without those that macOS adds."""
+    """Returns the files in an archive, without those that macOS adds."""
     with refusing_damage("a zip or xlsx file"), zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = [member for member in archive.infolist() if not member.is_dir()]
         check_unpacked_size(sum(member.file_size for member in members))

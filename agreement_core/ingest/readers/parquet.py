@@ -1,4 +1,4 @@
-"""Parquet, measured before it is unpacked."""
+"""Reads Parquet as text, checking its size before and while it is unpacked."""
 
 from typing import Any
 
@@ -34,7 +34,7 @@ def read_parquet(data: bytes) -> pl.DataFrame:
 
 
 def _size_as_text(column: Any) -> int:
-    """One stored value may stand for millions of cells."""
+    """Returns a column's size once decoded: a dictionary value may fill millions of cells."""
     import pyarrow as pa
     import pyarrow.compute as pc
 

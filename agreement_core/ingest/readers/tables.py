@@ -1,4 +1,4 @@
-"""Tables of text: numbering their rows, and telling the data from its layout."""
+"""Numbers the rows of a table of text, and tells its data from blank rows and totals."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -29,12 +29,13 @@ def check_size(rows: int, columns: int) -> None:
 
 
 def numbered(frame: pl.DataFrame, first: int) -> pl.DataFrame:
+    """Adds ROW_NUMBER, counting from `first`, as the first column."""
     numbers = pl.int_range(first, first + frame.height, dtype=pl.Int64, eager=True)
     return pl.DataFrame([numbers.alias(ROW_NUMBER), *frame])
 
 
 def stacked(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    """One below another, with columns meeting by name in whatever letter case."""
+    """Concatenates tables, matching their columns by name in any letter case."""
     spellings = {fold(name): name for table in reversed(tables) for name in table.columns}
     check_size(sum(table.height for table in tables), len(spellings))
     alike = [table.rename(lambda name: spellings[fold(name)]) for table in tables]
@@ -42,9 +43,9 @@ def stacked(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
 
 
 def under_header(header: Row, body: pl.DataFrame, first_row: int) -> pl.DataFrame:
-    """Names and numbers a table's body, and drops what only lays it out.
+    """Names and numbers a table's body, and drops what holds no data.
 
-    That is blank rows, repeats of the header, and empty columns without a name.
+    It drops blank rows, repeats of the header, and empty columns without a name.
     """
     names = unique_names(header)
     body.columns = [*names, *body.columns[len(names) :]]
@@ -59,11 +60,11 @@ def under_header(header: Row, body: pl.DataFrame, first_row: int) -> pl.DataFram
         *_rows_where(table, titles, lambda cells: cells.str.strip_chars().fill_null("") == ""),
         *_rows_where(table, titles, lambda cells: cells.eq_missing(titles[cells.name] or None)),
     ]
-    return _totals_marked(table.filter(~table[ROW_NUMBER].is_in(layout)) if layout else table)
+    return _mark_totals(table.filter(~table[ROW_NUMBER].is_in(layout)) if layout else table)
 
 
-def _totals_marked(table: pl.DataFrame) -> pl.DataFrame:
-    """A sum below a column of scores would pass for one more case."""
+def _mark_totals(table: pl.DataFrame) -> pl.DataFrame:
+    """Gives a FAULT to a row of totals at the foot, which would pass for one more case."""
     totals = []
     for number, *cells in table.tail(_LAST_ROWS_SEARCHED).iter_rows():
         title, *rest = [cell for cell in cells if cell] or [""]
@@ -79,10 +80,10 @@ def _totals_marked(table: pl.DataFrame) -> pl.DataFrame:
 def _rows_where(
     table: pl.DataFrame, names: Iterable[str], test: Callable[[pl.Series], pl.Series]
 ) -> list[int]:
-    """The rows whose every cell passes. The first column nearly always rules them all out."""
+    """Returns the numbers of the rows in which every named cell passes the test."""
     for name in names:
         passes = test(table[name])
-        if not passes.any():
+        if not passes.any():  # nearly always so at the first column
             return []
         table = table.filter(passes)
     return table[ROW_NUMBER].to_list()

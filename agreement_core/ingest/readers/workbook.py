@@ -1,4 +1,4 @@
-"""Excel workbooks, with every cell as text."""
+"""Reads Excel workbooks, with every cell as text."""
 
 import re
 from collections.abc import Collection
@@ -21,7 +21,7 @@ _BYTES_AT_ONCE = 2**14
 
 
 def check_extent(parts: dict[str, bytes]) -> None:
-    """A sheet is loaded as one rectangle, so a lone far cell could take all memory."""
+    """Refuses a sheet with a cell so far from A1 that loading it could take all memory."""
     for name, xml in parts.items():
         height, width = _extent(xml) if "worksheets/" in name else (0, 0)
         if height * width > MAX_SHEET_CELLS:
@@ -32,6 +32,7 @@ def check_extent(parts: dict[str, bytes]) -> None:
 
 
 def read_workbook(data: bytes, sheet: str | None, expected: Collection[str]) -> pl.DataFrame:
+    """Returns the named sheet, all fitting sheets for `*`, or else the only one that fits."""
     tables = {
         name: _table(grid, expected)
         for name, grid in _grids(data, sheet).items()
@@ -53,6 +54,7 @@ def read_workbook(data: bytes, sheet: str | None, expected: Collection[str]) -> 
 
 
 def _grids(data: bytes, sheet: str | None) -> dict[str, pl.DataFrame]:
+    """Returns the cells of the named sheet, or of each visible one, with no header taken."""
     import fastexcel
 
     with refusing_damage("a workbook"):
@@ -61,7 +63,7 @@ def _grids(data: bytes, sheet: str | None) -> dict[str, pl.DataFrame]:
         chosen = sheet not in (None, EVERY_SHEET)
         if sheet and chosen and not (names := [n for n in names if fold(n) == fold(sheet)]):
             raise RefusedFileError(
-                f"There is no sheet '{sheet}'. {nearest(sheet, book.sheet_names)} Mend `sheet`."
+                f"There is no sheet '{sheet}'. {nearest(sheet, book.sheet_names)} Fix `sheet`."
             )
         sheets = (
             book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names
@@ -88,6 +90,7 @@ def _with_sheet_name(table: pl.DataFrame, name: str) -> pl.DataFrame:
 
 
 def _extent(xml: bytes) -> tuple[int, int]:
+    """Returns the last row and the last column that a sheet's XML fills."""
     height = width = start = 0
     while start < len(xml):
         end = xml.find(b">", start + _BYTES_AT_ONCE) + 1 or len(xml)

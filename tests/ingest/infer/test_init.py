@@ -139,7 +139,7 @@ def test_it_writes_nothing_when_it_finds_no_labels(guessed, tmp_path):
     assert not (tmp_path / "agreement.toml").exists()
 
 
-def test_a_sheet_as_excel_saves_it_with_remarks_a_slip_and_a_footer(campaign):
+def test_a_sheet_as_excel_saves_it_with_remarks_a_typo_and_a_footer(campaign):
     rows = [[c, f"café {c}", intent(c, "ann"), intent(c, "bo"), ""] for c in CASES]
     rows[1][3], rows[2][4], rows[3][4] = "biling", "discuss", "ask the lead what to do"
     sheet = table("Ticket #,text,ann,bo,Comments", [*rows, ["Coded in October"]])

@@ -1,41 +1,63 @@
-"""Argilla 2 records: nested as `to_json` writes them, or flat as in a Hugging Face dataset."""
+"""Reads Argilla 2 records, nested or flat."""
 
 import json
-from collections.abc import Callable, Collection
-from typing import Any
-
-import polars as pl
+import re
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 from agreement_core.ingest.readers.objects import Object, Objects
-from agreement_core.ingest.readers.tools.names import without_prefix
+from agreement_core.ingest.readers.reader import Content, Reader
 from agreement_core.ingest.readers.tools.tasks import Label, Questions, Task, read_tasks
 from agreement_core.model.records import ROW_NUMBER, Records
 
-KEYS = ("responses",)  # a nested record has it
-
+_DATA_PREFIX = re.compile(r"(?i)\A(fields|metadata)\.")
 _USERS = ".responses.users"
 _NOT_ATTRIBUTES = frozenset({ROW_NUMBER, "id", "status", "_server_id", "inserted_at", "updated_at"})
 
 
-def is_nested(record: Object) -> bool:
+class _Argilla(Reader):
+    """Both layouts give records of one shape, so they share a name."""
+
+    name = format = "argilla"
+    field_names: ClassVar = {"id": "case_id", "user_id": "rater"}
+    prefixes = ("fields.", "metadata.")
+
+
+class Nested(_Argilla):
+    """The layout that `to_json` writes, with each record's responses inside it."""
+
+    reads_objects = True
+
+    def recognises(self, content: Content) -> bool:
+        return content.objects.any(("responses",), _is_nested)
+
+    def read(self, content: Content) -> Records:
+        return _read(content.objects, _nested)
+
+
+class Flat(_Argilla):
+    """The layout of a Hugging Face dataset, with columns such as `tone.responses.users`."""
+
+    def recognises(self, content: Content) -> bool:
+        return any(name.endswith(_USERS) for name in content.table.columns)
+
+    def read(self, content: Content) -> Records:
+        table = content.table
+        questions = [name.removesuffix(_USERS) for name in table.columns if name.endswith(_USERS)]
+        rows = Objects(lambda: zip(table[ROW_NUMBER], table.iter_rows(named=True), strict=True))
+        return _read(rows, lambda row: _flat(row, questions))
+
+
+READERS = [Nested(), Flat()]
+
+
+def _is_nested(record: Object) -> bool:
     return isinstance(record.get("responses"), dict) and isinstance(record.get("fields"), dict)
 
 
-def is_flat(columns: Collection[str]) -> bool:
-    return any(name.endswith(_USERS) for name in columns)
-
-
-def read_nested(records: Objects) -> Records:
-    return _read(records, _nested)
-
-
-def read_flat(table: pl.DataFrame) -> Records:
-    questions = [name.removesuffix(_USERS) for name in table.columns if name.endswith(_USERS)]
-    rows = Objects(lambda: zip(table[ROW_NUMBER], table.iter_rows(named=True), strict=True))
-    return _read(rows, lambda row: _flat(row, questions))
-
-
 def _read(records: Objects, parse: Callable[[Object], Task]) -> Records:
+    """Reads the records without their spans, and adds a row for each unanswered question."""
+
     def scored_part(record: Object, questions: Questions) -> Task:
         task = parse(record)
         unanswered = questions.scored - questions.unscored
@@ -50,7 +72,7 @@ def _read(records: Objects, parse: Callable[[Object], Task]) -> Records:
         task.labels = kept + [Label(question=question) for question in sorted(unanswered)]
         return task
 
-    return read_tasks(records, scored_part, "Argilla", "argilla")
+    return read_tasks(records, scored_part, "Argilla", _Argilla.name)
 
 
 def _nested(record: Object) -> Task:
@@ -80,7 +102,7 @@ def _flat(row: Object, questions: list[str]) -> Task:
             value = json.loads(suggested) if suggested.startswith(('["', "[{")) else suggested
             labels.append(_suggestion(question, row.get(f"{question}.suggestion.agent"), value))
     attributes = {
-        without_prefix(name): value
+        _DATA_PREFIX.sub("", name): value
         for name, value in row.items()
         if name not in _NOT_ATTRIBUTES and ".responses" not in name and ".suggestion" not in name
     }

@@ -1,41 +1,40 @@
-"""MTurk and Toloka: a row for each assignment, whose columns a prefix sorts into kinds."""
+"""What crowd platforms share: a row for each assignment, and a prefix for each kind of column."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from typing import ClassVar
 
 import polars as pl
 
 from agreement_core.ingest.readers.header import unique_names
+from agreement_core.ingest.readers.reader import Content, Reader, as_attributes
 from agreement_core.ingest.readers.tables import check_size
-from agreement_core.ingest.readers.tools.names import as_attributes, others, renamed
 from agreement_core.ingest.readers.tools.tasks import side_by_side
 from agreement_core.model.records import BOOKKEEPING, RESERVED, Records
 from agreement_core.support.normalize import fold
 
 
-@dataclass(frozen=True)
-class Platform:
-    """Its names for things, in lower case."""
+class CrowdReader(Reader):
+    """Reads a table of assignments. A subclass gives its platform's names, in lower case."""
 
-    format: str
-    worker: str
-    status: str
-    inputs: str
-    answers: str
-    golden: str | None
-    # Columns that change after the work is done would make every export look like new rows.
-    changing: tuple[str, ...]
+    worker: ClassVar[str]  # the column of worker ids
+    status: ClassVar[str]  # the column that says whether an assignment was rejected
+    inputs: ClassVar[str]  # the prefix of the task's data
+    answers: ClassVar[str]  # the prefix of the worker's answers
+    golden: ClassVar[str | None] = None  # the prefix of a control task's right answers
+    # Prefixes of the columns that change after the work is done. They are dropped, because they
+    # would make every export look like new rows.
+    changing: ClassVar[tuple[str, ...]]
 
-    def is_export(self, columns: Collection[str]) -> bool:
-        keys = [fold(name) for name in columns]
+    def recognises(self, content: Content) -> bool:
+        keys = [fold(name) for name in content.table.columns]
         return self.worker in keys and any(key.startswith(self.answers) for key in keys)
 
-    def read(self, table: pl.DataFrame) -> Records:
+    def read(self, content: Content) -> Records:
+        table = content.table
         of_task = [
             *(column for column in table if column.name in RESERVED),
             *as_attributes(_under(self.inputs, table)),
         ]
-        shared = side_by_side([*of_task, *renamed(table, self.format), *self._bookkeeping(table)])
+        shared = side_by_side([*of_task, *self.field_columns(table), *self._bookkeeping(table)])
         rejected = self._is_rejected(table)
         answers = _under(self.answers, table)
         check_size(table.height * len(answers), shared.width)
@@ -45,13 +44,14 @@ class Platform:
             parts += [_references(tasks, golden) for golden in _under(self.golden, table)]
         count = rejected.sum()
         notes = (f"Rows of rejected assignments do not count: {count:,}.",) if count else ()
-        return Records(pl.concat(parts, how="diagonal"), self.format, notes)
+        return Records(pl.concat(parts, how="diagonal"), self.name, notes)
 
     def _bookkeeping(self, table: pl.DataFrame) -> list[pl.Series]:
+        """Returns the platform's remaining columns, marked so that they become no attributes."""
         elsewhere = (self.inputs, self.answers, self.golden or self.answers, self.status)
         return [
             column.alias(BOOKKEEPING + column.name)
-            for column in others(table, self.format)
+            for column in self.other_columns(table)
             if column.name not in RESERVED
             and not fold(column.name).startswith((*elsewhere, *self.changing))
         ]
@@ -63,27 +63,8 @@ class Platform:
         return status.str.strip_chars().str.to_lowercase().eq_missing("rejected")
 
 
-MTURK = Platform(
-    format="mturk",
-    worker="workerid",
-    status="assignmentstatus",
-    inputs="input.",
-    answers="answer.",
-    golden=None,
-    changing=("approv", "reject", "lifetime", "last", "requesterfeedback", "numberofsimilar"),
-)
-TOLOKA = Platform(
-    format="toloka",
-    worker="assignment:worker_id",
-    status="assignment:status",
-    inputs="input:",
-    answers="output:",
-    golden="golden:",
-    changing=("assignment:accepted", "assignment:rejected", "assignment:reward", "accept:"),
-)
-
-
 def _under(prefix: str, table: pl.DataFrame) -> list[pl.Series]:
+    """Returns the columns that start with a prefix, renamed without it."""
     columns = [column for column in table if fold(column.name).startswith(prefix)]
     names = unique_names([column.name[len(prefix) :] for column in columns])
     return [column.alias(name) for column, name in zip(columns, names, strict=True)]
@@ -94,7 +75,7 @@ def _answering(rows: pl.DataFrame, answer: pl.Series) -> pl.DataFrame:
 
 
 def _references(tasks: pl.DataFrame, golden: pl.Series) -> pl.DataFrame:
-    """A control task repeats its answer in every assignment, but has one reference."""
+    """Returns one reference for each control task, whose answer every assignment repeats."""
     rows = _answering(tasks, golden).drop_nulls("label").with_columns(role=pl.lit("reference"))
     content = [name for name in rows.columns if name not in RESERVED]
     return rows.unique(content, keep="first", maintain_order=True)

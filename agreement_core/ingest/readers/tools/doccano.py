@@ -1,14 +1,15 @@
-"""doccano: a file for each rater, named after them, alone or in a zip."""
+"""Reads doccano's export: a file for each rater, named after them, alone or in a zip."""
 
 import json
 from pathlib import PurePosixPath
+from typing import ClassVar
 
 import polars as pl
 
 from agreement_core.errors import RefusedFileError
 from agreement_core.ingest.readers.header import encodable
+from agreement_core.ingest.readers.reader import Content, Reader, as_attributes
 from agreement_core.ingest.readers.tables import stacked
-from agreement_core.ingest.readers.tools.names import as_attributes, others, renamed
 from agreement_core.ingest.readers.tools.tasks import side_by_side, unscored
 from agreement_core.model.records import ROW_NUMBER, Records
 
@@ -17,50 +18,65 @@ _LABEL_COLUMNS = ("label", "cats")
 _COLUMNS = frozenset({ROW_NUMBER, "id", "text", "label", "Comments"})
 
 
-def is_export(tables: dict[str, pl.DataFrame]) -> bool:
-    if len(tables) == 1:
-        return all(map(_is_one_raters_file, tables.values()))
-    shapes = [set(table.columns) for table in tables.values() if not table.is_empty()]
-    return bool(shapes) and all({"id", "label"} <= s and "rater" not in s for s in shapes)
+class Doccano(Reader):
+    name = format = "doccano"
+    field_names: ClassVar = {"id": "case_id"}
+    file_is_rater = True
 
+    def recognises(self, content: Content) -> bool:
+        tables = content.tables
+        if content.is_one_file:
+            return all(map(_is_one_raters_file, tables.values()))
+        shapes = [set(table.columns) for table in tables.values() if not table.is_empty()]
+        return bool(shapes) and all({"id", "label"} <= s and "rater" not in s for s in shapes)
 
-def read(tables: dict[str, pl.DataFrame]) -> Records:
-    by_rater = [(encodable(PurePosixPath(name).stem), table) for name, table in tables.items()]
-    named = [(rater, table) for rater, table in by_rater if rater != _EVERYONE]
-    if not named:
-        raise RefusedFileError(
-            "doccano's `all` file does not say who gave each label. Export from a project that "
-            "does not share annotations, or name each rater's file after them."
+    def accepts(self, content: Content) -> bool:
+        return True
+
+    def read(self, content: Content) -> Records:
+        tables = content.tables
+        by_rater = [(encodable(PurePosixPath(name).stem), table) for name, table in tables.items()]
+        named = [(rater, table) for rater, table in by_rater if rater != _EVERYONE]
+        if not named:
+            raise RefusedFileError(
+                "doccano's `all` file does not say who gave each label. Export from a project that "
+                "does not share annotations, or name each rater's file after them."
+            )
+        frames = [self._labels(table, rater) for rater, table in named if not table.is_empty()]
+        if not frames:
+            return Records(named[0][1].select(ROW_NUMBER), self.name)
+        frame = stacked(frames)
+        is_spans = frame["label"].str.contains(r"^\[[\[{]").fill_null(False)
+        notes = unscored(["label"] if is_spans.any() else [])
+        return Records(frame.filter(~is_spans), self.name, tuple(notes))
+
+    def _labels(self, table: pl.DataFrame, rater: str) -> pl.DataFrame:
+        """Returns the records of one rater's file."""
+        title = next((name for name in _LABEL_COLUMNS if name in table), None)
+        if title is None:
+            raise RefusedFileError(f"The file of '{rater}' has no `label`. Fix `format`.")
+        cells = table[title].drop_nulls().unique().to_list()
+        label = table[title].replace(cells, list(map(_as_list, cells))) if cells else table[title]
+        rest = self.other_columns(table.drop(title, "Comments", strict=False))
+        frame = side_by_side(
+            [*as_attributes(rest), *self.field_columns(table), label.alias("label")]
         )
-    frames = [_labels(table, rater) for rater, table in named if not table.is_empty()]
-    if not frames:
-        return Records(named[0][1].select(ROW_NUMBER), "doccano")
-    frame = stacked(frames)
-    is_spans = frame["label"].str.contains(r"^\[[\[{]").fill_null(False)
-    notes = unscored(["label"] if is_spans.any() else [])
-    return Records(frame.filter(~is_spans), "doccano", tuple(notes))
+        return frame.with_columns(rater=pl.lit(rater))
+
+
+READERS = [Doccano()]
 
 
 def _is_one_raters_file(table: pl.DataFrame) -> bool:
-    """People give their own sheets these columns too, but then add one for the rater."""
+    """Tells doccano's file from a team's own sheet with the same columns and one for the rater."""
     if not set(table.columns) >= _COLUMNS:
         return False
     comments_are_lists = table["Comments"].str.starts_with("[").fill_null(False).all()
     return table.width == len(_COLUMNS) or (comments_are_lists and "rater" not in table)
 
 
-def _labels(table: pl.DataFrame, rater: str) -> pl.DataFrame:
-    title = next((name for name in _LABEL_COLUMNS if name in table), None)
-    if title is None:
-        raise RefusedFileError(f"The file of '{rater}' has no `label`. Mend `format`.")
-    cells = table[title].drop_nulls().unique().to_list()
-    label = table[title].replace(cells, list(map(_as_list, cells))) if cells else table[title]
-    rest = others(table.drop(title, "Comments", strict=False), "doccano")
-    frame = side_by_side([*as_attributes(rest), *renamed(table, "doccano"), label.alias("label")])
-    return frame.with_columns(rater=pl.lit(rater))
-
-
 def _as_list(cell: str) -> str | None:
+    """Returns a cell's labels as a JSON list. A CSV joins them with `#`."""
     if cell == "[]":  # every file lists every example, labelled or not
         return None
     if cell.startswith("[") or "#" not in cell.strip("#"):

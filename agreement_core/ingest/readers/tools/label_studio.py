@@ -1,16 +1,16 @@
-"""Label Studio: the full JSON export, and the flat CSV and JSON-MIN."""
+"""Reads Label Studio's exports: the full JSON, and the flat CSV and JSON-MIN."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import polars as pl
 
 from agreement_core.ingest.readers.cells import value_as_text
-from agreement_core.ingest.readers.objects import Object, Objects
-from agreement_core.ingest.readers.tools.names import as_attributes, others, renamed
+from agreement_core.ingest.readers.objects import Object
+from agreement_core.ingest.readers.reader import Content, Reader, as_attributes
 from agreement_core.ingest.readers.tools.tasks import (
     Label,
     Questions,
@@ -18,12 +18,12 @@ from agreement_core.ingest.readers.tools.tasks import (
     read_tasks,
     side_by_side,
 )
-from agreement_core.model.records import BOOKKEEPING, Records
+from agreement_core.model.records import BOOKKEEPING, DATA, Records
 from agreement_core.support.normalize import fold
 
-KEYS = ("annotations",)  # a task of the full export has it
 PATH_SEPARATOR = " > "
 
+_FIELD_NAMES = {"id": "case_id", "annotator": "rater", "updated_at": "labelled_at"}
 # Each install gives an upload its own folder and prefix.
 _UPLOAD = r"^/data/upload/[0-9]+/[0-9a-f]{8}-"
 _ANSWER_KEYS = ("choices", "taxonomy", "rating", "number", "selected")
@@ -33,32 +33,56 @@ _FLAT_BOOKKEEPING = ("annotation_id", "created_at", "lead_time", "agreement")
 _EMAIL, _CREATED_AT = BOOKKEEPING + "email", BOOKKEEPING + "created_at"
 
 
-def is_full(task: Object) -> bool:
+class FullExport(Reader):
+    """The JSON export, with each task's annotations and predictions inside it."""
+
+    name = format = "label_studio"
+    field_names: ClassVar = {**_FIELD_NAMES, "completed_by": "rater"}
+    prefixes = (DATA, "meta.")
+    reads_objects = True
+
+    def recognises(self, content: Content) -> bool:
+        return content.objects.any(("annotations",), _is_task)
+
+    def read(self, content: Content) -> Records:
+        records = read_tasks(content.objects, _task, "Label Studio", self.name)
+        return replace(records, frame=_without_upload_folders(records.frame))
+
+
+class FlatExport(Reader):
+    """The CSV and JSON-MIN exports, with a row for each annotation and a column per question."""
+
+    name, format = "label_studio_flat", "label_studio"
+    field_names = _FIELD_NAMES
+    questions_in_rows = False
+
+    def recognises(self, content: Content) -> bool:
+        return {"id", "annotator", "annotation_id", "lead_time"} <= set(content.table.columns)
+
+    def accepts(self, content: Content) -> bool:
+        return "id" in content.table  # the other columns are absent until a task is labelled
+
+    def read(self, content: Content) -> Records:
+        table = content.table
+        if "annotator" not in table:
+            table = table.with_columns(annotator=pl.lit(None, pl.String))
+        rest = [
+            column.alias(BOOKKEEPING + column.name)
+            if column.name in _FLAT_BOOKKEEPING
+            else _unwrapped(column)
+            for column in self.other_columns(table)
+        ]
+        frame = side_by_side([*as_attributes(rest), *self.field_columns(table)])
+        return Records(_without_upload_folders(frame), self.name)
+
+
+READERS = [FullExport(), FlatExport()]
+
+
+def _is_task(task: Object) -> bool:
     if not isinstance(task.get("data"), dict) or not isinstance(task.get("annotations"), list):
         return False
     return all(isinstance(made, dict) and "result" in made for made in task["annotations"][:1])
-
-
-def is_flat(columns: Collection[str]) -> bool:
-    return {"id", "annotator", "annotation_id", "lead_time"} <= set(columns)
-
-
-def read_full(tasks: Objects) -> Records:
-    records = read_tasks(tasks, _task, "Label Studio", "label_studio")
-    return Records(_without_upload_folders(records.frame), records.format, records.notes)
-
-
-def read_flat(table: pl.DataFrame) -> Records:
-    if "annotator" not in table:
-        table = table.with_columns(annotator=pl.lit(None, pl.String))
-    rest = [
-        column.alias(BOOKKEEPING + column.name)
-        if column.name in _FLAT_BOOKKEEPING
-        else _unwrapped(column)
-        for column in others(table, "label_studio_flat")
-    ]
-    frame = side_by_side([*as_attributes(rest), *renamed(table, "label_studio_flat")])
-    return Records(_without_upload_folders(frame), "label_studio_flat")
 
 
 def _task(task: Object, questions: Questions) -> Task:
@@ -74,6 +98,7 @@ def _task(task: Object, questions: Questions) -> Task:
 
 
 def _answers(made: Object, questions: Questions) -> dict[str, Any]:
+    """Returns the answers in an annotation or prediction, and adds their questions."""
     answers = {}
     for result in made.get("result") or ():
         if "from_name" in result:
@@ -85,7 +110,7 @@ def _answers(made: Object, questions: Questions) -> dict[str, Any]:
 
 
 def _answer(value: Object) -> Any:
-    """None if it is of a kind that is not scored."""
+    """Returns the label in a result's value, or None if it is of a kind that is not scored."""
     if not _REGION_KEYS.isdisjoint(value):  # a choice about one span is not about the case
         return None
     if "taxonomy" in value:
@@ -97,6 +122,7 @@ def _answer(value: Object) -> Any:
 
 
 def _annotation(made: Object, answers: dict[str, Any], scored: dict[str, str]) -> Iterator[Label]:
+    """Yields an annotation's label for every scored question, answered or not."""
     user = made.get("completed_by")
     user = user if isinstance(user, dict) else {"id": user}
     bookkeeping = {_EMAIL: user.get("email"), _CREATED_AT: made.get("created_at")}
@@ -123,7 +149,7 @@ def _prediction(made: Object, answers: dict[str, Any]) -> Iterator[Label]:
 
 
 def _unwrapped(column: pl.Series) -> pl.Series:
-    """`{"choices": [...]}` and the like, as the full export would give them."""
+    """Replaces cells such as `{"choices": [...]}` with the label that they hold."""
     if column.dtype != pl.String:
         return column
     wrapped = column.filter(column.str.contains(_WRAPPED_ANSWER)).unique().to_list()

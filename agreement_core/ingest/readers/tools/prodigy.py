@@ -1,10 +1,13 @@
-"""Prodigy's JSON Lines: one line for each task that one session answered."""
+"""Reads Prodigy's JSON Lines, which have a line for each task that one session answered."""
 
-from agreement_core.ingest.readers.objects import Object, Objects
+from typing import ClassVar
+
+from agreement_core.ingest.readers.objects import Object
+from agreement_core.ingest.readers.reader import Content, Reader
 from agreement_core.ingest.readers.tools.tasks import Label, Questions, Task, read_tasks
 from agreement_core.model.records import BOOKKEEPING, Records
 
-KEYS = ("_input_hash", "_annotator_id")  # a task has at least one
+_KEYS = ("_input_hash", "_annotator_id")  # a task has at least one
 
 _NOT_ATTRIBUTES = frozenset(
     {"accept", "answer", "config", "label", "meta", "options", "spans", "tokens", "versions"}
@@ -12,12 +15,28 @@ _NOT_ATTRIBUTES = frozenset(
 _SESSION, _TASK_HASH = BOOKKEEPING + "_session_id", BOOKKEEPING + "_task_hash"
 
 
-def is_prodigy(task: Object) -> bool:
-    return "answer" in task and any(key in task for key in KEYS)
+class Prodigy(Reader):
+    name = format = "prodigy"
+    field_names: ClassVar = {
+        "_input_hash": "case_id",
+        "_annotator_id": "rater",
+        "_timestamp": "labelled_at",
+    }
+    prefixes = ("meta.",)
+    reads_objects = True
+
+    def recognises(self, content: Content) -> bool:
+        return content.objects.any(_KEYS, _is_task)
+
+    def read(self, content: Content) -> Records:
+        return read_tasks(content.objects, _task, "Prodigy", self.name)
 
 
-def read(tasks: Objects) -> Records:
-    return read_tasks(tasks, _task, "Prodigy", "prodigy")
+READERS = [Prodigy()]
+
+
+def _is_task(task: Object) -> bool:
+    return "answer" in task and any(key in task for key in _KEYS)
 
 
 def _task(task: Object, questions: Questions) -> Task:
@@ -34,6 +53,7 @@ def _task(task: Object, questions: Questions) -> Task:
 
 
 def _choice(task: Object) -> Label:
+    """Returns the options that were ticked."""
     multiple = (task.get("config") or {}).get("choice_style") == "multiple"
     if task.get("answer") in ("ignore", "reject"):
         return Label(abstained=True, multilabel=multiple)
@@ -44,6 +64,7 @@ def _choice(task: Object) -> Label:
 
 
 def _verdict(task: Object) -> Label:
+    """Returns the button that was pressed, as the answer to the question in `label`."""
     if task.get("answer") == "ignore":
         return Label(question=task.get("label"), abstained=True)
     return Label(question=task.get("label"), label=task.get("answer"))

@@ -1,4 +1,7 @@
-"""The records of tools that nest each task's labels inside it."""
+"""Builds records for the tools that nest each task's labels inside it.
+
+A tool's reader parses one JSON object into a `Task`, and `read_tasks` does the rest.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -8,11 +11,10 @@ import numpy as np
 import polars as pl
 
 from agreement_core.errors import RefusedFileError
-from agreement_core.ingest.readers.batches import TextColumns, batches
 from agreement_core.ingest.readers.cells import text_column
-from agreement_core.ingest.readers.objects import Object, Objects
+from agreement_core.ingest.readers.objects import Object, Objects, TextColumns, batches
+from agreement_core.ingest.readers.reader import as_attributes
 from agreement_core.ingest.readers.tables import check_size
-from agreement_core.ingest.readers.tools.names import as_attributes
 from agreement_core.model.records import ABSTAINED, MULTILABEL, ROW_NUMBER, Records
 
 _TASKS_PREVIEWED = 200
@@ -20,7 +22,7 @@ _TASKS_PREVIEWED = 200
 
 @dataclass(slots=True)
 class Label:
-    """Values are as the JSON has them. A list of labels is a set."""
+    """One rater's answer to one question, with values as the JSON has them. A list is a set."""
 
     rater: object = None
     question: object = None
@@ -34,6 +36,8 @@ class Label:
 
 @dataclass(slots=True)
 class Task:
+    """One case, with its data and the labels that it was given."""
+
     case_id: object
     attributes: Object
     labels: list[Label]
@@ -41,7 +45,7 @@ class Task:
 
 @dataclass
 class Questions:
-    """Those met so far in a file. Parsing a task adds its own."""
+    """The questions seen so far in a file. Parsing a task adds those that it answers."""
 
     scored: set[str] = field(default_factory=set)
     unscored: set[str] = field(default_factory=set)
@@ -53,8 +57,9 @@ class Questions:
 def read_tasks(
     objects: Objects, parse: Callable[[Object, Questions], Task], tool: str, format: str
 ) -> Records:
-    """A task has rows even for questions that only other tasks answer.
+    """Returns a record for each label of each task. `tool` is the name for messages.
 
+    A task needs rows even for questions that only other tasks answer, so `parse` is told of them.
     The first tasks nearly always show every question. If not, the file is read a second time.
     """
     questions = Questions()
@@ -78,7 +83,7 @@ def read_tasks(
 
 
 class _Rows:
-    """One for each label, with its task's columns beside its own."""
+    """Collects tasks into a frame with a row for each label, and its task's columns beside it."""
 
     def __init__(self, tasks: Iterable[tuple[int, Task]]) -> None:
         self._attributes, self._bookkeeping = TextColumns(), TextColumns()
@@ -123,6 +128,7 @@ def _label_columns(labels: list[Label]) -> pl.DataFrame:
 
 
 def side_by_side(columns: list[pl.Series]) -> pl.DataFrame:
+    """Returns the columns as a frame, or refuses the file if two have one name."""
     names = pl.Series([column.name for column in columns])
     if len(twice := names.filter(names.is_duplicated())):
         raise RefusedFileError(f"Two of its fields would both be '{twice[0]}'. Rename one.")
@@ -130,5 +136,6 @@ def side_by_side(columns: list[pl.Series]) -> pl.DataFrame:
 
 
 def unscored(questions: Iterable[str]) -> list[str]:
+    """Returns the note that names the questions which are not scored, if there are any."""
     names = ", ".join(f"'{name}'" for name in sorted(questions))
     return [f"Spans, boxes and free text are not scored: {names}."] if names else []

@@ -142,7 +142,7 @@ def test_a_sentence_that_nobody_has_coded_yet_is_a_case():
 
 
 @pytest.mark.parametrize(
-    ("rare", "common", "is_slip"),
+    ("rare", "common", "is_typo"),
     [
         ("Biling", "billing", True),
         ("saftey", "safety", True),
@@ -153,8 +153,8 @@ def test_a_sentence_that_nobody_has_coded_yet_is_a_case():
         ("level12", "level1", False),
     ],
 )
-def test_a_rare_label_one_slip_from_a_common_one_is_pointed_out(rare, common, is_slip):
-    assert bool(mapped(table([rare, *[common] * 10])).notes) == is_slip
+def test_a_rare_label_one_typo_from_a_common_one_is_pointed_out(rare, common, is_typo):
+    assert bool(mapped(table([rare, *[common] * 10])).notes) == is_typo
 
 
 def test_grades_with_no_scale_are_pointed_out():
