@@ -8,11 +8,11 @@ from functools import partial
 from itertools import product
 
 import numpy as np
-from simulated import careful_or_guessing, coverage, noisy_scores, print_table, tally_of
+from simulated import careful_or_guessing, count_cases, coverage, noisy_scores, print_table
 
 from agreement_core.stats import coefficients as c
 from agreement_core.stats import icc, one_vs_rest, prior
-from agreement_core.stats.bags import CountMatrix
+from agreement_core.stats.counts import CountMatrix
 from agreement_core.stats.distances import Linear, Nominal, Quadratic, Ratio
 from agreement_core.stats.intervals import Numbers, evaluate
 from agreement_core.stats.set_distances import Jaccard, Masi
@@ -37,12 +37,12 @@ def headline():
         classes, raters, kappa, cases = design
         rng, shares = np.random.default_rng(seed), CLASSES[classes]
         samples = careful_or_guessing(rng, (SAMPLES, cases, raters), shares, kappa)
-        tally, distance = tally_of(samples, first_alone=raters == 2), Nominal(len(shares))
+        grouped, distance = count_cases(samples, first_alone=raters == 2), Nominal(len(shares))
         formula = c.cohen_kappa if raters == 2 else c.krippendorff_alpha
-        value, low, high, *_ = evaluate(tally, [(formula, distance)])[0]
+        value, low, high, *_ = evaluate(grouped, [(formula, distance)])[0]
         with np.errstate(divide="ignore", invalid="ignore"):
-            wald = 1.96 * np.sqrt(tally.variance(formula(c.Ratings(tally, distance)).estimate))
-            resampled = percentile_bootstrap(rng, tally, len(shares))
+            wald = 1.96 * np.sqrt(grouped.variance(formula(c.Ratings(grouped, distance)).estimate))
+            resampled = percentile_bootstrap(rng, grouped, len(shares))
         limits = [(low, high), (value - wald, value + wald), resampled]
         found[design] = [coverage(kappa, value, *pair) for pair in limits]
 
@@ -57,20 +57,20 @@ def headline():
     )
 
 
-def percentile_bootstrap(rng, tally, n_classes):
+def percentile_bootstrap(rng, grouped, n_classes):
     """The coefficient on resampled cases, by dense arithmetic that is quick enough to repeat."""
-    votes = np.zeros((len(tally.group), n_classes))
-    votes[tally.panel.bag, tally.panel.label] = tally.panel.amount
-    own = votes if tally.own is None else np.eye(n_classes)[tally.own]
-    r, cases = tally.size[0], int(tally.per_group.n[0])
+    votes = np.zeros((len(grouped.group), n_classes))
+    votes[grouped.panel.row, grouped.panel.label] = grouped.panel.amount
+    own = votes if grouped.own is None else np.eye(n_classes)[grouped.own]
+    r, cases = grouped.size[0], int(grouped.per_group.n[0])
     agreeing = (own * votes).sum(axis=1)
-    if tally.own is None:
+    if grouped.own is None:
         agreeing = (agreeing - r) / (r * (r - 1))
-    without_replacement = 1 - 1 / (cases * r) if tally.own is None else 1
-    limits = np.full((tally.n_groups, 2), np.nan)
-    ends = np.cumsum(np.bincount(tally.group))
+    without_replacement = 1 - 1 / (cases * r) if grouped.own is None else 1
+    limits = np.full((grouped.n_groups, 2), np.nan)
+    ends = np.cumsum(np.bincount(grouped.group))
     for sample, cells in enumerate(np.split(np.arange(len(votes)), ends[:-1])):
-        drawn = rng.multinomial(cases, tally.cases.n[cells] / cases, RESAMPLES) / cases
+        drawn = rng.multinomial(cases, grouped.cases.n[cells] / cases, RESAMPLES) / cases
         chance = ((drawn @ own[cells]) * (drawn @ votes[cells])).sum(axis=1) / r**2
         values = 1 - without_replacement * (1 - drawn @ agreeing[cells]) / (1 - chance)
         if (defined := chance < 1 - 1e-12).any():
@@ -108,7 +108,7 @@ def tags(rng, shape, kappa):
 def together(formula, distance=None, first_alone=False, disputed=prior.DISPUTED_CASES):
     def run(samples, values):
         metric = distance(values) if distance else Nominal(samples.max() + 1)
-        return evaluate(tally_of(samples, first_alone), [(formula, metric)], disputed)[0]
+        return evaluate(count_cases(samples, first_alone), [(formula, metric)], disputed)[0]
 
     return run
 
@@ -125,21 +125,29 @@ def one_by_one(statistic):
             by_rater = CountMatrix.collect(
                 labels.shape[1], raters, labels.ravel(), np.ones(labels.size)
             )
-            results.append(statistic(tally_of(labels[None]), by_rater, values[used]))
+            results.append(statistic(count_cases(labels[None]), by_rater, values[used]))
         return Numbers(*np.concatenate(results, axis=1))
 
     return run
 
 
-def conger(tally, by_rater, values):
-    return evaluate(tally, [(partial(c.conger_kappa, by_rater), Nominal(len(values)))])[0]
+def conger(grouped, by_rater, values):
+    return evaluate(grouped, [(partial(c.conger_kappa, by_rater), Nominal(len(values)))])[0]
+
+
+def anova(grouped, values):
+    return icc.anova(grouped, icc.score_sums(grouped.panel, values), span=np.ptp(values) or 1.0)
+
+
+def two_way(grouped, by_rater, values, absolute):
+    return icc.two_way(anova(grouped, values), icc.score_sums(by_rater, values)["mean"], absolute)
 
 
 # A mean's ICC has the limits of the single rater's, transformed, so it covers when that does.
 ICCS = {
-    "icc_1": lambda tally, _, values: icc.one_way(tally, values)[0],
-    "icc_2": lambda *data: icc.two_way(*data, absolute=True)[0],
-    "icc_3": lambda *data: icc.two_way(*data, absolute=False)[0],
+    "icc_1": lambda grouped, _, values: icc.one_way(anova(grouped, values))[0],
+    "icc_2": lambda *data: two_way(*data, absolute=True)[0],
+    "icc_3": lambda *data: two_way(*data, absolute=False)[0],
 }
 OTHERS = [
     ("percent_agreement", classes, together(c.percent_agreement)),

@@ -7,11 +7,11 @@ from collections import Counter
 from itertools import product
 
 import numpy as np
-from simulated import careful_or_guessing, coverage, print_table, tally_of
+from simulated import careful_or_guessing, count_cases, coverage, print_table
 
 from agreement_core.stats import alt_test
-from agreement_core.stats.bags import CountMatrix
 from agreement_core.stats.coefficients import cohen_kappa, krippendorff_alpha
+from agreement_core.stats.counts import CountMatrix
 from agreement_core.stats.distances import Nominal
 from agreement_core.stats.intervals import compare, evaluate
 
@@ -31,7 +31,7 @@ def audit_samples():
         reviewed = rng.random(chance.shape) < chance
         rows.append([*design])
         for weight in (reviewed / chance, reviewed * 1.0):
-            numbers = evaluate(tally_of(labels, True, weight), [(cohen_kappa, Nominal(2))])[0]
+            numbers = evaluate(count_cases(labels, True, weight), [(cohen_kappa, Nominal(2))])[0]
             rows[-1] += [f"{numbers.value.mean():.2f}", f"{coverage(kappa, *numbers[:3]):.1f}"]
     header = ["Queue", "Flagged", "Kappa", "Weighted", "Coverage", "Unweighted", "Coverage"]
     print_table(header, rows)
@@ -49,7 +49,7 @@ def judges():
         labels[..., 0] = np.where(rng.random((SAMPLES, cases)) < kept, labels[..., 0], instead)
 
         verdicts = Counter(verdict(sample, distance) for sample in labels)
-        *_, gap = compare(tally_of(labels, True), cohen_kappa, krippendorff_alpha, distance)
+        *_, gap = compare(count_cases(labels, True), cohen_kappa, krippendorff_alpha, distance)
         covered = coverage((kept - 1) * HUMAN_KAPPA, *gap[:3])
         shown = (f"{verdicts[name] / SAMPLES:.1%}" for name in ("pass", "fail", "uninformative"))
         rows.append([f"{max(shares):.0%}", cases, judge, *shown, f"{covered:.1f}"])

@@ -3,8 +3,7 @@
 import numpy as np
 
 from agreement_core.stats.arrays import distinct
-from agreement_core.stats.bags import CountMatrix
-from agreement_core.stats.tally import Cases, GroupedCounts
+from agreement_core.stats.counts import Cases, CountMatrix, GroupedCounts
 
 
 def careful_or_guessing(rng, shape, shares, kappa):
@@ -20,7 +19,7 @@ def noisy_scores(rng, shape, reliability, offsets=0.0):
     return truth + rng.normal(0, np.sqrt(1 - reliability), shape) + offsets
 
 
-def tally_of(samples, first_alone=False, weight=1.0):
+def count_cases(samples, first_alone=False, weight=1.0):
     """A group for each sample. Cases of weight 0 are left out.
 
     With `first_alone`, the first rater is set against the others.
@@ -36,12 +35,12 @@ def tally_of(samples, first_alone=False, weight=1.0):
     example = np.empty(n_cells, dtype=np.int64)
     example[cell] = np.arange(len(cell))
     panel = labels[example, first_alone:]
-    bag = np.repeat(np.arange(n_cells), panel.shape[1])
+    row = np.repeat(np.arange(n_cells), panel.shape[1])
     return GroupedCounts(
         len(samples),
         sample[example],
         Cases.each_weighing(np.ones(len(cell)), weight[sample, case]).merge(cell, n_cells),
-        CountMatrix.collect(n_cells, bag, panel.ravel(), np.ones(len(bag))),
+        CountMatrix.collect(n_cells, row, panel.ravel(), np.ones(len(row))),
         labels[example, 0] if first_alone else None,
     )
 

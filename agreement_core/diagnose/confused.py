@@ -10,17 +10,17 @@ _MOST_PAIRS = 25
 
 
 def confused_pairs(panel: Panel) -> pl.DataFrame:
-    cases, bags = panel.cases, panel.cases.panel
-    first, second = matches(bags.bag, bags.bag)
+    cases, matrix = panel.cases, panel.cases.panel
+    first, second = matches(matrix.row, matrix.row)
     first, second = first[first < second], second[first < second]
-    (a, b), pair = distinct(bags.label[first], bags.label[second])
-    n_cases = sums(pair, cases.cases.n[bags.bag[first]], len(a))
+    (a, b), pair = distinct(matrix.label[first], matrix.label[second])
+    n_cases = sums(pair, cases.cases.n[matrix.row[first]], len(a))
     top = np.argsort(-n_cases, kind="stable")[:_MOST_PAIRS]
     return pl.DataFrame(
         {
             "label_a": panel.scale.shown.gather(a[top]),
             "label_b": panel.scale.shown.gather(b[top]),
             "n_cases": n_cases[top],
-            "share": n_cases[top] / cases.count(bags.largest() < cases.size),
+            "share": n_cases[top] / cases.count(matrix.largest() < cases.size),
         }
     ).with_row_index("rank", 1)

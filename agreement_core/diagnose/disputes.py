@@ -25,12 +25,12 @@ class Disputes:
 
 def find_disputes(panel: Panel) -> Disputes:
     rows = panel.counts.cases
-    rows = rows.filter(panel.tallier.panel_sizes(rows) > 1)
-    bags, n = panel.tallier.panels(rows), rows["n"].to_numpy()
-    r = bags.sizes()
-    differing = int(n[bags.largest() < r].sum())
+    rows = rows.filter(panel.grouper.panel_sizes(rows) > 1)
+    matrix, n = panel.grouper.panels(rows), rows["n"].to_numpy()
+    r = matrix.sizes()
+    differing = int(n[matrix.largest() < r].sum())
     if differing > _NEARLY_EVERYWHERE * n.sum():
-        spread = (panel.distance.within(bags) / (r * (r - 1))).round(12)
+        spread = (panel.distance.within(matrix) / (r * (r - 1))).round(12)
         is_wide = spread > np.quantile(spread, 1 - _WIDEST, weights=n, method="inverted_cdf")
         if is_wide.any():
             patterns = rows.filter(is_wide).select("pattern")

@@ -52,22 +52,22 @@ class _Standing:
     """How each rater does beside their partners. Arrays are (raters,)."""
 
     def __init__(self, panel: Panel, meetings: pl.DataFrame) -> None:
-        self.panel, self.meetings, self.tally = panel, meetings, panel.tally_of(meetings)
+        self.panel, self.meetings, self.grouped = panel, meetings, panel.group_meetings(meetings)
         self.n = panel.beside_others.per_group.n
-        self.has_enough = self.tally.per_group.n.round() >= FEWEST_LABELS
+        self.has_enough = self.grouped.per_group.n.round() >= FEWEST_LABELS
         self.level = FALSE_ALARMS / max(self.has_enough.sum(), 1)
-        self.ratings = Ratings(self.tally, panel.distance)
+        self.ratings = Ratings(self.grouped, panel.distance)
         self.kappa = cohen_kappa(self.ratings)
 
     def adrift(self) -> Iterator[tuple[int, Flag]]:
-        z, tally = NormalDist().inv_cdf(1 - self.level), self.tally
+        z, grouped = NormalDist().inv_cdf(1 - self.level), self.grouped
         kappa, apart = self.kappa.estimate, self.ratings.own_disagreement
         peers_apart, peer_kappa = self._partners_elsewhere()
-        at_best = kappa.value + z * np.sqrt(tally.variance(kappa))
+        at_best = kappa.value + z * np.sqrt(grouped.variance(kappa))
         is_adrift = (
             self.has_enough
             & (peer_kappa >= _LEAST_PEER_KAPPA)
-            & (apart.value - z * np.sqrt(tally.variance(apart)) > peers_apart)
+            & (apart.value - z * np.sqrt(grouped.variance(apart)) > peers_apart)
             & (kappa.value < peer_kappa / 4)
             & (at_best < peer_kappa * 2 / 3)
         )
@@ -86,7 +86,7 @@ class _Standing:
 
         for row in self._habits().iter_rows(named=True):
             rater, strays = row["rater"], 1 - row["share"]
-            n = self.tally.per_group.n[rater]
+            n = self.grouped.per_group.n[rater]
             # On skewed cases everyone is nearly constant, whatever one erratic partner does.
             expected = 1 - max(row["partners_here"], row["typical_partner"])
             as_few = betainc(n - n * strays, n * strays + 1, 1 - expected)
@@ -129,7 +129,7 @@ class _Standing:
         apart = sums(pair, n * self.panel.distance.between(own, other), len(rater))
 
         def by_rater(values: Floats) -> Floats:
-            return sums(rater, values, self.tally.n_groups)
+            return sums(rater, values, self.grouped.n_groups)
 
         elsewhere = by_rater(met)[partner] - met
         apart_elsewhere = (by_rater(apart)[partner] - apart) / np.maximum(elsewhere, 1)
@@ -140,5 +140,5 @@ class _Standing:
 
     def _chance_among_partners(self) -> Floats:
         """The mean distance between two labels that a rater's partners gave beside them."""
-        theirs = Margin.by_label(self.tally).bags
+        theirs = Margin.by_label(self.grouped).matrix
         return self.panel.distance.within(theirs) / theirs.sizes() ** 2

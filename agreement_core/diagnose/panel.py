@@ -7,48 +7,46 @@ import numpy as np
 import polars as pl
 
 from agreement_core.engine.score import Counts
-from agreement_core.engine.score.tallies import Tallier, keys_of
+from agreement_core.engine.score.grouping import Grouper, keys_of
 from agreement_core.stats.arrays import Floats, distinct, sums
-from agreement_core.stats.bags import CountMatrix
+from agreement_core.stats.counts import Cases, CountMatrix, GroupedCounts
 from agreement_core.stats.distances import Distance
-from agreement_core.stats.tally import Cases, GroupedCounts
 
 
 class Panel:
     """Rater i is `names[i]`. `counts` holds the comparison `independent` in the slice `all`."""
 
     def __init__(self, counts: Counts) -> None:
-        self.counts, self.tallier = counts, Tallier(counts)
-        self.scale = self.tallier.scale
+        self.counts, self.grouper = counts, Grouper(counts)
+        self.scale = self.grouper.scale
         self._keys = keys_of(counts.by_rater, "rater")
         self.names = self._keys["rater"]
 
     @cached_property
     def distance(self) -> Distance:
         """How much a miss counts when a rater is judged: by its size, where labels have one."""
-        by_kind = {"nominal": "nominal", "multilabel": "masi"}
-        return self.scale.distance(by_kind.get(self.scale.kind, "quadratic"))
+        return self.scale.distance(self.scale.rater_weights)
 
     @cached_property
     def cases(self) -> GroupedCounts:
         """The compared cases, as one group."""
         whole = pl.DataFrame({"slice_name": ["all"]})
-        tally = self.tallier.patterns(self.counts.cases, whole).tally
-        return tally.where(tally.size > 1)
+        grouped = self.grouper.patterns(self.counts.cases, whole).grouped
+        return grouped.where(grouped.size > 1)
 
     @cached_property
     def labelled(self) -> GroupedCounts:
         """A group for each rater: their label, and the whole panel that it is part of."""
-        return self.tallier.patterns(self.counts.by_rater, self._keys, own="label").tally
+        return self.grouper.patterns(self.counts.by_rater, self._keys, own="label").grouped
 
     @cached_property
     def beside_others(self) -> GroupedCounts:
         """A group for each rater: their label, and the others' on the same case."""
-        tally = self.labelled.where(self.labelled.size > 1)
-        assert tally.own is not None
-        panel = tally.panel
-        others = replace(panel, amount=panel.amount - (panel.label == tally.own[panel.bag]))
-        return replace(tally, panel=others.where(others.amount > 0))
+        grouped = self.labelled.where(self.labelled.size > 1)
+        assert grouped.own is not None
+        panel = grouped.panel
+        others = replace(panel, amount=panel.amount - (panel.label == grouped.own[panel.row]))
+        return replace(grouped, panel=others.where(others.amount > 0))
 
     @cached_property
     def meetings(self) -> pl.DataFrame:
@@ -65,7 +63,7 @@ class Panel:
         }
         return pl.DataFrame(columns).cast(pl.Int64)
 
-    def tally_of(self, meetings: pl.DataFrame) -> GroupedCounts:
+    def group_meetings(self, meetings: pl.DataFrame) -> GroupedCounts:
         """A group for each rater. Meetings on one case are not independent, so count as one."""
         keys = (meetings[name].to_numpy() for name in ("rater", "own", "other"))
         (rater, own, other), cell = distinct(*keys)
@@ -81,6 +79,6 @@ class Panel:
     @cached_property
     def _company(self) -> Floats:
         """(raters,): how many others share a case with each, on average."""
-        tally = self.beside_others
-        met = sums(tally.group, tally.cases.n * tally.size, tally.n_groups)
-        return met / np.maximum(tally.per_group.n, 1)
+        grouped = self.beside_others
+        met = sums(grouped.group, grouped.cases.n * grouped.size, grouped.n_groups)
+        return met / np.maximum(grouped.per_group.n, 1)

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from agreement_core.diagnose.alpha_without import alpha_without
 from agreement_core.diagnose.copies import flag_copies
 from agreement_core.diagnose.flags import Flag, flag_careless, without
 from agreement_core.diagnose.panel import Panel
 from agreement_core.stats.arrays import Floats, Ints, distinct, sums
 from agreement_core.stats.coefficients import Ratings, accuracy, cohen_kappa
-from agreement_core.stats.tally import Cases, GroupedCounts
+from agreement_core.stats.counts import Cases, GroupedCounts
+from agreement_core.stats.leave_one_out import alpha_without
 
 
 def flag_raters(panel: Panel) -> dict[int, Flag]:
@@ -21,15 +21,15 @@ def flag_raters(panel: Panel) -> dict[int, Flag]:
 
 @np.errstate(divide="ignore", invalid="ignore")  # a rater may share no case
 def rater_rows(panel: Panel) -> pl.DataFrame:
-    scale, tally = panel.scale, _unweighted(panel.beside_others)
-    raw = scale.distance("quadratic" if scale.continuous else "nominal")
+    scale, grouped = panel.scale, _unweighted(panel.beside_others)
+    raw = scale.distance(scale.raw_weights)
     numbers = {
         "n_labels": panel.labelled.per_group.n,
-        "n_compared": tally.per_group.n,
-        "agreement_with_others": accuracy(Ratings(tally, raw)).estimate.value,
-        "kappa_with_others": cohen_kappa(Ratings(tally, panel.distance)).estimate.value,
-        "alpha_without": alpha_without(panel),
-        "mean_offset": _mean_offset(panel, tally),
+        "n_compared": grouped.per_group.n,
+        "agreement_with_others": accuracy(Ratings(grouped, raw)).estimate.value,
+        "kappa_with_others": cohen_kappa(Ratings(grouped, panel.distance)).estimate.value,
+        "alpha_without": _alpha_without(panel),
+        "mean_offset": _mean_offset(panel, grouped),
     }
     flags = flag_raters(panel)
     flagged = [flags.get(rater, (None, None)) for rater in range(len(panel.names))]
@@ -42,16 +42,16 @@ def rater_rows(panel: Panel) -> pl.DataFrame:
 
 
 def class_rows(panel: Panel) -> pl.DataFrame:
-    tally, members = panel.beside_others, panel.scale.members
-    assert tally.own is not None
-    others = tally.panel
+    grouped, members = panel.beside_others, panel.scale.members
+    assert grouped.own is not None
+    others = grouped.panel
     # Each case has one vote of the rater's, and one that the others share.
-    cell: Ints = np.concatenate([np.arange(len(tally.own)), others.bag])
-    votes = np.concatenate([np.ones(len(tally.own)), others.amount / tally.size[others.bag]])
-    given = members.take(np.concatenate([tally.own, others.label]))
-    (rater, klass), row = distinct(tally.group[cell][given.bag], given.label)
-    shares = (votes * tally.cases.n[cell] / tally.per_group.n[tally.group[cell]])[given.bag]
-    is_own = given.bag < len(tally.own)
+    cell: Ints = np.concatenate([np.arange(len(grouped.own)), others.row])
+    votes = np.concatenate([np.ones(len(grouped.own)), others.amount / grouped.size[others.row]])
+    given = members.take(np.concatenate([grouped.own, others.label]))
+    (rater, klass), row = distinct(grouped.group[cell][given.row], given.label)
+    shares = (votes * grouped.cases.n[cell] / grouped.per_group.n[grouped.group[cell]])[given.row]
+    is_own = given.row < len(grouped.own)
     return pl.DataFrame(
         {
             "rater": panel.names.gather(rater),
@@ -62,14 +62,20 @@ def class_rows(panel: Panel) -> pl.DataFrame:
     )
 
 
-def _unweighted(tally: GroupedCounts) -> GroupedCounts:
+def _alpha_without(panel: Panel) -> Floats:
+    scale, weights = panel.scale, panel.scale.alpha_weights[0]
+    by_rank = scale.weightings[weights].by_rank
+    return alpha_without(panel.cases, panel.beside_others, scale.distance(weights), by_rank)
+
+
+def _unweighted(grouped: GroupedCounts) -> GroupedCounts:
     """A rater is described by the cases that they saw, not by those that these stand for."""
-    return replace(tally, cases=Cases.each_weighing(tally.cases.n, np.ones(len(tally.group))))
+    return replace(grouped, cases=Cases.each_weighing(grouped.cases.n, np.ones(len(grouped.group))))
 
 
-def _mean_offset(panel: Panel, tally: GroupedCounts) -> Floats:
-    if panel.scale.kind in ("nominal", "multilabel"):
-        return np.full(tally.n_groups, np.nan)
-    values, others = panel.scale.values, tally.panel
-    theirs = others.sum(others.amount * values[others.label]) / tally.size
-    return tally.mean(values[tally.own] - theirs).value
+def _mean_offset(panel: Panel, grouped: GroupedCounts) -> Floats:
+    if not panel.scale.is_ordered:
+        return np.full(grouped.n_groups, np.nan)
+    values, others = panel.scale.values, grouped.panel
+    theirs = others.sum(others.amount * values[others.label]) / grouped.size
+    return grouped.mean(values[grouped.own] - theirs).value

@@ -13,6 +13,7 @@ from agreement_core.engine.patterns import pattern_members
 from agreement_core.errors import ConfigError
 from agreement_core.model.codes import Comparison, Role, names
 from agreement_core.model.counts import Counts
+from agreement_core.model.scales import SCALES, default_name
 from agreement_core.support.normalize import MEMBER_SEPARATOR, fold
 
 Tables = Mapping[str, pl.DataFrame]
@@ -133,10 +134,10 @@ def respell_sets(labels: pl.Series, dictionary: Dictionary) -> dict[str, str]:
 def _settle_scale(name: str, config: Config, labels: list[str], has_sets: bool) -> Question:
     settings = config.question(name)
     has_sets = has_sets or any(MEMBER_SEPARATOR in label for label in labels)
-    scale = settings.scale or ("multilabel" if has_sets else "nominal")
-    if scale in ("nominal", "ordinal") and len(labels) > limits.MAX_CLASSES:
+    scale = settings.scale or default_name(has_sets)
+    if (limit := SCALES[scale].max_labels) and len(labels) > limit:
         raise ConfigError(
-            f"Question '{name}' has {len(labels):,} classes; the limit is {limits.MAX_CLASSES:,}. "
+            f"Question '{name}' has {len(labels):,} classes; the limit is {limit:,}. "
             'If they are scores, set scale = "interval"; if free text, map another column to label.'
         )
     return settings.model_copy(update={"scale": scale})

@@ -1,10 +1,11 @@
 """The summed counts of one question under one rubric version: all that scoring may see."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
-from agreement_core.config import Question
+from agreement_core.model.scales import Scale, Settings, scale_for
 
 # With more raters than this, their pairs are counted for the whole population only.
 FEW_RATERS = 5
@@ -23,7 +24,7 @@ class Counts:
 
     question: str
     rubric_version: str
-    settings: Question  # with its scale settled
+    settings: Settings  # with its scale settled
     labels: list[str]  # every label that counts, in any role
     raters: list[str]  # the independent ones
 
@@ -44,3 +45,8 @@ class Counts:
     judged_by_rater: pl.DataFrame
     # comparison (independent, current), slice: all that need rows, even with nothing to compare
     slices: pl.DataFrame
+
+    @cached_property
+    def scale(self) -> Scale:
+        """The question's scale, set up with its `labels`."""
+        return scale_for(self.question, self.settings, self.labels)

@@ -5,9 +5,11 @@ from typing import Any
 
 import polars as pl
 
+from agreement_core.model.scales import implies_order
+
 _FEWEST_CASES = 10
 _FAR_BELOW = 0.2  # in agreement on a class, against that on labels in general
-_FEW_FLAGGED = 20
+_FEW_CHOSEN = 20
 _IS_WHOLE = pl.col("slice_name") == "all"
 _IS_CLASS = pl.col("class").is_not_null()
 
@@ -29,7 +31,7 @@ def weak_classes(summary: pl.DataFrame, metrics: pl.DataFrame) -> pl.DataFrame:
         return classes.clear().with_columns(is_unsure=False)
     is_sure, gap = pl.col("ci_high") < level, raw - pl.col("specific_agreement")
     weak = classes.filter((is_sure & (gap > 0)) | (gap >= _FAR_BELOW))
-    marked = weak.with_columns(is_unsure=~is_sure & (pl.col("n_any") < _FEW_FLAGGED))
+    marked = weak.with_columns(is_unsure=~is_sure & (pl.col("n_any") < _FEW_CHOSEN))
     # Ranked by the top of the interval, which a class with few cases cannot get low.
     return marked.sort(pl.col("ci_high").round(6), "specific_agreement", "class")
 
@@ -45,7 +47,7 @@ def _exact_level(overall: dict[str, Any], metrics: pl.DataFrame) -> float | None
     """A class gets no credit for near misses on a scale, so neither may the whole beside it."""
     plain = {"comparison": "independent", "metric": "krippendorff_alpha", "weights": "nominal"}
     exact = metrics.filter(_IS_WHOLE, ~_IS_CLASS, **plain)["value"]
-    has_order = overall["weights"] not in ("nominal", "masi")
+    has_order = implies_order(overall["weights"])
     level: float | None = exact[0] if has_order and len(exact) else overall["value"]
     return level
 
@@ -56,7 +58,7 @@ def against(metrics: pl.DataFrame, comparison: str, headline: dict[str, Any]) ->
     It is weighted if the headline credits near misses. `percent_agreement` never is.
     """
     rows = metrics.filter(_IS_WHOLE, ~_IS_CLASS, comparison=comparison)
-    weights = "nominal" if headline["weights"] in ("nominal", "masi") else "quadratic"
+    weights = "quadratic" if implies_order(headline["weights"]) else "nominal"
     same = rows.filter(metric="accuracy", weights="nominal")
     kappas = rows.filter(metric="cohen_kappa", weights=weights).join(
         same.select("rater_a", percent_agreement="value"), on="rater_a", how="left"

@@ -10,6 +10,7 @@ import polars as pl
 from agreement_core.config import Config
 from agreement_core.config.loading import stored_config
 from agreement_core.errors import UsageError
+from agreement_core.model.scales import SCALES
 from agreement_core.schemas.cases import DISAGREEMENTS
 from agreement_core.store.results import ResultsFile
 from agreement_core.support.normalize import fold
@@ -59,7 +60,8 @@ class ReviewedCases:
 
     @property
     def has_sets(self) -> bool:
-        return bool(self.question["scale"] == "multilabel")
+        scale = SCALES.get(self.question["scale"])
+        return scale is not None and scale.has_sets
 
     def confusions(self) -> pl.DataFrame:
         """`one`, `other` and the `n` cases that have both labels. A reviewed rater's is `one`."""

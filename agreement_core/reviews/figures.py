@@ -12,7 +12,6 @@ from agreement_core.engine.score import headline, score_trend
 from agreement_core.reviews.review import Cause, Figures, Review, Subject
 from agreement_core.reviews.scan import Cut, Scan
 from agreement_core.reviews.window import Window
-from agreement_core.support.normalize import fold
 
 
 def agreement_review(window: Window, scan: Scan, cut: Cut, cause: Cause) -> Review:
@@ -90,5 +89,6 @@ def _headline(window: Window, subject: Subject, days: list[dt.date]) -> dict[str
     whole, *classes = score_trend(replace(counts, cases=cases, pairs=pairs)).to_dicts()
     if subject.kind != "class":
         return whole
+    key = counts.scale.identity
     unused = {**whole, "weights": "nominal", "value": None, "ci_high": None}
-    return next((row for row in classes if fold(row["class"]) == fold(subject.name)), unused)
+    return next((row for row in classes if key(row["class"]) == key(subject.name)), unused)

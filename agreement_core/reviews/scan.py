@@ -8,16 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy.special import ndtri
 
-from agreement_core.reviews.rates import Rates, surprise, wobble
 from agreement_core.reviews.review import Subject
 from agreement_core.reviews.signals import Signals
 from agreement_core.stats.arrays import Flags, Floats, Ints
+from agreement_core.stats.drift import Change, Rates, overdispersion, thresholds
 
 MOST_RECENT_DAYS = 42
 BASELINE_DAYS = 28
-FEWEST_BASELINE_CASES = 20
 # Cuts overlap, and so do one night's and the next's. A night's are worth about this many tests.
 _LOOKS = 2
 _MOST_CANDIDATES = 5  # that are looked at closely before a search gives up
@@ -28,22 +26,6 @@ class Cut(NamedTuple):
 
     row: int
     column: int
-
-
-class Change(NamedTuple):
-    """One signal on both sides of every cut: (subjects, cuts)."""
-
-    baseline: Rates
-    recent: Rates
-    wobble: Floats
-
-    @property
-    def rise(self) -> Floats:
-        return self.recent.rate - self.baseline.rate
-
-    def surprise(self, allowed_rise: Floats | float = 0) -> Floats:
-        z = surprise(self.recent, self.baseline, self.baseline.rate + allowed_rise, self.wobble)
-        return np.where(self.baseline.n >= FEWEST_BASELINE_CASES, z, 0)
 
 
 @dataclass(frozen=True)
@@ -72,7 +54,7 @@ class Scan:
         first, start = self.bounds
         end = np.full_like(start, len(self.days))
         baseline, recent = daily.between(first, start), daily.between(start, end)
-        return Change(baseline, recent, wobble(daily, self.family))
+        return Change(baseline, recent, overdispersion(daily, self.family))
 
     @cached_property
     def disagreement(self) -> Change:
@@ -114,20 +96,19 @@ class Scan:
         own = self.chance.baseline.rate
         return np.where(np.isnan(own), own[0], own)
 
-    def bar(self, false_alarms: float) -> Floats:
+    def threshold(self, false_alarms: float) -> Floats:
         """(subjects, 1): the z that holds all subjects together to so many false alarms a night.
 
         A family's part grows as the root of its size, so thousands of slices leave the rest some.
         """
-        is_watched = (self.signals.lone.n + self.signals.disagreement.n).any(axis=1)
-        root = np.sqrt(np.maximum(np.bincount(self.family, is_watched), 1))
-        return np.asarray(-ndtri(false_alarms / _LOOKS / root.sum() / root)[self.family, None])
+        is_watched = np.asarray((self.signals.lone.n + self.signals.disagreement.n).any(axis=1))
+        return thresholds(self.family, is_watched, false_alarms / _LOOKS)
 
-    def strongest(self, z: Floats, bar: Floats, fits: Flags) -> Iterator[Cut]:
+    def strongest(self, z: Floats, threshold: Floats, fits: Flags) -> Iterator[Cut]:
         """The strongest few subjects, each at its likeliest cut, that pass the bar and fit."""
         rows, columns = np.arange(len(z)), z.argmax(axis=1)
-        lead = z[rows, columns] ** 2 - bar[:, 0] ** 2
-        passes = (z[rows, columns] > bar[:, 0]) & fits[rows, columns]
+        lead = z[rows, columns] ** 2 - threshold[:, 0] ** 2
+        passes = (z[rows, columns] > threshold[:, 0]) & fits[rows, columns]
         for row in sorted(rows[passes], key=lambda row: -round(lead[row], 6))[:_MOST_CANDIDATES]:
             yield Cut(int(row), int(columns[row]))
 

@@ -5,14 +5,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from agreement_core.reviews import drops, shifts
+from agreement_core.reviews import detect
+from agreement_core.reviews.detect import last_bad_day
 from agreement_core.reviews.figures import agreement_review, coverage_review
-from agreement_core.reviews.recovery import last_bad_day
-from agreement_core.reviews.review import WHOLE, Cause, Review
+from agreement_core.reviews.review import WHOLE, Cause, Review, State, Subject
 from agreement_core.reviews.scan import Cut, Scan
-from agreement_core.reviews.unexplained import Unexplained
+from agreement_core.reviews.signals import read_signals
 from agreement_core.reviews.units import usual_wait
 from agreement_core.reviews.window import Window
+from agreement_core.stats.arrays import Flags
 
 FALSE_ALARMS_A_NIGHT = 0.005
 
@@ -53,27 +54,27 @@ class Watch:
 
     def _drop(self, known: list[Review]) -> Review | None:
         scan, settings = self.unexplained.by(known), (self.min_drop, self.false_alarms)
-        general = None if _of_whole(known) else drops.general_drop(scan, *settings)
+        general = None if _of_whole(known) else detect.general_drop(scan, *settings)
         everywhere = general and self._confirmed_drop(scan, general)
 
         def left_without(cut: Cut) -> float:
             if not (general and everywhere):
                 return 0
             rest = self.unexplained.by(known, scan.subjects[cut.row])
-            return drops.left_unexplained(scan, general, rest)
+            return detect.left_unexplained(scan, general, rest)
 
-        for cut in drops.local_drops(scan, *settings):
+        for cut in detect.local_drops(scan, *settings):
             # Any cause hits some classes harder than others, so standing out is not enough.
             is_cause = not scan.is_class[cut.row, 0] or left_without(cut) < _MOST_LEFT
             if is_cause and (review := self._confirmed_drop(scan, cut)):
                 return review
         if not (general and everywhere):
             return None
-        cut = min(drops.suspects(scan, general), key=left_without, default=general)
+        cut = min(detect.suspects(scan, general), key=left_without, default=general)
         if left_without(cut) >= _MOST_LEFT:
             cut = general
         if cut == general and len(self.window.raters) == 2:
-            cut = drops.one_of_two(scan, general, self.window.named(self.window.daily.by_rater))
+            cut = detect.one_of_two(scan, general, self.window.named(self.window.daily.by_rater))
         return (cut != general and self._confirmed_drop(scan, cut)) or everywhere
 
     def _confirmed_drop(self, scan: Scan, cut: Cut) -> Review | None:
@@ -88,7 +89,7 @@ class Watch:
         if _of_whole(known):
             return None
         scan = self.unexplained.by(known)
-        for cut in shifts.mix_shifts(scan, self.min_drop, self.false_alarms):
+        for cut in detect.mix_shifts(scan, self.min_drop, self.false_alarms):
             review = agreement_review(self.window, scan, cut, Cause.MIX_SHIFT)
             figures = review.figures
             if figures.baseline is None:
@@ -104,9 +105,9 @@ class Watch:
         if _of_whole(known):
             return None
         scan = self.unexplained.by(known)
-        for cut in shifts.coverage_drops(scan, self.false_alarms):
+        for cut in detect.coverage_drops(scan, self.false_alarms):
             wait = usual_wait(self.window, scan.subjects[cut.row])
-            if scan.days_after(scan.bounds[1])[cut.column] >= wait + shifts.FEWEST_DRY_DAYS:
+            if scan.days_after(scan.bounds[1])[cut.column] >= wait + detect.FEWEST_DRY_DAYS:
                 return coverage_review(self.window, scan, cut)
         return None
 
@@ -127,3 +128,48 @@ def _fell_with_whole(review: Review, others: list[Review]) -> bool:
         review.since and whole.through and review.since <= whole.through
         for whole in _of_whole(others)
     )
+
+
+_ACCEPTED_DAYS = 7  # the last of a dismissed review, with which its new baseline starts
+
+
+class Unexplained:
+    def __init__(self, window: Window) -> None:
+        self.window = window
+        self._scans: dict[frozenset[Subject], Scan] = {}
+
+    def by(self, reviews: list[Review], *suspects: Subject) -> Scan:
+        """The subject of a closed review is watched again, but not on the days that it covered.
+
+        Its cases stay out of the others' rates for as long as those days are in the window.
+        """
+        live = {review.subject for review in reviews if review.is_live} | set(suspects)
+        closed = [(r.subject, days) for r in reviews if (days := self._closed_days(r)).any()]
+        scan = self._without(live | {subject for subject, _ in closed})
+        if not closed:
+            return scan
+        is_closed = np.zeros((len(scan.subjects), 1), dtype=np.bool_)
+        is_hidden = np.zeros((len(scan.subjects), len(scan.days)), dtype=np.bool_)
+        for subject, days in closed:
+            if subject == WHOLE:
+                is_hidden |= days
+            elif subject in scan.subjects:
+                row = scan.subjects.index(subject)
+                is_closed[row], is_hidden[row] = True, is_hidden[row] | days
+        signals = scan.signals.where(~is_closed, self._without(live).signals).where(~is_hidden)
+        return Scan(scan.days, scan.subjects, signals)
+
+    def _closed_days(self, review: Review) -> Flags:
+        days = self.window.days
+        if review.until is None or review.through is None:
+            return np.zeros(len(days), dtype=np.bool_)
+        if review.state is State.DISMISSED:  # the new level is accepted, so the old one goes
+            accepted = review.until - dt.timedelta(days=_ACCEPTED_DAYS)
+            return (days < max(review.through, accepted)).to_numpy()
+        return days.is_between(review.since, review.until).to_numpy()
+
+    def _without(self, subjects: set[Subject]) -> Scan:
+        key = frozenset(subjects - {WHOLE})
+        if key not in self._scans:
+            self._scans[key] = Scan(self.window.days, *read_signals(self.window, key))
+        return self._scans[key]

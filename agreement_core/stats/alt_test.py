@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agreement_core.stats.arrays import Flags, Floats, Ints, sums
-from agreement_core.stats.bags import CountMatrix
+from agreement_core.stats.counts import CountMatrix
 from agreement_core.stats.distances import Distance
 
 FEWEST_CASES = 30
@@ -46,9 +46,9 @@ def contest(held: HeldOut, judged: Ints, distance: Distance, margin: float) -> C
     The nominal distance ranks by share of matching labels, and the quadratic one by RMSE.
     """
     panel = held.panel
-    others = panel.amount - (panel.label == held.label[panel.bag])
+    others = panel.amount - (panel.label == held.label[panel.row])
     judge_loss, human_loss = (
-        panel.sum(others * distance.between(label[panel.bag], panel.label))
+        panel.sum(others * distance.between(label[panel.row], panel.label))
         for label in (judged, held.label)
     )
     tie = np.isclose(judge_loss, human_loss, rtol=1e-9, atol=0)

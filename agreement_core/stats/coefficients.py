@@ -4,18 +4,20 @@ Formulas work in disagreements, which keep their precision when agreement is nea
 1 − D_observed / D_expected is the familiar (p_o − p_e) / (1 − p_e).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from agreement_core.stats.arrays import Floats
-from agreement_core.stats.bags import CountMatrix
+from agreement_core.stats.counts import CountMatrix, GroupedCounts
 from agreement_core.stats.distances import Distance, Nominal, by_midrank
 from agreement_core.stats.estimate import Estimate
 from agreement_core.stats.margins import Margin, chance_disagreement, commonest_share
-from agreement_core.stats.tally import GroupedCounts
+
+CaseSums = Mapping[str, Floats]  # named numbers, each with an entry for every row of labels
+SumCases = Callable[[CountMatrix], CaseSums]
 
 
 @dataclass(frozen=True)
@@ -32,31 +34,37 @@ class Statistic:
 class Ratings:
     """A tally seen through a distance, with the steps that several coefficients share."""
 
-    tally: GroupedCounts
+    grouped: GroupedCounts
     distance: Distance
+    sum_cases: SumCases | None = None
+
+    @cached_property
+    def case_sums(self) -> CaseSums:
+        """(cells,) each: the numbers that the scale reduces one case to."""
+        return self.sum_cases(self.grouped.panel) if self.sum_cases else {}
 
     @cached_property
     def within_case(self) -> Floats:
         """(cells,): the mean distance between two of a case's labels."""
-        r = self.tally.size
-        return self.distance.within(self.tally.panel) / (r * (r - 1))
+        r = self.grouped.size
+        return self.distance.within(self.grouped.panel) / (r * (r - 1))
 
     @cached_property
     def disagreement(self) -> Estimate:
         """Among the panel, with every case counting equally."""
-        return self.tally.mean(self.within_case)
+        return self.grouped.mean(self.within_case)
 
     @cached_property
     def own_disagreement(self) -> Estimate:
         """Between the lone rater and the panel, with every pair of labels counting equally."""
-        tally, panel = self.tally, self.tally.panel
-        assert tally.own is not None
-        apart = panel.sum(panel.amount * self.distance.between(tally.own[panel.bag], panel.label))
-        return tally.total(apart) / tally.total(tally.size)
+        grouped, panel = self.grouped, self.grouped.panel
+        assert grouped.own is not None
+        apart = panel.sum(panel.amount * self.distance.between(grouped.own[panel.row], panel.label))
+        return grouped.total(apart) / grouped.total(grouped.size)
 
     @cached_property
     def shares(self) -> Margin:
-        return Margin.by_case(self.tally)
+        return Margin.by_case(self.grouped)
 
 
 Formula = Callable[[Ratings], Statistic]
@@ -72,7 +80,7 @@ def accuracy(ratings: Ratings) -> Statistic:
 
 def cohen_kappa(ratings: Ratings) -> Statistic:
     """Cohen (1960; weighted, 1968), on the lone rater's tables with each of the panel, summed."""
-    own, panel = Margin.of_own(ratings.tally), Margin.by_label(ratings.tally)
+    own, panel = Margin.of_own(ratings.grouped), Margin.by_label(ratings.grouped)
     chance = chance_disagreement(own, panel, ratings.distance)
     return _corrected(ratings.own_disagreement, chance, commonest_share(own, panel))
 
@@ -102,18 +110,18 @@ def gwet_ac(ratings: Ratings) -> Statistic:
 
 def krippendorff_alpha(ratings: Ratings) -> Statistic:
     """Krippendorff (2011): every label counts equally, and chance draws without replacement."""
-    tally, labels = ratings.tally, Margin.by_label(ratings.tally)
-    n = tally.count(tally.size)
-    observed = tally.total(ratings.within_case * tally.size) / labels.total
+    grouped, labels = ratings.grouped, Margin.by_label(ratings.grouped)
+    n = grouped.count(grouped.size)
+    observed = grouped.total(ratings.within_case * grouped.size) / labels.total
     chance = chance_disagreement(labels, labels, ratings.distance) * (n / (n - 1))
     return _corrected(observed, chance, commonest_share(labels))
 
 
 def ordinal_alpha(ratings: Ratings) -> Statistic:
     """Krippendorff's ordinal metric is the interval metric on each group's own mid-ranks."""
-    tally = ratings.tally
-    ranked = replace(tally, panel=replace(tally.panel, label=tally.slots.of_panel))
-    return krippendorff_alpha(Ratings(ranked, by_midrank(Margin.by_label(tally).bags)))
+    grouped = ratings.grouped
+    ranked = replace(grouped, panel=replace(grouped.panel, label=grouped.slots.of_panel))
+    return krippendorff_alpha(Ratings(ranked, by_midrank(Margin.by_label(grouped).matrix)))
 
 
 def conger_kappa(by_rater: CountMatrix, ratings: Ratings) -> Statistic:
@@ -122,9 +130,9 @@ def conger_kappa(by_rater: CountMatrix, ratings: Ratings) -> Statistic:
     `by_rater` has a bag of labels for each rater. Counts do not say which raters met on a case, so
     the sampling error of this chance is taken to be that of Fleiss'.
     """
-    r, distance, shares = by_rater.n_bags, ratings.distance, ratings.shares
-    each = replace(by_rater, amount=by_rater.amount / by_rater.sizes()[by_rater.bag])
-    pooled = CountMatrix.collect(1, np.zeros_like(each.bag), each.label, each.amount)
+    r, distance, shares = by_rater.n_rows, ratings.distance, ratings.shares
+    each = replace(by_rater, amount=by_rater.amount / by_rater.sizes()[by_rater.row])
+    pooled = CountMatrix.collect(1, np.zeros_like(each.row), each.label, each.amount)
     across_raters = distance.within(pooled) - distance.within(each).sum()
     fleiss = chance_disagreement(shares, shares, distance)
     chance = replace(fleiss, value=across_raters / (r * (r - 1)))

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from agreement_core.stats.arrays import Floats, Ints, first_of_group, running_sums, spans, sums
-from agreement_core.stats.bags import CountMatrix
+from agreement_core.stats.counts import CountMatrix
 
 _PAIRS_AT_ONCE = 1 << 16
 
@@ -22,28 +22,28 @@ class Distance(ABC):
     def between(self, a: Ints, b: Ints) -> Floats:
         """Element by element."""
 
-    def to_bag(self, bags: CountMatrix) -> Floats:
+    def to_row(self, matrix: CountMatrix) -> Floats:
         """(entries,): the summed distance from each entry's label to all that its bag holds.
 
         Subclasses that can, do this in linear time.
         """
-        return self.pair_by_pair(bags, bags)
+        return self.pair_by_pair(matrix, matrix)
 
-    def pair_by_pair(self, origins: CountMatrix, bags: CountMatrix) -> Floats:
+    def pair_by_pair(self, origins: CountMatrix, matrix: CountMatrix) -> Floats:
         """(entries of `origins`,): the same, to the bag of the same number in `bags`."""
-        held = np.bincount(bags.bag, minlength=bags.n_bags)
-        start, length = (np.cumsum(held) - held)[origins.bag], held[origins.bag]
+        held = np.bincount(matrix.row, minlength=matrix.n_rows)
+        start, length = (np.cumsum(held) - held)[origins.row], held[origins.row]
         cuts = np.flatnonzero(np.diff(np.cumsum(length) // _PAIRS_AT_ONCE)) + 1
         total = np.empty(len(start))
         for low, high in pairwise([0, *cuts, len(start)]):
             entry, other = spans(start[low:high], length[low:high])
-            apart = self.between(origins.label[low:high][entry], bags.label[other])
-            total[low:high] = sums(entry, apart * bags.amount[other], high - low)
+            apart = self.between(origins.label[low:high][entry], matrix.label[other])
+            total[low:high] = sums(entry, apart * matrix.amount[other], high - low)
         return total
 
-    def within(self, bags: CountMatrix) -> Floats:
+    def within(self, matrix: CountMatrix) -> Floats:
         """(bags,): the summed distance over the ordered pairs of labels in each bag."""
-        return bags.sum(bags.amount * self.to_bag(bags))
+        return matrix.sum(matrix.amount * self.to_row(matrix))
 
     @cached_property
     def mean(self) -> float:
@@ -57,8 +57,8 @@ class Nominal(Distance):
     def between(self, a: Ints, b: Ints) -> Floats:
         return np.not_equal(a, b).astype(np.float64)
 
-    def to_bag(self, bags: CountMatrix) -> Floats:
-        return bags.sizes()[bags.bag] - bags.amount
+    def to_row(self, matrix: CountMatrix) -> Floats:
+        return matrix.sizes()[matrix.row] - matrix.amount
 
 
 class _OnALine(Distance):
@@ -71,22 +71,22 @@ class _OnALine(Distance):
     def gap(self, a: Ints, b: Ints) -> Floats:
         return (self.values[a] - self.values[b]) / self.span
 
-    def positions(self, bags: CountMatrix) -> Floats:
+    def positions(self, matrix: CountMatrix) -> Floats:
         """Measured from the bag's first label, so that a bag of one label is exactly 0 wide."""
-        return self.gap(bags.label, bags.label[first_of_group(bags.bag)])
+        return self.gap(matrix.label, matrix.label[first_of_group(matrix.row)])
 
 
 class Linear(_OnALine):
     def between(self, a: Ints, b: Ints) -> Floats:
         return np.abs(self.gap(a, b))
 
-    def to_bag(self, bags: CountMatrix) -> Floats:
-        x = self.positions(bags)
-        order = np.lexsort((x, bags.bag))
-        x, amount = x[order], bags.amount[order]
+    def to_row(self, matrix: CountMatrix) -> Floats:
+        x = self.positions(matrix)
+        order = np.lexsort((x, matrix.row))
+        x, amount = x[order], matrix.amount[order]
 
         def below_less_above(values: Floats) -> Floats:
-            return 2 * running_sums(bags.bag, values) - bags.sum(values)[bags.bag]
+            return 2 * running_sums(matrix.row, values) - matrix.sum(values)[matrix.row]
 
         total = np.empty(len(x))
         total[order] = x * below_less_above(amount) - below_less_above(amount * x)
@@ -97,16 +97,16 @@ class Quadratic(_OnALine):
     def between(self, a: Ints, b: Ints) -> Floats:
         return np.square(self.gap(a, b))
 
-    def to_bag(self, bags: CountMatrix) -> Floats:
-        x, size = self.positions(bags), bags.sizes()[bags.bag]
-        squares = np.square(x - bags.sum(bags.amount * x)[bags.bag] / size)
-        return size * squares + bags.sum(bags.amount * squares)[bags.bag]
+    def to_row(self, matrix: CountMatrix) -> Floats:
+        x, size = self.positions(matrix), matrix.sizes()[matrix.row]
+        squares = np.square(x - matrix.sum(matrix.amount * x)[matrix.row] / size)
+        return size * squares + matrix.sum(matrix.amount * squares)[matrix.row]
 
 
 def by_midrank(used: CountMatrix) -> Quadratic:
     """A distance between the entries of each bag, which holds its labels in order."""
-    below = running_sums(used.bag, used.amount) - used.amount / 2
-    return Quadratic(below / used.sizes()[used.bag], span=1)
+    below = running_sums(used.row, used.amount) - used.amount / 2
+    return Quadratic(below / used.sizes()[used.row], span=1)
 
 
 class Ratio(Distance):

@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from agreement_core.stats.arrays import Floats
-from agreement_core.stats.bags import CountMatrix
+from agreement_core.stats.coefficients import CaseSums
+from agreement_core.stats.counts import CountMatrix, GroupedCounts
 from agreement_core.stats.intervals import TAIL, Numbers
-from agreement_core.stats.tally import GroupedCounts
 
 # A sum of squares below this share of the total is what rounding leaves of zero.
 _NOISE = 1e-13
 
 
-class _Anova(NamedTuple):
+class Anova(NamedTuple):
     n: float  # cases; with sample weights, as many as they are worth
     k: float  # raters on a case; with gaps, the usual k₀
     n_labels: float
@@ -26,24 +26,44 @@ class _Anova(NamedTuple):
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def one_way(tally: GroupedCounts, values: Floats) -> tuple[Numbers, Numbers]:
-    """ICC(1): each case may have raters of its own."""
-    anova = _anova(tally, values)
+def score_sums(scores: CountMatrix, values: Floats) -> CaseSums:
+    """Returns the `mean` of each row's scores, and the sum of their `squares` about that mean.
+
+    Means are measured from the first score, so that constant scores have no variance at all.
+    """
+    x = values[scores.label] - values[scores.label[:1]]
+    mean = scores.sum(scores.amount * x) / scores.sizes()
+    return {"mean": mean, "squares": scores.sum(scores.amount * np.square(x - mean[scores.row]))}
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def anova(grouped: GroupedCounts, sums: CaseSums, span: float) -> Anova:
+    """Returns the analysis of variance of a single group, given the `score_sums` of its cases."""
+    r, whole, mean = grouped.size, grouped.per_group, sums["mean"]
+    cases = grouped.cases.weight * (whole.weight[0] / whole.squared_weight[0])
+    n, n_labels = cases.sum(), (cases * r).sum()
+    between = (cases * r * np.square(mean - (cases * r * mean).sum() / n_labels)).sum()
+    within = (cases * sums["squares"]).sum()
+    k = (n_labels - (cases * r * r).sum() / n_labels) / (n - 1)
+    total = between + within
+    return Anova(n, k, n_labels, _cleaned(between, total), _cleaned(within, total), span)
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def one_way(anova: Anova) -> tuple[Numbers, Numbers]:
+    """Returns ICC(1,1) and ICC(1,k), for which each case may have different raters."""
     df = anova.n_labels - anova.n
     return _correlations(anova, anova.within / df, df)
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def two_way(
-    tally: GroupedCounts, by_rater: CountMatrix, values: Floats, absolute: bool
-) -> tuple[Numbers, Numbers]:
-    """ICC(2) if a rater's steady offset counts as disagreement, else ICC(3).
+def two_way(anova: Anova, means: Floats, absolute: bool) -> tuple[Numbers, Numbers]:
+    """Returns ICC(2,1) and ICC(2,k) if `absolute`, or else ICC(3,1) and ICC(3,k).
 
-    Every rater labelled every case; `by_rater` has each one's labels, by sample weight.
+    Only ICC(2) counts a rater's steady offset as error. Every rater must have labelled every case,
+    and `means` holds each one's mean score.
     """
-    anova = _anova(tally, values)
     n, k = anova.n, anova.k
-    means = by_rater.sum(by_rater.amount * _shifted(values, by_rater)) / by_rater.sizes()
     offsets = n * np.square(means - means.sum() / k).sum()
     df = (n - 1) * (k - 1)
     error = _cleaned(anova.within - offsets, anova.between + anova.within) / df
@@ -59,21 +79,8 @@ def two_way(
     return _correlations(anova, error, mixed_df if mixed_df > 0 else df, rater_variance)
 
 
-def _anova(tally: GroupedCounts, values: Floats) -> _Anova:
-    panel, r, whole = tally.panel, tally.size, tally.per_group
-    cases = tally.cases.weight * (whole.weight[0] / whole.squared_weight[0])
-    n, n_labels = cases.sum(), (cases * r).sum()
-    x = _shifted(values, panel)
-    mean = panel.sum(panel.amount * x) / r
-    between = (cases * r * np.square(mean - (cases * r * mean).sum() / n_labels)).sum()
-    within = (cases * panel.sum(panel.amount * np.square(x - mean[panel.bag]))).sum()
-    k = (n_labels - (cases * r * r).sum() / n_labels) / (n - 1)
-    total, span = between + within, float(np.ptp(values)) if len(values) > 1 else 1.0
-    return _Anova(n, k, n_labels, _cleaned(between, total), _cleaned(within, total), span)
-
-
 def _correlations(
-    anova: _Anova, error: float, error_df: float, rater_variance: float = 0.0
+    anova: Anova, error: float, error_df: float, rater_variance: float = 0.0
 ) -> tuple[Numbers, Numbers]:
     """Each limit is the ICC's own formula, with the cases' mean square divided by an F quantile."""
     from scipy.special import fdtri
@@ -90,11 +97,6 @@ def _correlations(
         return Numbers.around(value, np.fmax(low, -1), np.fmin(high, 1), observed, expected)
 
     return reliability(1), reliability(anova.k)
-
-
-def _shifted(values: Floats, bags: CountMatrix) -> Floats:
-    """Measured from a value in use, so that constant scores have no variance at all."""
-    return values[bags.label] - values[bags.label[:1]]
 
 
 def _cleaned(squares: float, total: float) -> float:

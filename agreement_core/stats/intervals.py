@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from agreement_core.stats.arrays import Floats
-from agreement_core.stats.coefficients import Formula, Ratings, Statistic
+from agreement_core.stats.coefficients import Formula, Ratings, Statistic, SumCases
+from agreement_core.stats.counts import GroupedCounts
 from agreement_core.stats.distances import Distance
 from agreement_core.stats.prior import DISPUTED_CASES, with_prior
-from agreement_core.stats.tally import GroupedCounts
 from agreement_core.support.threads import two_at_a_time
 
 TAIL = 0.025
@@ -45,24 +45,30 @@ class Numbers(NamedTuple):
 
 
 def evaluate(
-    tally: GroupedCounts,
+    grouped: GroupedCounts,
     requests: Sequence[tuple[Formula, Distance]],
     disputed: float = DISPUTED_CASES,
+    sum_cases: SumCases | None = None,
 ) -> list[Numbers]:
     """Each formula under its distance, for every group. `disputed` goes to the prior."""
-    work = partial(_evaluate, requests=requests, disputed=disputed)
-    if len(tally.group) <= _CELLS_AT_ONCE:
-        return work(tally)
-    parts = two_at_a_time(work, tally.parts(_CELLS_AT_ONCE))
+    work = partial(_evaluate, requests=requests, disputed=disputed, sum_cases=sum_cases)
+    if len(grouped.group) <= _CELLS_AT_ONCE:
+        return work(grouped)
+    parts = two_at_a_time(work, grouped.parts(_CELLS_AT_ONCE))
     return [Numbers(*np.hstack(same_request)) for same_request in zip(*parts, strict=True)]
 
 
 @np.errstate(divide="ignore", invalid="ignore")  # 0/0 is how a number is undefined
 def _evaluate(
-    tally: GroupedCounts, requests: Sequence[tuple[Formula, Distance]], disputed: float
+    grouped: GroupedCounts,
+    requests: Sequence[tuple[Formula, Distance]],
+    disputed: float,
+    sum_cases: SumCases | None,
 ) -> list[Numbers]:
-    smoothed = with_prior(tally, disputed)
-    views = {d: (Ratings(tally, d), Ratings(smoothed, d)) for _, d in requests}
+    smoothed = with_prior(grouped, disputed)
+    views = {
+        d: (Ratings(grouped, d, sum_cases), Ratings(smoothed, d, sum_cases)) for _, d in requests
+    }
     results = []
     for formula, distance in requests:
         seen, likely = map(formula, views[distance])
@@ -73,13 +79,13 @@ def _evaluate(
 
 @np.errstate(divide="ignore", invalid="ignore")
 def compare(
-    tally: GroupedCounts, first: Formula, second: Formula, distance: Distance
+    grouped: GroupedCounts, first: Formula, second: Formula, distance: Distance
 ) -> tuple[Floats, Floats, Numbers]:
     """Two coefficients of the same cases, and the first minus the second with a normal interval."""
-    seen, likely = Ratings(tally, distance), Ratings(with_prior(tally), distance)
+    seen, likely = Ratings(grouped, distance), Ratings(with_prior(grouped), distance)
     a, b = first(seen).estimate.value, second(seen).estimate.value
     gap = first(likely).estimate - second(likely).estimate
-    reach = NormalDist().inv_cdf(1 - TAIL) * np.sqrt(likely.tally.variance(gap))
+    reach = NormalDist().inv_cdf(1 - TAIL) * np.sqrt(likely.grouped.variance(gap))
     return a, b, Numbers.around(a - b, gap.value - reach, gap.value + reach)
 
 

@@ -6,8 +6,7 @@ Without them, a sample with no disagreement, or no agreement on a rare class, wo
 import numpy as np
 
 from agreement_core.stats.arrays import Floats, Ints, first_of_group, spans, sums
-from agreement_core.stats.bags import CountMatrix
-from agreement_core.stats.tally import Cases, GroupedCounts
+from agreement_core.stats.counts import Cases, CountMatrix, GroupedCounts
 
 UNANIMOUS_CASES = 1.0
 DISPUTED_CASES = 0.5
@@ -17,48 +16,48 @@ DISPUTED_CASES_FOR_RETRIEVAL = 1.0
 _MOST_LABELS = 10_000  # past this, an evenly spaced selection will do
 
 
-def with_prior(tally: GroupedCounts, disputed: float = DISPUTED_CASES) -> GroupedCounts:
+def with_prior(grouped: GroupedCounts, disputed: float = DISPUTED_CASES) -> GroupedCounts:
     """Add unanimous cases and cases with one dissenter, spread evenly over the labels used.
 
     The dissenter picks the next label, so that the prior grows with the labels, not their square.
     """
-    group, label, usual_weight = _labels_to_spread_over(tally)
+    group, label, usual_weight = _labels_to_spread_over(grouped)
     n_labels = np.bincount(group)[group]
     is_last = np.diff(group, append=-1) != 0
     following = np.where(is_last, label[first_of_group(group)], np.roll(label, -1))
-    whole = tally.per_group
-    size = np.rint(tally.count(tally.size)[group] / whole.n[group])
+    whole = grouped.per_group
+    size = np.rint(grouped.count(grouped.size)[group] / whole.n[group])
 
     def made_up(n: Floats | float, weight: Floats, dissenters: int, own: Ints) -> GroupedCounts:
         votes = np.column_stack([size - dissenters, np.full(len(size), dissenters)])
         return GroupedCounts(
-            tally.n_groups,
+            grouped.n_groups,
             group,
             Cases.each_weighing(n / n_labels, weight),
             CountMatrix.of_two(np.column_stack([label, following]), votes),
-            None if tally.own is None else own,
+            None if grouped.own is None else own,
         )
 
     # A dispute that the sample missed most likely hides where cases were seldom drawn.
     heavy = whole.squared_weight[group] / whole.weight[group]
     prior = made_up(UNANIMOUS_CASES, usual_weight, 0, label)
-    if tally.own is not None:
+    if grouped.own is not None:
         prior = prior.followed_by(made_up(disputed, heavy, 0, following))
     if (size > 1).any():
         prior = prior.followed_by(made_up(np.where(size > 1, disputed, 0), heavy, 1, label))
-    return tally.followed_by(prior)
+    return grouped.followed_by(prior)
 
 
-def _labels_to_spread_over(tally: GroupedCounts) -> tuple[Ints, Ints, Floats]:
+def _labels_to_spread_over(grouped: GroupedCounts) -> tuple[Ints, Ints, Floats]:
     """Two or more labels for each group, with the mean sample weight of the cases that use them."""
-    slots, panel = tally.slots, tally.panel
+    slots, panel = grouped.slots, grouped.panel
     n_used = np.bincount(slots.group)[slots.group]
     place = np.arange(len(n_used)) - first_of_group(slots.group)
     times = np.where(n_used == 1, 2, place % (1 + n_used // _MOST_LABELS) == 0)
     slot, repeat = spans(np.zeros_like(times), times)
     group, label = slots.group[slot], np.abs(slots.label[slot] - repeat)  # a repeat is a neighbour
 
-    n = sums(slots.of_panel, tally.cases.n[panel.bag], len(n_used))[slot]
-    weight = sums(slots.of_panel, tally.cases.weight[panel.bag], len(n_used))[slot]
-    whole = tally.per_group
+    n = sums(slots.of_panel, grouped.cases.n[panel.row], len(n_used))[slot]
+    weight = sums(slots.of_panel, grouped.cases.weight[panel.row], len(n_used))[slot]
+    whole = grouped.per_group
     return group, label, np.where(n > 0, weight / n, (whole.weight / whole.n)[group])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from agreement_core.stats.arrays import Floats, Ints, distinct, matches, spans, sums
-from agreement_core.stats.bags import CountMatrix
+from agreement_core.stats.counts import CountMatrix
 from agreement_core.stats.distances import Distance
 
 _FEW_SETS = 128  # in a bag; visiting every pair of so few is quickest
@@ -15,12 +15,12 @@ class Jaccard(Distance):
 
     def __init__(self, sets: CountMatrix) -> None:
         """Label i is the set of members in bag i."""
-        super().__init__(sets.n_bags)
+        super().__init__(sets.n_rows)
         self.sets = sets
-        self.size = np.bincount(sets.bag, minlength=sets.n_bags)
+        self.size = np.bincount(sets.row, minlength=sets.n_rows)
         word, bit = np.divmod(sets.label, 64)
-        self.bits = np.zeros((word.max(initial=0) + 1, sets.n_bags), dtype=np.uint64)
-        np.bitwise_or.at(self.bits, (word, sets.bag), np.uint64(1) << bit.astype(np.uint64))
+        self.bits = np.zeros((word.max(initial=0) + 1, sets.n_rows), dtype=np.uint64)
+        np.bitwise_or.at(self.bits, (word, sets.row), np.uint64(1) << bit.astype(np.uint64))
 
     def between(self, a: Ints, b: Ints) -> Floats:
         shared = np.zeros(len(a), dtype=np.int64)
@@ -32,34 +32,34 @@ class Jaccard(Distance):
         either = size_a + size_b - shared
         return np.where(either == 0, 1.0, shared / np.maximum(either, 1))
 
-    def to_bag(self, bags: CountMatrix) -> Floats:
-        crowded = np.bincount(bags.bag)[bags.bag] > _FEW_SETS
-        quick = crowded & (self.size[bags.label] <= _FEW_MEMBERS)
+    def to_row(self, matrix: CountMatrix) -> Floats:
+        crowded = np.bincount(matrix.row)[matrix.row] > _FEW_SETS
+        quick = crowded & (self.size[matrix.label] <= _FEW_MEMBERS)
         if not quick.any():
-            return self.pair_by_pair(bags, bags)
-        small, rest = bags.where(quick), bags.where(~quick)
+            return self.pair_by_pair(matrix, matrix)
+        small, rest = matrix.where(quick), matrix.where(~quick)
         total = np.empty(len(quick))
         total[quick] = self._by_subsets(small) + self.pair_by_pair(small, rest)
-        total[~quick] = self.pair_by_pair(rest, bags)
+        total[~quick] = self.pair_by_pair(rest, matrix)
         return total
 
-    def _by_subsets(self, bags: CountMatrix) -> Floats:
+    def _by_subsets(self, matrix: CountMatrix) -> Floats:
         """`to_bag` in linear time, for sets with few members.
 
         Two sets that share s members share C(s, j) subsets of j. By Newton's forward differences
         any function of s is a weighted sum of those counts, so it is enough to know how much of the
         bag holds each subset, by size of set.
         """
-        size, members = self.size[bags.label], self.sets.take(bags.label)
+        size, members = self.size[matrix.label], self.sets.take(matrix.label)
         differences = self.similarity(*np.indices([_FEW_MEMBERS + 1] * 3))
         end = np.cumsum(size)
 
-        total = bags.sizes()[bags.bag]
+        total = matrix.sizes()[matrix.row]
         # A row for each subset of each entry, starting with the empty one.
-        entry, subset, next_member = np.arange(len(size)), bags.bag, end - size
+        entry, subset, next_member = np.arange(len(size)), matrix.row, end - size
         while len(entry):
             (subsets, sizes), holder = distinct(subset, size[entry])
-            held = sums(holder, bags.amount[entry], len(subsets))
+            held = sums(holder, matrix.amount[entry], len(subsets))
             kind, other = matches(subsets, subsets)
             similar = differences[sizes[kind], sizes[other], 0] * held[other]
             total -= sums(entry, sums(kind, similar, len(subsets))[holder], len(total))

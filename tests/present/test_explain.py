@@ -10,8 +10,8 @@ import pytest
 from agreement_core.api.results import open_results
 from agreement_core.errors import UsageError
 from agreement_core.model.coefficients import coefficient
+from agreement_core.model.scales.multilabel import Multilabel
 from agreement_core.present.explain import Wanted, explain
-from agreement_core.present.explain.members import ambiguous
 from tests.engine.score.made_up import cases_of, noisy_table
 
 CONFIG = """
@@ -161,7 +161,7 @@ def test_a_member_of_a_set_may_hold_the_mark_that_joins_members(campaign):
 
 
 def test_a_class_that_reads_as_a_set_of_others_is_known():
-    assert ambiguous(["a", "b", "a|b", "a|c"]) == ["a|b"]
+    assert Multilabel.ambiguous_classes(["a", "b", "a|b", "a|c"]) == ["a|b"]
 
 
 def test_every_metric_has_a_name(results):

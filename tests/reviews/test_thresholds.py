@@ -5,13 +5,12 @@ import polars as pl
 import pytest
 
 from agreement_core.config.reviews import Floor
-from agreement_core.reviews.drops import general_drop
+from agreement_core.reviews.detect import general_drop, last_bad_day
 from agreement_core.reviews.floors import Floors
-from agreement_core.reviews.rates import Rates
-from agreement_core.reviews.recovery import last_bad_day
 from agreement_core.reviews.review import WHOLE, Cause, Figures, Review
 from agreement_core.reviews.scan import Scan
 from agreement_core.reviews.signals import Signals
+from agreement_core.stats.drift import Rates
 from tests.reviews.made_up import date
 
 MIN_DROP, FALSE_ALARMS = 0.05, 0.005

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from agreement_core.engine.score.grouping import KeyedCounts
 from agreement_core.engine.score.rows import is_weighted
-from agreement_core.engine.score.scale import Scale
-from agreement_core.engine.score.tallies import Groups
+from agreement_core.model.scales import Scale
 from agreement_core.stats.arrays import Floats, Ints, distinct, matches, sums
-from agreement_core.stats.tally import GroupedCounts
+from agreement_core.stats.counts import GroupedCounts
 
 
 class _LabelPairs(NamedTuple):
@@ -21,39 +21,39 @@ class _LabelPairs(NamedTuple):
     times: Floats
 
 
-def count_tables(groups: Groups, scale: Scale) -> tuple[pl.DataFrame, pl.DataFrame]:
+def count_tables(keyed: KeyedCounts, scale: Scale) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Rows of `confusion`, and of `workings` for the groups whose numbers need more than that."""
-    tally, pairs = groups.tally, _label_pairs(groups.tally)
+    grouped, pairs = keyed.grouped, _label_pairs(keyed.grouped)
 
     def table(pairs: _LabelPairs, **split_by: Ints) -> pl.DataFrame:
         splits = (column[pairs.cell] for column in split_by.values())
-        (group, *split, a, b), row = distinct(tally.group[pairs.cell], *splits, pairs.a, pairs.b)
+        (group, *split, a, b), row = distinct(grouped.group[pairs.cell], *splits, pairs.a, pairs.b)
         columns = {
             **dict(zip(split_by, split, strict=True)),
             "label_a": scale.shown.gather(a),
             "label_b": scale.shown.gather(b),
-            "n": sums(row, tally.cases.n[pairs.cell] * pairs.times, len(a)).astype(np.int64),
-            "weighted_n": sums(row, tally.cases.weight[pairs.cell] * pairs.times, len(a)),
+            "n": sums(row, grouped.cases.n[pairs.cell] * pairs.times, len(a)).astype(np.int64),
+            "weighted_n": sums(row, grouped.cases.weight[pairs.cell] * pairs.times, len(a)),
         }
-        return groups.keys[group].hstack(pl.DataFrame(columns))
+        return keyed.keys[group].hstack(pl.DataFrame(columns))
 
-    needed, split_by = is_weighted(tally), {}
-    if tally.own is None:
-        split_by = {"panel_size": tally.size.astype(np.int64)}
-        (group, _), _ = distinct(tally.group, split_by["panel_size"])
-        needed |= np.bincount(group, minlength=tally.n_groups) > 1
+    needed, split_by = is_weighted(grouped), {}
+    if grouped.own is None:
+        split_by = {"panel_size": grouped.size.astype(np.int64)}
+        (group, _), _ = distinct(grouped.group, split_by["panel_size"])
+        needed |= np.bincount(group, minlength=grouped.n_groups) > 1
     if not needed.any():
         return table(pairs), pl.DataFrame()
-    kept = needed[tally.group[pairs.cell]]
+    kept = needed[grouped.group[pairs.cell]]
     return table(pairs), table(_LabelPairs._make(column[kept] for column in pairs), **split_by)
 
 
-def _label_pairs(tally: GroupedCounts) -> _LabelPairs:
+def _label_pairs(grouped: GroupedCounts) -> _LabelPairs:
     """The lone rater with each of the panel, or else each ordered pair of raters on the panel."""
-    panel = tally.panel
-    if tally.own is not None:
-        return _LabelPairs(panel.bag, tally.own[panel.bag], panel.label, panel.amount)
-    first, second = matches(panel.bag, panel.bag)
+    panel = grouped.panel
+    if grouped.own is not None:
+        return _LabelPairs(panel.row, grouped.own[panel.row], panel.label, panel.amount)
+    first, second = matches(panel.row, panel.row)
     times = panel.amount[first] * (panel.amount[second] - (first == second))
     first, second, times = first[times > 0], second[times > 0], times[times > 0]
-    return _LabelPairs(panel.bag[first], panel.label[first], panel.label[second], times)
+    return _LabelPairs(panel.row[first], panel.label[first], panel.label[second], times)

@@ -1,18 +1,21 @@
 """What a reader must know before trusting the numbers."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from agreement_core.engine.score.among_raters import AmongRaters
+from agreement_core.engine.score.grouping import WHOLE_POPULATION, Grouper
 from agreement_core.engine.score.rows import is_weighted
-from agreement_core.engine.score.sampling import references_follow_disputes, selection_gap
-from agreement_core.engine.score.scale import MOST_RATIO_VALUES, Scale
-from agreement_core.engine.score.tables import NOTES
+from agreement_core.engine.score.tables import scored_columns
 from agreement_core.stats.alt_test import FEWEST_CASES, FEWEST_HUMANS
+from agreement_core.stats.arrays import Floats, sums
+from agreement_core.stats.contingency import clearest_gap
+from agreement_core.stats.counts import GroupedCounts
 
-Note = tuple[str, str]
+_Note = tuple[str, str]  # its topic and its text
 
 
 def write_notes(
@@ -22,13 +25,13 @@ def write_notes(
         *_on_the_sample(independent),
         *_on_references(independent, references),
         *_on_judges(judges),
-        *_on_the_scale(independent.scale),
+        *independent.scale.notes(),
     ]
-    return pl.DataFrame(notes, NOTES, orient="row")
+    return pl.DataFrame(notes, scored_columns("notes"), orient="row")
 
 
-def _on_the_sample(independent: AmongRaters) -> Iterator[Note]:
-    weighted = np.any(is_weighted(independent.whole.tally))
+def _on_the_sample(independent: AmongRaters) -> Iterator[_Note]:
+    weighted = np.any(is_weighted(independent.whole.grouped))
     if gap := selection_gap(independent):
         consequence = (
             "The numbers describe the whole queue only as far as sample_weight corrects for that."
@@ -49,8 +52,8 @@ def _on_the_sample(independent: AmongRaters) -> Iterator[Note]:
         )
 
 
-def _on_references(independent: AmongRaters, references: pl.DataFrame) -> Iterator[Note]:
-    if references_follow_disputes(independent.whole.tally, independent.tallier, references):
+def _on_references(independent: AmongRaters, references: pl.DataFrame) -> Iterator[_Note]:
+    if references_follow_disputes(independent.whole.grouped, independent.grouper, references):
         yield (
             "reference",
             "References seem to exist only for disputed cases. Accuracy on those does not carry "
@@ -58,7 +61,7 @@ def _on_references(independent: AmongRaters, references: pl.DataFrame) -> Iterat
         )
 
 
-def _on_judges(judges: pl.DataFrame) -> Iterator[Note]:
+def _on_judges(judges: pl.DataFrame) -> Iterator[_Note]:
     for model, n_humans, verdict in judges["model", "n_humans", "verdict"].iter_rows():
         if verdict == "too_few_humans":
             yield (
@@ -76,16 +79,61 @@ def _on_judges(judges: pl.DataFrame) -> Iterator[Note]:
             )
 
 
-def _on_the_scale(scale: Scale) -> Iterator[Note]:
-    if scale.continuous:
-        yield (
-            "continuous",
-            f"With {len(scale.labels):,} different values, the labels are taken as continuous "
-            "scores: they get alpha, the ICCs and quadratic kappa, but no classes or count tables.",
-        )
-    if scale.kind == "ratio" and "ratio" not in scale.levels:
-        yield (
-            "continuous",
-            f"Alpha is on the interval metric: the ratio metric stops at {MOST_RATIO_VALUES:,} "
-            "different values. Round the scores to get it.",
-        )
+_MOSTLY = 0.85
+_COINCIDENCE = 0.05  # how often a random sample may hold nothing but disputes
+
+
+class Gap(NamedTuple):
+    """A trait, and its share among the compared and the singly labelled cases."""
+
+    trait: str
+    compared: float
+    single: float
+
+
+def selection_gap(raters: AmongRaters) -> Gap | None:
+    """A class, or failing that a slice, in which compared cases differ from the others."""
+    grouped = raters.labelled.grouped
+    per_slice = np.stack([grouped.count(grouped.size > 1), grouped.count(grouped.size == 1)])
+    totals = per_slice[:, raters.whole_at]
+    if not totals.all():
+        return None
+    for names, having in _traits(raters, per_slice):
+        if (at := clearest_gap(having, totals)) is not None:
+            return Gap(names[at], *(having[:, at] / totals))
+    return None
+
+
+def _traits(raters: AmongRaters, per_slice: Floats) -> Iterator[tuple[list[str], Floats]]:
+    names, members = raters.scale.strata()
+    grouped = raters.labelled.grouped.only(raters.whole_at)
+    said = members.take(grouped.panel.label)
+    cell = grouped.panel.row[said.row]
+    cases = grouped.panel.amount[said.row] * (grouped.cases.n / grouped.size)[cell]
+    single = grouped.size[cell] == 1
+    yield names, np.stack([sums(said.label, cases * of, len(names)) for of in (~single, single)])
+
+    slices = raters.keys["slice_name", "slice_value"].iter_rows()
+    yield [f"{name} = {value}" for name, value in slices], per_slice
+
+
+def references_follow_disputes(
+    whole: GroupedCounts, grouper: Grouper, references: pl.DataFrame
+) -> bool:
+    """Whether the raters miss the reference as often as they would if every case were disputed.
+
+    Counts do not say which cases have a reference. But on a disputed case the minority misses it,
+    and in a random sample unanimous cases would dilute those misses.
+    """
+    if references.is_empty():
+        return False
+    rows = references.filter(WHOLE_POPULATION, pl.col("rater_a").is_in(grouper.counts.raters))
+    n_labels = int(rows["n"].sum())
+    n_missed = int(rows.filter(pl.col("label_a") != pl.col("label_b"))["n"].sum())
+    minority = whole.size - whole.panel.largest()
+    on_disputes, on_all = whole.count(whole.size * (minority > 0))[0], whole.count(whole.size)[0]
+    if not 0 < n_labels <= on_disputes <= _MOSTLY * on_all:
+        return False
+    as_if_disputed = n_missed / n_labels >= _MOSTLY * whole.count(minority)[0] / on_disputes
+    n_cases = n_labels * whole.per_group.n[0] / on_all
+    return bool(as_if_disputed and (on_disputes / on_all) ** n_cases < _COINCIDENCE)

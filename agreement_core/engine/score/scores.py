@@ -1,60 +1,104 @@
 """Every published number of a question, from its summed counts."""
 
+from collections.abc import Iterator
+from itertools import groupby
+
+import numpy as np
 import polars as pl
 
-from agreement_core.engine.score import tables
-from agreement_core.engine.score.against_standard import score_against, standards
 from agreement_core.engine.score.among_raters import AmongRaters
 from agreement_core.engine.score.count_tables import count_tables
+from agreement_core.engine.score.grouping import Grouper, KeyedCounts, keys_of
 from agreement_core.engine.score.headlines import summarise
 from agreement_core.engine.score.judges import score_judges
 from agreement_core.engine.score.notes import write_notes
-from agreement_core.engine.score.rows import Scored, as_rows
-from agreement_core.engine.score.tables import Scores, conform
-from agreement_core.engine.score.tallies import Groups, Tallier
-from agreement_core.engine.score.whole_panel import score_whole_panel
+from agreement_core.engine.score.rows import Scored, as_rows, measured
+from agreement_core.engine.score.tables import RATERS, SLICE, Scores, conform
+from agreement_core.model.coefficients import COEFFICIENTS, Rows
+from agreement_core.model.coefficients.whole_panel import WholePanel, WholePanelCoefficient
 from agreement_core.model.counts import Counts
+from agreement_core.stats.prior import DISPUTED_CASES_FOR_RETRIEVAL
 
 
 def score(counts: Counts) -> Scores:
-    tallier = Tallier(counts)
+    grouper = Grouper(counts)
     scored: list[Scored] = []
-    tabled: list[Groups] = []
+    tabled: list[KeyedCounts] = []
 
-    def compare_raters(comparison: str) -> tuple[AmongRaters, dict[str, Scored]]:
-        raters = _among_raters(tallier, comparison)
+    def compare_raters(comparison: str) -> tuple[AmongRaters, dict[Rows, Scored]]:
+        raters = _among_raters(grouper, comparison)
         numbers = raters.scored()
         scored.extend(numbers.values())
-        scored.extend(score_whole_panel(tallier, raters.whole, _of(counts.by_rater, comparison)))
-        tabled.extend([raters.pooled, raters.paired])
+        scored.extend(_score_whole_panel(grouper, raters.whole, _of(counts.by_rater, comparison)))
+        tabled.extend(numbers[rows].keyed for rows in (Rows.POOLED, Rows.PAIRS) if rows in numbers)
         return raters, numbers
 
     independent, first_pass = compare_raters("independent")
     if "current" in counts.slices["comparison"]:
         compare_raters("current")
     references = _of(counts.pairs, "reference")
-    for groups in standards(tallier, references):
-        scored.extend(score_against(tallier, groups))
-        tabled.append(groups)
+    for keyed in _standards(grouper, references):
+        scored.extend(_score_against(grouper, keyed))
+        tabled.append(keyed)
 
-    counted = [] if tallier.scale.continuous else [count_tables(g, tallier.scale) for g in tabled]
-    judges, judge_tests = score_judges(tallier)
+    counted = [count_tables(each, counts.scale) for each in tabled if counts.scale.has_classes]
+    judges, judge_tests = score_judges(grouper)
     return Scores(
-        metrics=conform([as_rows(scored)], tables.METRICS),
-        confusion=conform([confusion for confusion, _ in counted], tables.CONFUSION),
-        workings=conform([workings for _, workings in counted], tables.WORKINGS),
-        summary=summarise(tallier, first_pass),
+        metrics=conform([as_rows(scored)], "metrics"),
+        confusion=conform([confusion for confusion, _ in counted], "confusion"),
+        workings=conform([workings for _, workings in counted], "workings"),
+        summary=summarise(grouper, first_pass),
         judges=judges,
         judge_tests=judge_tests,
         notes=write_notes(independent, references, judges),
     )
 
 
-def _among_raters(tallier: Tallier, comparison: str) -> AmongRaters:
-    counts = tallier.counts
-    keys = _of(counts.slices, comparison)[list(tables.SLICE)].sort("slice_name", "slice_value")
-    return AmongRaters(tallier, keys, _of(counts.cases, comparison), _of(counts.pairs, comparison))
+def _among_raters(grouper: Grouper, comparison: str) -> AmongRaters:
+    counts = grouper.counts
+    keys = _of(counts.slices, comparison)[list(SLICE)].sort("slice_name", "slice_value")
+    return AmongRaters(grouper, keys, _of(counts.cases, comparison), _of(counts.pairs, comparison))
 
 
 def _of(frame: pl.DataFrame, comparison: str) -> pl.DataFrame:
     return frame.filter(frame["comparison"] == comparison)
+
+
+def _standards(grouper: Grouper, references: pl.DataFrame) -> Iterator[KeyedCounts]:
+    """Each rater against the reference, then each model against the people, where there are any."""
+    if len(references):
+        yield grouper.pairs(references, keys_of(references, *SLICE, *RATERS))
+    if len(grouper.counts.judged):
+        rows = grouper.counts.judged.with_columns(
+            comparison=pl.lit("model"), rater_a="model", rater_b=pl.lit("humans")
+        )
+        yield grouper.patterns(rows, keys_of(rows, *SLICE, *RATERS), own="label")
+
+
+def _score_against(grouper: Grouper, keyed: KeyedCounts) -> Iterator[Scored]:
+    """Yields the numbers of one of the `_standards`: over all classes, then for each class."""
+    scale = grouper.scale
+    if measures := scale.measures(Rows.STANDARD):
+        yield measured(keyed, scale, measures)
+    if measures := scale.measures(Rows.STANDARD_BY_CLASS):
+        yield measured(grouper.by_class(keyed), scale, measures, DISPUTED_CASES_FOR_RETRIEVAL)
+
+
+def _score_whole_panel(
+    grouper: Grouper, whole: KeyedCounts, by_rater: pl.DataFrame
+) -> Iterator[Scored]:
+    """Yields the numbers that need to know who gave each label, such as the ICCs."""
+    scale, size = grouper.scale, grouper.panel_sizes(by_rater)
+    panel = WholePanel(
+        compared=whole.grouped,
+        n_raters=by_rater["rater"].n_unique(),
+        labels_by_rater=lambda fewest: grouper.labels_by_rater(by_rater.filter(size >= fewest)),
+        sum_cases=scale.case_sums,
+        span=float(np.ptp(scale.values)) if scale.is_numeric and len(scale.labels) > 1 else 1.0,
+    )
+    for name, same in groupby(scale.measures(Rows.WHOLE_PANEL), lambda measure: measure.metric):
+        coefficient, measures = COEFFICIENTS[name], list(same)
+        assert isinstance(coefficient, WholePanelCoefficient)
+        cases, numbers = coefficient.estimate(panel, [scale.distance(m.weights) for m in measures])
+        by_measure = dict(zip(measures, numbers, strict=True))
+        yield Scored(KeyedCounts(whole.keys, cases), by_measure, coefficient.ci_method)

@@ -1,95 +1,16 @@
-"""The frames that scoring returns, and their columns."""
+"""The frames that scoring returns. Their columns are those of the result tables in `schemas`."""
 
 from dataclasses import dataclass
 from functools import cache
 
 import polars as pl
 
-Columns = dict[str, type[pl.DataType]]
+from agreement_core.schemas.results import TABLES
 
-
-def _schema(columns: Columns) -> pl.Schema:
-    """Gives mypy the type of each literal."""
-    return pl.Schema(columns)
-
-
-SLICE: Columns = {"comparison": pl.String, "slice_name": pl.String, "slice_value": pl.String}
-RATERS: Columns = {"rater_a": pl.String, "rater_b": pl.String}
-_LABELS: Columns = {"label_a": pl.String, "label_b": pl.String}
-_NUMBER: Columns = {
-    "metric": pl.String,
-    "weights": pl.String,
-    "value": pl.Float64,
-    "status": pl.String,
-    "ci_low": pl.Float64,
-    "ci_high": pl.Float64,
-}
-
-METRICS = _schema(
-    {
-        **SLICE,
-        "class": pl.String,
-        **RATERS,
-        **_NUMBER,
-        "ci_method": pl.String,
-        "n_cases": pl.Int64,
-        "observed": pl.Float64,
-        "expected": pl.Float64,
-        "weighted": pl.Boolean,
-    }
-)
-# In the pooled table `n` counts ordered pairs of different raters on a case, so it is symmetric.
-CONFUSION = _schema({**SLICE, **RATERS, **_LABELS, "n": pl.Int64})
-WORKINGS = _schema(
-    {**SLICE, **RATERS, "panel_size": pl.Int64, **_LABELS, "n": pl.Int64, "weighted_n": pl.Float64}
-)
-SUMMARY = _schema(
-    {
-        **SLICE,
-        "class": pl.String,
-        **_NUMBER,
-        "n_cases": pl.Int64,
-        "percent_agreement": pl.Float64,
-        "n_any": pl.Int64,
-        "n_all": pl.Int64,
-        "specific_agreement": pl.Float64,
-        "weighted": pl.Boolean,
-    }
-)
-TREND = _schema(
-    {**SLICE, "period_start": pl.Date, "class": pl.String, **_NUMBER, "n_cases": pl.Int64}
-)
-JUDGES = _schema(
-    {
-        "model": pl.String,
-        "weights": pl.String,
-        "n_cases": pl.Int64,
-        "judge_kappa": pl.Float64,
-        "human_alpha": pl.Float64,
-        "difference": pl.Float64,
-        "status": pl.String,
-        "ci_low": pl.Float64,
-        "ci_high": pl.Float64,
-        "weighted": pl.Boolean,
-        "margin": pl.Float64,
-        "n_humans": pl.Int64,
-        "n_passed": pl.Int64,
-        "advantage_probability": pl.Float64,
-        "verdict": pl.String,
-    }
-)
-JUDGE_TESTS = _schema(
-    {
-        "model": pl.String,
-        "rater": pl.String,
-        "n_cases": pl.Int64,
-        "judge_wins": pl.Int64,
-        "human_wins": pl.Int64,
-        "p_value": pl.Float64,
-        "passed": pl.Boolean,
-    }
-)
-NOTES = _schema({"topic": pl.String, "note": pl.String})
+SLICE = ("comparison", "slice_name", "slice_value")
+RATERS = ("rater_a", "rater_b")
+# Scoring sees only counts, so its caller adds these.
+_ADDED_LATER = {"run_id", "as_of", "question", "rubric_version", "last_day"}
 
 
 @dataclass(frozen=True)
@@ -105,14 +26,21 @@ class Scores:
     notes: pl.DataFrame
 
 
-def conform(frames: list[pl.DataFrame], schema: pl.Schema) -> pl.DataFrame:
-    """Stack frames under a schema. Columns that a frame lacks are NULL, and others are dropped."""
-    empty = _empty(tuple(schema.items()))
+@cache
+def scored_columns(table: str) -> pl.Schema:
+    """Returns the columns of a result table that scoring fills."""
+    dtypes = TABLES[table].dtypes
+    return pl.Schema({name: dtypes[name] for name in dtypes if name not in _ADDED_LATER})
+
+
+def conform(frames: list[pl.DataFrame], table: str) -> pl.DataFrame:
+    """Stacks frames under a table's `scored_columns`. Absent ones are null, and extra ones go."""
+    empty = _empty(table)
     if not frames:
         return empty.clone()
-    return pl.concat([empty, *frames], how="diagonal")[:, : len(schema)]
+    return pl.concat([empty, *frames], how="diagonal")[:, : empty.width]
 
 
 @cache
-def _empty(columns: tuple[tuple[str, pl.DataType], ...]) -> pl.DataFrame:
-    return pl.DataFrame(schema=columns)
+def _empty(table: str) -> pl.DataFrame:
+    return pl.DataFrame(schema=scored_columns(table))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from agreement_core.present import sentences
-from agreement_core.present.explain.wanted import Row
+from agreement_core.present.explain.lookup import Row
 from agreement_core.present.report.question import QuestionReport
 from agreement_core.present.report.snapshot import Snapshot
 from agreement_core.support.text import counted, first_few

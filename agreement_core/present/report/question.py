@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import polars as pl
 
+from agreement_core.model.scales import SCALES
 from agreement_core.present.explain import Explanation, Wanted, explain
-from agreement_core.present.explain.wanted import Row
-from agreement_core.present.report import cases
-from agreement_core.present.report.class_usage import ClassUsage
-from agreement_core.present.report.heat_map import HeatMap, heat_map
-from agreement_core.present.report.ruler import Ruler
+from agreement_core.present.explain.lookup import Row
+from agreement_core.present.report import examples
+from agreement_core.present.report.plots import ClassUsage, HeatMap, Ruler, heat_map
 from agreement_core.present.report.snapshot import Snapshot
 from agreement_core.present.report.trend import Trend, trend
 from agreement_core.present.weakest import against, weak_classes, weak_slices, whole
@@ -42,7 +41,8 @@ class QuestionReport:
         self._tables: dict[str, pl.DataFrame] = {}
         self.summary = self.table("summary_history")
         self.headline = whole(self.summary)
-        self.has_order = question["scale"] not in ("nominal", "multilabel")
+        self.scale = SCALES[question["scale"]]
+        self.has_order = self.scale.is_ordered
         self.most_rows = min(max(_ROWS_IN_ALL // len(snapshot.questions), _FEWEST_ROWS), _MOST_ROWS)
 
     def table(self, name: str) -> pl.DataFrame:
@@ -65,7 +65,7 @@ class QuestionReport:
     @cached_property
     def constant_rater(self) -> Row | None:
         """The commonest label, and the raw agreement of one who always gave it."""
-        if self.about["scale"] == "multilabel":
+        if self.scale.has_sets:
             pooled = self.table("confusion").filter(pl.col("rater_a").is_null())
             totals = pooled.group_by(label="label_a").agg(pl.sum("n"))
             shares = totals.select("label", share=pl.col("n") / pl.sum("n"))
@@ -138,7 +138,7 @@ class QuestionReport:
     @cached_property
     def situations(self) -> list[Row]:
         rows = self.table("situations").sort("rank").to_dicts()
-        return [row | {"examples": cases.examples(self.snapshot, row)} for row in rows]
+        return [row | {"examples": examples.examples(self.snapshot, row)} for row in rows]
 
     @cached_property
     def raters(self) -> Listing:
@@ -173,8 +173,8 @@ class QuestionReport:
         return self.table("coverage").row(0, named=True)
 
     @cached_property
-    def queue(self) -> cases.Queue | None:
-        return cases.unresolved(self.snapshot, self.scope) if self.snapshot.is_latest else None
+    def queue(self) -> examples.Backlog | None:
+        return examples.unresolved(self.snapshot, self.scope) if self.snapshot.is_latest else None
 
     @cached_property
     def statement(self) -> Explanation:

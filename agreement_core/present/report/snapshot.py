@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from agreement_core.present.explain.wanted import find_run
+from agreement_core.present.explain.lookup import find_run
 from agreement_core.store.results import ResultsFile
 
 _WHOLE = "slice_name = 'all' AND slice_value = 'all'"

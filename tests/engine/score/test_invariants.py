@@ -50,7 +50,7 @@ def test_every_number_is_well_formed(scale, n_cases, n_raters):
     for seed in range(4):
         scores = score(counts_of(campaign(seed, scale, n_cases, n_raters), scale=scale))
         for name, frame in frames(scores).items():
-            assert frame.schema == getattr(tables, name.upper())
+            assert frame.schema == tables.scored_columns(name.replace("summary", "summary_history"))
         assert not scores.metrics.select(KEY).is_duplicated().any()
         for row in scores.metrics.iter_rows(named=True):
             assert_well_formed(row)
@@ -134,7 +134,7 @@ def test_a_period_of_the_trend_is_the_summary_of_its_cases(scale, n_raters):
         pairs=stacked("pairs").filter(comparison="independent"),
     )
     trend = score_trend(both)
-    assert trend.schema == tables.TREND
+    assert trend.schema == tables.scored_columns("trend")
     for start, counts in weeks.items():
         period = trend.filter(period_start=start).drop("period_start")
         summary = score(counts).summary.filter(

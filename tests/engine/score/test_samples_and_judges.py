@@ -3,8 +3,7 @@ import pytest
 from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
-from agreement_core.engine.score import score, tables
-from agreement_core.schemas.results import TABLES
+from agreement_core.engine.score import score
 from tests.engine.score.made_up import cases_of, close, counts_of, noisy_table, number
 
 
@@ -127,8 +126,3 @@ def test_the_alternative_annotator_test_case_by_case(scale, seed):
     assert tests["p_value"].to_list() == close(p_values)
     corrected = stats.false_discovery_control(p_values, method="by")
     assert tests["passed"].to_list() == list(corrected <= 0.05)
-
-
-@pytest.mark.parametrize("table", ["workings", "judges", "judge_tests"])
-def test_every_scored_column_is_published(table):
-    assert getattr(tables, table.upper()).items() <= TABLES[table].dtypes.items()

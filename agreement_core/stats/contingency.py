@@ -4,7 +4,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from agreement_core.stats.arrays import Floats
+from agreement_core.stats.arrays import Floats, Ints
 
 FALSE_ALARM_RATE = 0.001
 # In a large queue any gap is significant; one smaller than this is not worth a warning.
@@ -28,3 +28,13 @@ def clearest_gap(having: Floats, totals: Floats) -> int | None:
     g[odds[1] < SMALLEST_ODDS_RATIO * odds[0]] = 0
     critical = NormalDist().inv_cdf(FALSE_ALARM_RATE / len(g) / 2) ** 2
     return int(g.argmax()) if g.max() > critical else None
+
+
+def homogeneity_p_value(table: Ints) -> float:
+    """Returns the p-value of Pearson's chi-squared test that two columns of counts share a mix."""
+    from scipy.special import chdtrc
+
+    table = table[table.any(axis=1)]
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+    p = chdtrc(len(table) - 1, np.sum((table - expected) ** 2 / expected))
+    return float(np.nan_to_num(p, nan=1))

@@ -1,11 +1,13 @@
 """Finding the one row of `metrics` that a user means."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
 from agreement_core.errors import UsageError, nearest
+from agreement_core.model.scales import SCALES
 from agreement_core.store.results import ResultsFile
 from agreement_core.support.normalize import fold, fold_slice
 from agreement_core.support.text import listed
@@ -65,8 +67,8 @@ def find_number(results: ResultsFile, question: Row, wanted: Wanted) -> Row:
     whole = question | {"slice_name": "all"}
     rows = related(results, "metrics", whole, *SCOPE, *narrowed)
     rows = _named(rows, "slice_name", wanted.slice_name, "--slice")
-    rows = _named(rows, "slice_value", wanted.slice_value, "--slice")
-    rows = _named(rows, "class", wanted.klass, "--class")
+    rows = _named(rows, "slice_value", wanted.slice_value, "--slice", fold_slice)
+    rows = _named(rows, "class", wanted.klass, "--class", SCALES[question["scale"]].identity)
     rows = _named(rows, "comparison", wanted.comparison, "--comparison")
     rows = _between(rows, wanted.raters) if wanted.raters else rows
     rows = _named(rows, "metric", wanted.metric, "--metric")
@@ -90,11 +92,12 @@ def find_number(results: ResultsFile, question: Row, wanted: Wanted) -> Row:
     return rows.row(0, named=True)
 
 
-def _named(rows: pl.DataFrame, column: str, name: str | None, flag: str) -> pl.DataFrame:
+def _named(
+    rows: pl.DataFrame, column: str, name: str | None, flag: str, key: Callable[[str], str] = fold
+) -> pl.DataFrame:
     if name is None:
         return rows
     known = rows[column].drop_nulls().unique().to_list()
-    key = fold_slice if column == "slice_value" else fold
     found = [spelling for spelling in known if key(spelling) == key(name)]
     if not found:
         hint = nearest(name, known) or "Leave it out."

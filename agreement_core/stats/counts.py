@@ -1,4 +1,4 @@
-"""Counted cases: what every coefficient is computed from."""
+"""Many bags of labels, stored sparsely."""
 
 from __future__ import annotations
 
@@ -10,9 +10,74 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agreement_core.stats.arrays import Flags, Floats, Ints, distinct, sorting, sums
-from agreement_core.stats.bags import CountMatrix
+from agreement_core.stats.arrays import Flags, Floats, Ints, distinct, sorting, spans, sums
 from agreement_core.stats.estimate import Estimate
+
+
+@dataclass(frozen=True)
+class CountMatrix:
+    """Entry i says that bag `bag[i]` holds `amount[i]` of label `label[i]`.
+
+    The labels on one case are a bag, and so are all the labels of a slice. Entries are sorted by
+    bag, and a label appears at most once in a bag.
+    """
+
+    n_rows: int
+    row: Ints
+    label: Ints
+    amount: Floats
+
+    @classmethod
+    def collect(cls, n_rows: int, row: Ints, label: Ints, amount: Floats) -> CountMatrix:
+        """CountMatrix from entries in any order, with repeats. Labels come out in order."""
+        (row, label), entry = distinct(row, label)
+        return cls(n_rows, row, label, sums(entry, amount, len(row)))
+
+    @classmethod
+    def of_one(cls, label: Ints) -> CountMatrix:
+        """A bag for each label, holding just that."""
+        return cls(len(label), np.arange(len(label)), label, np.ones(len(label)))
+
+    @classmethod
+    def of_two(cls, label: Ints, amount: Floats) -> CountMatrix:
+        """A bag for each row of `label` and `amount`, both (bags, 2). An amount may be zero."""
+        held = np.flatnonzero(amount > 0)
+        return cls(len(label), held // 2, label.ravel()[held], amount.ravel()[held])
+
+    def sum(self, values: Floats) -> Floats:
+        """(entries,) -> (bags,)"""
+        return sums(self.row, values, self.n_rows)
+
+    def sizes(self) -> Floats:
+        return self.sum(self.amount)
+
+    def largest(self) -> Floats:
+        """(bags,): the amount of each bag's commonest label."""
+        most = np.zeros(self.n_rows)
+        np.maximum.at(most, self.row, self.amount)
+        return most
+
+    def where(self, keep: Flags) -> CountMatrix:
+        """The same bags, with only some entries."""
+        return CountMatrix(self.n_rows, self.row[keep], self.label[keep], self.amount[keep])
+
+    def take(self, matrix: Ints) -> CountMatrix:
+        start = self._starts[matrix]
+        row, entry = spans(start, self._starts[matrix + 1] - start)
+        return CountMatrix(len(matrix), row, self.label[entry], self.amount[entry])
+
+    @cached_property
+    def _starts(self) -> Ints:
+        """(bags + 1,): each bag's first entry, and the end of the last."""
+        return np.append(0, np.cumsum(np.bincount(self.row, minlength=self.n_rows)))
+
+    def followed_by(self, other: CountMatrix) -> CountMatrix:
+        return CountMatrix(
+            self.n_rows + other.n_rows,
+            np.concatenate([self.row, other.row + self.n_rows]),
+            np.concatenate([self.label, other.label]),
+            np.concatenate([self.amount, other.amount]),
+        )
 
 
 class Cases(NamedTuple):
@@ -73,7 +138,7 @@ class GroupedCounts:
 
     @cached_property
     def slots(self) -> Slots:
-        group, label = self.group[self.panel.bag], self.panel.label
+        group, label = self.group[self.panel.row], self.panel.label
         entries = len(label)
         if self.own is not None:
             group, label = np.concatenate([group, self.group]), np.concatenate([label, self.own])

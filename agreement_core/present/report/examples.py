@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from agreement_core.present.explain.wanted import Row
+from agreement_core.present.explain.lookup import Row
 from agreement_core.present.report.snapshot import Snapshot
 from agreement_core.schemas.cases import DISAGREEMENTS
 
@@ -18,13 +18,13 @@ class Case(NamedTuple):
     attributes: dict[str, str]  # its slices, and what `show` lists
 
 
-class Queue(NamedTuple):
+class Backlog(NamedTuple):
     n_disputed: int
     n_unresolved: int
     newest: list[Case]
 
 
-def unresolved(snapshot: Snapshot, scope: Row) -> Queue:
+def unresolved(snapshot: Snapshot, scope: Row) -> Backlog:
     counts = snapshot.results.sql(
         f"SELECT count(*), count(*) FILTER (NOT resolved) FROM disagreements WHERE {_IN_SCOPE}",
         **scope,
@@ -35,7 +35,7 @@ def unresolved(snapshot: Snapshot, scope: Row) -> Queue:
         ORDER BY labelled_on DESC, case_id, case_version LIMIT {_QUEUE_LENGTH}""",
         **scope,
     )
-    return Queue(n_disputed, n_unresolved, [_case(row) for row in newest.to_dicts()])
+    return Backlog(n_disputed, n_unresolved, [_case(row) for row in newest.to_dicts()])
 
 
 def examples(snapshot: Snapshot, situation: Row) -> list[Case]:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from agreement_core.stats.selection import clearest_gap
+from agreement_core.stats.contingency import clearest_gap
 
 
 @pytest.mark.parametrize(("having", "found"), [(590_000, None), (610_000, 0)])

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import rel_entr
+from scipy.special import ndtri, rel_entr
 
-from agreement_core.stats.arrays import Flags, Floats, Ints, sums
+from agreement_core.stats.arrays import Flags, Floats, Ints, matches, sums
+from agreement_core.stats.counts import CountMatrix
+from agreement_core.stats.distances import Distance
 
+FEWEST_BASELINE_CASES = 20
 _ROUNDING = 1e-9
 _LARGEST_STEP = 25  # a squared z, so that one wild day cannot deafen the test
 
@@ -105,7 +109,9 @@ class Rates:
         return np.pad(self.moments.cumsum(axis=-1), [(0, 0), (0, 0), (1, 0)])
 
 
-def surprise(recent: Rates, baseline: Rates, usual: Floats, wobble: Floats | float = 1) -> Floats:
+def z_score(
+    recent: Rates, baseline: Rates, usual: Floats, overdispersion: Floats | float = 1
+) -> Floats:
     """How far the recent rate is above `usual`, as a z; 0 where either side has no cases.
 
     This is the signed root of the likelihood-ratio test of two proportions, with a continuity
@@ -114,8 +120,8 @@ def surprise(recent: Rates, baseline: Rates, usual: Floats, wobble: Floats | flo
     `usual` is the baseline's rate, or a level made from it, and is as uncertain as that.
     """
     pooled = np.nan_to_num((recent + baseline).dispersion, nan=1)
-    n_recent = recent.m / (np.fmax(pooled, recent.dispersion) * wobble)
-    n_usual = baseline.m / (np.fmax(pooled, baseline.dispersion) * wobble)
+    n_recent = recent.m / (np.fmax(pooled, recent.dispersion) * overdispersion)
+    n_usual = baseline.m / (np.fmax(pooled, baseline.dispersion) * overdispersion)
     usual = np.clip(usual, 0, 1)
     gap = np.clip(recent.rate, 0, 1) - usual
     rate = usual + np.sign(gap) * np.maximum(np.abs(gap) - 0.5 / n_recent, 0)
@@ -129,7 +135,7 @@ def surprise(recent: Rates, baseline: Rates, usual: Floats, wobble: Floats | flo
     return np.nan_to_num(z, posinf=0, neginf=0)
 
 
-def wobble(daily: Rates, family: Ints) -> Floats:
+def overdispersion(daily: Rates, family: Ints) -> Floats:
     """(subjects, 1): how many times more the days vary than their cases explain, at least 1.
 
     It is read from the steps between days, which a slide hardly touches, less the largest, which
@@ -147,3 +153,76 @@ def wobble(daily: Rates, family: Ints) -> Floats:
 
     shared = at_least(np.bincount(family, total), np.bincount(family, count))[family]
     return np.asarray(np.fmax(1, np.fmax(at_least(total, count), shared))[:, None])
+
+
+def thresholds(family: Ints, is_tested: Flags, false_alarms: float) -> Floats:
+    """Returns (subjects, 1): the z-scores that hold all subjects together to so many false alarms.
+
+    A family's share grows as the root of its size, so thousands of slices leave the rest some.
+    """
+    root = np.sqrt(np.maximum(np.bincount(family, is_tested), 1))
+    return np.asarray(-ndtri(false_alarms / root.sum() / root)[family, None])
+
+
+class Change(NamedTuple):
+    """One rate before and after each candidate change point. Arrays are (subjects, cuts)."""
+
+    baseline: Rates
+    recent: Rates
+    overdispersion: Floats
+
+    @property
+    def rise(self) -> Floats:
+        return self.recent.rate - self.baseline.rate
+
+    def z_score(self, allowed_rise: Floats | float = 0) -> Floats:
+        """Returns how surely the rate rose by more than is allowed, or 0 on a thin baseline."""
+        usual = self.baseline.rate + allowed_rise
+        z = z_score(self.recent, self.baseline, usual, self.overdispersion)
+        return np.where(self.baseline.n >= FEWEST_BASELINE_CASES, z, 0)
+
+
+@dataclass(frozen=True)
+class DailyCounts:
+    """Row i is `n[i]` cases with the label pattern `pattern[i]` and the sample weight `weight[i]`.
+
+    `cell[i]` is their subject and day, as a flat index into `shape`, which is (subjects, days).
+    """
+
+    shape: tuple[int, int]
+    cell: Ints
+    pattern: Ints
+    weight: Floats
+    n: Floats
+
+    def cases(self) -> Floats:
+        """Returns (subjects, days): the number of cases."""
+        return sums(self.cell, self.n, self.shape[0] * self.shape[1]).reshape(self.shape)
+
+    def rates(self, x: Floats, m: Floats | float = 1) -> Rates:
+        """Returns the daily rates to which each case of row i adds `x[i]` out of `m[i]`."""
+        return Rates.add_up(self.cell, self.shape, self.n, self.weight * x, self.weight * m)
+
+
+def daily_chance(
+    rows: DailyCounts, cases: Rates, panels: CountMatrix, distance: Distance, to_itself: Floats
+) -> Rates:
+    """Returns the mean distance between labels on different cases of each subject and day.
+
+    That is an unbiased estimate of chance disagreement. `cases` is any rate over `rows`. `panels`
+    has the labels of each pattern, and `to_itself` their mean distance, drawn with replacement.
+    """
+    n, _, total, _, _, squares = cases.moments.reshape(len(cases.moments), -1)
+    row, entry = matches(rows.pattern, panels.row)
+    share = panels.amount / panels.sizes()[panels.row]
+    votes = (rows.n * rows.weight)[row] * share[entry]
+    used = CountMatrix.collect(len(n), rows.cell[row], panels.label[entry], votes)
+    used = used.where((used.amount > _ROUNDING) & (n[used.row] > 1))
+    apart = distance.to_row(used)
+    all_pairs = used.sum(used.amount * apart)
+    same_case = sums(rows.cell, rows.n * rows.weight**2 * to_itself[rows.pattern], len(n))
+    chance = np.maximum(all_pairs - same_case, 0) / (total**2 - squares)
+    # The two terms in the variance of a U-statistic (Hoeffding, 1948).
+    spread = used.sum(used.amount * apart**2) / total**3 - (all_pairs / total**2) ** 2
+    variance = 4 * spread + 2 * chance**2 / n
+    return cases.with_mean(chance, variance).where(cases.n > 1)

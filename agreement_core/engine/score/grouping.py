@@ -8,58 +8,58 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from agreement_core.engine.score.scale import Scale
 from agreement_core.model.counts import Counts
 from agreement_core.stats.arrays import Floats, Ints, distinct, locate
-from agreement_core.stats.bags import CountMatrix
+from agreement_core.stats.counts import Cases, CountMatrix, GroupedCounts
 from agreement_core.stats.one_vs_rest import Targets, classes_used, one_vs_rest
-from agreement_core.stats.tally import Cases, GroupedCounts
 
 WHOLE_POPULATION = (pl.col("slice_name") == "all") & (pl.col("slice_value") == "all")
 
 
 @dataclass(frozen=True)
-class Groups:
+class KeyedCounts:
     """A tally and the name of each of its groups: row i of `keys` is group i."""
 
     keys: pl.DataFrame
-    tally: GroupedCounts
+    grouped: GroupedCounts
 
 
 class _Patterns(NamedTuple):
     numbers: Ints  # as `Counts` has them, sorted
     rank: Ints  # of each number, in an order that depends on the pattern's content alone
-    bags: CountMatrix  # one for each rank
+    matrix: CountMatrix  # one for each rank
 
 
-class Tallier:
+class Grouper:
     """Builds the tallies of one question."""
 
     def __init__(self, counts: Counts) -> None:
         self.counts = counts
-        self.scale = Scale(counts.question, counts.settings, counts.labels)
+        self.scale = counts.scale
 
-    def patterns(self, rows: pl.DataFrame, keys: pl.DataFrame, own: str | None = None) -> Groups:
+    def patterns(
+        self, rows: pl.DataFrame, keys: pl.DataFrame, own: str | None = None
+    ) -> KeyedCounts:
         """From rows of `pattern, weight, n`, and the lone rater's label in the column `own`."""
         owns = [] if own is None else [self.scale.encode(rows[own])]
         (group, rank, *owns), cases = _cells(rows, group_of(rows, keys), self._ranks(rows), *owns)
-        return Groups(
-            keys, GroupedCounts(len(keys), group, cases, self._patterns.bags.take(rank), *owns)
+        return KeyedCounts(
+            keys, GroupedCounts(len(keys), group, cases, self._patterns.matrix.take(rank), *owns)
         )
 
-    def pairs(self, rows: pl.DataFrame, keys: pl.DataFrame) -> Groups:
+    def pairs(self, rows: pl.DataFrame, keys: pl.DataFrame) -> KeyedCounts:
         """From rows of `label_a, label_b, weight, n`."""
         a, b = self.scale.encode(rows["label_a"]), self.scale.encode(rows["label_b"])
         (group, a, b), cases = _cells(rows, group_of(rows, keys), a, b)
-        return Groups(keys, GroupedCounts(len(keys), group, cases, CountMatrix.of_one(b), a))
+        return KeyedCounts(keys, GroupedCounts(len(keys), group, cases, CountMatrix.of_one(b), a))
 
-    def by_class(self, groups: Groups, targets: Targets | None = None) -> Groups:
+    def by_class(self, keyed: KeyedCounts, targets: Targets | None = None) -> KeyedCounts:
         """A yes-or-no group for each target, or else for each class that each group used."""
         members = self.scale.members
-        targets = targets or classes_used(groups.tally, members)
+        targets = targets or classes_used(keyed.grouped, members)
         names = self.scale.classes.gather(targets.klass).alias("class")
-        keys = groups.keys[targets.group].hstack([names])
-        return Groups(keys, one_vs_rest(groups.tally, members, targets))
+        keys = keyed.keys[targets.group].hstack([names])
+        return KeyedCounts(keys, one_vs_rest(keyed.grouped, members, targets))
 
     def labels_by_rater(self, rows: pl.DataFrame) -> CountMatrix:
         """From rows of `rater, label, weight, n`: a bag for each rater, by sample weight."""
@@ -70,10 +70,10 @@ class Tallier:
 
     def panels(self, rows: pl.DataFrame) -> CountMatrix:
         """The labels in each row's pattern."""
-        return self._patterns.bags.take(self._ranks(rows))
+        return self._patterns.matrix.take(self._ranks(rows))
 
     def panel_sizes(self, rows: pl.DataFrame) -> Floats:
-        return self._patterns.bags.sizes()[self._ranks(rows)]
+        return self._patterns.matrix.sizes()[self._ranks(rows)]
 
     def _ranks(self, rows: pl.DataFrame) -> Ints:
         numbers, rank, _ = self._patterns
@@ -88,8 +88,8 @@ class Tallier:
         np.add.at(fingerprint, pattern, _scrambled(label << 32 | k))
         rank = np.empty(len(numbers), dtype=np.int64)
         rank[np.argsort(fingerprint)] = np.arange(len(numbers))
-        bags = CountMatrix.collect(len(numbers), rank[pattern], label, k.astype(np.float64))
-        return _Patterns(numbers, rank, bags)
+        matrix = CountMatrix.collect(len(numbers), rank[pattern], label, k.astype(np.float64))
+        return _Patterns(numbers, rank, matrix)
 
 
 def keys_of(rows: pl.DataFrame, *columns: str) -> pl.DataFrame:

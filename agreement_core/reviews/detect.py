@@ -1,0 +1,191 @@
+"""Finds raters disagreeing more than they did, and says where."""
+
+import datetime as dt
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from agreement_core.reviews.review import Cause, Review, Subject
+from agreement_core.reviews.scan import Cut, Scan
+from agreement_core.stats.arrays import Floats
+from agreement_core.stats.contingency import homogeneity_p_value
+from agreement_core.stats.drift import Change, Rates, z_score
+
+# A class's disputes must also have grown among all cases. Otherwise it only got rarer.
+_MORE_DISPUTES = 1.5
+_LIKELIER = 8  # twice the log of a likelihood ratio of about 50
+_MUCH = 1 / 4  # of the whole's new disagreement
+_ENOUGH = 1 / 4  # of its cases and of its usual disagreement
+_CHANGED, _UNCHANGED = 1e-5, 0.01  # p-values
+
+
+def local_drops(scan: Scan, min_drop: float, false_alarms: float) -> Iterator[Cut]:
+    """Slices, classes and raters that fell, and by more than the others of their family."""
+    change, threshold = scan.disagreement, scan.threshold(false_alarms)
+    z = _drop_z_score(scan, min_drop)
+    if not (z[1:] > threshold[1:]).any():
+        return
+    outshines_whole = (z[0] > threshold[0]) & (z**2 > z[0] ** 2 + _LIKELIER)
+    fits = (
+        (change.rise >= min_drop * scan.usual_chance)
+        & (scan.disputes.z_score() > _MORE_DISPUTES)
+        & ~(scan.is_class & scan.is_down_to_mix)
+        & (outshines_whole | (_lead_over_family(scan, min_drop) > threshold))
+    )
+    fits[0] = False
+    yield from scan.strongest(z, threshold, fits)
+
+
+def general_drop(scan: Scan, min_drop: float, false_alarms: float) -> Cut | None:
+    fits = scan.disagreement.rise >= min_drop * scan.usual_chance
+    fits[1:] = False
+    return next(
+        scan.strongest(_drop_z_score(scan, min_drop), scan.threshold(false_alarms), fits), None
+    )
+
+
+def suspects(scan: Scan, general: Cut) -> Iterator[Cut]:
+    """In each family, the subject that adds most to a fall of the whole, if it adds much.
+
+    Among them are those that cannot stand out: a new rater, one of only three, a huge slice.
+    """
+    change, at = scan.disagreement, general.column
+    own, whole = change.baseline.rate[:, at], change.baseline.rate[general]
+    excess = change.recent.x[:, at] - change.recent.m[:, at] * np.where(np.isnan(own), whole, own)
+    much = _MUCH * change.rise[general] * change.recent.m[general]
+    for row in np.argsort(-excess, kind="stable"):
+        if row and excess[row] >= max(much, excess[scan.family == scan.family[row]].max()):
+            yield Cut(int(row), at)
+
+
+def left_unexplained(scan: Scan, general: Cut, rest: Scan) -> float:
+    """The share of the whole's fall that the `rest` still has; 1 if too little is left to say."""
+    whole, left = scan.disagreement, rest.disagreement
+    is_enough = (
+        left.recent.m[general] >= _ENOUGH * whole.recent.m[general]
+        and left.baseline.x[general] >= _ENOUGH * whole.baseline.x[general]
+    )
+    share = left.rise[general] / whole.rise[general]
+    return float(share) if is_enough and np.isfinite(share) else 1
+
+
+def one_of_two(scan: Scan, cut: Cut, labels: pl.DataFrame) -> Cut:
+    """The rater who alone has changed how often they give each label, or else the whole.
+
+    Two raters disagree with each other equally often, so nothing else can tell them apart.
+    `labels` has `day`, `rater` (a name), `label` and `n`.
+    """
+    before, after = scan.stretches(scan.signals.disagreement, cut)
+    sides = {
+        "before": pl.col("n").filter(pl.col("day").is_in(before)).sum(),
+        "after": pl.col("n").filter(pl.col("day").is_in(after)).sum(),
+    }
+    usage = labels.group_by("rater", "label").agg(**sides).partition_by("rater", as_dict=True)
+    (lowest, rater), *others = sorted(
+        (homogeneity_p_value(rows["before", "after"].to_numpy()), name)
+        for (name,), rows in usage.items()
+    )
+    if lowest < _CHANGED and all(p > _UNCHANGED for p, _ in others):
+        return Cut(scan.subjects.index(Subject("rater", rater)), cut.column)
+    return cut
+
+
+def _drop_z_score(scan: Scan, min_drop: float) -> Floats:
+    """Against half of `min_drop`, not zero: enough cases would make any wobble significant."""
+    return scan.disagreement.z_score(min_drop / 2 * scan.usual_chance)
+
+
+def _lead_over_family(scan: Scan, min_drop: float) -> Floats:
+    """A z for rising more than the rest of the family, both in points and in proportion."""
+    change = scan.disagreement
+
+    def of_others(rates: Rates) -> Rates:
+        return rates.of_family(scan.family) - rates
+
+    others = Change(of_others(change.baseline), of_others(change.recent), change.overdispersion)
+    in_points = others.rise / of_others(scan.chance.baseline).rate * scan.usual_chance
+    in_proportion = others.rise / others.baseline.rate * change.baseline.rate
+    shared = np.fmax(in_points, np.where(np.isfinite(in_proportion), in_proportion, 0))
+    # A general fall is never quite even, so it earns the same margin as wobble does.
+    allowed = np.maximum(shared + np.minimum(shared, min_drop / 2 * scan.usual_chance), 0)
+    # The others' rise has an error too, which matters when they are few.
+    share_of_others = others.recent.m / (others.recent.m + change.recent.m)
+    return np.asarray(change.z_score(allowed) * np.sqrt(share_of_others))
+
+
+FEWEST_DRY_DAYS = 3
+# A class has few disputes, so over a day or two its confusion can pass for rarity.
+_FEWEST_RARE_DAYS = 5
+_DRY = 0.5  # of the usual double review
+
+
+def mix_shifts(scan: Scan, min_drop: float, false_alarms: float) -> Iterator[Cut]:
+    """Where labels became so alike that the same disagreement gives a lower coefficient."""
+    variety, threshold = scan.variety, scan.threshold(false_alarms)
+    z = -variety.z_score()
+    if not (z > threshold).any():
+        return
+    fall = scan.disputes.baseline.rate * (1 / variety.recent.rate - 1 / variety.baseline.rate)
+    is_settled = ~scan.is_class | (scan.days_after(scan.bounds[1]) >= _FEWEST_RARE_DAYS)
+    is_gone = variety.recent.x == 0
+    fits = (is_gone | (fall >= min_drop) & is_settled) & scan.is_down_to_mix
+    # A slice's shift moves all of its classes, so it goes before them.
+    found = scan.strongest(z, threshold, fits)
+    yield from sorted(found, key=lambda cut: scan.is_class[cut.row, 0])
+
+
+def coverage_drops(scan: Scan, false_alarms: float) -> Iterator[Cut]:
+    """Where labels still come, but far fewer cases get a second one, in share and in number."""
+    daily = scan.signals.lone
+    if not daily.x.any():
+        return
+    lone, (first, start) = scan.lone, scan.bounds
+    days = np.pad((daily.n > 0).cumsum(axis=1), [(0, 0), (1, 0)])
+    usual_number = (lone.baseline.m - lone.baseline.x) / (days[:, start] - days[:, first])
+    number = (lone.recent.m - lone.recent.x) / (days[:, -1:] - days[:, start])
+    fits = (
+        (1 - lone.recent.rate < _DRY * (1 - lone.baseline.rate))
+        & (number < _DRY * usual_number)
+        & (scan.days_after(start) >= FEWEST_DRY_DAYS)
+    )
+    yield from scan.strongest(lone.z_score(), scan.threshold(false_alarms), fits)
+
+
+FEWEST_GOOD_DAYS = 3
+_SURE = 2.5  # a z
+
+
+def last_bad_day(scan: Scan, review: Review, min_drop: float) -> dt.date | None:
+    """None unless the days after it are near the baseline, and surely nearer than to the fall.
+
+    The baseline is the one kept in the review, so no length of trouble makes trouble normal.
+    """
+    assert review.since is not None
+    if review.subject not in scan.subjects:
+        return None
+    row = [scan.subjects.index(review.subject)]
+    start = np.flatnonzero((scan.days >= review.since).to_numpy())
+    if not len(start):
+        return None
+
+    def latest(daily: Rates) -> Rates:
+        return daily.rows(row).between(start, np.full_like(start, len(scan.days)))
+
+    if review.cause is Cause.COVERAGE_DROP:
+        stretch, chance = latest(scan.signals.lone), np.ones((1, 1))
+        near = (1 - review.usual_loss) / 4
+    else:
+        stretch, chance = latest(scan.signals.disagreement), latest(scan.signals.chance).rate
+        near = min_drop
+    fall = min(review.loss, 1) - review.usual_loss
+    halfway = (review.usual_loss + max(near, fall / 2)) * chance
+    z = z_score(stretch, Rates(stretch.moments * 1e6), halfway)[0]  # `halfway` has no error
+    is_near = (stretch.rate <= (review.usual_loss + max(near, fall / 10)) * chance)[0]
+    # All the days under review count at once, however few: their labels may have been corrected.
+    is_long = (scan.days_after(start) >= FEWEST_GOOD_DAYS) | (start == start[0])
+    is_good = is_near & is_long & (z < -_SURE)
+    if not is_good.any():
+        return None
+    first_good: dt.date = scan.days[int(start[np.where(is_good, z, 0).argmin()])]
+    return first_good - dt.timedelta(days=1)
