@@ -9,14 +9,14 @@ Bits = NDArray[np.uint64]
 
 
 def packed(flags: Flags) -> Bits:
-    """(..., cases) -> (..., words)"""
+    """Packs flags of shape (..., cases) into sets of shape (..., words)."""
     padded = np.zeros((*flags.shape[:-1], 64 * _words(flags.shape[-1])), dtype=np.bool_)
     padded[..., : flags.shape[-1]] = flags
     return np.packbits(padded, axis=-1, bitorder="little").view("<u8")
 
 
 def from_members(sets: Ints, cases: Ints, n_sets: int, n_cases: int) -> Bits:
-    """(sets, words), where set `sets[i]` holds case `cases[i]`."""
+    """Builds sets of shape (sets, words), where set `sets[i]` holds case `cases[i]`."""
     bits = np.zeros((n_sets, _words(n_cases)), dtype=np.uint64)
     word, bit = np.divmod(cases, 64)
     np.bitwise_or.at(bits, (sets, word), np.uint64(1) << bit.astype(np.uint64))
@@ -24,7 +24,7 @@ def from_members(sets: Ints, cases: Ints, n_sets: int, n_cases: int) -> Bits:
 
 
 def size(bits: Bits) -> Ints:
-    """(..., words) -> (...)"""
+    """Counts the cases in each set."""
     sizes: Ints = np.bitwise_count(bits).sum(axis=-1, dtype=np.int64)
     return sizes
 

@@ -1,4 +1,7 @@
-"""Every condition worth trying on an attribute. None of this looks at the labels."""
+"""Lists the conditions worth trying on an attribute: its values, thresholds and phrases.
+
+None of this looks at the labels.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -11,6 +14,7 @@ import polars as pl
 
 from agreement_core.diagnose.bitsets import Bits, from_members, packed, size
 from agreement_core.diagnose.conditions import (
+    LETTERS,
     TEXT,
     Compares,
     Condition,
@@ -20,12 +24,16 @@ from agreement_core.diagnose.conditions import (
     Is,
     IsEmpty,
 )
-from agreement_core.diagnose.phrases import common_phrases
-from agreement_core.stats.arrays import Floats
+from agreement_core.stats.arrays import Flags, Floats, Ints, distinct
 
 # A value or a word that fewer cases have could point at one of them, so it is never named.
 FEWEST_CASES = 20
+# A coarse threshold has so few digits, and so many values on each side, that it identifies nobody.
+FEWEST_VALUES = 3
+_COARSE_DIGITS = 2
 _MOST_THRESHOLDS = 64
+_LONGEST_PHRASE = 3  # words
+_MOST_PHRASES = 10_000  # of each length
 _RANGE_COST = 0.5  # "is 0" reads better than "is at most 0"
 _WORD_COST = 3.0  # where a locale and its words select the same cases, the locale says more
 _LONGEST_VALUE = 200  # characters; beyond it a value is prose, and no name for a situation
@@ -36,21 +44,34 @@ _ID = re.compile(r"(^|[\W_])(id|idx|index|uuid|key|row|unnamed|column)[\W\d_]*$"
 
 @dataclass(frozen=True)
 class Family:
-    """Conditions that differ in one argument: that of `arguments[i]` selects `selects[i]`."""
+    """Conditions of one form, such as "locale is X".
+
+    `condition(arguments[i])` is met by the sampled cases in `selects[i]`.
+    """
 
     condition: Callable[[Any], Condition]
     arguments: Sequence[Any]
     selects: Bits
     cost: float = 0.0  # in nats: what a condition must explain to be preferred to a simpler one
 
+    def where(self, is_kept: Callable[[Condition], bool]) -> "Family":
+        """Returns the family with only the conditions that pass a test."""
+        kept = [at for at, each in enumerate(self.arguments) if is_kept(self.condition(each))]
+        arguments = [self.arguments[at] for at in kept]
+        return Family(self.condition, arguments, self.selects[kept], self.cost)
 
-def families(name: str, attribute: pl.Series) -> list[Family]:
-    """`attribute` has the text of each sampled case, or null."""
-    found = [_common(family) for family in _families(name, attribute)]
+
+def families(name: str, attribute: pl.Series, *, coarse: bool = False) -> list[Family]:
+    """Returns the conditions on an attribute, given its text or null for each sampled case.
+
+    With `coarse`, thresholds are round numbers that cannot be a customer's number or the like.
+    """
+    found = [_common(family) for family in _families(name, attribute, coarse)]
     return [family for family in found if family.arguments]
 
 
 def as_numbers(attribute: pl.Series) -> pl.Series | None:
+    """Returns the attribute as numbers, or None if it holds anything else."""
     numbers = attribute.cast(pl.Float64, strict=False).fill_nan(None)
     rest = attribute.filter(numbers.is_null()).drop_nulls().unique()
     is_numeric = numbers.count() and rest.str.to_lowercase().is_in(_NOT_A_NUMBER).all()
@@ -58,17 +79,18 @@ def as_numbers(attribute: pl.Series) -> pl.Series | None:
 
 
 def as_truths(attribute: pl.Series) -> pl.Series | None:
+    """Returns the attribute as booleans, or None if it holds anything else."""
     if not attribute.unique().str.to_lowercase().is_in(list(_TRUTHS)).all():
         return None
     return attribute.str.to_lowercase().replace_strict(_TRUTHS, return_dtype=pl.Boolean)
 
 
-def _families(name: str, attribute: pl.Series) -> Iterator[Family]:
+def _families(name: str, attribute: pl.Series, coarse: bool) -> Iterator[Family]:
     if not attribute.count():
         return
     yield Family(lambda _: IsEmpty(name), [None], packed(attribute.is_null().to_numpy()[None]))
     if name == TEXT:
-        for length, (phrases, selects) in enumerate(common_phrases(attribute, FEWEST_CASES), 1):
+        for length, (phrases, selects) in enumerate(_common_phrases(attribute, FEWEST_CASES), 1):
             yield Family(partial(Contains, name), phrases, selects, length * _WORD_COST)
         yield from _thresholds(partial(HasLength, name), attribute.str.len_chars(), _WORD_COST)
     elif (truths := as_truths(attribute)) is not None:
@@ -77,14 +99,14 @@ def _families(name: str, attribute: pl.Series) -> Iterator[Family]:
         finite = numbers.set(numbers.is_infinite().fill_null(False), None)
         yield _values(partial(Compares, name, "="), finite, finite)
         if numbers.drop_nulls().n_unique() > 2 and not _is_id(name, numbers):
-            yield from _thresholds(partial(Compares, name), numbers, _RANGE_COST)
+            yield from _thresholds(partial(Compares, name), numbers, _RANGE_COST, coarse)
     else:
         short = attribute.set(attribute.str.len_chars().fill_null(0) > _LONGEST_VALUE, None)
         yield _values(partial(Is, name), short.str.to_lowercase(), short)
 
 
 def _common(family: Family) -> Family:
-    """Without what few cases meet. Choosing among many has its price."""
+    """Drops the conditions that few cases meet, and adds the cost of choosing among the rest."""
     kept = np.flatnonzero(size(family.selects) >= FEWEST_CASES)
     arguments = [family.arguments[at] for at in kept.tolist()]
     cost = family.cost + np.log(max(len(kept), 1))
@@ -92,7 +114,7 @@ def _common(family: Family) -> Family:
 
 
 def _is_id(name: str, numbers: pl.Series) -> bool:
-    """An id's value may matter, where many cases share it. Its size does not."""
+    """Returns whether the numbers are ids, on which a threshold would mean nothing."""
     given = numbers.drop_nulls()
     is_serial = given.n_unique() == len(given) and (given == given.round()).all()
     return bool(is_serial or _ID.search(name))
@@ -109,10 +131,14 @@ def _values(condition: Callable[[Any], Condition], keys: pl.Series, shown: pl.Se
 
 
 def _thresholds(
-    condition: Callable[[str, float], Condition], numbers: pl.Series, cost: float
+    condition: Callable[[str, float], Condition],
+    numbers: pl.Series,
+    cost: float,
+    coarse: bool = False,
 ) -> Iterator[Family]:
     values = numbers.cast(pl.Float64).to_numpy()
-    cuts = _cuts(values[np.isfinite(values)])
+    finite = values[np.isfinite(values)]
+    cuts = _coarsened(_cuts(finite), finite) if coarse else _cuts(finite)
     above, below = packed(values > cuts[:, None]), packed(values <= cuts[:, None])
     # A cut near either end would be the value of a few cases.
     inner = np.minimum(size(above), size(below)) >= FEWEST_CASES
@@ -121,10 +147,53 @@ def _thresholds(
 
 
 def _cuts(values: Floats) -> Floats:
-    """Every value if they are few, else round numbers near their quantiles."""
-    if len(distinct := np.unique(values)) > _MOST_THRESHOLDS:
-        distinct = np.quantile(values, np.linspace(0, 1, _MOST_THRESHOLDS + 1), method="lower")
-        spread = np.gradient(distinct)
+    """Returns the thresholds to try: every value, or if they are many, rounded quantiles."""
+    if len(cuts := np.unique(values)) > _MOST_THRESHOLDS:
+        cuts = np.quantile(values, np.linspace(0, 1, _MOST_THRESHOLDS + 1), method="lower")
+        spread = np.gradient(cuts)
         digits = -np.floor(np.log10(np.where(spread > 0, spread, 1))).astype(int)
-        distinct = np.array(list(map(round, distinct.tolist(), digits.tolist())))
-    return np.unique([float(f"{cut:.15g}") for cut in distinct])
+        cuts = np.array(list(map(round, cuts.tolist(), digits.tolist())))
+    return np.unique([float(f"{cut:.15g}") for cut in cuts])
+
+
+def _coarsened(cuts: Floats, values: Floats) -> Floats:
+    """Rounds thresholds to their leading digits, and drops those that set few values apart."""
+    rounded, values = np.unique([float(f"{c:.{_COARSE_DIGITS}g}") for c in cuts]), np.unique(values)
+    n_below = np.searchsorted(values, rounded, side="right")
+    kept: Floats = rounded[np.minimum(n_below, len(values) - n_below) >= FEWEST_VALUES]
+    return kept
+
+
+def _common_phrases(texts: pl.Series, fewest_uses: int) -> Iterator[tuple[list[str], Bits]]:
+    """Yields the common words and the texts that hold each, then the same for pairs, and so on.
+
+    Only a common phrase is extended by another word, as in the Apriori algorithm.
+    """
+    lists = texts.fill_null("").str.to_lowercase().str.extract_all(f"[{LETTERS}]+")
+    words = lists.explode().drop_nulls()
+    text = np.repeat(np.arange(len(texts)), lists.list.len().to_numpy())
+    word = words.cast(pl.Categorical(pl.Categories.random())).to_physical().to_numpy().astype(int)
+
+    start, phrase = np.arange(len(words)), word
+    for length in range(1, _LONGEST_PHRASE + 1):
+        is_kept = _commonest(np.bincount(phrase), fewest_uses)[phrase]
+        start = start[is_kept]
+        (found,), phrase = distinct(phrase[is_kept])
+        example = np.empty(len(found), dtype=np.int64)
+        example[phrase] = start
+        parts = [words.gather(example + offset) for offset in range(length)]
+        spelled = pl.select(pl.concat_str(parts, separator=" ")).to_series()
+        order = spelled.arg_sort().to_numpy()  # so that ties never depend on the order of cases
+        holders = from_members(phrase, text[start], len(found), len(texts))
+        yield spelled.gather(order).to_list(), holders[order]
+
+        if length < _LONGEST_PHRASE:
+            goes_on = np.append(text, -1)[start + length] == text[start]
+            start = start[goes_on]
+            _, phrase = distinct(phrase[goes_on], word[start + length])
+
+
+def _commonest(uses: Ints, fewest: int) -> Flags:
+    if len(uses) > _MOST_PHRASES:
+        fewest = max(fewest, np.partition(uses, -_MOST_PHRASES)[-_MOST_PHRASES] + 1)
+    return uses >= fewest

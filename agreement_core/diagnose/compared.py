@@ -1,4 +1,4 @@
-"""A question's compared cases in the ledger: a sample to search, and counts over them all."""
+"""Reads a question's compared cases from the ledger: a sample to search, and full counts."""
 
 import datetime as dt
 from collections.abc import Sequence
@@ -47,7 +47,7 @@ class ComparedCases:
             known AS NOT MATERIALIZED (FROM facts WHERE day IS NULL OR day <= $cutoff)"""
 
     def sample(self, size: int) -> Sample:
-        """About `size` cases, or all. Disagreements are scarce, so a third is kept for them.
+        """Draws about `size` cases, with a third of the places kept for disagreements.
 
         Sampling by outcome changes neither an odds ratio nor the validity of Fisher's test.
         """
@@ -78,7 +78,7 @@ class ComparedCases:
         )
 
     def count(self, conditions: Sequence[Condition]) -> tuple[int, int, list[int]]:
-        """The cases that meet the conditions, their disagreements, and the newest such units."""
+        """Counts the cases that meet the conditions and their disputes, and lists the newest."""
         ((n_cases, n_disputed, newest),) = self.ledger.rows(
             f"""{self._with}
             SELECT count(*), count(*) FILTER (disputed), max(unit, {_EXAMPLES}) FILTER (disputed)
@@ -88,7 +88,7 @@ class ComparedCases:
         return n_cases, n_disputed, newest or []
 
     def _meeting(self, condition: Condition) -> str:
-        """A case meets a condition if one of its rows does, and is empty if they all are."""
+        """Returns a join that keeps the cases with a row that meets it, or with all rows empty."""
         test = condition.sql(self.columns[condition.attribute])
         join, test = ("ANTI", f"NOT {test}") if isinstance(condition, IsEmpty) else ("SEMI", test)
         return f"{join} JOIN (FROM known WHERE {test}) AS f ON {_ABOUT_UNIT}"
@@ -104,12 +104,18 @@ class ComparedCases:
 
 
 def _share(flags: pl.Series) -> float:
-    """Among the cases that have a value."""
+    """Returns the share of true flags among those that are not null."""
     return float(flags.sum()) / max(flags.count(), 1)
 
 
+def count_values(ledger: Ledger, attribute: str) -> int:
+    """Counts an attribute's distinct values over all cases, compared or not."""
+    column = attribute_columns(ledger)[attribute]
+    return int(ledger.value(f"SELECT count(DISTINCT {column}) FROM facts"))
+
+
 def point_to_examples(ledger: Ledger, examples: pl.DataFrame) -> pl.DataFrame:
-    """From `rank` and `unit` to what finds the case in `disagreements`, without naming it."""
+    """Replaces each example's `unit` by a key into `disagreements` that holds no case id."""
     rows = ledger.frame(
         """SELECT rank, day AS labelled_on, case_version, sha256(case_id) AS case_digest
         FROM examples JOIN units USING (unit) JOIN case_ids USING (case_no) ORDER BY ALL""",

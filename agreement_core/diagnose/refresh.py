@@ -3,14 +3,21 @@
 import datetime as dt
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 import polars as pl
 
 from agreement_core.config import Config
-from agreement_core.diagnose.compared import SAMPLE_CASES, SMALLEST_SAMPLE, ComparedCases
+from agreement_core.diagnose.compared import (
+    SAMPLE_CASES,
+    SMALLEST_SAMPLE,
+    ComparedCases,
+    count_values,
+)
 from agreement_core.diagnose.confused import confused_pairs
 from agreement_core.diagnose.disputes import find_disputes
 from agreement_core.diagnose.panel import Panel
+from agreement_core.diagnose.privacy import Privacy
 from agreement_core.diagnose.raters import class_rows, rater_rows
 from agreement_core.diagnose.situations import situation_rows
 from agreement_core.engine.align.scopes import Scope
@@ -42,19 +49,21 @@ def outdate_diagnosis(ledger: Ledger) -> None:
 
 
 def refresh_diagnosis(ledger: Ledger, config: Config, cutoff: dt.date, run_id: int) -> None:
-    """Does nothing unless the diagnosis was outdated, or made under other settings."""
-    method = f"{tool_version()} {config.digest()}"
+    """Diagnoses every question again if the last diagnosis is outdated or had other settings."""
+    # Cases with no label outdate nothing, yet their values count towards what is withheld.
+    method = f"{tool_version()} {config.digest()} {ledger.value('SELECT count(*) FROM facts')}"
     if ledger.meta(_MADE_BY) == method:
         return
     outline = AlignmentState.stored(ledger)
     scopes = list(outline.newest_rubrics.items()) if outline else []
     sample_size = max(SAMPLE_CASES * _FULL_SAMPLES // max(len(scopes), 1), SMALLEST_SAMPLE)
+    privacy = Privacy(config, partial(count_values, ledger))
     tables = defaultdict(list)
     for scope in scopes:
         panel = _load_panel(ledger, scope, config, run_id)
         question, rubric_version = (pl.lit(ledger.dictionary.spelling(term)) for term in scope)
         compared = ComparedCases(ledger, scope, cutoff, find_disputes(panel))
-        for name, rows in _diagnose(panel, compared, sample_size):
+        for name, rows in _diagnose(panel, compared, sample_size, privacy):
             keyed = rows.with_columns(question=question, rubric_version=rubric_version)
             tables[name].append(keyed.select(*TABLES[name].columns).cast(TABLES[name].dtypes))
     for table in DIAGNOSIS:
@@ -64,9 +73,9 @@ def refresh_diagnosis(ledger: Ledger, config: Config, cutoff: dt.date, run_id: i
 
 
 def _diagnose(
-    panel: Panel, compared: ComparedCases, sample_size: int
+    panel: Panel, compared: ComparedCases, sample_size: int, privacy: Privacy
 ) -> Iterator[tuple[str, pl.DataFrame]]:
-    yield from situation_rows(compared, panel.scale.shown, sample_size)
+    yield from situation_rows(compared, panel.scale.shown, sample_size, privacy)
     if len(panel.names):
         yield "raters", rater_rows(panel)
     if compared.disputes.n_compared and not panel.scale.continuous:

@@ -19,7 +19,7 @@ MOST_SITUATIONS = 4
 _FALSE_ALARMS = 0.02  # at most this share of searches through noise confirm anything
 _PROPOSALS = 4
 _LEAST_ODDS_RATIO = 2.0  # with enough cases, any trifle is significant
-_MOST_AGREED = 2 / 3  # what holds more of the agreed cases than this is not a place
+_MOST_AGREED = 2 / 3  # a selection with more of the agreed cases than this is too broad
 _BEAM = 12  # conditions that are tried with every partner
 _PARTNERS = 100  # from each family
 
@@ -33,7 +33,7 @@ class Found(NamedTuple):
 
 @dataclass(frozen=True)
 class _Cases:
-    """Some of the sample."""
+    """A subset of the sampled cases, split by whether the raters disagreed."""
 
     disputed: Bits
     agreed: Bits
@@ -42,19 +42,22 @@ class _Cases:
         return _Cases(self.disputed & bits, self.agreed & bits)
 
     def table(self, selects: Bits) -> tuple[Ints, Ints, Ints, Ints]:
-        """Disputed and agreed cases inside each selection, then outside it."""
+        """Returns each selection's 2x2 table: disputed and agreed cases inside, then outside."""
         disputed, agreed = size(selects & self.disputed), size(selects & self.agreed)
         return disputed, agreed, size(self.disputed) - disputed, size(self.agreed) - agreed
 
     def evidence(self, selects: Bits) -> Floats:
-        """The log likelihood ratio for a higher rate inside each selection; 0 if it is no place."""
+        """Returns the log likelihood ratio for a higher rate of disputes inside each selection.
+
+        It is 0 for a selection that is too small, too broad or too like the rest.
+        """
         a, b, c, d = self.table(selects)
         gain = _fit(a, b) + _fit(c, d) - _fit(a + c, b + d)
         stands_out = (a * d >= _LEAST_ODDS_RATIO * b * c) & (b <= _MOST_AGREED * (b + d))
         return np.where(stands_out & (a + b >= FEWEST_CASES / 4), gain, 0.0)
 
     def p_value(self, selects: Bits) -> float:
-        """Fisher's exact test, one-sided."""
+        """Returns the one-sided p-value of Fisher's exact test."""
         from scipy.special import gammaln  # slow to import
 
         a, b, c, d = map(int, self.table(selects))
@@ -66,14 +69,14 @@ class _Cases:
 
 
 def _fit(yes: Ints, no: Ints) -> Floats:
-    """The log likelihood of these counts at their own rate."""
+    """Returns the log likelihood of these counts at their own rate."""
     terms = [n * np.log(np.maximum(n, 1)) for n in (yes, no, yes + no)]
     likelihood: Floats = terms[0] + terms[1] - terms[2]
     return likelihood
 
 
-class _Pool:
-    """All the conditions, numbered."""
+class _Candidates:
+    """The conditions of every family in one array, so that all are scored at once."""
 
     def __init__(self, families: Sequence[Family]) -> None:
         lengths = [len(family.arguments) for family in families]
@@ -90,60 +93,60 @@ class _Pool:
         selected: Bits = np.bitwise_and.reduce(self.selects[list(choice)])
         return selected
 
-    def merit(self, choice: Choice, cases: _Cases) -> float:
+    def score(self, choice: Choice, cases: _Cases) -> float:
         return float(cases.evidence(self.selection(choice)) - self.cost[list(choice)].sum())
 
     def proposals(self, cases: _Cases) -> Iterator[Choice]:
-        """The best condition, and the best pair among those that begin with a good one."""
-        merit = cases.evidence(self.selects) - self.cost
-        yield (int(merit.argmax()),)
+        """Yields the best condition, and the best pair among those that begin with a good one."""
+        score = cases.evidence(self.selects) - self.cost
+        yield (int(score.argmax()),)
         ranked = [
-            start + _best(merit[start:end], _PARTNERS)
+            start + _best(score[start:end], _PARTNERS)
             for start, end in zip(self.starts, self.starts[1:], strict=False)
         ]
         partners, leaders = np.concatenate(ranked), np.array([best[0] for best in ranked])
-        beam = {*leaders[_best(merit[leaders], _BEAM)], *_best(merit, _BEAM // 3)}
+        beam = {*leaders[_best(score[leaders], _BEAM)], *_best(score, _BEAM // 3)}
 
         def paired(first: int) -> tuple[float, Choice]:
             both = self.selects[partners] & self.selects[first]
-            merits = cases.evidence(both) - self.cost[partners] - self.cost[first]
-            return float(merits.max()), (int(first), int(partners[merits.argmax()]))
+            scores = cases.evidence(both) - self.cost[partners] - self.cost[first]
+            return float(scores.max()), (int(first), int(partners[scores.argmax()]))
 
         _, (_, second) = max(map(paired, beam))
         # The first was the best alone. Beside the second, another threshold may do better.
         yield tuple(sorted(set(paired(second)[1])))
 
 
-def _best(merit: Floats, most: int) -> Ints:
-    return np.argsort(-merit, kind="stable")[:most]
+def _best(score: Floats, most: int) -> Ints:
+    return np.argsort(-score, kind="stable")[:most]
 
 
 def search(families: Sequence[Family], disputed: Flags, in_first_half: Flags) -> list[Found]:
-    """The strongest situation, then the strongest among the cases that it leaves, and so on."""
+    """Returns the strongest situation, then the strongest among the other cases, and so on."""
     if not families:
         return []
-    pool, half = _Pool(families), packed(in_first_half)
+    candidates, half = _Candidates(families), packed(in_first_half)
     everything = remaining = _Cases(packed(disputed), packed(~disputed))
     found = []
     for _ in range(MOST_SITUATIONS):
-        if not (confirmed := _confirmed(pool, remaining, half)):
+        if not (confirmed := _confirmed(candidates, remaining, half)):
             break
-        choice = max(confirmed, key=lambda choice: pool.merit(choice, remaining))
-        selects = pool.selection(choice)
+        choice = max(confirmed, key=lambda choice: candidates.score(choice, remaining))
+        selects = candidates.selection(choice)
         is_mostly_new = 2 * size(selects & remaining.disputed) > size(selects & everything.disputed)
         if is_mostly_new:
-            found.append(Found([pool.condition(at) for at in choice], confirmed[choice]))
+            found.append(Found([candidates.condition(at) for at in choice], confirmed[choice]))
         remaining = remaining.within(~selects)
     return found
 
 
-def _confirmed(pool: _Pool, cases: _Cases, half: Bits) -> dict[Choice, float]:
+def _confirmed(candidates: _Candidates, cases: _Cases, half: Bits) -> dict[Choice, float]:
     confirmed = {}
     for own in (half, ~half):
-        for choice in pool.proposals(cases.within(own)):
-            selects = pool.selection(choice)
+        for choice in candidates.proposals(cases.within(own)):
+            selects = candidates.selection(choice)
             p_value = cases.within(~own).p_value(selects)
-            is_place = size(selects) >= FEWEST_CASES and cases.evidence(selects) > 0
-            if is_place and p_value <= _FALSE_ALARMS / _PROPOSALS:
+            stands_out = size(selects) >= FEWEST_CASES and cases.evidence(selects) > 0
+            if stands_out and p_value <= _FALSE_ALARMS / _PROPOSALS:
                 confirmed[choice] = p_value
     return confirmed

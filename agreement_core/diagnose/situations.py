@@ -1,15 +1,16 @@
-"""The rows of `situations`, and of the two tables beside it."""
+"""Builds the rows of `situations`, `situation_examples` and `situation_searches`."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
 
-from agreement_core.diagnose.candidates import FEWEST_CASES, Family, families
+from agreement_core.diagnose.candidates import FEWEST_CASES, Family
 from agreement_core.diagnose.compared import ComparedCases, Sample, point_to_examples
 from agreement_core.diagnose.conditions import TEXT, described, predicate
 from agreement_core.diagnose.disputes import Disputes
-from agreement_core.diagnose.restating import restates_labels
+from agreement_core.diagnose.leakage import leaks_labels
+from agreement_core.diagnose.privacy import Privacy
 from agreement_core.diagnose.search import Found, search
 from agreement_core.support.text import counted
 
@@ -19,9 +20,9 @@ _MOST_MIXED = 0.2
 
 
 def situation_rows(
-    compared: ComparedCases, labels: pl.Series, sample_size: int
+    compared: ComparedCases, labels: pl.Series, sample_size: int, privacy: Privacy
 ) -> Iterator[tuple[str, pl.DataFrame]]:
-    """By the name of the table."""
+    """Searches one question, and yields each table's name and rows."""
     disputes = compared.disputes
     has_enough = (
         disputes.n_disputed >= _FEWEST_DISAGREEMENTS and disputes.n_compared >= 2 * FEWEST_CASES
@@ -31,13 +32,14 @@ def situation_rows(
     found, n_searched = [], 0
     if has_enough and compared.columns:
         sample = compared.sample(sample_size)
-        usable, left_out = _sort_out(sample, labels.str.to_lowercase())
+        usable, left_out = _searchable(sample, labels.str.to_lowercase(), privacy)
         left_out += [
             f"{name}: too many attributes" for name in compared.columns - sample.mixed.keys()
         ]
         n_searched = sample.cases.height
         flags = (sample.cases[name].to_numpy() for name in ("disputed", "in_first_half"))
         found = search([family for each in usable.values() for family in each], *flags)
+        found = [f for f in found if not privacy.singles_out(f.conditions, sample.attributes)]
 
     rows = [row for each in found if (row := _counted(each, compared))]
     if rows:
@@ -59,23 +61,28 @@ def situation_rows(
     yield "situation_searches", pl.DataFrame([summary])
 
 
-def _sort_out(sample: Sample, labels: pl.Series) -> tuple[dict[str, list[Family]], list[str]]:
-    """The conditions of each attribute that can be searched, and why each other cannot."""
+def _searchable(
+    sample: Sample, labels: pl.Series, privacy: Privacy
+) -> tuple[dict[str, list[Family]], list[str]]:
+    """Returns the conditions to try on each attribute, and what was left out and why."""
     usable, left_out = {}, []
     for name, attribute in sample.attributes.items():
         if sample.mixed[name] > _MOST_MIXED:
             left_out.append(f"{name}: differs between the rows of a case")
-        elif name != TEXT and restates_labels(name, attribute, sample.cases, labels):
+        elif name != TEXT and leaks_labels(name, attribute, sample.cases, labels):
             left_out.append(f"{name}: restates the labels")
-        elif conditions := families(name, attribute):
-            usable[name] = conditions
         else:
-            left_out.append(f"{name}: no value is shared by {FEWEST_CASES} cases")
+            conditions, withheld = privacy.families(name, attribute)
+            if conditions:
+                usable[name] = conditions
+            if withheld or not conditions:
+                reason = withheld or f"no value is shared by {FEWEST_CASES} cases"
+                left_out.append(f"{name}: {reason}")
     return usable, left_out
 
 
 def _counted(found: Found, compared: ComparedCases) -> dict[str, Any] | None:
-    """Over all the compared cases, not only the sample."""
+    """Returns a situation's row, counted over all compared cases, or None if it is too small."""
     disputes = compared.disputes
     n_cases, n_disputed, examples = compared.count(found.conditions)
     share = n_disputed / disputes.n_disputed

@@ -1,4 +1,4 @@
-"""Spots attributes that were made from the labels.
+"""Detects leakage: attributes that were made from the labels.
 
 "Raters disagree where `agreement` is false" is true, and explains nothing.
 """
@@ -13,10 +13,11 @@ _NEARLY_ALL = 0.98
 _VERDICT_WORDS = re.compile(r"agree|consensus|unanim|disput|conflict|majority|adjudic|tie\b|match")
 
 
-def restates_labels(
-    name: str, attribute: pl.Series, cases: pl.DataFrame, classes: pl.Series
-) -> bool:
-    """`cases` has each case's `pattern`, `label` and `disputed`. Labels are in lower case."""
+def leaks_labels(name: str, attribute: pl.Series, cases: pl.DataFrame, classes: pl.Series) -> bool:
+    """Returns whether an attribute was evidently computed from the labels.
+
+    `cases` has each case's `pattern`, `label` and `disputed`. Labels are in lower case.
+    """
     values = attribute.str.to_lowercase()
     distinct = values.drop_nulls().unique()
     if _marks_disputes(values.is_null(), cases["disputed"]):
@@ -38,7 +39,7 @@ def _share(flags: pl.Series) -> float:
 
 
 def _marks_disputes(values: pl.Series, disputed: pl.Series) -> bool:
-    """One value where raters agree, and others where they do not: a flag, or a confidence."""
+    """Returns whether it has one value where raters agree and others where they do not."""
     if disputed.all():
         return False
     is_usual = values.eq_missing(values.filter(~disputed).mode().sort()[0])
@@ -47,13 +48,13 @@ def _marks_disputes(values: pl.Series, disputed: pl.Series) -> bool:
 
 
 def _follows(values: pl.Series, labels: pl.Series) -> bool:
-    """Whether it equals the case's label far more often than it equals another case's."""
+    """Returns whether it equals the case's label far more often than it equals another case's."""
     by_chance = _share(values.eq_missing(labels.reverse()))
     return 1 - _share(values.eq_missing(labels)) < (1 - by_chance) / 2
 
 
 def _is_fixed_by(values: pl.Series, patterns: pl.Series) -> bool:
-    """Whether cases with the same labels have the same value, as a count of votes does."""
+    """Returns whether cases with the same labels have the same value, as a count of votes does."""
     rows = pl.DataFrame({"value": values, "pattern": patterns})
     changes = pl.col("value").ne_missing(pl.col("value").shift())
     alike = pl.col("pattern") == pl.col("pattern").shift()
