@@ -7,7 +7,13 @@ import polars as pl
 from pydantic import BaseModel
 
 from agreement_core.config import Config
-from agreement_core.engine.align.derive import mentioned, type_probe
+from agreement_core.engine.align.derive import (
+    Probe,
+    choose_types,
+    mentioned,
+    type_probe,
+    unread_words,
+)
 from agreement_core.engine.align.scopes import Scope, survey_scopes
 from agreement_core.engine.count import SCOPE
 from agreement_core.model.codes import LabelState
@@ -29,6 +35,7 @@ class AlignmentState(BaseModel):
     crowded: set[Scope]  # too many raters to count each pair by slice
     last_days: list[dt.date | None]  # of the newest label under each of `rubrics`
     types: dict[str, str]  # of the attributes that `derive` mentions
+    unread_words: dict[str, int] = {}  # how many each has that `derive` reads as no value
 
     @classmethod
     def survey(cls, ledger: Ledger, config: Config, cutoff: dt.date) -> Self:
@@ -36,13 +43,16 @@ class AlignmentState(BaseModel):
         rubrics, crowded = survey_scopes(digest, ledger.dictionary)
         newest = digest.filter(state=LabelState.LABEL).group_by(SCOPE).agg(pl.max("day"))
         last_days = {(question, rubric): day for question, rubric, day in newest.rows()}
+        probes = _probe_attributes(ledger, config)
+        types = choose_types(probes, config.derive)
         return cls(
             cutoff=cutoff,
             settings=config.digest("slices", "derive"),
             rubrics=rubrics,
             crowded=crowded,
             last_days=list(map(last_days.get, rubrics)),
-            types=_attribute_types(ledger, config),
+            types=types,
+            unread_words=unread_words(probes, types),
         )
 
     @classmethod
@@ -72,11 +82,13 @@ class AlignmentState(BaseModel):
         return dict(self.rubrics)
 
 
-def _attribute_types(ledger: Ledger, config: Config) -> dict[str, str]:
+def _probe_attributes(ledger: Ledger, config: Config) -> dict[str, Probe]:
     columns = attribute_columns(ledger)
     return {
-        name: ledger.value(
-            f"SELECT {type_probe('a')} FROM (SELECT DISTINCT {columns[name]} AS a FROM facts)"
+        name: Probe(
+            *ledger.rows(
+                f"SELECT {type_probe('a')} FROM (SELECT DISTINCT {columns[name]} AS a FROM facts)"
+            )[0]
         )
         for name in mentioned(config.derive, columns)
     }
