@@ -246,3 +246,13 @@ def test_a_forgotten_case_is_in_no_version_of_any_copy(campaign, bucket):
     cases = {case for table in tables if "case_id" in table for case in table["case_id"]}
     assert cases == {f"c{n}" for n in range(1, 8)}
     assert [version["Key"] for version in versions].count("out/notes.csv") == 2
+
+
+@pytest.mark.parametrize(
+    "pattern", ["in", "in/*.csv", "in/**/*.csv", "in//a.csv", "in//*.csv", "*/*.csv"]
+)
+def test_a_key_may_hold_two_slashes_in_a_row(campaign, bucket, pattern):
+    bucket.put("in//a.csv", LABELS)
+    campaign.config.write_text(f'[[sources]]\npath = "{bucket.address}/{pattern}"')
+    campaign.run()
+    assert campaign.sql("SELECT path FROM files") == [(f"{bucket.address}/in//a.csv",)]

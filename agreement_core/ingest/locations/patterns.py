@@ -5,17 +5,24 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
+_EXTRA_SLASHES = re.compile(r"(?<!^s3:)(?<!^http:)(?<!^https:)//+")
+
 
 def is_wildcard(pattern: str) -> bool:
     return any(character in pattern for character in "*?[")
 
 
 def matches(pattern: str, path: str) -> bool:
-    """A pattern matches itself, the files directly in a folder it names, and what it globs."""
-    return (
-        pattern == path
-        or pattern == (posixpath.dirname(path) or ".")
-        or (is_wildcard(pattern) and bool(_compiled(pattern).match(path)))
+    """A pattern matches itself, the files directly in a folder it names, and what it globs.
+
+    A key in a bucket may hold `//`, which counts as one slash unless the pattern spells it out.
+    """
+    if pattern == path:
+        return True
+    if "//" in path and not _EXTRA_SLASHES.search(pattern):
+        path = _EXTRA_SLASHES.sub("/", path)
+    return pattern == (posixpath.dirname(path) or ".") or (
+        is_wildcard(pattern) and bool(_compiled(pattern).match(path))
     )
 
 

@@ -34,7 +34,9 @@ def _list(bucket: Any, folder: str, depth: int | None) -> list[dict[str, Any]]:
         if error_code(error) == "NoSuchBucket":
             raise
         return []
-    if depth != 1 and any(entry["type"] == "directory" for entry in entries):
+    folders = {BUCKET + e["name"].rstrip("/") for e in entries if e["type"] == "directory"}
+    # Keys with `//` after the folder are listed as a folder of the same name.
+    if (folders and depth != 1) or folder.rstrip("/") in folders:
         return list(bucket.find(folder, detail=True).values())
     return entries
 
