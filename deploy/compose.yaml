@@ -27,8 +27,10 @@ services:
 
   server:
     <<: *agreement
-    command: prefect server start --host 0.0.0.0 --port 4200
+    # Prefect's own server, closed to web pages other than its UI.
+    command: uvicorn --factory agreement_core.flows.origins:create_server --host 0.0.0.0 --port 4200 --no-access-log
     environment:
+      AGREEMENT_SERVER_HOSTS: server # what the worker calls it
       PREFECT_SERVER_DATABASE_DRIVER: postgresql+asyncpg
       PREFECT_SERVER_DATABASE_HOST: database
       PREFECT_SERVER_DATABASE_NAME: prefect

@@ -58,7 +58,9 @@ def _serve(temporary: bool, ports: list[int]) -> None:
 
     gc.disable()  # loading makes millions of objects, and no garbage
     import uvicorn
-    from prefect.server.api.server import create_app
+    from prefect.server.api import server  # noqa: F401  (loaded while the parent is busy)
+
+    from agreement_core.flows.origins import create_server
 
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
@@ -70,7 +72,7 @@ def _serve(temporary: bool, ports: list[int]) -> None:
                 os.write(to_parent, f"{address}\n".encode())
 
     parent.says_start.wait()
-    app = create_app(ephemeral=temporary)
+    app = create_server(ephemeral=temporary)
     Server(uvicorn.Config(app, log_level="error", lifespan="on")).run([listener])
     os._exit(0)  # tearing down its modules takes a second and saves nothing
 
