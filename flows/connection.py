@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from agreement_core.errors import PrefectError
 from agreement_core.flows.server import Standby
 from agreement_core.flows.server_process import HOST
+from agreement_core.support.network import network_settings_checked
 
 
 def keep_the_terminal_quiet() -> None:
@@ -52,7 +53,9 @@ def _fault() -> str | None:
     from httpx import HTTPStatusError
     from prefect.client.orchestration import get_client
 
-    with get_client(sync_client=True) as client:
+    with network_settings_checked():
+        client = get_client(sync_client=True)
+    with client:
         if silence := client.api_healthcheck():
             return f"does not answer ({silence}). Start it"
         try:

@@ -16,6 +16,7 @@ from typing import IO
 
 from agreement_core.errors import PrefectError
 from agreement_core.flows import server_process
+from agreement_core.support.network import require_network_settings
 
 _START_SECONDS = 180  # the first start migrates a database, on what may be a busy machine
 
@@ -78,6 +79,7 @@ def standby(*, temporary: bool = True, ports: Sequence[int] = (0,)) -> Iterator[
     It takes the first of `ports` that is free. A temporary one has no UI and schedules nothing.
     Yields None if the environment names a server.
     """
+    require_network_settings()  # merely importing Prefect makes a client
     if "PREFECT_API_URL" in os.environ:
         yield None
         return

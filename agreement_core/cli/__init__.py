@@ -1,9 +1,8 @@
 """The `agreement` command. Commands import what is heavy only when they are called."""
 
-import io
 import signal
 import sys
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -11,6 +10,7 @@ from agreement_core.cli import running, store
 from agreement_core.cli.explain import explain
 from agreement_core.cli.gate import gate
 from agreement_core.cli.init import init
+from agreement_core.cli.process import leave_ascii_locale, name_that_is_not_text, prepare_streams
 from agreement_core.cli.report import report
 from agreement_core.cli.reviews import reviews
 from agreement_core.cli.serve import run_all, serve
@@ -63,11 +63,10 @@ def _options(
 
 
 def main() -> None:
+    leave_ascii_locale()
     # Stopping by exception lets transactions roll back and a temporary server shut down.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    prepare_streams()
     tune_process()
     invoke()
 
@@ -77,11 +76,19 @@ def invoke() -> None:
     try:
         app()
     except AgreementError as error:
-        from agreement_core.cli.terminal import say
+        _fail(str(error))
+    except (RuntimeError, UnicodeEncodeError) as error:
+        if str(error) == "Query interrupted":  # what DuckDB makes of Ctrl-C
+            sys.exit(130)
+        # DuckDB, Prefect and TOML take only text, and say so in these ways.
+        is_about_text = isinstance(error, UnicodeEncodeError) or str(error) == "std::bad_cast"
+        if is_about_text and (name := name_that_is_not_text()):
+            _fail(f"The name {name} is not UTF-8, which this command needs. Rename it.")
+        raise
 
-        say(f"Error: {error}", "red", stderr=True)
-        sys.exit(2)
-    except RuntimeError as error:
-        if str(error) != "Query interrupted":  # what DuckDB makes of Ctrl-C
-            raise
-        sys.exit(130)
+
+def _fail(message: str) -> NoReturn:
+    from agreement_core.cli.terminal import say
+
+    say(f"Error: {message}", "red", stderr=True)
+    sys.exit(2)

@@ -39,7 +39,17 @@ def console(*, stderr: bool = False) -> Console:
 
 
 def plain(value: object, style: str = "") -> Text:
-    return Text(CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(value)), style)
+    return Text(_without_controls(str(value)), style)
+
+
+def print_data(text: str) -> None:
+    """Prints CSV or JSON: exactly into a file or a pipe, with control codes spelled on a screen."""
+    is_terminal = sys.stdout.isatty()
+    sys.stdout.write(_without_controls(text.replace("\r\n", "\n")) if is_terminal else text)
+
+
+def _without_controls(text: str) -> str:
+    return CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def say(text: object, style: str = "", *, stderr: bool = False) -> None:
@@ -82,7 +92,7 @@ def print_frame(
     elif format is Format.CSV:
         from agreement_core.support.spreadsheet import inert_csv
 
-        sys.stdout.write(inert_csv(_flattened(frame), for_programs=True))
+        print_data(inert_csv(_flattened(frame), for_programs=True))
     else:
         console(stderr=stderr).print(_table(frame.head(_MOST_TABLE_ROWS)))
         if frame.height > _MOST_TABLE_ROWS:

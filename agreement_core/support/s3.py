@@ -1,10 +1,12 @@
 """The S3 client that reading and publishing share, and its failures in plain words."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from agreement_core.errors import ConfigError, LocationError
+from agreement_core.support.network import proxy_settings
 
 _NO_CREDENTIALS = (
     "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, where the run takes place."
@@ -50,7 +52,12 @@ def _remedy(error: Exception) -> str:
     )
     if isinstance(error, no_sign_in):
         return _NO_SIGN_IN
-    return _NO_ACCESS if isinstance(error, PermissionError) else _NO_ANSWER
+    if isinstance(error, PermissionError):
+        return _NO_ACCESS
+    # botocore's errors do not say whether a proxy or a certificate file was at fault.
+    bundle = "AWS_CA_BUNDLE" if os.environ.get("AWS_CA_BUNDLE") else ""
+    settings = ", ".join(filter(None, [bundle, proxy_settings()]))
+    return f"{_NO_ANSWER} Check {settings} too." if settings else _NO_ANSWER
 
 
 def error_code(error: OSError) -> str | None:

@@ -22,3 +22,8 @@ def first_few(lines: Sequence[str], most: int, table: str) -> list[str]:
     """With a last line that says which table has the rest."""
     more = len(lines) - most
     return [*lines[:most], *[f"… and {more:,} more in {table}"] * (more > 0)]
+
+
+def as_text(path: str) -> str:
+    r"""Spells each byte of a name that is not UTF-8 like `\xfc`, so that it can be stored."""
+    return path.encode(errors="surrogateescape").decode(errors="backslashreplace")

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,9 +10,11 @@ from pathlib import Path
 from agreement_core.config import Project
 from agreement_core.errors import LocationError, RefusedFileError
 from agreement_core.ingest.locations.patterns import Found, is_never_data, matches, reach
+from agreement_core.support.text import as_text
 
 # File times are coarse, so a file this young could change again and keep its stamp.
 _SETTLING_SECONDS = 2
+_ESCAPED_BYTE = re.compile(r"\\x([89a-f][0-9a-f])")
 
 
 def find(project: Project, pattern: str) -> Iterator[Found]:
@@ -21,7 +24,7 @@ def find(project: Project, pattern: str) -> Iterator[Found]:
             return
         folder, depth = (pattern, 1) if (project.folder / pattern).is_dir() else reach(pattern)
         for path in _walk(project.folder, folder, depth, _own_folders(project)):
-            if matches(pattern, path) and (found := look(project, path)):
+            if matches(as_text(pattern), as_text(path)) and (found := look(project, path)):
                 yield found
     except OSError as error:
         raise LocationError(
@@ -49,16 +52,16 @@ def _walk(root: Path, folder: str, depth: int | None, own: set[Path]) -> Iterato
 
 
 def look(project: Project, path: str) -> Found | None:
-    file = project.folder / path
+    file = _on_disk(project, path)
     if not file.is_file():
         return None
     status = file.stat()
     has_settled = time.time() - status.st_ctime > _SETTLING_SECONDS
-    return Found(path, status.st_size, _stamp(status) if has_settled else None)
+    return Found(as_text(path), status.st_size, _stamp(status) if has_settled else None)
 
 
 def fetch(project: Project, found: Found) -> bytes | None:
-    file = project.folder / found.path
+    file = _on_disk(project, found.path)
     try:
         before = file.stat()
         data = file.read_bytes()
@@ -67,6 +70,15 @@ def fetch(project: Project, found: Found) -> bytes | None:
         return None
     except OSError as error:
         raise RefusedFileError(f"It cannot be opened: {error.strerror}.") from error
+
+
+def _on_disk(project: Project, path: str) -> Path:
+    """Returns the file that a path names, undoing `as_text` unless the name is spelled so."""
+    file = project.folder / path
+    if ("\\x" not in path and path.isascii()) or os.path.lexists(file):
+        return file
+    raw = _ESCAPED_BYTE.sub(lambda found: chr(0xDC00 + int(found[1], 16)), path)
+    return project.folder / os.fsdecode(raw.encode(errors="surrogateescape"))
 
 
 def _stamp(status: os.stat_result) -> str:

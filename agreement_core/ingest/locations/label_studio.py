@@ -2,6 +2,7 @@
 
 It is taken as a snapshot, which Label Studio advises for projects that a single request cannot
 export in time. Paging through tasks instead would miss some while raters are at work.
+Some servers keep the file of a deleted snapshot, as they keep a copy of each one-request export.
 """
 
 import time
@@ -46,7 +47,7 @@ def fetch(project: Project, found: Found) -> bytes | None:
             _wait_for(api, snapshot)
             return _download(api, snapshot)
         finally:
-            # One brief try: this follows Ctrl-C too, and a snapshot left behind costs only disk.
+            # One brief try: this follows Ctrl-C too.
             api.hurry()
             with suppress(LocationError):
                 api.call("DELETE", snapshot)

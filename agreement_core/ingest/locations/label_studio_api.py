@@ -15,6 +15,7 @@ import tenacity
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from agreement_core.errors import ConfigError, LocationError
+from agreement_core.support.network import network_settings_checked, proxy_settings
 
 ATTEMPTS = 5
 FIRST_PAUSE_SECONDS = 1.0
@@ -40,7 +41,8 @@ class _PassingError(LocationError):
     """The same request may succeed a moment later."""
 
     def __init__(self, cause: str, retry_after: str = "") -> None:
-        super().__init__(f"{cause}. Check that Label Studio is up.")
+        proxy = f", and the proxy settings in {names}" if (names := proxy_settings()) else ""
+        super().__init__(f"{cause}. Check that Label Studio is up{proxy}.")
         self.pause = int(retry_after) if retry_after.isdecimal() else 0
 
 
@@ -73,7 +75,8 @@ class Api(AbstractContextManager["Api"]):
         # A personal access token is a JWT, traded for one that lasts minutes. A legacy one is not.
         self._is_personal = self._token.count(".") == 2
         self._authorization = None if self._is_personal else f"Token {self._token}"
-        self._client = httpx.Client(timeout=_TIMEOUT)  # follows no redirect, so the token stays
+        with network_settings_checked():
+            self._client = httpx.Client(timeout=_TIMEOUT)  # follows no redirect: the token stays
 
     def __exit__(self, *error: object) -> None:
         self._client.close()
