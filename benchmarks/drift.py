@@ -92,7 +92,7 @@ def campaign(work: Path, name: str, seed: int, generator: Path | None) -> Outcom
     """Scenarios that differ only in what changes share their first weeks, which are run once."""
     scenario, source, project = SCENARIOS[name], work / f"{name}-files", work / name
     planted = generate(source, name, seed, generator)
-    shared = work / f"before-{scenario.cases}-{scenario.every}-{scenario.wobble}"
+    shared = work / f"before-{scenario.cases}-{scenario.every}-{scenario.daily_noise}"
     is_first = not shared.exists()
     if is_first:
         replay(source, shared, range(CHANGE_DAY), scenario.every)

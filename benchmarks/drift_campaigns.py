@@ -1,7 +1,7 @@
 """Made-up labelling campaigns in which one or two known things change on the 43rd day.
 
 Twelve raters share the work, two to a case. Each gives a case's true class with some care, and
-otherwise guesses, so alpha is the square of the care. Care wobbles a little from day to day.
+otherwise guesses, so alpha is the square of the care. Care varies a little from day to day.
 """
 
 import datetime as dt
@@ -25,7 +25,7 @@ class Scenario:
     nights: int = 14  # from the change on
     cases: int = 2_000
     every: int = 1  # days between deliveries. Anything but a daily one has no times.
-    wobble: float = 0.005
+    daily_noise: float = 0.005
 
 
 SCENARIOS = {
@@ -38,7 +38,7 @@ SCENARIOS = {
     "weekly": Scenario(("slice",), nights=21, every=7),
     "large": Scenario(cases=100_000),
     "small": Scenario(nights=42, cases=100),
-    "restless": Scenario(nights=42, wobble=0.015),
+    "restless": Scenario(nights=42, daily_noise=0.015),
 }
 
 
@@ -80,7 +80,7 @@ def one_day(scenario: Scenario, seed: int, day: int) -> pl.DataFrame:
     if "mix" in changes:
         truth[(where["region"] == target) & (rng.random(n) < 0.8)] = 0
     raters = rng.random((n, RATERS)).argsort(axis=1)[:, :2].T
-    is_careful = rng.random(raters.shape) < np.sqrt(alpha) + rng.normal(0, scenario.wobble)
+    is_careful = rng.random(raters.shape) < np.sqrt(alpha) + rng.normal(0, scenario.daily_noise)
     labels = np.where(is_careful, truth, rng.choice(len(SHARES), raters.shape, p=SHARES))
     if "rare" in changes:
         labels[(labels == RARE) & (rng.random(raters.shape) < 0.4)] = MISTAKEN_FOR

@@ -37,8 +37,8 @@ def rated(rng, n, accuracies, shares, per_case, habits=()):
     q, r = len(shares), len(accuracies)
     truth = rng.choice(q, (n, 1), p=shares)
     # Some cases are hard for everyone, so honest raters' mistakes are not independent.
-    slips = (1 - np.asarray(accuracies)) * rng.choice([0.5, 3], (n, 1), p=[0.8, 0.2])
-    labels = np.where(rng.random((n, r)) < slips, rng.choice(q, (n, r), p=shares), truth)
+    errors = (1 - np.asarray(accuracies)) * rng.choice([0.5, 3], (n, 1), p=[0.8, 0.2])
+    labels = np.where(rng.random((n, r)) < errors, rng.choice(q, (n, r), p=shares), truth)
     for rater, habit in enumerate(habits):
         labels[:, rater] = {
             "constant": 0,

@@ -1,4 +1,4 @@
-"""The rows of `confused_pairs`."""
+"""Finds the pairs of labels that raters confuse most often."""
 
 import numpy as np
 import polars as pl
@@ -10,6 +10,7 @@ _MOST_PAIRS = 25
 
 
 def confused_pairs(panel: Panel) -> pl.DataFrame:
+    """Returns the rows of `confused_pairs`: label pairs, ranked by the cases that got both."""
     cases, matrix = panel.cases, panel.cases.panel
     first, second = matches(matrix.row, matrix.row)
     first, second = first[first < second], second[first < second]

@@ -12,12 +12,12 @@ from agreement_core.diagnose.flags import FALSE_ALARMS, FEWEST_LABELS, Flag
 from agreement_core.diagnose.panel import Panel
 
 _MOST_DIFFERENT = 0.1  # of the shared cases
-_LEAST_SURPRISE = 10  # times fewer differences than were expected
+_LEAST_FACTOR = 10  # by which differences must be fewer than expected
 _LEAST_KAPPA = 0.1  # below it, a ratio of kappas is mostly noise
 
 
 def flag_copies(panel: Panel, meetings: pl.DataFrame) -> dict[int, Flag]:
-    """By rater. Counts cannot tell who copied whom, so both are flagged."""
+    """Returns the flags by rater index. Counts cannot tell who copied whom, so both are flagged."""
     from scipy.special import bdtr  # slow to import
 
     n, differ = pl.col("n"), pl.col("differ")
@@ -29,7 +29,7 @@ def flag_copies(panel: Panel, meetings: pl.DataFrame) -> dict[int, Flag]:
     if close.is_empty():
         return {}
     close = _with_expected(close, pairs, meetings).drop_nulls().drop_nans()
-    close = close.filter(differ * _LEAST_SURPRISE <= n * pl.col("expected"))
+    close = close.filter(differ * _LEAST_FACTOR <= n * pl.col("expected"))
     level = FALSE_ALARMS / (tested.height / 2)  # each pair is listed both ways round
     as_few = bdtr(*(close[name].to_numpy() for name in ("differ", "n", "expected")))
     copies = close.filter(np.asarray(as_few < level)).sort("n", "partner")
@@ -47,7 +47,7 @@ def flag_copies(panel: Panel, meetings: pl.DataFrame) -> dict[int, Flag]:
 def _with_expected(
     close: pl.DataFrame, pairs: pl.DataFrame, meetings: pl.DataFrame
 ) -> pl.DataFrame:
-    """Adds the share of their cases on which each pair would differ if they worked apart."""
+    """Adds `expected`: the share of its cases on which each pair would differ if working apart."""
     n, differ = pl.col("n"), pl.col("differ")
     totals = pairs.group_by("rater").agg(
         n.sum(), differ.sum(), squares=(differ**2 / n).sum(), partners=pl.len().cast(pl.Int64)
@@ -63,20 +63,21 @@ def _with_expected(
     )
 
     def with_rest(side: str) -> pl.Expr:
-        """A standard error is added, to give the pair the benefit of the doubt."""
+        """Returns one side's kappa with everyone else, plus a standard error in its favour."""
         met = pl.col(f"n_{side}") - n
         rate = (pl.col(f"differ_{side}") - differ) / met
         kappa = 1 - (rate - (rate * (1 - rate) / met).sqrt()) / by_chance
         return pl.when(met >= FEWEST_LABELS).then(kappa.clip(0))
 
     def spread_with_rest() -> pl.Expr:
-        """a × b also pairs each of the rest with themselves, which adds this much."""
+        """Returns the bias in `a * b`, which also pairs each other rater with themselves."""
         met = pl.col("n_a") - n
         mean_square = (pl.col("squares") - differ**2 / n) / met
         variance = (mean_square - ((pl.col("differ_a") - differ) / met) ** 2) / by_chance**2
         return variance / (pl.col("partners") - 2).clip(1)
 
     def of_rest(name: str) -> pl.Expr:
+        """Returns a column's total over the pairs that include neither of the two."""
         return pairs[name].sum() / 2 - pl.col(f"{name}_a") - pl.col(f"{name}_b") + pl.col(name)
 
     a, b = with_rest("a"), with_rest("b")
@@ -96,5 +97,5 @@ def _with_expected(
 
 
 def _diversity() -> pl.Expr:
-    """The chance that two labels differ, from the count `n` of each."""
+    """Returns the chance that two labels differ, given the count `n` of each."""
     return 1 - ((pl.col("n") / pl.sum("n")) ** 2).sum()

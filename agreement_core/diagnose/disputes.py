@@ -1,4 +1,4 @@
-"""Which cases count as disagreements in the search for situations."""
+"""Decides which cases count as disagreements in the search for situations."""
 
 from dataclasses import dataclass
 
@@ -14,6 +14,8 @@ _WIDEST = 0.2
 
 @dataclass(frozen=True)
 class Disputes:
+    """How many cases were compared, and which of them count as disagreements."""
+
     n_compared: int
     n_disputed: int
     widest: pl.DataFrame | None  # the patterns that count; None where any difference does
@@ -24,6 +26,7 @@ class Disputes:
 
 
 def find_disputes(panel: Panel) -> Disputes:
+    """Counts any difference in labels, or only the widest if labels differ nearly everywhere."""
     rows = panel.counts.cases
     rows = rows.filter(panel.grouper.panel_sizes(rows) > 1)
     matrix, n = panel.grouper.panels(rows), rows["n"].to_numpy()

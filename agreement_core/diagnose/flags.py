@@ -30,14 +30,17 @@ class Flag(NamedTuple):
 
 @np.errstate(divide="ignore", invalid="ignore")
 def flag_careless(panel: Panel) -> dict[int, Flag]:
-    """By rater. One bad rater can hide another, so the rest are judged again without them."""
+    """Returns the flags by rater index.
+
+    One bad rater can hide another, so the rest are tested again without those already flagged.
+    """
     flags: dict[int, Flag] = {}
     meetings = panel.meetings
     for _ in range(_MOST_ROUNDS):
         if meetings.is_empty():
             break
-        standing = _Standing(panel, meetings)
-        if not (found := dict([*standing.adrift(), *standing.constant()])):
+        peers = _PeerComparison(panel, meetings)
+        if not (found := dict([*peers.unrelated(), *peers.constant()])):
             break
         flags |= found
         meetings = without(meetings, list(found))
@@ -45,11 +48,15 @@ def flag_careless(panel: Panel) -> dict[int, Flag]:
 
 
 def without(meetings: pl.DataFrame, raters: list[int]) -> pl.DataFrame:
+    """Drops the rows of `Panel.meetings` that involve any of these raters."""
     return meetings.filter(~pl.col("rater").is_in(raters), ~pl.col("partner").is_in(raters))
 
 
-class _Standing:
-    """How each rater does beside their partners. Arrays are (raters,)."""
+class _PeerComparison:
+    """Compares each rater with their partners, those who labelled the same cases.
+
+    Arrays have an entry for each rater.
+    """
 
     def __init__(self, panel: Panel, meetings: pl.DataFrame) -> None:
         self.panel, self.meetings, self.grouped = panel, meetings, panel.group_meetings(meetings)
@@ -59,19 +66,20 @@ class _Standing:
         self.ratings = Ratings(self.grouped, panel.distance)
         self.kappa = cohen_kappa(self.ratings)
 
-    def adrift(self) -> Iterator[tuple[int, Flag]]:
+    def unrelated(self) -> Iterator[tuple[int, Flag]]:
+        """Yields the raters who agree no better than chance, while their partners do well."""
         z, grouped = NormalDist().inv_cdf(1 - self.level), self.grouped
         kappa, apart = self.kappa.estimate, self.ratings.own_disagreement
         peers_apart, peer_kappa = self._partners_elsewhere()
         at_best = kappa.value + z * np.sqrt(grouped.variance(kappa))
-        is_adrift = (
+        is_unrelated = (
             self.has_enough
             & (peer_kappa >= _LEAST_PEER_KAPPA)
             & (apart.value - z * np.sqrt(grouped.variance(apart)) > peers_apart)
             & (kappa.value < peer_kappa / 4)
             & (at_best < peer_kappa * 2 / 3)
         )
-        for rater in np.flatnonzero(is_adrift).tolist():
+        for rater in np.flatnonzero(is_unrelated).tolist():
             is_inverted = at_best[rater] < 0
             how = "less often than" if is_inverted else "about as often as"
             evidence = (
@@ -82,6 +90,7 @@ class _Standing:
             yield rater, Flag("inverted" if is_inverted else "random", evidence)
 
     def constant(self) -> Iterator[tuple[int, Flag]]:
+        """Yields the raters who nearly always give one label, unlike their partners."""
         from scipy.special import betainc  # slow to import
 
         for row in self._habits().iter_rows(named=True):
@@ -99,7 +108,7 @@ class _Standing:
                 yield rater, Flag("constant", evidence)
 
     def _habits(self) -> pl.DataFrame:
-        """For raters who nearly always give one label, how often their partners give it."""
+        """Returns the raters who nearly always give one label, and how often their partners do."""
         n = pl.col("n")
         shares = (
             self.meetings.group_by("rater", "own")
@@ -122,7 +131,7 @@ class _Standing:
         )
 
     def _partners_elsewhere(self) -> tuple[Floats, Floats]:
-        """The mean distance and the kappa of each rater's partners, with other people."""
+        """Returns the mean distance and the kappa of each rater's partners with other people."""
         raters, partners, own, other, n = (column.to_numpy() for column in self.meetings)
         (rater, partner), pair = distinct(raters, partners)
         met = sums(pair, n, len(rater))
@@ -133,12 +142,12 @@ class _Standing:
 
         elsewhere = by_rater(met)[partner] - met
         apart_elsewhere = (by_rater(apart)[partner] - apart) / np.maximum(elsewhere, 1)
-        say = np.minimum(met, elsewhere)  # a partner is no witness to more than they have seen
+        say = np.minimum(met, elsewhere)  # a partner counts for no more cases than they have
         enough = np.where(by_rater(say) >= FEWEST_LABELS, by_rater(say), np.nan)
         mean_apart = by_rater(say * apart_elsewhere) / enough
         return mean_apart, 1 - mean_apart / self._chance_among_partners()
 
     def _chance_among_partners(self) -> Floats:
-        """The mean distance between two labels that a rater's partners gave beside them."""
+        """Returns the mean distance between two labels that partners gave on each rater's cases."""
         theirs = Margin.by_label(self.grouped).matrix
         return self.panel.distance.within(theirs) / theirs.sizes() ** 2

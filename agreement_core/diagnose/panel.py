@@ -14,7 +14,10 @@ from agreement_core.stats.distances import Distance
 
 
 class Panel:
-    """Rater i is `names[i]`. `counts` holds the comparison `independent` in the slice `all`."""
+    """The views of a question's counts that rater statistics and flags are computed from.
+
+    Rater i is `names[i]`. `counts` must hold only the comparison `independent` in the slice `all`.
+    """
 
     def __init__(self, counts: Counts) -> None:
         self.counts, self.grouper = counts, Grouper(counts)
@@ -24,7 +27,7 @@ class Panel:
 
     @cached_property
     def distance(self) -> Distance:
-        """How much a miss counts when a rater is judged: by its size, where labels have one."""
+        """The distance by which a rater is judged. It credits near misses, if there are any."""
         return self.scale.distance(self.scale.rater_weights)
 
     @cached_property
@@ -36,12 +39,12 @@ class Panel:
 
     @cached_property
     def labelled(self) -> GroupedCounts:
-        """A group for each rater: their label, and the whole panel that it is part of."""
+        """A group for each rater, with their label as `own` and a panel that includes it."""
         return self.grouper.patterns(self.counts.by_rater, self._keys, own="label").grouped
 
     @cached_property
     def beside_others(self) -> GroupedCounts:
-        """A group for each rater: their label, and the others' on the same case."""
+        """A group for each rater, with their label as `own` and the others' as the panel."""
         grouped = self.labelled.where(self.labelled.size > 1)
         assert grouped.own is not None
         panel = grouped.panel
@@ -50,7 +53,10 @@ class Panel:
 
     @cached_property
     def meetings(self) -> pl.DataFrame:
-        """`rater` gave `own` on `n` cases to which `partner` gave `other`. Both ways round."""
+        """The counts of each pair of raters, listed once from each side.
+
+        A row says that `rater` gave `own` on `n` cases to which `partner` gave `other`.
+        """
         pairs, raters = self.counts.pairs, pl.Enum(self.names)
         a, b = (pairs[f"rater_{side}"].cast(raters).to_physical() for side in "ab")
         x, y = (self.scale.encode(pairs[f"label_{side}"]) for side in "ab")
@@ -64,20 +70,23 @@ class Panel:
         return pl.DataFrame(columns).cast(pl.Int64)
 
     def group_meetings(self, meetings: pl.DataFrame) -> GroupedCounts:
-        """A group for each rater. Meetings on one case are not independent, so count as one."""
+        """Returns some rows of `meetings` as a group for each rater.
+
+        Pairs on one case are not independent, so counts are scaled down to the number of cases.
+        """
         keys = (meetings[name].to_numpy() for name in ("rater", "own", "other"))
         (rater, own, other), cell = distinct(*keys)
         n = sums(cell, meetings["n"].to_numpy(), len(rater))
         return GroupedCounts(
             len(self.names),
             rater,
-            Cases.each_weighing(n / self._company[rater], np.ones(len(n))),
+            Cases.each_weighing(n / self._partners_per_case[rater], np.ones(len(n))),
             CountMatrix.of_one(other),
             own,
         )
 
     @cached_property
-    def _company(self) -> Floats:
+    def _partners_per_case(self) -> Floats:
         """(raters,): how many others share a case with each, on average."""
         grouped = self.beside_others
         met = sums(grouped.group, grouped.cases.n * grouped.size, grouped.n_groups)

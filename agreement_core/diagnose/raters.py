@@ -1,4 +1,4 @@
-"""The rows of `raters` and `rater_classes`."""
+"""Builds the tables `raters` and `rater_classes`."""
 
 from dataclasses import replace
 
@@ -15,12 +15,14 @@ from agreement_core.stats.leave_one_out import alpha_without
 
 
 def flag_raters(panel: Panel) -> dict[int, Flag]:
+    """Returns every flag by rater index. Careless raters are left out of the test for copies."""
     careless = flag_careless(panel)
     return careless | flag_copies(panel, without(panel.meetings, list(careless)))
 
 
 @np.errstate(divide="ignore", invalid="ignore")  # a rater may share no case
 def rater_rows(panel: Panel) -> pl.DataFrame:
+    """Returns each rater's counts, agreement with the others, and flag."""
     scale, grouped = panel.scale, _unweighted(panel.beside_others)
     raw = scale.distance(scale.raw_weights)
     numbers = {
@@ -42,6 +44,7 @@ def rater_rows(panel: Panel) -> pl.DataFrame:
 
 
 def class_rows(panel: Panel) -> pl.DataFrame:
+    """Returns each rater's share of each class, beside the others' share on the same cases."""
     grouped, members = panel.beside_others, panel.scale.members
     assert grouped.own is not None
     others = grouped.panel
@@ -69,11 +72,12 @@ def _alpha_without(panel: Panel) -> Floats:
 
 
 def _unweighted(grouped: GroupedCounts) -> GroupedCounts:
-    """A rater is described by the cases that they saw, not by those that these stand for."""
+    """Drops the sample weights, since a rater is described by the cases that they really saw."""
     return replace(grouped, cases=Cases.each_weighing(grouped.cases.n, np.ones(len(grouped.group))))
 
 
 def _mean_offset(panel: Panel, grouped: GroupedCounts) -> Floats:
+    """Returns how far above the others' mean each rater scores, or NaN if labels have no order."""
     if not panel.scale.is_ordered:
         return np.full(grouped.n_groups, np.nan)
     values, others = panel.scale.values, grouped.panel

@@ -1,4 +1,4 @@
-"""Turns summed counts of term numbers into the named counts that scoring reads."""
+"""Turns stored counts, in which names are dictionary numbers, into the `Counts` that are scored."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -22,6 +22,7 @@ _NAMED = ["label", "label_a", "label_b", "rater_label", "rater", "rater_a", "rat
 
 @cache
 def no_counts(name: str) -> pl.DataFrame:
+    """Returns an empty frame with the columns of the count table `name`."""
     table = COUNT_TABLES[name]
     special = {"comparison": pl.UInt8(), "role": pl.UInt8(), "weight": pl.Float64()}
     keys = {key: special.get(key, TERM()) for key in table.keys}
@@ -29,7 +30,7 @@ def no_counts(name: str) -> pl.DataFrame:
 
 
 def add_up(name: str, parts: list[pl.DataFrame]) -> pl.DataFrame:
-    """The sum of some rows of a count table, without those that cancel out."""
+    """Sums the rows of a count table by key, and drops those whose sums are all zero."""
     table = COUNT_TABLES[name]
     if not parts:
         return no_counts(name)
@@ -45,7 +46,7 @@ def decode(
     config: Config,
     multilabel: set[str],
 ) -> tuple[Counts, pl.DataFrame]:
-    """The counts and the coverage of one question and rubric version.
+    """Returns the counts and the coverage rows of one question and rubric version.
 
     `multilabel` holds the folded names of the questions whose answers a tool says are sets.
     """
@@ -81,7 +82,10 @@ def decode(
 def name_terms(
     rows: pl.DataFrame, dictionary: Dictionary, respelled: Mapping[str, str] | None = None
 ) -> pl.DataFrame:
-    """Replaces the term numbers in some counts by text, and drops the question and rubric."""
+    """Replaces the dictionary numbers in rows of counts by text, and drops the question and rubric.
+
+    `respelled` is the result of `respell_sets`.
+    """
     named = rows.drop(SCOPE, strict=False).with_columns(
         dictionary.decode(rows[column]) for column in _NAMED if column in rows.columns
     )
@@ -100,6 +104,7 @@ def name_terms(
 
 
 def _complete_current(name: str, rows: pl.DataFrame) -> pl.DataFrame:
+    """Adds the `independent` counts to the `current` ones, which are stored as a difference."""
     if "comparison" not in rows.columns:
         return rows
     unchanged = rows.filter(comparison=Comparison.INDEPENDENT.value).with_columns(
@@ -109,6 +114,7 @@ def _complete_current(name: str, rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _order_pairs(pairs: pl.DataFrame, against_reference: pl.Series) -> pl.DataFrame:
+    """Swaps the sides of each pair so that `rater_a` < `rater_b`. The reference stays second."""
     swap = (pl.col("rater_a") > pl.col("rater_b")) & ~against_reference
     return pairs.with_columns(
         pl.when(swap).then(f"{what}_{other}").otherwise(f"{what}_{side}").alias(f"{what}_{side}")
@@ -118,7 +124,7 @@ def _order_pairs(pairs: pl.DataFrame, against_reference: pl.Series) -> pl.DataFr
 
 
 def respell_sets(labels: pl.Series, dictionary: Dictionary) -> dict[str, str]:
-    """A member has one spelling, in whichever sets it appears."""
+    """Maps each set to a spelling in which every member is spelled alike across all sets."""
     spellings = dictionary.decode(labels.unique().sort())
     if not spellings.str.contains(MEMBER_SEPARATOR).any():
         return {}
@@ -132,6 +138,7 @@ def respell_sets(labels: pl.Series, dictionary: Dictionary) -> dict[str, str]:
 
 
 def _settle_scale(name: str, config: Config, labels: list[str], has_sets: bool) -> Question:
+    """Returns the question's settings with a scale filled in, or refuses too many classes."""
     settings = config.question(name)
     has_sets = has_sets or any(MEMBER_SEPARATOR in label for label in labels)
     scale = settings.scale or default_name(has_sets)
@@ -144,6 +151,7 @@ def _settle_scale(name: str, config: Config, labels: list[str], has_sets: bool) 
 
 
 def _check_slices(coverage: pl.DataFrame) -> None:
+    """Raises ConfigError if a slice has more values than the limit."""
     if coverage.height <= limits.MAX_SLICE_VALUES:
         return
     sizes = coverage.filter(comparison="independent")["slice_name"].value_counts(sort=True)

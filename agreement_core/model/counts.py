@@ -1,4 +1,4 @@
-"""The summed counts of one question under one rubric version: all that scoring may see."""
+"""`Counts`: the summed counts of one question and rubric version, the only input of scoring."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +13,10 @@ FEW_RATERS = 5
 
 @dataclass(frozen=True)
 class Counts:
-    """Every frame ends in `n`, a positive Int64, and is in no particular order.
+    """The count tables of one question and rubric version, with names in place of numbers.
+
+    The comment above each frame lists its columns. Every frame of counts ends in `n`, a positive
+    Int64, and is in no particular order.
 
     A pattern is how many raters chose each label on a case. Its number is arbitrary, so no result
     may depend on it. Labels and raters are text in their published spelling, except that the

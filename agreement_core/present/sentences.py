@@ -1,4 +1,4 @@
-"""Numbers and names in sentences, written the same way everywhere."""
+"""Writes result rows as phrases, so that the terminal, the report and `measure` word them alike."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -18,14 +18,14 @@ LEFT_OUT = {
 
 
 def estimate(row: Mapping[str, Any], interval: str = "") -> str:
-    """A value with its interval, or the state that stands in its place."""
+    """Returns a row's value with its interval, or its status if it has no value."""
     if row["status"] != "ok":
         return str(row["status"])
     return f"{row['value']:z.2f} ({interval}{row['ci_low']:z.2f} to {row['ci_high']:z.2f})"
 
 
 def headline_sentence(row: Mapping[str, Any]) -> str:
-    """For a row of `summary`."""
+    """Describes a row of `summary`: its coefficient, raw agreement and number of cases."""
     if row["status"] == "empty":
         return "Nothing could be compared among people: no case has two independent labels."
     text = f"{coefficient(row)} {estimate(row, '95% interval ')}"
@@ -38,7 +38,7 @@ def headline_sentence(row: Mapping[str, Any]) -> str:
 
 
 def class_sentence(row: Mapping[str, Any], n_raters: int) -> str:
-    """For a row of `weakest.weak_classes`."""
+    """Describes a row of `weakest.weak_classes`: how often raters agreed on the class."""
     everyone = "both" if n_raters == 2 else "all raters"
     cases = counted(row["n_any"], "case")
     doubt = "; too few to be sure" if row["is_unsure"] else ""
@@ -48,9 +48,10 @@ def class_sentence(row: Mapping[str, Any], n_raters: int) -> str:
 def judge_findings(
     judges: Iterable[Mapping[str, Any]], with_people: Iterable[Mapping[str, Any]]
 ) -> Iterator[tuple[str, list[str]]]:
-    """Each model of `judges` with how it compares, and what its test found.
+    """Yields each model's name, with phrases on its agreement with people and on its test.
 
-    Beside one person there is no agreement among people to compare with, but still a kappa.
+    With only one person there is no agreement among people to compare with, so the model's kappa
+    comes from `with_people`, the rows of `weakest.against`.
     """
     kappas = {row["rater_a"]: row for row in with_people}
     for row in judges:
@@ -67,7 +68,10 @@ def judge_findings(
 
 
 def verdict(row: Mapping[str, Any]) -> str:
-    """A bare `fail` reads as proof that the model is worse, which the test does not give."""
+    """Describes the verdict in a row of `judges`.
+
+    A bare `fail` would read as proof that the model is worse, so the figures go with it.
+    """
     if row["verdict"] not in ("pass", "fail"):
         return str(row["verdict"].replace("_", " "))
     text = (
@@ -79,7 +83,7 @@ def verdict(row: Mapping[str, Any]) -> str:
 
 
 def standard_sentence(row: Mapping[str, Any]) -> str:
-    """For a row of `weakest.against`."""
+    """Describes a row of `weakest.against`: a kappa with the reference or with people."""
     whom = "people" if row["rater_b"] == "humans" else "the reference"
     raw = row["percent_agreement"]
     same = "" if raw is None else f", same label {raw:.1%}"

@@ -1,4 +1,4 @@
-"""Which classes, slices and raters are weak: not the noisy ones, nor the skewed."""
+"""Picks out the weak classes, slices and raters, passing over those low from noise or skew."""
 
 from statistics import NormalDist
 from typing import Any
@@ -15,14 +15,15 @@ _IS_CLASS = pl.col("class").is_not_null()
 
 
 def whole(summary: pl.DataFrame) -> dict[str, Any]:
-    """The headline among the `summary` rows of one question and rubric version."""
+    """Returns the headline row, given the `summary` of one question and rubric version."""
     return summary.filter(_IS_WHOLE, ~_IS_CLASS).row(0, named=True)
 
 
 def weak_classes(summary: pl.DataFrame, metrics: pl.DataFrame) -> pl.DataFrame:
-    """Those surely below the whole, or agreed on far less often, with the most surely low first.
+    """Returns the classes that are surely below the headline, or agreed on far less often.
 
-    A rare class in a small sample is never surely low, so it is kept and marked `is_unsure`.
+    The most surely low comes first. A rare class in a small sample is never surely low, so it is
+    kept and marked `is_unsure`.
     """
     overall = whole(summary)
     raw, level = overall["percent_agreement"], _exact_level(overall, metrics)
@@ -37,14 +38,17 @@ def weak_classes(summary: pl.DataFrame, metrics: pl.DataFrame) -> pl.DataFrame:
 
 
 def scarce_classes(summary: pl.DataFrame) -> pl.DataFrame:
-    """Rare ones, on too few cases to be called either weak or sound; the rarest first."""
+    """Returns the classes with too few cases to be called weak or sound, the rarest first."""
     is_rare = 10 * pl.col("n_any") < pl.col("n_cases")
     rows = summary.filter(_IS_WHOLE, _IS_CLASS, is_rare, pl.col("n_any") < _FEWEST_CASES)
     return rows.filter(pl.col("n_any") > 0).sort("n_any", "class")
 
 
 def _exact_level(overall: dict[str, Any], metrics: pl.DataFrame) -> float | None:
-    """A class gets no credit for near misses on a scale, so neither may the whole beside it."""
+    """Returns the overall value to compare classes with.
+
+    A class gets no credit for near misses, so on an ordered scale this is nominal alpha.
+    """
     plain = {"comparison": "independent", "metric": "krippendorff_alpha", "weights": "nominal"}
     exact = metrics.filter(_IS_WHOLE, ~_IS_CLASS, **plain)["value"]
     has_order = implies_order(overall["weights"])
@@ -53,9 +57,9 @@ def _exact_level(overall: dict[str, Any], metrics: pl.DataFrame) -> float | None
 
 
 def against(metrics: pl.DataFrame, comparison: str, headline: dict[str, Any]) -> pl.DataFrame:
-    """Each one's kappa with the `reference`, or as a `model` with people; the lowest first.
+    """Returns each rater's kappa in the comparison `reference` or `model`, the lowest first.
 
-    It is weighted if the headline credits near misses. `percent_agreement` never is.
+    Kappa has quadratic weights on an ordered scale. `percent_agreement` counts exact matches.
     """
     rows = metrics.filter(_IS_WHOLE, ~_IS_CLASS, comparison=comparison)
     weights = "quadratic" if implies_order(headline["weights"]) else "nominal"
@@ -67,7 +71,7 @@ def against(metrics: pl.DataFrame, comparison: str, headline: dict[str, Any]) ->
 
 
 def weak_slices(summary: pl.DataFrame) -> pl.DataFrame:
-    """Those surely below the headline, where raters also surely disagree more often.
+    """Returns the slices surely below the headline in which raw agreement is surely lower too.
 
     A slice that is nearly all one class has a low coefficient however careful its raters are.
     """
@@ -85,5 +89,6 @@ def weak_slices(summary: pl.DataFrame) -> pl.DataFrame:
 
 
 def _wilson_upper(share: pl.Expr, n: pl.Expr, z: float) -> pl.Expr:
+    """Returns the upper limit of Wilson's score interval for a proportion."""
     spread = z * (share * (1 - share) / n + z**2 / (4 * n**2)).sqrt()
     return (share + z**2 / (2 * n) + spread) / (1 + z**2 / n)

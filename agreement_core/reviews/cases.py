@@ -1,4 +1,4 @@
-"""A review and its disputed cases, from the published results alone."""
+"""Reads a review and its disputed cases from the published results."""
 
 import datetime as dt
 from dataclasses import dataclass
@@ -18,6 +18,8 @@ from agreement_core.support.normalize import fold
 
 @dataclass(frozen=True)
 class ReviewedCases:
+    """One review, with the disputed cases of its subject on the days that it covers."""
+
     results: ResultsFile
     review: dict[str, Any]  # its row of `reviews`
 
@@ -34,7 +36,7 @@ class ReviewedCases:
 
     @cached_property
     def question(self) -> dict[str, Any]:
-        """Its `scale` and `classes`. A question whose files were all excluded has neither."""
+        """The row of `questions`. If all its files were excluded, it has no scale or classes."""
         rows = self.results.sql("FROM latest_questions").filter(self._is_in_scope)
         return rows.row(0, named=True) if rows.height else {"scale": None, "classes": []}
 
@@ -64,7 +66,10 @@ class ReviewedCases:
         return scale is not None and scale.has_sets
 
     def confusions(self) -> pl.DataFrame:
-        """`one`, `other` and the `n` cases that have both labels. A reviewed rater's is `one`."""
+        """Returns each pair of labels, `one` and `other`, with the `n` cases that got both.
+
+        In the review of a rater, `one` is that rater's label.
+        """
         labels = self.disputed.select("labels").with_row_index().explode("labels").unnest("labels")
         pairs = labels.join(labels, on="index").rename({"value": "one", "value_right": "other"})
         if (rater := self.review["rater"]) is not None:
@@ -76,6 +81,7 @@ class ReviewedCases:
 
     @cached_property
     def _added_columns(self) -> list[str]:
+        """The columns of `disagreements` that come from the config's `slices` and `show`."""
         return self.results.sql("FROM disagreements LIMIT 0").columns[len(DISAGREEMENTS.columns) :]
 
     @property
@@ -84,6 +90,7 @@ class ReviewedCases:
         return _is(pl.col("question"), self.review["question"]) & is_rubric
 
     def _is_of_subject(self) -> pl.Expr:
+        """Returns the filter for the cases of the reviewed rater, class or slice."""
         review, entry = self.review, pl.element().struct
         if review["rater"] is not None:
             return pl.col("labels").list.eval(_is(entry.field("key"), review["rater"])).list.any()
@@ -110,5 +117,5 @@ def no_such_review(review_id: int) -> UsageError:
 
 
 def _is(names: pl.Expr, name: str) -> pl.Expr:
-    """The config may have changed a name's letter case since the review opened."""
+    """Compares names in any letter case, since the config may have respelled them."""
     return names.str.to_lowercase() == name.lower()

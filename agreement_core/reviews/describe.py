@@ -1,4 +1,4 @@
-"""A review in plain words."""
+"""Describes a review in plain words."""
 
 from agreement_core.model import coefficients
 from agreement_core.reviews.review import WHOLE, Cause, Review, Subject
@@ -11,6 +11,7 @@ _MIX_READINGS = (
 
 
 def place(subject: Subject) -> str:
+    """Returns a subject as a phrase, such as "all cases", "locale = ja" or "rater 'ana'"."""
     if subject == WHOLE:
         return "all cases"
     if subject.kind == "slice":
@@ -19,6 +20,7 @@ def place(subject: Subject) -> str:
 
 
 def describe(review: Review) -> str:
+    """Returns the review's description: what fell, by how much, and since when."""
     figures, subject = review.figures, review.subject
     coefficient = coefficients.coefficient(figures.model_dump())
     baseline, recent = (

@@ -1,4 +1,4 @@
-"""Finds raters disagreeing more than they did, and says where."""
+"""The rules that find a drop in agreement, a mix shift, a coverage drop or a recovery in a scan."""
 
 import datetime as dt
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ _CHANGED, _UNCHANGED = 1e-5, 0.01  # p-values
 
 
 def local_drops(scan: Scan, min_drop: float, false_alarms: float) -> Iterator[Cut]:
-    """Slices, classes and raters that fell, and by more than the others of their family."""
+    """Yields the slices, classes and raters whose agreement fell by more than their family's."""
     change, threshold = scan.disagreement, scan.threshold(false_alarms)
     z = _drop_z_score(scan, min_drop)
     if not (z[1:] > threshold[1:]).any():
@@ -38,6 +38,7 @@ def local_drops(scan: Scan, min_drop: float, false_alarms: float) -> Iterator[Cu
 
 
 def general_drop(scan: Scan, min_drop: float, false_alarms: float) -> Cut | None:
+    """Returns the cut at which agreement fell in the whole question, if it did."""
     fits = scan.disagreement.rise >= min_drop * scan.usual_chance
     fits[1:] = False
     return next(
@@ -46,9 +47,10 @@ def general_drop(scan: Scan, min_drop: float, false_alarms: float) -> Cut | None
 
 
 def suspects(scan: Scan, general: Cut) -> Iterator[Cut]:
-    """In each family, the subject that adds most to a fall of the whole, if it adds much.
+    """Yields the subject of each family that adds most to a general drop, if it adds much.
 
-    Among them are those that cannot stand out: a new rater, one of only three, a huge slice.
+    This finds causes that `local_drops` cannot single out: a new rater, one of only three raters,
+    or a slice that holds most cases.
     """
     change, at = scan.disagreement, general.column
     own, whole = change.baseline.rate[:, at], change.baseline.rate[general]
@@ -60,7 +62,10 @@ def suspects(scan: Scan, general: Cut) -> Iterator[Cut]:
 
 
 def left_unexplained(scan: Scan, general: Cut, rest: Scan) -> float:
-    """The share of the whole's fall that the `rest` still has; 1 if too little is left to say."""
+    """Returns the share of a general drop that remains in `rest`, the scan without a suspect.
+
+    Returns 1 if too few cases remain to tell.
+    """
     whole, left = scan.disagreement, rest.disagreement
     is_enough = (
         left.recent.m[general] >= _ENOUGH * whole.recent.m[general]
@@ -71,10 +76,10 @@ def left_unexplained(scan: Scan, general: Cut, rest: Scan) -> float:
 
 
 def one_of_two(scan: Scan, cut: Cut, labels: pl.DataFrame) -> Cut:
-    """The rater who alone has changed how often they give each label, or else the whole.
+    """Returns the cut of the one rater whose use of the labels changed, or else `cut` itself.
 
-    Two raters disagree with each other equally often, so nothing else can tell them apart.
-    `labels` has `day`, `rater` (a name), `label` and `n`.
+    Two raters disagree with each other equally often, so nothing else can tell them apart. `labels`
+    has `day`, `rater` (a name), `label` and `n`.
     """
     before, after = scan.stretches(scan.signals.disagreement, cut)
     sides = {
@@ -92,12 +97,18 @@ def one_of_two(scan: Scan, cut: Cut, labels: pl.DataFrame) -> Cut:
 
 
 def _drop_z_score(scan: Scan, min_drop: float) -> Floats:
-    """Against half of `min_drop`, not zero: enough cases would make any wobble significant."""
+    """Returns the z-score of a fall beyond half of `min_drop`.
+
+    Tested against zero, any small fluctuation would be significant on enough cases.
+    """
     return scan.disagreement.z_score(min_drop / 2 * scan.usual_chance)
 
 
 def _lead_over_family(scan: Scan, min_drop: float) -> Floats:
-    """A z for rising more than the rest of the family, both in points and in proportion."""
+    """Returns the z-score of disagreement rising more than in the rest of the subject's family.
+
+    The rise must exceed theirs both in points and in proportion.
+    """
     change = scan.disagreement
 
     def of_others(rates: Rates) -> Rates:
@@ -107,7 +118,7 @@ def _lead_over_family(scan: Scan, min_drop: float) -> Floats:
     in_points = others.rise / of_others(scan.chance.baseline).rate * scan.usual_chance
     in_proportion = others.rise / others.baseline.rate * change.baseline.rate
     shared = np.fmax(in_points, np.where(np.isfinite(in_proportion), in_proportion, 0))
-    # A general fall is never quite even, so it earns the same margin as wobble does.
+    # A general fall is never quite even, so it earns the same margin as noise does.
     allowed = np.maximum(shared + np.minimum(shared, min_drop / 2 * scan.usual_chance), 0)
     # The others' rise has an error too, which matters when they are few.
     share_of_others = others.recent.m / (others.recent.m + change.recent.m)
@@ -121,7 +132,7 @@ _DRY = 0.5  # of the usual double review
 
 
 def mix_shifts(scan: Scan, min_drop: float, false_alarms: float) -> Iterator[Cut]:
-    """Where labels became so alike that the same disagreement gives a lower coefficient."""
+    """Yields the slices that are still labelled, but with far fewer second labels."""
     variety, threshold = scan.variety, scan.threshold(false_alarms)
     z = -variety.z_score()
     if not (z > threshold).any():
@@ -136,7 +147,7 @@ def mix_shifts(scan: Scan, min_drop: float, false_alarms: float) -> Iterator[Cut
 
 
 def coverage_drops(scan: Scan, false_alarms: float) -> Iterator[Cut]:
-    """Where labels still come, but far fewer cases get a second one, in share and in number."""
+    """Yields the slices that are still labelled, but where far fewer cases get a second label."""
     daily = scan.signals.lone
     if not daily.x.any():
         return
@@ -157,9 +168,10 @@ _SURE = 2.5  # a z
 
 
 def last_bad_day(scan: Scan, review: Review, min_drop: float) -> dt.date | None:
-    """None unless the days after it are near the baseline, and surely nearer than to the fall.
+    """Returns the last day of a review's trouble, or None if its subject has not recovered.
 
-    The baseline is the one kept in the review, so no length of trouble makes trouble normal.
+    It has recovered if the later days are near the baseline, and surely nearer to that than to the
+    fallen level. The baseline is the one stored in the review, so a long fall never becomes normal.
     """
     assert review.since is not None
     if review.subject not in scan.subjects:

@@ -1,4 +1,4 @@
-"""A review's cases as a sheet or as Label Studio tasks, made to come back as reference labels."""
+"""Exports a review's cases for adjudication, in forms that can be read back as reference labels."""
 
 import json
 import tomllib
@@ -23,12 +23,15 @@ _UNESCAPED = f"regexp_replace(COLUMNS(*), $$^'({_ESCAPABLE})$$, $$\\1$$)"  # `$$
 
 @dataclass(frozen=True)
 class Export:
+    """An exported file's content, and the instructions to print with it."""
+
     n_cases: int
     content: str
     instructions: str
 
 
 def as_sheet(cases: ReviewedCases) -> Export:
+    """Returns the cases as a CSV sheet with an empty column `label`."""
     rows = _to_adjudicate(cases)
     # Under this prefix a column is not read back, so it cannot change a case's attributes.
     context = dict.fromkeys(["first_pass", *cases.shown_columns, *cases.slice_columns])
@@ -59,6 +62,7 @@ def as_sheet(cases: ReviewedCases) -> Export:
 
 
 def as_tasks(cases: ReviewedCases) -> Export:
+    """Returns the cases as Label Studio tasks."""
     rows = _to_adjudicate(cases)
     shown = [name for name in cases.shown_columns if name not in _UNIT]
 
@@ -82,7 +86,7 @@ def as_tasks(cases: ReviewedCases) -> Export:
 
 
 def first_pass(cases: ReviewedCases) -> pl.Expr:
-    """Each rater's label in one line. A set is written as it can be read back."""
+    """Returns an expression for all raters' labels in one line. Sets are written as JSON lists."""
     rater, label = pl.element().struct.field("key"), pl.element().struct.field("value")
     if cases.has_sets:
         members = '["' + label.str.replace_all("|", '", "', literal=True) + '"]'
@@ -91,10 +95,12 @@ def first_pass(cases: ReviewedCases) -> pl.Expr:
 
 
 def _to_adjudicate(cases: ReviewedCases) -> pl.DataFrame:
+    """Returns the disputed cases that have no reference yet."""
     return cases.disputed.filter(pl.col("basis") != "reference").with_columns(first_pass(cases))
 
 
 def _choices(cases: ReviewedCases) -> str:
+    """Returns the sentence that lists the valid classes, if there are any."""
     if not (classes := cases.question["classes"]):
         return ""
     choices = f" The classes are {listed(classes, most=_MOST_CLASSES)}."
@@ -104,6 +110,7 @@ def _choices(cases: ReviewedCases) -> str:
 
 
 def _way_back(cases: ReviewedCases, source: str) -> str:
+    """Says where to save the answers, and gives the `source` to add if the config lacks it."""
     save = "Save the file under adjudicated/, beside the config"
     if Source(**tomllib.loads(source)["sources"][0]) in cases.config.sources:
         return f"{save}. The next run reads it."
@@ -111,6 +118,7 @@ def _way_back(cases: ReviewedCases, source: str) -> str:
 
 
 def _interface(cases: ReviewedCases) -> str:
+    """Returns the XML of a Label Studio labelling interface for the question."""
     control = ['  <Number name="answer" toName="text"/>']
     if classes := cases.question["classes"]:
         choice = "multiple" if cases.has_sets else "single"

@@ -1,4 +1,4 @@
-"""From a cut to the review that it would open, with figures as the results would give them."""
+"""Builds the review for a detected change, with its figures computed as in the result tables."""
 
 import datetime as dt
 from dataclasses import replace
@@ -15,6 +15,7 @@ from agreement_core.reviews.window import Window
 
 
 def agreement_review(window: Window, scan: Scan, cut: Cut, cause: Cause) -> Review:
+    """Returns the review of a fall in a slice's, a class's or a rater's agreement at `cut`."""
     subject, (baseline, recent, _) = scan.subjects[cut.row], scan.disagreement
     # A newcomer has no past, and is held to everyone's.
     past = cut if baseline.n[cut] else Cut(0, cut.column)
@@ -41,6 +42,7 @@ def agreement_review(window: Window, scan: Scan, cut: Cut, cause: Cause) -> Revi
 
 
 def coverage_review(window: Window, scan: Scan, cut: Cut) -> Review:
+    """Returns the review of a fall in the share of cases that get a second label."""
     baseline, recent, _ = scan.lone
     losses = baseline.rate[cut], recent.rate[cut]
     figures = _from_losses("share_compared", *losses, baseline.n[cut], recent.n[cut])
@@ -49,6 +51,7 @@ def coverage_review(window: Window, scan: Scan, cut: Cut) -> Review:
 
 
 def _from_losses(metric: str, usual: float, loss: float, n_usual: float, n: float) -> Figures:
+    """Returns figures that are 1 minus the given losses, before and after the cut."""
     return Figures(
         metric=metric, baseline=1 - usual, recent=1 - loss, n_baseline=int(n_usual), n_cases=int(n)
     )
@@ -76,7 +79,7 @@ def _review(
 
 
 def _headline(window: Window, subject: Subject, days: list[dt.date]) -> dict[str, Any]:
-    """A slice's or a class's row of `trend`, had the days been one period."""
+    """Returns the row of `trend` that a slice or class would have if `days` were one period."""
 
     def counted(table: str, condition: str) -> pl.DataFrame:
         rows = window.counted(table, "*", condition).filter(pl.col("day").is_in(days))

@@ -1,4 +1,4 @@
-"""From a window's counts to the daily rates that are watched, on any scale."""
+"""Turns a window's counts into the daily rates that are tested for change, on any scale."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from agreement_core.stats.drift import DailyCounts, Rates, daily_chance
 
 
 class Signals(NamedTuple):
-    """Each is (subjects, days), and empty for subjects that it says nothing about."""
+    """The daily rates, each (subjects, days). A rate is empty for subjects it does not apply to."""
 
     # The mean distance between two labels on a case, or between a rater's and another. For a
     # class, how often a second rater withholds it when one gave it.
@@ -38,7 +38,10 @@ class Signals(NamedTuple):
 
 
 def read_signals(window: Window, without: Collection[Subject]) -> tuple[list[Subject], Signals]:
-    """The subjects are the same whatever is left out, and the first is the whole."""
+    """Returns the subjects and their rates, leaving out the cases or labels of those in `without`.
+
+    The list of subjects does not depend on `without`, and begins with the whole question.
+    """
     reader = _SignalReader(window, without)
     slices = reader.of_slices()
     parts = [slices, reader.of_raters(slices), reader.of_classes(slices)]
@@ -47,6 +50,8 @@ def read_signals(window: Window, without: Collection[Subject]) -> tuple[list[Sub
 
 
 class _SignalReader:
+    """Computes the signals of each family of subjects."""
+
     def __init__(self, window: Window, without: Collection[Subject]) -> None:
         self.window, self.daily = window, counts_without(window, without)
         self.whole = self.daily.cases.filter(slice=EVERYTHING)
@@ -61,7 +66,7 @@ class _SignalReader:
 
     @cached_property
     def classes(self) -> list[Subject]:
-        """Two exclusive classes would each repeat the whole."""
+        """The classes to watch. A numeric scale has none, and two would repeat the whole."""
         fewest = 2 if self.scale.has_sets else 3
         if self.scale.is_numeric or len(self.scale.classes) < fewest:
             return []
@@ -117,11 +122,13 @@ class _SignalReader:
         )
 
     def _compared(self, rows: DailyCounts) -> DailyCounts:
+        """Returns the rows with the cases that have a single label counted as none."""
         return replace(rows, n=rows.n * (self.size > 1)[rows.pattern])
 
     def _rows(
         self, counts: pl.DataFrame, subject: pl.Series, terms: Collection[int]
     ) -> DailyCounts:
+        """Converts a frame of counts to arrays. `terms` lists the values of `subject`, sorted."""
         days = self.window.days
         day = _places(counts["day"].to_physical(), days.to_physical().to_numpy())
         return DailyCounts(
@@ -134,7 +141,7 @@ class _SignalReader:
 
 
 def _places(wanted: pl.Series, keys: Ints) -> Ints:
-    """Where each wanted number is among the sorted `keys`. A table beats a search here."""
+    """Returns each wanted number's index among the sorted `keys`, by lookup table for speed."""
     if not len(keys):
         return np.zeros(0, dtype=np.int64)
     table = np.zeros(keys[-1] - keys[0] + 1, dtype=np.int64)

@@ -1,4 +1,8 @@
-"""One night's look at one question: open the strongest cause, take its cases out, look again."""
+"""Decides which reviews to open for one question.
+
+The strongest cause is found first. Its cases are then taken out and the search is repeated, so that
+one cause does not open a review for everything that it touches.
+"""
 
 import datetime as dt
 from collections.abc import Callable
@@ -23,7 +27,7 @@ _MOST_LEFT = 1 / 3  # of a fall in the whole, once its one cause is taken out
 
 
 class Watch:
-    """The window needs two days or more."""
+    """Looks for changes in one question's window, which must have at least two days."""
 
     def __init__(self, window: Window, n_questions: int) -> None:
         self.window, self.unexplained = window, Unexplained(window)
@@ -32,7 +36,7 @@ class Watch:
 
     @np.errstate(divide="ignore", invalid="ignore")  # a rate of no cases is NaN, and fails tests
     def findings(self, earlier: list[Review]) -> list[Review]:
-        """The reviews to open, given the question's earlier ones."""
+        """Returns the reviews to open, given the question's earlier ones."""
 
         def known(*causes: Cause) -> list[Review]:
             return [review for review in earlier if review.cause in causes]
@@ -49,10 +53,11 @@ class Watch:
 
     @np.errstate(divide="ignore", invalid="ignore")
     def last_bad_day(self, review: Review) -> dt.date | None:
-        """None until the review's subject has recovered."""
+        """Returns the last day of a review's trouble, or None if its subject has not recovered."""
         return last_bad_day(self.unexplained.by([]), review, self.min_drop)
 
     def _drop(self, known: list[Review]) -> Review | None:
+        """Returns a review of the strongest drop in agreement that no `known` review explains."""
         scan, settings = self.unexplained.by(known), (self.min_drop, self.false_alarms)
         general = None if _of_whole(known) else detect.general_drop(scan, *settings)
         everywhere = general and self._confirmed_drop(scan, general)
@@ -78,6 +83,7 @@ class Watch:
         return (cut != general and self._confirmed_drop(scan, cut)) or everywhere
 
     def _confirmed_drop(self, scan: Scan, cut: Cut) -> Review | None:
+        """Returns the cut's review, if the figure that it would report fell by `min_drop`."""
         cause = Cause.RATER if scan.subjects[cut.row].kind == "rater" else Cause.AGREEMENT_DROP
         review = agreement_review(self.window, scan, cut, cause)
         baseline, recent = review.figures.baseline, review.figures.recent
@@ -113,6 +119,7 @@ class Watch:
 
 
 def _search(find: Callable[[list[Review]], Review | None], known: list[Review]) -> list[Review]:
+    """Calls `find` until it finds nothing, each time counting its earlier finds as known."""
     found: list[Review] = []
     while len(found) < _MOST_AT_ONCE and (review := find([*known, *found])):
         found.append(review)
@@ -120,10 +127,12 @@ def _search(find: Callable[[list[Review]], Review | None], known: list[Review]) 
 
 
 def _of_whole(reviews: list[Review]) -> list[Review]:
+    """Returns the live reviews whose subject is the whole question."""
     return [review for review in reviews if review.subject == WHOLE and review.is_live]
 
 
 def _fell_with_whole(review: Review, others: list[Review]) -> bool:
+    """Returns whether a class's drop began while the whole question was already under review."""
     return review.subject.kind == "class" and any(
         review.since and whole.through and review.since <= whole.through
         for whole in _of_whole(others)
@@ -134,14 +143,18 @@ _ACCEPTED_DAYS = 7  # the last of a dismissed review, with which its new baselin
 
 
 class Unexplained:
+    """Scans of a window with the causes that already have a review taken out."""
+
     def __init__(self, window: Window) -> None:
         self.window = window
         self._scans: dict[frozenset[Subject], Scan] = {}
 
     def by(self, reviews: list[Review], *suspects: Subject) -> Scan:
-        """The subject of a closed review is watched again, but not on the days that it covered.
+        """Returns a scan without the subjects of `reviews`, and without the `suspects`.
 
-        Its cases stay out of the others' rates for as long as those days are in the window.
+        The subject of a closed review is watched again, but not on the days that the review
+        covered. Its cases stay out of the others' rates for as long as those days are in the
+        window.
         """
         live = {review.subject for review in reviews if review.is_live} | set(suspects)
         closed = [(r.subject, days) for r in reviews if (days := self._closed_days(r)).any()]
@@ -160,6 +173,7 @@ class Unexplained:
         return Scan(scan.days, scan.subjects, signals)
 
     def _closed_days(self, review: Review) -> Flags:
+        """Marks the window's days that a closed review hides from its subject's baseline."""
         days = self.window.days
         if review.until is None or review.through is None:
             return np.zeros(len(days), dtype=np.bool_)

@@ -17,7 +17,11 @@ FALSE_DISCOVERY_RATE = 0.05
 
 
 class HeldOut(NamedTuple):
-    """Row i is `n[i]` cases on which `human[i]` gave `label[i]`, as one of the panel in bag i."""
+    """The cases of the test, with each person held out in turn.
+
+    Row i stands for `n[i]` cases on which the person `human[i]` gave `label[i]`. Row i of `panel`
+    has all the people's labels on those cases, that person's included.
+    """
 
     human: Ints
     label: Ints
@@ -26,7 +30,7 @@ class HeldOut(NamedTuple):
 
 
 class Contest(NamedTuple):
-    """(humans tested,) each. A tie is a win for both."""
+    """The judge's result against each person tested. A tie counts as a win for both."""
 
     human: Ints
     n_cases: Floats
@@ -37,13 +41,16 @@ class Contest(NamedTuple):
 
     @property
     def won(self) -> bool:
+        """Whether the judge passed against at least half of the people."""
         return 2 * int(self.passed.sum()) >= len(self.passed)
 
 
 def contest(held: HeldOut, judged: Ints, distance: Distance, margin: float) -> Contest:
-    """`judged` is the judge's label on each row.
+    """Tests whether each person's advantage over the judge is below `margin`.
 
-    The nominal distance ranks by share of matching labels, and the quadratic one by RMSE.
+    `judged` is the judge's label on each row of `held`. On a case, the winner is whoever is closer
+    to the remaining people: by share of matching labels under the nominal distance, and by RMSE
+    under the quadratic one.
     """
     panel = held.panel
     others = panel.amount - (panel.label == held.label[panel.row])
@@ -63,7 +70,11 @@ def contest(held: HeldOut, judged: Ints, distance: Distance, margin: float) -> C
 
 
 def verdict(judge: Contest, constant: Contest) -> str:
-    """`constant` is the contest of a judge that always gives the commonest label."""
+    """Returns the published verdict on a judge.
+
+    `constant` is the result of a judge that always gives the commonest label. If that one wins too,
+    the test says nothing.
+    """
     if len(judge.human) < FEWEST_HUMANS:
         return "too_few_humans"
     if constant.won:
@@ -72,14 +83,17 @@ def verdict(judge: Contest, constant: Contest) -> str:
 
 
 def benjamini_yekutieli(p_values: Floats) -> Flags:
-    """Which hypotheses to reject, however the tests depend on each other."""
+    """Returns which hypotheses to reject, holding the false discovery rate under any dependence."""
     ordered, rank = np.sort(p_values), np.arange(1, len(p_values) + 1)
     small = ordered * len(rank) * (1 / rank).sum() <= rank * FALSE_DISCOVERY_RATE
     return p_values <= float(ordered[small].max(initial=-1))
 
 
 def _advantage_below(margin: float, n: Floats, ahead: Floats, behind: Floats) -> Floats:
-    """A one-sided t-test on n scores: 1 where the human is ahead, −1 where behind, else 0."""
+    """Returns the p-value of a one-sided t-test that the person's mean advantage is below `margin`.
+
+    Of the `n` cases, those where the person is `ahead` score 1, those `behind` −1, the rest 0.
+    """
     from scipy.special import stdtr
 
     mean = (ahead - behind) / n

@@ -15,18 +15,19 @@ Flags = NDArray[np.bool_]
 
 
 def sums(group: Ints, values: Floats | Ints | Flags, n_groups: int) -> Floats:
+    """Returns the sum of `values` in each group."""
     return np.bincount(group, values, n_groups).astype(np.float64, copy=False)
 
 
 def distinct(*columns: Ints) -> tuple[tuple[Ints, ...], Ints]:
-    """The distinct rows of non-negative columns, sorted, and where each row went among them."""
+    """Returns the sorted distinct rows of non-negative columns, and each row's index in them."""
     shape = [int(column.max(initial=0)) + 1 for column in columns]
     found, place = ranked(np.asarray(np.ravel_multi_index(columns, shape)), math.prod(shape))
     return np.unravel_index(found, shape), place
 
 
 def ranked(keys: Ints, bound: int) -> tuple[Ints, Ints]:
-    """The distinct keys, sorted, and each key's place among them. Keys lie in `range(bound)`."""
+    """Returns the sorted distinct keys, all in `range(bound)`, and each key's index in them."""
     if bound <= 4 * len(keys) + 1024:  # few enough to tick them off, which beats sorting
         seen, place = np.zeros(bound, dtype=np.bool_), np.empty(bound, dtype=np.int64)
         seen[keys] = True
@@ -42,7 +43,7 @@ def ranked(keys: Ints, bound: int) -> tuple[Ints, Ints]:
 
 
 def sorting(keys: Ints, bound: int) -> Ints:
-    """A stable argsort of keys in `range(bound)`."""
+    """Returns a stable argsort of keys that lie in `range(bound)`."""
     bits = len(keys).bit_length()
     if bound.bit_length() + bits > 63:
         return np.argsort(keys, kind="stable")
@@ -53,7 +54,7 @@ def sorting(keys: Ints, bound: int) -> Ints:
 
 
 def locate(wanted: Ints | Floats, keys: Ints | Floats) -> Ints:
-    """Where each wanted value is among the sorted `keys`."""
+    """Returns the index of each wanted value among the sorted `keys`."""
     if len(keys) < 1 << 16:
         return np.searchsorted(keys, wanted)
     order, place = np.argsort(wanted), np.empty(len(wanted), dtype=np.int64)
@@ -62,25 +63,25 @@ def locate(wanted: Ints | Floats, keys: Ints | Floats) -> Ints:
 
 
 def matches(wanted: Ints, keys: Ints) -> tuple[Ints, Ints]:
-    """An inner join: every (i, j) with `wanted[i] == keys[j]`, in order. `keys` is sorted."""
+    """Returns every (i, j) with `wanted[i] == keys[j]`, as an inner join does. `keys` is sorted."""
     length = np.bincount(keys, minlength=int(wanted.max(initial=0)) + 1)
     return spans((np.cumsum(length) - length)[wanted], length[wanted])
 
 
 def spans(start: Ints, length: Ints) -> tuple[Ints, Ints]:
-    """Every (i, j) with j among the `length[i]` numbers from `start[i]`, in order."""
+    """Expands ranges: returns every (i, j) with j in `range(start[i], start[i] + length[i])`."""
     owner = np.repeat(np.arange(len(start)), length)
     return owner, np.arange(len(owner)) + (start + length - np.cumsum(length))[owner]
 
 
 def first_of_group(group: Ints) -> Ints:
-    """For each row, the first row of its group. `group` is sorted."""
+    """Returns, for each row, the index of the first row of its group. `group` is sorted."""
     length = np.bincount(group)
     return (np.cumsum(length) - length)[group]
 
 
 def running_sums(group: Ints, values: Floats) -> Floats:
-    """Cumulative sums that start again with each group. `group` is sorted.
+    """Returns cumulative sums that start again with each group. `group` is sorted.
 
     Doubling the step keeps one group's rounding out of the next, which `np.cumsum` would not.
     """

@@ -22,17 +22,17 @@ SumCases = Callable[[CountMatrix], CaseSums]
 
 @dataclass(frozen=True)
 class Statistic:
-    """A number for each group, at most 1, and not finite where it is undefined."""
+    """A coefficient's value for each group: at most 1, and not finite where it is undefined."""
 
     estimate: Estimate
     floor: Floats | float = 0.0  # how low it could be, given how often each label is used
-    observed: Floats | float = np.nan  # agreement
+    observed: Floats | float = np.nan  # the observed agreement
     expected: Floats | float = np.nan
 
 
 @dataclass(frozen=True)
 class Ratings:
-    """A tally seen through a distance, with the steps that several coefficients share."""
+    """The input of a formula: counts and a distance, with the terms that formulas share cached."""
 
     grouped: GroupedCounts
     distance: Distance
@@ -51,12 +51,12 @@ class Ratings:
 
     @cached_property
     def disagreement(self) -> Estimate:
-        """Among the panel, with every case counting equally."""
+        """The mean distance between two of the panel's labels, with every case counting equally."""
         return self.grouped.mean(self.within_case)
 
     @cached_property
     def own_disagreement(self) -> Estimate:
-        """Between the lone rater and the panel, with every pair of labels counting equally."""
+        """The mean distance from the `own` rater to the panel, with every pair counting equally."""
         grouped, panel = self.grouped, self.grouped.panel
         assert grouped.own is not None
         apart = panel.sum(panel.amount * self.distance.between(grouped.own[panel.row], panel.label))
@@ -64,6 +64,7 @@ class Ratings:
 
     @cached_property
     def shares(self) -> Margin:
+        """How often each label is used, with every case counting equally."""
         return Margin.by_case(self.grouped)
 
 
@@ -71,15 +72,17 @@ Formula = Callable[[Ratings], Statistic]
 
 
 def percent_agreement(ratings: Ratings) -> Statistic:
+    """Returns the mean agreement among the panel, not corrected for chance."""
     return _uncorrected(ratings.disagreement)
 
 
 def accuracy(ratings: Ratings) -> Statistic:
+    """Returns the mean agreement of the `own` rater with the panel, not corrected for chance."""
     return _uncorrected(ratings.own_disagreement)
 
 
 def cohen_kappa(ratings: Ratings) -> Statistic:
-    """Cohen (1960; weighted, 1968), on the lone rater's tables with each of the panel, summed."""
+    """Cohen (1960; weighted, 1968), on the `own` rater's tables with each of the panel, summed."""
     own, panel = Margin.of_own(ratings.grouped), Margin.by_label(ratings.grouped)
     chance = chance_disagreement(own, panel, ratings.distance)
     return _corrected(ratings.own_disagreement, chance, commonest_share(own, panel))
@@ -125,10 +128,10 @@ def ordinal_alpha(ratings: Ratings) -> Statistic:
 
 
 def conger_kappa(by_rater: CountMatrix, ratings: Ratings) -> Statistic:
-    """Conger (1980): Cohen's chance, averaged over the pairs of raters. For a single group.
+    """Conger (1980): Cohen's chance term, averaged over the pairs of raters. Takes a single group.
 
-    `by_rater` has a bag of labels for each rater. Counts do not say which raters met on a case, so
-    the sampling error of this chance is taken to be that of Fleiss'.
+    `by_rater` has a row of labels for each rater. Counts do not say which raters met on a case, so
+    the sampling error of the chance term is taken to be that of Fleiss' kappa.
     """
     r, distance, shares = by_rater.n_rows, ratings.distance, ratings.shares
     each = replace(by_rater, amount=by_rater.amount / by_rater.sizes()[by_rater.row])
@@ -146,6 +149,10 @@ def _uncorrected(disagreement: Estimate) -> Statistic:
 def _corrected(
     observed: Estimate, expected: Estimate, commonest: Floats | None = None
 ) -> Statistic:
+    """Returns 1 − observed / expected disagreement, with the lowest value that it could take.
+
+    `commonest`, the share of the commonest label, raises that lower limit.
+    """
     value = 1 - observed / expected
     floor = 1 - 1 / expected.value
     if commonest is not None:

@@ -1,4 +1,4 @@
-"""Whether two sets of cases could have been drawn from one queue."""
+"""Tests of whether two sets of cases differ in their mix of labels or other traits."""
 
 from statistics import NormalDist
 
@@ -12,7 +12,7 @@ SMALLEST_ODDS_RATIO = 1.5
 
 
 def clearest_gap(having: Floats, totals: Floats) -> int | None:
-    """The trait on which the two sets differ most surely, if they differ.
+    """Returns the index of the trait whose share differs most surely between two sets, if any does.
 
     `having` is (2, traits), the cases of each set with each trait, and `totals` is (2,). Each trait
     gets a likelihood-ratio test, with Bonferroni's correction for their number.

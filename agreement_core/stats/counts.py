@@ -1,4 +1,4 @@
-"""Many bags of labels, stored sparsely."""
+"""The two containers that every statistic reads: `CountMatrix` and `GroupedCounts`."""
 
 from __future__ import annotations
 
@@ -16,10 +16,10 @@ from agreement_core.stats.estimate import Estimate
 
 @dataclass(frozen=True)
 class CountMatrix:
-    """Entry i says that bag `bag[i]` holds `amount[i]` of label `label[i]`.
+    """A sparse matrix of label counts: entry i says that `row[i]` has `amount[i]` of `label[i]`.
 
-    The labels on one case are a bag, and so are all the labels of a slice. Entries are sorted by
-    bag, and a label appears at most once in a bag.
+    A row is any multiset of labels, such as those on one case or all those in a slice. Entries are
+    sorted by row, and a label appears at most once in a row.
     """
 
     n_rows: int
@@ -29,49 +29,52 @@ class CountMatrix:
 
     @classmethod
     def collect(cls, n_rows: int, row: Ints, label: Ints, amount: Floats) -> CountMatrix:
-        """CountMatrix from entries in any order, with repeats. Labels come out in order."""
+        """Builds a matrix from entries in any order, adding up repeats and sorting the labels."""
         (row, label), entry = distinct(row, label)
         return cls(n_rows, row, label, sums(entry, amount, len(row)))
 
     @classmethod
     def of_one(cls, label: Ints) -> CountMatrix:
-        """A bag for each label, holding just that."""
+        """Builds a matrix whose row i holds `label[i]` once."""
         return cls(len(label), np.arange(len(label)), label, np.ones(len(label)))
 
     @classmethod
     def of_two(cls, label: Ints, amount: Floats) -> CountMatrix:
-        """A bag for each row of `label` and `amount`, both (bags, 2). An amount may be zero."""
+        """Builds a matrix from `label` and `amount`, both (rows, 2). An amount may be zero."""
         held = np.flatnonzero(amount > 0)
         return cls(len(label), held // 2, label.ravel()[held], amount.ravel()[held])
 
     def sum(self, values: Floats) -> Floats:
-        """(entries,) -> (bags,)"""
+        """Adds up one value for each entry into one for each row."""
         return sums(self.row, values, self.n_rows)
 
     def sizes(self) -> Floats:
+        """Returns the total amount in each row."""
         return self.sum(self.amount)
 
     def largest(self) -> Floats:
-        """(bags,): the amount of each bag's commonest label."""
+        """Returns the amount of each row's commonest label."""
         most = np.zeros(self.n_rows)
         np.maximum.at(most, self.row, self.amount)
         return most
 
     def where(self, keep: Flags) -> CountMatrix:
-        """The same bags, with only some entries."""
+        """Returns the same rows with only the entries that `keep` marks."""
         return CountMatrix(self.n_rows, self.row[keep], self.label[keep], self.amount[keep])
 
-    def take(self, matrix: Ints) -> CountMatrix:
-        start = self._starts[matrix]
-        row, entry = spans(start, self._starts[matrix + 1] - start)
-        return CountMatrix(len(matrix), row, self.label[entry], self.amount[entry])
+    def take(self, rows: Ints) -> CountMatrix:
+        """Returns the given rows, in that order. A row may be taken more than once."""
+        start = self._starts[rows]
+        row, entry = spans(start, self._starts[rows + 1] - start)
+        return CountMatrix(len(rows), row, self.label[entry], self.amount[entry])
 
     @cached_property
     def _starts(self) -> Ints:
-        """(bags + 1,): each bag's first entry, and the end of the last."""
+        """(rows + 1,): the index of each row's first entry, and then the number of entries."""
         return np.append(0, np.cumsum(np.bincount(self.row, minlength=self.n_rows)))
 
     def followed_by(self, other: CountMatrix) -> CountMatrix:
+        """Returns this matrix with the rows of `other` below it."""
         return CountMatrix(
             self.n_rows + other.n_rows,
             np.concatenate([self.row, other.row + self.n_rows]),
@@ -81,7 +84,7 @@ class CountMatrix:
 
 
 class Cases(NamedTuple):
-    """How many cases each cell holds. These three sums are all that sample weights require."""
+    """The number of cases in each cell, and the sums of their sample weights and squares."""
 
     n: Floats
     weight: Floats
@@ -89,15 +92,18 @@ class Cases(NamedTuple):
 
     @classmethod
     def each_weighing(cls, n: Floats, weight: Floats) -> Cases:
+        """Builds cells of `n[i]` cases that all have the sample weight `weight[i]`."""
         return cls(n, n * weight, n * weight * weight)
 
     def take(self, cells: Ints | Flags) -> Cases:
         return Cases(*(column[cells] for column in self))
 
     def merge(self, into: Ints, n_cells: int) -> Cases:
+        """Adds up cells: cell i goes into the new cell `into[i]`."""
         return Cases(*(sums(into, column, n_cells) for column in self))
 
     def without(self, part: Cases) -> Cases:
+        """Subtracts `part`, cell by cell."""
         return Cases(*(np.maximum(a - b, 0) for a, b in zip(self, part, strict=True)))
 
     def followed_by(self, other: Cases) -> Cases:
@@ -105,7 +111,10 @@ class Cases(NamedTuple):
 
 
 class Slots(NamedTuple):
-    """The labels used in each group, sorted by both, and the slot that each use falls in."""
+    """The distinct (group, label) pairs in use, sorted. Each such pair is a slot.
+
+    `of_panel` and `of_own` give the slot of each label in a `GroupedCounts`.
+    """
 
     group: Ints
     label: Ints
@@ -115,10 +124,11 @@ class Slots(NamedTuple):
 
 @dataclass(frozen=True)
 class GroupedCounts:
-    """The cases of many groups. A cell is the cases of one group that were labelled alike.
+    """Counted cases in many groups, such as slices. Statistics give one value for each group.
 
-    `panel` has a bag for each cell: the labels that its raters gave. Where one rater is set against
-    the panel, `own` is that rater's label; a pair of raters is one rater and a panel of one.
+    A cell is the cases of one group that got the same labels. `panel` has a row for each cell, with
+    the labels that its raters gave. Where one rater is compared with the panel, `own` is that
+    rater's label. A pair of raters is then one rater and a panel of one.
     """
 
     n_groups: int
@@ -129,11 +139,12 @@ class GroupedCounts:
 
     @cached_property
     def size(self) -> Floats:
-        """(cells,): how many raters are on the panel."""
+        """(cells,): the number of raters on the panel."""
         return self.panel.sizes()
 
     @cached_property
     def per_group(self) -> Cases:
+        """The cases of each group, added up over its cells."""
         return self.cases.merge(self.group, self.n_groups)
 
     @cached_property
@@ -146,23 +157,28 @@ class GroupedCounts:
         return Slots(group, label, slot[:entries], slot[entries:])
 
     def count(self, per_case: Floats | Flags) -> Floats:
-        """(cells,) -> (groups,): the sum over cases, ignoring their sample weights."""
+        """Sums a value of each cell over the cases of each group, ignoring sample weights."""
         return sums(self.group, self.cases.n * per_case, self.n_groups)
 
     def total(self, per_case: Floats) -> Estimate:
-        """(cells,) -> (groups,): the sum over cases, by sample weight."""
+        """Sums a value of each cell over the cases of each group, using sample weights."""
         value = sums(self.group, self.cases.weight * per_case, self.n_groups)
         return Estimate(value, lambda slope: slope[self.group] * per_case)
 
     def mean(self, per_case: Floats) -> Estimate:
+        """Averages a value of each cell over the cases of each group, using sample weights."""
         return self.total(per_case) / self.total(np.ones_like(per_case))
 
     def variance(self, estimate: Estimate) -> Floats:
-        """(groups,): by the delta method, for a ratio that doubling every weight leaves alone."""
+        """Returns each group's sampling variance of an estimate, by the delta method.
+
+        The estimate must be a ratio, which doubling every sample weight would leave as it is.
+        """
         influence = estimate.influence(np.ones(self.n_groups))
         return sums(self.group, self.cases.squared_weight * influence * influence, self.n_groups)
 
     def where(self, keep: Flags) -> GroupedCounts:
+        """Returns the same groups with only the cells that `keep` marks."""
         return self if keep.all() else self._of_cells(np.flatnonzero(keep))
 
     def _of_cells(self, cells: Ints) -> GroupedCounts:
@@ -171,7 +187,7 @@ class GroupedCounts:
         return GroupedCounts(self.n_groups, self.group[cells], self.cases.take(cells), panel, own)
 
     def parts(self, n_cells: int) -> Iterator[GroupedCounts]:
-        """Tallies of consecutive groups, each with about that many cells or with one group."""
+        """Splits the groups, in order, into parts of about `n_cells` cells. No group is split."""
         order = sorting(self.group, self.n_groups)
         starts = np.append(0, np.cumsum(np.bincount(self.group, minlength=self.n_groups)))
         cuts = np.flatnonzero(np.diff(starts[:-1] // n_cells)) + 1
@@ -180,13 +196,14 @@ class GroupedCounts:
             yield replace(part, n_groups=high - low, group=part.group - low)
 
     def only(self, group: int) -> GroupedCounts:
-        """A tally of that one group."""
+        """Returns the cells of one group, as group 0."""
         if self.n_groups == 1:
             return self
         kept = self.where(self.group == group)
         return replace(kept, n_groups=1, group=np.zeros_like(kept.group))
 
     def followed_by(self, other: GroupedCounts) -> GroupedCounts:
+        """Returns the cells of both, in the same groups."""
         owns = [own for own in (self.own, other.own) if own is not None]
         return GroupedCounts(
             self.n_groups,

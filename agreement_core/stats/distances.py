@@ -13,24 +13,24 @@ _PAIRS_AT_ONCE = 1 << 16
 
 
 class Distance(ABC):
-    """Labels are the numbers 0 to `n_labels` − 1."""
+    """A distance between labels, which are the codes 0 to `n_labels` − 1."""
 
     def __init__(self, n_labels: int) -> None:
         self.n_labels = n_labels
 
     @abstractmethod
     def between(self, a: Ints, b: Ints) -> Floats:
-        """Element by element."""
+        """Returns the distance between `a[i]` and `b[i]`, for each i."""
 
     def to_row(self, matrix: CountMatrix) -> Floats:
-        """(entries,): the summed distance from each entry's label to all that its bag holds.
+        """Returns, for each entry, the summed distance from its label to all the labels in its row.
 
-        Subclasses that can, do this in linear time.
+        This visits every pair. Subclasses override it where they can do so in linear time.
         """
         return self.pair_by_pair(matrix, matrix)
 
     def pair_by_pair(self, origins: CountMatrix, matrix: CountMatrix) -> Floats:
-        """(entries of `origins`,): the same, to the bag of the same number in `bags`."""
+        """Returns, for each entry of `origins`, its summed distance to the same row of `matrix`."""
         held = np.bincount(matrix.row, minlength=matrix.n_rows)
         start, length = (np.cumsum(held) - held)[origins.row], held[origins.row]
         cuts = np.flatnonzero(np.diff(np.cumsum(length) // _PAIRS_AT_ONCE)) + 1
@@ -42,7 +42,7 @@ class Distance(ABC):
         return total
 
     def within(self, matrix: CountMatrix) -> Floats:
-        """(bags,): the summed distance over the ordered pairs of labels in each bag."""
+        """Returns, for each row, the summed distance over its ordered pairs of labels."""
         return matrix.sum(matrix.amount * self.to_row(matrix))
 
     @cached_property
@@ -54,6 +54,8 @@ class Distance(ABC):
 
 
 class Nominal(Distance):
+    """0 between equal labels, and 1 between any others."""
+
     def between(self, a: Ints, b: Ints) -> Floats:
         return np.not_equal(a, b).astype(np.float64)
 
@@ -62,8 +64,10 @@ class Nominal(Distance):
 
 
 class _OnALine(Distance):
+    """A distance that depends on the difference between two labels' positions."""
+
     def __init__(self, values: Floats, span: float | None = None) -> None:
-        """`values` is (labels,). Two labels that differ by `span` are a distance of 1 apart."""
+        """`values` has each label's position. A difference of `span` is a distance of 1."""
         super().__init__(len(values))
         self.values = values
         self.span = span or float(np.ptp(values)) or 1.0
@@ -72,11 +76,13 @@ class _OnALine(Distance):
         return (self.values[a] - self.values[b]) / self.span
 
     def positions(self, matrix: CountMatrix) -> Floats:
-        """Measured from the bag's first label, so that a bag of one label is exactly 0 wide."""
+        """Returns positions relative to each row's first label, so equal labels give exactly 0."""
         return self.gap(matrix.label, matrix.label[first_of_group(matrix.row)])
 
 
 class Linear(_OnALine):
+    """The absolute difference, as a share of the span."""
+
     def between(self, a: Ints, b: Ints) -> Floats:
         return np.abs(self.gap(a, b))
 
@@ -94,6 +100,8 @@ class Linear(_OnALine):
 
 
 class Quadratic(_OnALine):
+    """The squared difference, as a share of the squared span."""
+
     def between(self, a: Ints, b: Ints) -> Floats:
         return np.square(self.gap(a, b))
 
@@ -104,7 +112,10 @@ class Quadratic(_OnALine):
 
 
 def by_midrank(used: CountMatrix) -> Quadratic:
-    """A distance between the entries of each bag, which holds its labels in order."""
+    """Returns the quadratic distance between mid-ranks, which is Krippendorff's ordinal metric.
+
+    Each row of `used` counts one group's labels, in order. The result's codes are its entries.
+    """
     below = running_sums(used.row, used.amount) - used.amount / 2
     return Quadratic(below / used.sizes()[used.row], span=1)
 
@@ -122,6 +133,8 @@ class Ratio(Distance):
 
 
 class Tabulated(Distance):
+    """The distance given by a user's own table of agreement weights."""
+
     def __init__(self, agreement_weights: Floats) -> None:
         """`agreement_weights` is (labels, labels) and symmetric."""
         super().__init__(len(agreement_weights))

@@ -1,4 +1,8 @@
-"""Rates whose sums add over days, and the test for a change in one."""
+"""Tests for a change in a daily rate, such as the share of cases on which raters disagree.
+
+A subject is what a rate is kept for: a slice, a class or a rater. A family is the subjects that
+divide the same labels among them, such as all raters. A stretch is a run of days.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +24,11 @@ _LARGEST_STEP = 25  # a squared z, so that one wild day cannot deafen the test
 
 @dataclass(frozen=True)
 class Rates:
-    """Each case adds `x` out of `m`, both times its weight. Arrays are (subjects, stretches)."""
+    """The sums behind a rate Σx / Σm and its variance, for each subject and stretch of days.
+
+    Each case adds its `x` and `m`, both times its sample weight. Sums add over days and subjects.
+    Every array is (subjects, stretches).
+    """
 
     moments: Floats  # stacked: n, x, m, xx, xm, mm
 
@@ -28,7 +36,7 @@ class Rates:
     def add_up(
         cls, cell: Ints, shape: tuple[int, int], n: Floats, x: Floats, m: Floats | float
     ) -> Rates:
-        """Row i is `n[i]` cases of the flat cell `cell[i]`. A negative `n` takes cases back."""
+        """Sums rows of `n` cases into the flat indices `cell`. A negative `n` removes cases."""
         nx, nm = n * x, n * m
         terms = (n, nx, nm, nx * x, nx * m, nm * m)
         moments = np.array([sums(cell, term, shape[0] * shape[1]) for term in terms])
@@ -36,11 +44,12 @@ class Rates:
 
     @classmethod
     def of_counts(cls, hits: Floats, cases: Floats) -> Rates:
-        """Unweighted yes-or-no cases."""
+        """Builds the rate of `hits` among unweighted yes-or-no `cases`."""
         return cls(np.array([cases, hits, cases, hits, hits, cases]))
 
     @classmethod
     def stack(cls, *parts: Rates) -> Rates:
+        """Returns the subjects of all the parts, in order."""
         return cls(np.concatenate([part.moments for part in parts], axis=1))
 
     def __add__(self, other: Rates) -> Rates:
@@ -51,31 +60,37 @@ class Rates:
         return Rates(np.where(left > _ROUNDING, left, 0))
 
     def rows(self, subjects: Ints | list[int]) -> Rates:
+        """Returns the given subjects only."""
         return Rates(self.moments[:, subjects])
 
     def where(self, keep: Flags, otherwise: Rates | None = None) -> Rates:
+        """Keeps the sums that `keep` marks. The rest come from `otherwise`, or become empty."""
         return Rates(np.where(keep, self.moments, 0 if otherwise is None else otherwise.moments))
 
     def between(self, first: Ints, end: Ints) -> Rates:
-        """From days to stretches, each from day `first[i]` to the day before `end[i]`."""
+        """Sums days into stretches, each from day `first[i]` to the day before `end[i]`."""
         return Rates(self._running[..., end]) - Rates(self._running[..., first])
 
     def of_family(self, family: Ints) -> Rates:
-        """For each subject, the sum over all that have its number in `family`."""
+        """Replaces each subject's sums by those of its whole family."""
         totals = [self.moments[:, family == each].sum(axis=1) for each in range(family.max() + 1)]
         return Rates(np.stack(totals, axis=1)[:, family])
 
     def out_of(self, everyone: Rates) -> Rates:
-        """The same `x` over all of `everyone`'s cases. Each `m` must be its case's weight."""
+        """Returns the rate of the same `x` among all the cases of `everyone`.
+
+        In both, each case's `m` must be its sample weight.
+        """
         is_denominator = np.array([True, False, True, False, False, True])[:, None, None]
         return Rates(np.where(is_denominator, everyone.moments, self.moments))
 
     def complement(self) -> Rates:
+        """Returns the rate of `m − x`, which is 1 minus this one."""
         n, x, m, xx, xm, mm = self.moments
         return Rates(np.array([n, m - x, m, mm - 2 * xm + xx, mm - xm, mm]))
 
     def with_mean(self, mean: Floats, variance: Floats) -> Rates:
-        """The same cases, had each cell's values this mean and variance. Both may be flat."""
+        """Returns the sums that these cases would have with this mean and variance."""
         n, _, m, _, _, mm = self.moments
         mean, variance = mean.reshape(n.shape), variance.reshape(n.shape)
         return Rates(np.array([n, m * mean, m, mm * (variance + mean**2), mm * mean, mm]))
@@ -112,7 +127,7 @@ class Rates:
 def z_score(
     recent: Rates, baseline: Rates, usual: Floats, overdispersion: Floats | float = 1
 ) -> Floats:
-    """How far the recent rate is above `usual`, as a z; 0 where either side has no cases.
+    """Returns how far the recent rate is above `usual`, or 0 where either side has no cases.
 
     This is the signed root of the likelihood-ratio test of two proportions, with a continuity
     correction that keeps its tails near those of Fisher's exact test. Dividing by the dispersion
@@ -136,10 +151,11 @@ def z_score(
 
 
 def overdispersion(daily: Rates, family: Ints) -> Floats:
-    """(subjects, 1): how many times more the days vary than their cases explain, at least 1.
+    """Returns (subjects, 1): how many times more the daily rates vary than sampling explains.
 
-    It is read from the steps between days, which a slide hardly touches, less the largest, which
-    may be a drop. It is believed only beyond its own error.
+    It is estimated from the differences between consecutive days, which a slow decline hardly
+    affects. The largest difference is left out, since it may be a real drop. The result is a lower
+    confidence limit, the subject's or its family's if that is higher, and is at least 1.
     """
     overall = Rates(daily.moments.sum(axis=-1, keepdims=True))
     variance = overall.dispersion * overall.rate * (1 - overall.rate) / daily.m

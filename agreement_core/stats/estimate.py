@@ -1,4 +1,4 @@
-"""Arithmetic that remembers how each case moved the result.
+"""Arithmetic on estimates that tracks each case's influence on the result.
 
 A formula written once over `Estimate`s gives both its value and, by the chain rule, its variance.
 """
@@ -13,7 +13,7 @@ from agreement_core.stats.arrays import Floats
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
-    """A number for each group of a tally.
+    """A value for each group of a `GroupedCounts`, with its influence function.
 
     `influence(slope)` is, for each cell, the derivative of `slope * value` in the weight of that
     cell: (groups,) -> (cells,). It costs nothing until it is called.

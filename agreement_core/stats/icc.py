@@ -1,6 +1,6 @@
 """Intraclass correlations and their F intervals (Shrout and Fleiss 1979).
 
-Each function takes a tally of one group, and gives the ICC of one rater and of the raters' mean.
+They need only each case's number of scores, their mean and their sum of squares.
 """
 
 from typing import NamedTuple
@@ -17,6 +17,8 @@ _NOISE = 1e-13
 
 
 class Anova(NamedTuple):
+    """The one-way analysis of variance of scores by case."""
+
     n: float  # cases; with sample weights, as many as they are worth
     k: float  # raters on a case; with gaps, the usual k₀
     n_labels: float
@@ -82,7 +84,11 @@ def two_way(anova: Anova, means: Floats, absolute: bool) -> tuple[Numbers, Numbe
 def _correlations(
     anova: Anova, error: float, error_df: float, rater_variance: float = 0.0
 ) -> tuple[Numbers, Numbers]:
-    """Each limit is the ICC's own formula, with the cases' mean square divided by an F quantile."""
+    """Returns the ICC of one rater and of the raters' mean, given the error's mean square.
+
+    Each confidence limit is the ICC's own formula, with the cases' mean square divided by an F
+    quantile.
+    """
     from scipy.special import fdtri
 
     f = np.array([1, *fdtri(anova.n - 1, error_df, [1 - TAIL, TAIL])])
@@ -100,4 +106,5 @@ def _correlations(
 
 
 def _cleaned(squares: float, total: float) -> float:
+    """Returns a sum of squares, or 0 if it is only rounding error beside `total`."""
     return squares * (squares > _NOISE * total)

@@ -1,4 +1,4 @@
-"""Values with their 95% intervals."""
+"""Evaluates formulas, and gives each value a 95% confidence interval."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -19,7 +19,7 @@ _CELLS_AT_ONCE = 30_000  # which keeps the arrays in the cache
 
 
 class Numbers(NamedTuple):
-    """(groups,) each, with NaN for what does not exist."""
+    """A coefficient's published figures for each group, with NaN where one does not exist."""
 
     value: Floats
     low: Floats
@@ -36,7 +36,7 @@ class Numbers(NamedTuple):
         observed: Floats | float = np.nan,
         expected: Floats | float = np.nan,
     ) -> "Numbers":
-        """Stretch each interval to hold its value, and drop it where there is none."""
+        """Widens each interval to include its value, and drops it where the value is undefined."""
         columns = np.array(np.broadcast_arrays(value, observed, expected))
         value, observed, expected = np.where(np.isfinite(columns), columns, np.nan)
         blank = value * 0
@@ -50,7 +50,11 @@ def evaluate(
     disputed: float = DISPUTED_CASES,
     sum_cases: SumCases | None = None,
 ) -> list[Numbers]:
-    """Each formula under its distance, for every group. `disputed` goes to the prior."""
+    """Returns each requested formula under its distance, for every group.
+
+    `disputed` is the number of disputed pseudo-cases that intervals add. `sum_cases` supplies
+    `Ratings.case_sums` to the formulas that read them.
+    """
     work = partial(_evaluate, requests=requests, disputed=disputed, sum_cases=sum_cases)
     if len(grouped.group) <= _CELLS_AT_ONCE:
         return work(grouped)
@@ -81,7 +85,7 @@ def _evaluate(
 def compare(
     grouped: GroupedCounts, first: Formula, second: Formula, distance: Distance
 ) -> tuple[Floats, Floats, Numbers]:
-    """Two coefficients of the same cases, and the first minus the second with a normal interval."""
+    """Returns two coefficients of the same cases, and their difference with a normal interval."""
     seen, likely = Ratings(grouped, distance), Ratings(with_prior(grouped), distance)
     a, b = first(seen).estimate.value, second(seen).estimate.value
     gap = first(likely).estimate - second(likely).estimate
@@ -90,10 +94,10 @@ def compare(
 
 
 def _beta_interval(statistic: Statistic, variance: Floats) -> tuple[Floats, Floats]:
-    """Treat the statistic as a proportion of the way from its floor to 1.
+    """Returns confidence limits, treating the statistic as a proportion between its floor and 1.
 
-    Its variance says how many cases that proportion is worth, and the Beta distribution of so many
-    gives the limits. For a plain proportion this is the exact Bayesian interval.
+    Its variance gives that proportion's effective sample size, and the Beta distribution of that
+    size gives the limits. For a plain proportion this is the exact Bayesian interval.
     """
     from scipy.special import betaincinv  # slow to import, and many commands never get here
 

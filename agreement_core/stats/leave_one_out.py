@@ -37,13 +37,14 @@ def alpha_without(
 
 
 def _weighed(grouped: GroupedCounts) -> CountMatrix:
+    """Returns the panel's labels, each times the summed sample weight of its cell."""
     return replace(
         grouped.panel, amount=grouped.panel.amount * grouped.cases.weight[grouped.panel.row]
     )
 
 
 def _lost_labels(raters: GroupedCounts) -> CountMatrix:
-    """For each rater, their own labels and those that would be left without a partner."""
+    """Returns a row for each rater: their labels, and those that would then have no partner."""
     assert raters.own is not None
     stranded = _weighed(raters).where(raters.size[raters.panel.row] == 1)
     return CountMatrix.collect(
@@ -55,7 +56,7 @@ def _lost_labels(raters: GroupedCounts) -> CountMatrix:
 
 
 def _lost_distance(raters: GroupedCounts, distance: Distance) -> Floats:
-    """(raters,): how much of the distance within cases goes with each."""
+    """Returns (raters,): how much the summed distance within cases falls without each rater."""
     assert raters.own is not None
     others, m = raters.panel, raters.size
     among = distance.within(others)
@@ -66,7 +67,7 @@ def _lost_distance(raters: GroupedCounts, distance: Distance) -> Floats:
 def _on_fixed_distance(
     cases: GroupedCounts, raters: GroupedCounts, used: Floats, lost: CountMatrix, distance: Distance
 ) -> tuple[Floats, Floats]:
-    """The summed distance within cases, and between any two labels."""
+    """Returns, without each rater, the summed distance within cases and between any two labels."""
     within = cases.total(distance.within(cases.panel) / (cases.size - 1)).value
     labels = np.arange(len(used))
     to_all = distance.to_row(CountMatrix(1, np.zeros_like(labels), labels, used))
@@ -78,7 +79,7 @@ def _on_fixed_distance(
 def _on_midranks(
     cases: GroupedCounts, raters: GroupedCounts, used: Floats, lost: CountMatrix
 ) -> tuple[Floats, Floats]:
-    """The same for the ordinal metric, whose ranks move with each rater who leaves."""
+    """Returns the sums of `_on_fixed_distance` on mid-ranks, which shift as each rater leaves."""
     assert raters.own is not None
     q, panel = len(used), cases.panel
     left = used - sums(lost.row * q + lost.label, lost.amount, lost.n_rows * q).reshape(-1, q)

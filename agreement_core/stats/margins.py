@@ -15,7 +15,11 @@ from agreement_core.stats.estimate import Estimate
 
 @dataclass(frozen=True)
 class Margin:
-    """Each case of cell `cell[i]` casts `votes[i]` for the label in slot `slot[i]`."""
+    """How often each group uses each label: the marginal totals of its count table.
+
+    Each case of cell `cell[i]` casts `votes[i]` for the group and label of slot `slot[i]`. The
+    constructors differ in how many votes a case has.
+    """
 
     grouped: GroupedCounts
     cell: Ints
@@ -24,12 +28,12 @@ class Margin:
 
     @classmethod
     def by_label(cls, grouped: GroupedCounts) -> Margin:
-        """Each of the panel's labels has one vote."""
+        """Gives each of the panel's labels one vote."""
         return cls(grouped, grouped.panel.row, grouped.slots.of_panel, grouped.panel.amount)
 
     @classmethod
     def by_case(cls, grouped: GroupedCounts) -> Margin:
-        """Each case has one vote, which its panel shares."""
+        """Gives each case one vote, shared among the panel's labels."""
         panel = grouped.panel
         return cls(
             grouped, panel.row, grouped.slots.of_panel, panel.amount / grouped.size[panel.row]
@@ -37,27 +41,28 @@ class Margin:
 
     @classmethod
     def of_own(cls, grouped: GroupedCounts) -> Margin:
-        """The lone rater has a vote against each member of the panel."""
+        """Gives the `own` rater's label one vote for each member of the panel."""
         return cls(grouped, np.arange(len(grouped.group)), grouped.slots.of_own, grouped.size)
 
     @cached_property
     def matrix(self) -> CountMatrix:
-        """The votes of each group, with an entry for each slot."""
+        """The votes, with a row for each group and an entry for each slot."""
         grouped, slots = self.grouped, self.grouped.slots
         votes = sums(self.slot, grouped.cases.weight[self.cell] * self.votes, len(slots.label))
         return CountMatrix(grouped.n_groups, slots.group, slots.label, votes)
 
     @cached_property
     def total(self) -> Estimate:
+        """The number of votes in each group."""
         return self.grouped.total(sums(self.cell, self.votes, len(self.grouped.group)))
 
     def per_case(self, per_slot: Floats) -> Floats:
-        """(slots,) -> (cells,): the sum over the votes of one case."""
+        """Returns (cells,): the sum of a value of each slot over the votes of one case."""
         return sums(self.cell, self.votes * per_slot[self.slot], len(self.grouped.group))
 
 
 def chance_disagreement(first: Margin, second: Margin, distance: Distance) -> Estimate:
-    """The mean distance between a label drawn from one margin and a label drawn from the other."""
+    """Returns the mean distance between a label drawn from `first` and one drawn from `second`."""
     to_second = distance.to_row(second.matrix)
     to_first = to_second if first is second else distance.to_row(first.matrix)
 
@@ -69,7 +74,7 @@ def chance_disagreement(first: Margin, second: Margin, distance: Distance) -> Es
 
 
 def commonest_share(*margins: Margin) -> Floats:
-    """(groups,): the share of the commonest label in the margins of one tally, taken together."""
+    """Returns each group's share of its commonest label, over margins of the same counts."""
     both = replace(
         margins[0].matrix, amount=np.sum([each.matrix.amount for each in margins], axis=0)
     )

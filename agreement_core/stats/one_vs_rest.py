@@ -1,4 +1,4 @@
-"""Each class as a yes-or-no question of its own, and the numbers that only such a question has."""
+"""Turns each class into a yes-or-no question, and holds the formulas that only those have."""
 
 from typing import NamedTuple
 
@@ -14,20 +14,20 @@ YES_OR_NO = Nominal(2)
 
 
 class Targets(NamedTuple):
-    """The (group, class) of each new group, sorted."""
+    """The (group, class) pairs to score as yes-or-no questions, sorted."""
 
     group: Ints
     klass: Ints
 
 
 def classes_used(grouped: GroupedCounts, members: CountMatrix) -> Targets:
-    """`members` has a bag for each label: the classes that it says yes to."""
+    """Returns the classes that each group used. `members` has a row of classes for each label."""
     used = members.take(grouped.slots.label)
     return Targets(*distinct(grouped.slots.group[used.row], used.label)[0])
 
 
 def one_vs_rest(grouped: GroupedCounts, members: CountMatrix, targets: Targets) -> GroupedCounts:
-    """A group of yes and no labels for each target. The targets include every class used.
+    """Returns a group of YES and NO labels for each target. Targets must cover every class used.
 
     Cases on which nobody chose the class are found by subtraction, so the work does not grow as
     cells × classes.
@@ -62,7 +62,7 @@ def one_vs_rest(grouped: GroupedCounts, members: CountMatrix, targets: Targets) 
 
 
 def _mentions(grouped: GroupedCounts, members: CountMatrix) -> tuple[Ints, Ints, Ints, Ints]:
-    """Each (cell, class) that anyone chose, with its votes from the panel and the lone rater."""
+    """Returns each (cell, class) that anyone chose, with the votes of the panel and of `own`."""
     by_panel = members.take(grouped.panel.label)
     by_own = members.take(grouped.group[:0] if grouped.own is None else grouped.own)
     (cell, klass), mention = distinct(
@@ -75,17 +75,18 @@ def _mentions(grouped: GroupedCounts, members: CountMatrix) -> tuple[Ints, Ints,
 
 
 def yes_votes(grouped: GroupedCounts) -> Floats:
-    """(cells,): how many of the panel said yes."""
+    """Returns (cells,): how many of the panel said yes."""
     return grouped.panel.sum(grouped.panel.amount * grouped.panel.label)
 
 
 def prevalence(ratings: Ratings) -> Statistic:
+    """Returns the share of the labels that are yes."""
     grouped = ratings.grouped
     return Statistic(grouped.total(yes_votes(grouped)) / grouped.total(grouped.size))
 
 
 def specific_agreement(ratings: Ratings) -> Statistic:
-    """Given that one rater said yes, the chance that another on the same case did too."""
+    """Returns the chance that, if one rater said yes, another on the same case did too."""
     grouped, yes = ratings.grouped, yes_votes(ratings.grouped)
     return Statistic(grouped.total(yes * (yes - 1)) / grouped.total(yes * (grouped.size - 1)))
 
@@ -106,7 +107,7 @@ def f1(ratings: Ratings) -> Statistic:
 
 
 def _retrieval(grouped: GroupedCounts) -> tuple[Floats, Floats, Floats]:
-    """(cells,) each: pairs of labels with a yes from both, from the lone rater, from the panel."""
+    """Counts each cell's pairs of labels with a yes from both, from `own`, and from the panel."""
     assert grouped.own is not None
     actual = yes_votes(grouped)
     return grouped.own * actual, grouped.own * grouped.size, actual

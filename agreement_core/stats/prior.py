@@ -1,4 +1,4 @@
-"""The case and a half that intervals add to each group. Values never see them.
+"""Pseudo-counts, added for intervals only: one unanimous case and half a disputed one per group.
 
 Without them, a sample with no disagreement, or no agreement on a rare class, would look certain.
 """
@@ -17,7 +17,7 @@ _MOST_LABELS = 10_000  # past this, an evenly spaced selection will do
 
 
 def with_prior(grouped: GroupedCounts, disputed: float = DISPUTED_CASES) -> GroupedCounts:
-    """Add unanimous cases and cases with one dissenter, spread evenly over the labels used.
+    """Adds unanimous pseudo-cases and ones with a dissenter, spread evenly over the labels used.
 
     The dissenter picks the next label, so that the prior grows with the labels, not their square.
     """
@@ -49,7 +49,7 @@ def with_prior(grouped: GroupedCounts, disputed: float = DISPUTED_CASES) -> Grou
 
 
 def _labels_to_spread_over(grouped: GroupedCounts) -> tuple[Ints, Ints, Floats]:
-    """Two or more labels for each group, with the mean sample weight of the cases that use them."""
+    """Returns two or more (group, label) pairs for each group, with their cases' mean weight."""
     slots, panel = grouped.slots, grouped.panel
     n_used = np.bincount(slots.group)[slots.group]
     place = np.arange(len(n_used)) - first_of_group(slots.group)

@@ -6,7 +6,7 @@ from agreement_core.stats.arrays import Floats, Ints, distinct, matches, spans, 
 from agreement_core.stats.counts import CountMatrix
 from agreement_core.stats.distances import Distance
 
-_FEW_SETS = 128  # in a bag; visiting every pair of so few is quickest
+_FEW_SETS = 128  # in a row; visiting every pair of so few is quickest
 _FEW_MEMBERS = 8  # in a set; more have too many subsets
 
 
@@ -14,7 +14,7 @@ class Jaccard(Distance):
     """1 − shared members / members of either. Two empty sets agree."""
 
     def __init__(self, sets: CountMatrix) -> None:
-        """Label i is the set of members in bag i."""
+        """Label i is the set of members in row i of `sets`."""
         super().__init__(sets.n_rows)
         self.sets = sets
         self.size = np.bincount(sets.row, minlength=sets.n_rows)
@@ -29,6 +29,7 @@ class Jaccard(Distance):
         return 1 - self.similarity(self.size[a], self.size[b], shared)
 
     def similarity(self, size_a: Ints, size_b: Ints, shared: Ints) -> Floats:
+        """Returns 1 − distance, for sets of these sizes that have `shared` members in common."""
         either = size_a + size_b - shared
         return np.where(either == 0, 1.0, shared / np.maximum(either, 1))
 
@@ -44,11 +45,11 @@ class Jaccard(Distance):
         return total
 
     def _by_subsets(self, matrix: CountMatrix) -> Floats:
-        """`to_bag` in linear time, for sets with few members.
+        """Computes `to_row` in linear time, for sets with few members.
 
-        Two sets that share s members share C(s, j) subsets of j. By Newton's forward differences
-        any function of s is a weighted sum of those counts, so it is enough to know how much of the
-        bag holds each subset, by size of set.
+        Two sets that share s members share C(s, j) subsets of size j. By Newton's forward
+        differences any function of s is a weighted sum of those counts. So it is enough to know,
+        for each subset, how many sets of each size in the row contain it.
         """
         size, members = self.size[matrix.label], self.sets.take(matrix.label)
         differences = self.similarity(*np.indices([_FEW_MEMBERS + 1] * 3))
@@ -64,9 +65,9 @@ class Jaccard(Distance):
             similar = differences[sizes[kind], sizes[other], 0] * held[other]
             total -= sums(entry, sums(kind, similar, len(subsets))[holder], len(total))
 
-            row, member = spans(next_member, end[entry] - next_member)
-            entry, next_member = entry[row], member + 1
-            _, subset = distinct(subset[row], members.label[member])
+            parent, member = spans(next_member, end[entry] - next_member)
+            entry, next_member = entry[parent], member + 1
+            _, subset = distinct(subset[parent], members.label[member])
             differences = np.diff(differences)
         return total
 

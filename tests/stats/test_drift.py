@@ -22,7 +22,7 @@ def test_the_tail_is_near_that_of_fishers_exact_test(hits, cases, usual_hits, us
     assert z == pytest.approx(exact, abs=0.2)
 
 
-def test_wobble_is_found_where_days_vary_and_not_where_they_only_step():
+def test_overdispersion_is_found_where_days_vary_and_not_where_they_only_step():
     rng = np.random.default_rng(0)
     levels = [np.full(80, 0.1), np.repeat([0.1, 0.2], 40), rng.normal(0.1, 0.01, 80)]
     steady, stepping, restless = overdispersion(

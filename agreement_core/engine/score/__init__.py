@@ -1,4 +1,4 @@
-"""From summed counts to the frames that are published."""
+"""Scoring: turns a question's summed counts into the rows of the result tables."""
 
 from agreement_core.engine.score.headlines import headline, score_trend
 from agreement_core.engine.score.scores import score

@@ -1,4 +1,4 @@
-"""The comparisons `independent` and `current`: raters against each other."""
+"""Scores raters against each other, for the comparisons `independent` and `current`."""
 
 from functools import cached_property
 from itertools import combinations
@@ -19,7 +19,7 @@ FEWEST_SHARED_CASES = 20
 
 
 class AmongRaters:
-    """The tallies of one comparison, built as they are asked for. `keys` names its slices."""
+    """The grouped counts of one comparison, each built on first use. `keys` lists its slices."""
 
     def __init__(
         self, grouper: Grouper, keys: pl.DataFrame, cases: pl.DataFrame, pairs: pl.DataFrame
@@ -30,16 +30,18 @@ class AmongRaters:
 
     @cached_property
     def labelled(self) -> KeyedCounts:
-        """Every case, compared or not."""
+        """A group for each slice, with all its cases, even those with a single label."""
         return self.grouper.patterns(self._cases, self.keys)
 
     @cached_property
     def pooled(self) -> KeyedCounts:
+        """A group for each slice, with the cases that have two labels or more."""
         grouped = self.labelled.grouped
         return KeyedCounts(self.keys, grouped.where(grouped.size > 1))
 
     @cached_property
     def whole_at(self) -> int:
+        """The index in `keys` of the slice of all cases."""
         return self.keys["slice_name", "slice_value"].rows().index(("all", "all"))
 
     @cached_property
@@ -51,11 +53,15 @@ class AmongRaters:
 
     @cached_property
     def pooled_by_class(self) -> KeyedCounts:
+        """A yes-or-no group for each slice and each class used in it."""
         return self.grouper.by_class(self.pooled, self._classes)
 
     @cached_property
     def paired(self) -> KeyedCounts:
-        """With few raters, every pair in every slice, in that order."""
+        """A group for each slice and pair of raters, in that order.
+
+        With many raters, only the slice of all cases has groups, for pairs that share enough cases.
+        """
         if self.few_raters:
             return self.grouper.pairs(self._pairs, self._every_pair())
         shared = pl.col("n").sum().over(*RATERS) >= FEWEST_SHARED_CASES
@@ -64,7 +70,7 @@ class AmongRaters:
 
     @cached_property
     def paired_by_class(self) -> KeyedCounts:
-        """Each pair has the classes of its slice, whether or not it used them."""
+        """A yes-or-no group for each of `paired` and each class that anyone used in its slice."""
         n_pairs = len(self.paired.keys) // max(len(self.keys), 1)
         pair, used = matches(np.repeat(np.arange(len(self.keys)), n_pairs), self._classes.group)
         return self.grouper.by_class(self.paired, Targets(pair, self._classes.klass[used]))
@@ -90,6 +96,7 @@ class AmongRaters:
         return classes_used(self.pooled.grouped, self.scale.members)
 
     def _every_pair(self) -> pl.DataFrame:
+        """Returns the keys of every slice with every pair of raters."""
         # Someone who only joined the discussion is not among the independent raters.
         raters = set(self.grouper.counts.raters).union(*(self._pairs[r].unique() for r in RATERS))
         pairs = pl.DataFrame(

@@ -1,4 +1,4 @@
-"""The count tables behind the numbers."""
+"""Builds the published count tables, `confusion` and `workings`."""
 
 from typing import NamedTuple
 
@@ -22,7 +22,11 @@ class _LabelPairs(NamedTuple):
 
 
 def count_tables(keyed: KeyedCounts, scale: Scale) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Rows of `confusion`, and of `workings` for the groups whose numbers need more than that."""
+    """Returns the rows of `confusion` and of `workings`.
+
+    Only groups with sample weights or unequal panels get `workings`. For the others, `confusion` is
+    enough to recompute every number.
+    """
     grouped, pairs = keyed.grouped, _label_pairs(keyed.grouped)
 
     def table(pairs: _LabelPairs, **split_by: Ints) -> pl.DataFrame:
@@ -49,7 +53,7 @@ def count_tables(keyed: KeyedCounts, scale: Scale) -> tuple[pl.DataFrame, pl.Dat
 
 
 def _label_pairs(grouped: GroupedCounts) -> _LabelPairs:
-    """The lone rater with each of the panel, or else each ordered pair of raters on the panel."""
+    """Pairs the `own` label with each of the panel's, or else the panel's with each other."""
     panel = grouped.panel
     if grouped.own is not None:
         return _LabelPairs(panel.row, grouped.own[panel.row], panel.label, panel.amount)

@@ -1,4 +1,8 @@
-"""From frames of counts to tallies, in an order that depends only on what was counted."""
+"""Turns frames of counts into the arrays that `stats` reads.
+
+Cells are ordered by their content alone, so that floating-point sums come out the same on every
+run.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,7 +22,7 @@ WHOLE_POPULATION = (pl.col("slice_name") == "all") & (pl.col("slice_value") == "
 
 @dataclass(frozen=True)
 class KeyedCounts:
-    """A tally and the name of each of its groups: row i of `keys` is group i."""
+    """Grouped counts with the columns that name each group: row i of `keys` is group i."""
 
     keys: pl.DataFrame
     grouped: GroupedCounts
@@ -31,7 +35,7 @@ class _Patterns(NamedTuple):
 
 
 class Grouper:
-    """Builds the tallies of one question."""
+    """Builds `KeyedCounts` from the frames in one question's `Counts`."""
 
     def __init__(self, counts: Counts) -> None:
         self.counts = counts
@@ -40,7 +44,10 @@ class Grouper:
     def patterns(
         self, rows: pl.DataFrame, keys: pl.DataFrame, own: str | None = None
     ) -> KeyedCounts:
-        """From rows of `pattern, weight, n`, and the lone rater's label in the column `own`."""
+        """Groups rows of `pattern, weight, n` by `keys`.
+
+        `own` names the column with the label of a rater who is compared with the pattern.
+        """
         owns = [] if own is None else [self.scale.encode(rows[own])]
         (group, rank, *owns), cases = _cells(rows, group_of(rows, keys), self._ranks(rows), *owns)
         return KeyedCounts(
@@ -48,13 +55,13 @@ class Grouper:
         )
 
     def pairs(self, rows: pl.DataFrame, keys: pl.DataFrame) -> KeyedCounts:
-        """From rows of `label_a, label_b, weight, n`."""
+        """Groups rows of `label_a, label_b, weight, n` by `keys`."""
         a, b = self.scale.encode(rows["label_a"]), self.scale.encode(rows["label_b"])
         (group, a, b), cases = _cells(rows, group_of(rows, keys), a, b)
         return KeyedCounts(keys, GroupedCounts(len(keys), group, cases, CountMatrix.of_one(b), a))
 
     def by_class(self, keyed: KeyedCounts, targets: Targets | None = None) -> KeyedCounts:
-        """A yes-or-no group for each target, or else for each class that each group used."""
+        """Returns a yes-or-no group for each target, or by default each class that a group used."""
         members = self.scale.members
         targets = targets or classes_used(keyed.grouped, members)
         names = self.scale.classes.gather(targets.klass).alias("class")
@@ -62,17 +69,18 @@ class Grouper:
         return KeyedCounts(keys, one_vs_rest(keyed.grouped, members, targets))
 
     def labels_by_rater(self, rows: pl.DataFrame) -> CountMatrix:
-        """From rows of `rater, label, weight, n`: a bag for each rater, by sample weight."""
+        """Sums rows of `rater, label, weight, n` into a row of weighted labels for each rater."""
         raters = keys_of(rows, "rater")
         label = self.scale.encode(rows["label"])
         (rater, label), cases = _cells(rows, group_of(rows, raters), label)
         return CountMatrix(len(raters), rater, label, cases.weight)
 
     def panels(self, rows: pl.DataFrame) -> CountMatrix:
-        """The labels in each row's pattern."""
+        """Returns the labels in each row's pattern."""
         return self._patterns.matrix.take(self._ranks(rows))
 
     def panel_sizes(self, rows: pl.DataFrame) -> Floats:
+        """Returns the number of labels in each row's pattern."""
         return self._patterns.matrix.sizes()[self._ranks(rows)]
 
     def _ranks(self, rows: pl.DataFrame) -> Ints:
@@ -93,11 +101,12 @@ class Grouper:
 
 
 def keys_of(rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
+    """Returns the distinct values of some columns, sorted."""
     return rows[columns].unique().sort(columns)
 
 
 def group_of(rows: pl.DataFrame, keys: pl.DataFrame) -> Ints:
-    """Which row of `keys` each row has. Every row has one."""
+    """Returns the index in `keys` of each row's key, which must be there."""
     if len(keys) == 1:
         return np.zeros(len(rows), dtype=np.int64)
     numbered = keys.with_row_index("group")
@@ -106,7 +115,10 @@ def group_of(rows: pl.DataFrame, keys: pl.DataFrame) -> Ints:
 
 
 def _cells(rows: pl.DataFrame, *columns: Ints) -> tuple[tuple[Ints, ...], Cases]:
-    """Merge the rows that differ only in sample weight, lightest first so that sums repeat."""
+    """Merges rows that agree on `columns` into cells, and returns their columns and cases.
+
+    Rows are added in order of weight, so that the sums do not depend on the order of the input.
+    """
     cells, cell = distinct(*columns)
     n = rows["n"].to_numpy().astype(np.float64)
     weight = rows["weight"].to_numpy()
@@ -118,7 +130,7 @@ def _cells(rows: pl.DataFrame, *columns: Ints) -> tuple[tuple[Ints, ...], Cases]
 
 
 def _scrambled(numbers: Ints) -> NDArray[np.uint64]:
-    """SplitMix64's finaliser. Polars' own hash changes between versions."""
+    """Hashes integers with SplitMix64's finaliser. Polars' own hash changes between versions."""
     x = numbers.astype(np.uint64)
     x = (x ^ x >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ x >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)

@@ -1,4 +1,4 @@
-"""The one coefficient that stands for a question, in the summary and over time."""
+"""Builds `summary` and `trend` from the headline, the coefficient that stands for a question."""
 
 import numpy as np
 import polars as pl
@@ -28,7 +28,10 @@ def _kinds_of_row(measure: Measure) -> tuple[Rows, Rows]:
 
 
 def summarise(grouper: Grouper, scored: dict[Rows, Scored]) -> pl.DataFrame:
-    """With two raters there is one pair, so its groups line up with the pooled ones."""
+    """Returns the rows of `summary`: the headline of each slice and class, with raw agreement.
+
+    A pairwise headline is chosen only for two raters, so its groups line up with the pooled ones.
+    """
     measure = headline(grouper.counts)
     together, each_class = _kinds_of_row(measure)
     overall = scored[together].only(measure)
@@ -55,7 +58,7 @@ def summarise(grouper: Grouper, scored: dict[Rows, Scored]) -> pl.DataFrame:
 
 
 def score_trend(counts: Counts) -> pl.DataFrame:
-    """The headline of each slice and period, and of each class in the whole population."""
+    """Returns the headline of each slice and period, and of each class over all cases by period."""
     grouper = Grouper(counts)
     measure = headline(counts)
     together, each_class = _kinds_of_row(measure)

@@ -1,4 +1,4 @@
-"""Can a model stand in for a person?"""
+"""Tests whether each model could stand in for a human rater."""
 
 import numpy as np
 import polars as pl
@@ -13,16 +13,19 @@ from agreement_core.stats.intervals import compare
 
 
 def score_judges(grouper: Grouper) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The frames `judges` and `judge_tests`."""
+    """Returns the rows of `judges` and of `judge_tests`."""
     if grouper.counts.judged.is_empty():
         return conform([], "judges"), conform([], "judge_tests")
     judges = _beside_humans(grouper)
-    outcomes, tests = zip(*(_put_to_test(grouper, name) for name in judges["model"]), strict=True)
+    outcomes, tests = zip(*(_alt_test(grouper, name) for name in judges["model"]), strict=True)
     return conform([judges.hstack(pl.concat(outcomes))], "judges"), conform([*tests], "judge_tests")
 
 
 def _beside_humans(grouper: Grouper) -> pl.DataFrame:
-    """Both coefficients weigh a case by its number of people, so they compare like with like."""
+    """Returns each model's kappa with people, their alpha among themselves, and the difference.
+
+    Both coefficients weigh a case by its number of people, so they are comparable.
+    """
     scale, rows = grouper.scale, grouper.counts.judged.filter(WHOLE_POPULATION)
     weights = scale.rater_weights
     models = keys_of(rows, "model")
@@ -43,8 +46,8 @@ def _beside_humans(grouper: Grouper) -> pl.DataFrame:
     return models.hstack(pl.DataFrame(columns, nan_to_null=True))
 
 
-def _put_to_test(grouper: Grouper, model: str) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The outcome of the alternative annotator test, and its contest with each person."""
+def _alt_test(grouper: Grouper, model: str) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Runs the alternative annotator test. Returns the outcome, and a row for each person."""
     scale, margin = grouper.scale, grouper.counts.settings.judge_margin
     rows = grouper.counts.judged_by_rater.filter(pl.col("model") == model)
     rows = rows.filter(grouper.panel_sizes(rows) > 1)

@@ -1,4 +1,4 @@
-"""What a reader must know before trusting the numbers."""
+"""The notes that follow from the counts alone, such as signs that a sample was not random."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -21,6 +21,7 @@ _Note = tuple[str, str]  # its topic and its text
 def write_notes(
     independent: AmongRaters, references: pl.DataFrame, judges: pl.DataFrame
 ) -> pl.DataFrame:
+    """Returns the rows of `notes` for one question and rubric version."""
     notes = [
         *_on_the_sample(independent),
         *_on_references(independent, references),
@@ -84,7 +85,7 @@ _COINCIDENCE = 0.05  # how often a random sample may hold nothing but disputes
 
 
 class Gap(NamedTuple):
-    """A trait, and its share among the compared and the singly labelled cases."""
+    """A trait of cases, with its share among the compared ones and among those labelled once."""
 
     trait: str
     compared: float
@@ -92,7 +93,7 @@ class Gap(NamedTuple):
 
 
 def selection_gap(raters: AmongRaters) -> Gap | None:
-    """A class, or failing that a slice, in which compared cases differ from the others."""
+    """Returns a class, or else a slice, whose share differs between compared and other cases."""
     grouped = raters.labelled.grouped
     per_slice = np.stack([grouped.count(grouped.size > 1), grouped.count(grouped.size == 1)])
     totals = per_slice[:, raters.whole_at]
@@ -105,6 +106,7 @@ def selection_gap(raters: AmongRaters) -> Gap | None:
 
 
 def _traits(raters: AmongRaters, per_slice: Floats) -> Iterator[tuple[list[str], Floats]]:
+    """Yields the classes and then the slices: their names, and their (compared, single) cases."""
     names, members = raters.scale.strata()
     grouped = raters.labelled.grouped.only(raters.whole_at)
     said = members.take(grouped.panel.label)
@@ -120,10 +122,11 @@ def _traits(raters: AmongRaters, per_slice: Floats) -> Iterator[tuple[list[str],
 def references_follow_disputes(
     whole: GroupedCounts, grouper: Grouper, references: pl.DataFrame
 ) -> bool:
-    """Whether the raters miss the reference as often as they would if every case were disputed.
+    """Returns whether references seem to exist only for disputed cases.
 
     Counts do not say which cases have a reference. But on a disputed case the minority misses it,
-    and in a random sample unanimous cases would dilute those misses.
+    and in a random sample unanimous cases would dilute those misses. So the sign is that raters
+    miss the reference as often as they would if every case were disputed.
     """
     if references.is_empty():
         return False

@@ -1,4 +1,4 @@
-"""From groups and formulas to rows of `metrics`."""
+"""Computes coefficients for groups of cases, and lays them out as rows of `metrics`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ _STATUS = pl.Series("status", ["ok", "undefined", "empty"])
 
 @dataclass(frozen=True)
 class Scored:
-    """Some measures, each for every one of some groups."""
+    """The values of some measures for every group in `keyed`."""
 
     keyed: KeyedCounts
     numbers: Mapping[Measure, Numbers]
@@ -49,7 +49,7 @@ def measured(
 
 
 def as_rows(scored: Sequence[Scored]) -> pl.DataFrame:
-    """A row for each group and measure, in that order. One frame is far quicker than many."""
+    """Returns a row for each group and measure, in that order. One frame is quicker than many."""
     keys = pl.concat([each.keyed.keys for each in scored], how="diagonal")
     names = [(*measure, each.ci_method) for each in scored for measure in each.numbers]
     n_groups, n_measures = np.array([(len(e.keyed.keys), len(e.numbers)) for e in scored]).T
@@ -85,9 +85,11 @@ def as_rows(scored: Sequence[Scored]) -> pl.DataFrame:
 
 
 def status_of(n_cases: Floats | Ints, value: Floats) -> pl.Series:
+    """Returns `empty` where there are no cases, `undefined` where the value is NaN, else `ok`."""
     return _STATUS.gather(np.where(n_cases == 0, 2, np.isnan(value)))
 
 
 def is_weighted(grouped: GroupedCounts) -> Flags:
+    """Returns, for each group, whether any of its cases has a sample weight other than 1."""
     cases = grouped.cases
     return grouped.count((cases.weight != cases.n) | (cases.squared_weight != cases.n)) > 0

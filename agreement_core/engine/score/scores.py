@@ -1,4 +1,4 @@
-"""Every published number of a question, from its summed counts."""
+"""Computes every published number of a question from its summed counts."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -21,6 +21,7 @@ from agreement_core.stats.prior import DISPUTED_CASES_FOR_RETRIEVAL
 
 
 def score(counts: Counts) -> Scores:
+    """Returns the result rows of one question and rubric version, except for the trend."""
     grouper = Grouper(counts)
     scored: list[Scored] = []
     tabled: list[KeyedCounts] = []
@@ -65,7 +66,7 @@ def _of(frame: pl.DataFrame, comparison: str) -> pl.DataFrame:
 
 
 def _standards(grouper: Grouper, references: pl.DataFrame) -> Iterator[KeyedCounts]:
-    """Each rater against the reference, then each model against the people, where there are any."""
+    """Yields the counts of raters against the reference, then of models against people, if any."""
     if len(references):
         yield grouper.pairs(references, keys_of(references, *SLICE, *RATERS))
     if len(grouper.counts.judged):

@@ -1,4 +1,4 @@
-"""Each question's scale and classes, from the labels that were given."""
+"""Guesses each question's scale and classes from its labels, for `agreement init`."""
 
 from collections import Counter
 
@@ -10,7 +10,7 @@ from agreement_core.support.normalize import MEMBER_SEPARATOR, fold, natural_key
 
 _MOST_CLASSES_LISTED = 50
 _SKIPS = frozenset({"skip", "skipped", "abstain", "unsure"})
-_LADDERS = (
+_RATING_WORDS = (
     ("none", "very low", "low", "mid", "medium", "high", "very high", "critical"),
     ("very poor", "poor", "bad", "fair", "ok", "good", "very good", "excellent"),
     ("strongly disagree", "disagree", "neutral", "agree", "strongly agree"),
@@ -20,6 +20,7 @@ _LADDERS = (
 
 
 def guess_questions(mapped: list[Mapped]) -> list[Table]:
+    """Returns a `[questions.NAME]` section for each question in the mapped files."""
     labels: dict[str, Counter[str]] = {}
     names: dict[str, str] = {}
     spellings: dict[tuple[str, str], str] = {}
@@ -40,6 +41,7 @@ def guess_questions(mapped: list[Mapped]) -> list[Table]:
 
 
 def _settings(uses: Counter[str], is_multilabel: bool) -> list[Setting]:
+    """Returns one question's keys, given how often each label was used."""
     gaps = [label for label in uses if fold(label) in NOT_APPLICABLE]
     skips = [label for label in uses if fold(label) in _SKIPS]
     typos = likely_typos(uses)
@@ -48,19 +50,23 @@ def _settings(uses: Counter[str], is_multilabel: bool) -> list[Setting]:
         Setting("missing", gaps, "a gap; if it is a class, move it to `classes`"),
         Setting("abstain", skips, "no answer; if it is a class, move it to `classes`"),
     ]
-    scale = [_naming(typos, setting) for setting in _scale(labels, is_multilabel)]
+    scale = [_with_typos(typos, setting) for setting in _scale(labels, is_multilabel)]
     return scale + [setting for setting in no_answers if setting.value]
 
 
-def _naming(typos: dict[str, str], setting: Setting) -> Setting:
-    """Left out of `classes`, a slip is listed with its row, and counts as soon as it is mended."""
+def _with_typos(typos: dict[str, str], setting: Setting) -> Setting:
+    """Adds the likely typos to the comment on `classes`.
+
+    A typo is left out of `classes`, so its row is rejected and listed until someone fixes it.
+    """
     if setting.key != "classes" or not typos:
         return setting
-    slips = ", ".join(f"{toml_string(a)} for {toml_string(b)}" for a, b in typos.items())
-    return setting._replace(guess=f"{setting.guess}. Left out as slips: {slips}")
+    pairs = ", ".join(f"{toml_string(a)} for {toml_string(b)}" for a, b in typos.items())
+    return setting._replace(guess=f"{setting.guess}. Left out as typos: {pairs}")
 
 
 def _scale(labels: list[str], is_multilabel: bool) -> list[Setting]:
+    """Returns the keys `scale` and `classes`, and `separator` if cells join several labels."""
     if is_multilabel:
         return [Setting("scale", "multilabel", "answers are lists"), *_classes(labels)]
     if joined := joined_labels(labels):
@@ -74,6 +80,7 @@ def _scale(labels: list[str], is_multilabel: bool) -> list[Setting]:
 
 
 def _single_label(labels: list[str]) -> list[Setting]:
+    """Guesses interval for numbers, ordinal for grades or well-known rating words, else nominal."""
     unordered = 'use "nominal" if they have no order'
     numbers = [float(number) for label in labels if (number := as_number(label))]
     if len(numbers) == len(labels) >= GRADES.start:
@@ -82,9 +89,9 @@ def _single_label(labels: list[str]) -> list[Setting]:
             return [Setting("scale", "interval", f"they are numbers; {unordered}")]
         grades = [str(grade) for grade in range(int(low), int(high) + 1)]
         return _ordinal(grades, f"they are whole numbers; {unordered}")
-    for ladder in _LADDERS:
-        if len(labels) > 2 and all(fold(label) in ladder for label in labels):
-            return _ordinal(sorted(labels, key=lambda x: ladder.index(fold(x))), unordered)
+    for order in _RATING_WORDS:
+        if len(labels) > 2 and all(fold(label) in order for label in labels):
+            return _ordinal(sorted(labels, key=lambda x: order.index(fold(x))), unordered)
     ordered = 'use "ordinal" if the classes have an order'
     return [Setting("scale", "nominal", ordered), *_classes(labels)]
 
@@ -94,6 +101,7 @@ def _ordinal(grades: list[str], why: str) -> list[Setting]:
 
 
 def _classes(labels: list[str]) -> list[Setting]:
+    """Returns the key `classes`, unless there are too many to list."""
     if not 0 < len(labels) <= _MOST_CLASSES_LISTED:
         return []
     ordered = sorted(labels, key=lambda label: natural_key(fold(label)))

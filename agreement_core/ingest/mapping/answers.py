@@ -1,4 +1,4 @@
-"""What one cell answers to one question."""
+"""Turns one cell into an answer to one question: a label, an abstention, a gap or a fault."""
 
 import ast
 import json
@@ -49,7 +49,7 @@ class Rubric:
 
 
 def _listed(text: str) -> list[str] | None:
-    """The members of a flat list, as JSON or Python writes one."""
+    """Returns the members of a flat list in JSON's or Python's syntax, or None for other text."""
     if not (text.startswith("[") and text.endswith("]")):
         return None
     for parse in (json.loads, ast.literal_eval):

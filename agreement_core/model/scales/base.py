@@ -109,8 +109,7 @@ class Scale:
 
     # Parsing a cell
 
-    @classmethod
-    def identity(cls, label: str) -> str:
+    def identity(self, label: str) -> str:
         """Returns the key that two spellings share if they are the same label."""
         return fold(label)
 
@@ -137,7 +136,7 @@ class Scale:
     def parse(self, text: str) -> Answer:
         """Returns the answer in a cell that is not blank, declared in the config, or a list."""
         if self.settings.classes:
-            return self.declared.get(as_number(text) or self.identity(text)) or invalid(
+            return self.declared.get(self.identity(as_number(text) or text)) or invalid(
                 f"label {quoted(text)} is not in `classes` of '{self.question}'; fix it, or list "
                 "it in `classes`, `missing` or `abstain`"
             )

@@ -1,4 +1,4 @@
-"""The whole explanation as plain data, for the terminal and the report alike."""
+"""Builds the explanation of one number as plain data, which the terminal and the report show."""
 
 import json
 from dataclasses import dataclass
@@ -24,6 +24,8 @@ from agreement_core.support.text import counted, listed
 
 @dataclass(frozen=True)
 class Explanation:
+    """One number, with where it comes from, its count tables, its arithmetic and its notes."""
+
     title: str
     number: Row  # as published in `metrics`
     facts: dict[str, str]
@@ -33,7 +35,7 @@ class Explanation:
 
 
 def explain(results: ResultsFile, wanted: Wanted) -> Explanation:
-    """Uses nothing but the published results, so it works for any run."""
+    """Explains the wanted number. It reads only published results, so it works for any run."""
     question = find_question(results, wanted)
     number = find_number(results, question, wanted)
     run = related(results, "runs", number, "run_id").row(0, named=True)
@@ -69,13 +71,13 @@ def explain(results: ResultsFile, wanted: Wanted) -> Explanation:
 
 
 def _settings(run: Row, question: Row) -> Question:
-    """As they were in that run."""
+    """Returns the question's settings as they were in that run."""
     config = Config(questions=json.loads(run["config"]).get("questions", {}))
     return config.question(question["question"]).model_copy(update={"scale": question["scale"]})
 
 
 def _coverage(results: ResultsFile, number: Row) -> Row:
-    """A reference or a model is set against first-pass labels, so it shares their coverage."""
+    """Returns the number's row of `coverage`. References and models use that of `independent`."""
     comparison = "current" if number["comparison"] == "current" else "independent"
     return related(results, "coverage", number | {"comparison": comparison}, *KEY).row(
         0, named=True
@@ -98,6 +100,7 @@ _INTERVALS = {
 
 
 def _facts(number: Row, question: Row, run: Row, coverage: Row) -> dict[str, str]:
+    """Returns the number's run, cases, raters and rules, each under its heading."""
     where = f"the cases where {number['slice_name']} = {number['slice_value']}"
     raters = [number["rater_a"], number["rater_b"]] if number["rater_a"] else question["raters"]
     classes = listed(question["classes"], _MOST_NAMES) or "none"
@@ -126,6 +129,7 @@ def _facts(number: Row, question: Row, run: Row, coverage: Row) -> dict[str, str
 
 
 def _left_out(number: Row, coverage: Row) -> str:
+    """Describes the cases and labels that were read but do not count towards the number."""
     labels = ", ".join(f"{coverage[column]:,} {word}" for column, word in LEFT_OUT.items())
     if number["rater_a"] is None:
         lacking, n = "with fewer than two raters' labels", coverage["n_compared"]

@@ -1,4 +1,4 @@
-"""Finding the one row of `metrics` that a user means."""
+"""Finds the one row of `metrics` that the options of `agreement explain` ask for."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,8 +6,9 @@ from typing import Any
 
 import polars as pl
 
+from agreement_core.config import Question
 from agreement_core.errors import UsageError, nearest
-from agreement_core.model.scales import SCALES
+from agreement_core.model.scales import Scale, scale_for
 from agreement_core.store.results import ResultsFile
 from agreement_core.support.normalize import fold, fold_slice
 from agreement_core.support.text import listed
@@ -20,7 +21,7 @@ KEY = (*SCOPE, "comparison", "slice_name", "slice_value")
 
 @dataclass(frozen=True)
 class Wanted:
-    """What is left out defaults to the latest run's headline, over all cases and classes."""
+    """The number to explain. Omitted fields default to the latest run's overall headline."""
 
     run: int | None = None
     question: str | None = None
@@ -35,13 +36,13 @@ class Wanted:
 
 
 def related(results: ResultsFile, table: str, row: Row, *columns: str) -> pl.DataFrame:
-    """The rows of a table that agree with `row` on these columns."""
+    """Returns the rows of a result table that equal `row` in these columns."""
     same = " AND ".join(f"{column} IS NOT DISTINCT FROM ${column}" for column in columns)
     return results.sql(f"FROM {table} WHERE {same}", **{column: row[column] for column in columns})
 
 
 def find_run(results: ResultsFile, run_id: int | None) -> Row:
-    """A row of `runs`: the latest, unless another is named."""
+    """Returns the row of `runs` with this id, or else the latest."""
     runs = results.sql("SELECT run_id FROM runs ORDER BY as_of, run_id")["run_id"].to_list()
     if run_id is not None and run_id not in runs:
         raise UsageError(f"There is no run {run_id}. Give --run a number from 1 to {max(runs)}.")
@@ -49,7 +50,7 @@ def find_run(results: ResultsFile, run_id: int | None) -> Row:
 
 
 def find_question(results: ResultsFile, wanted: Wanted) -> Row:
-    """A row of `questions`."""
+    """Returns the wanted row of `questions`, by default under the newest rubric version."""
     run_id = find_run(results, wanted.run)["run_id"]
     rows = related(results, "questions", {"run_id": run_id}, "run_id")
     if rows.is_empty():
@@ -62,13 +63,13 @@ def find_question(results: ResultsFile, wanted: Wanted) -> Row:
 
 
 def find_number(results: ResultsFile, question: Row, wanted: Wanted) -> Row:
-    """A row of `metrics`."""
+    """Returns the wanted row of `metrics`, or raises UsageError with the choices."""
     narrowed = ["slice_name"] * (wanted.slice_name == "all")  # other names need folding first
     whole = question | {"slice_name": "all"}
     rows = related(results, "metrics", whole, *SCOPE, *narrowed)
     rows = _named(rows, "slice_name", wanted.slice_name, "--slice")
     rows = _named(rows, "slice_value", wanted.slice_value, "--slice", fold_slice)
-    rows = _named(rows, "class", wanted.klass, "--class", SCALES[question["scale"]].identity)
+    rows = _named(rows, "class", wanted.klass, "--class", _scale_of(question).identity)
     rows = _named(rows, "comparison", wanted.comparison, "--comparison")
     rows = _between(rows, wanted.raters) if wanted.raters else rows
     rows = _named(rows, "metric", wanted.metric, "--metric")
@@ -92,9 +93,16 @@ def find_number(results: ResultsFile, question: Row, wanted: Wanted) -> Row:
     return rows.row(0, named=True)
 
 
+def _scale_of(question: Row) -> Scale:
+    """Returns the scale of a row of `questions`, taking its published classes as declared."""
+    settings = Question.model_construct(scale=question["scale"], classes=tuple(question["classes"]))
+    return scale_for(question["question"], settings)
+
+
 def _named(
     rows: pl.DataFrame, column: str, name: str | None, flag: str, key: Callable[[str], str] = fold
 ) -> pl.DataFrame:
+    """Keeps the rows whose `column` is `name`, if one is given. `flag` is the option to blame."""
     if name is None:
         return rows
     known = rows[column].drop_nulls().unique().to_list()
@@ -106,6 +114,7 @@ def _named(
 
 
 def _between(rows: pl.DataFrame, raters: tuple[str, str]) -> pl.DataFrame:
+    """Keeps the rows of this pair of raters, named in either order."""
     pairs = rows["rater_a", "rater_b"].drop_nulls().unique()
     for a, b in pairs.iter_rows():
         if {fold(a), fold(b)} == set(map(fold, raters)):
@@ -118,6 +127,7 @@ def _between(rows: pl.DataFrame, raters: tuple[str, str]) -> pl.DataFrame:
 
 
 def _preferring(rows: pl.DataFrame, column: str, *values: str) -> pl.DataFrame:
+    """Keeps the rows with the first of `values` that `column` holds, or else with its least."""
     best = next((value for value in values if value in rows[column]), rows[column].min())
     return rows.filter(pl.col(column) == best)
 

@@ -1,4 +1,4 @@
-"""The published count table of one number, turned into the table that its formula reads."""
+"""Reads the count table behind a published number, and lays it out as grids of text."""
 
 import math
 from collections.abc import Iterator
@@ -29,7 +29,10 @@ def _divisor(metric: str, r: Ints) -> tuple[Ints, str]:
 def read_table(
     results: ResultsFile, number: Row, question: Row, settings: Question
 ) -> PairTable | None:
-    """None where nothing was compared, for continuous scores, and for ICCs, which read none."""
+    """Returns the table that the number's formula reads.
+
+    Returns None if nothing was compared, or if the scale or the coefficient has no count table.
+    """
     cells = _cells(results, number)
     if cells.is_empty() or COEFFICIENTS[number["metric"]].needs_numbers:
         return None
@@ -77,6 +80,7 @@ def _n_classes(results: ResultsFile, number: Row) -> int:
 
 
 def _cells(results: ResultsFile, number: Row) -> pl.DataFrame:
+    """Returns the number's rows of `workings`, or of `confusion` with the same columns."""
     columns = (*KEY, "rater_a", "rater_b")
     workings = related(results, "workings", number, *columns)
     if len(workings):
@@ -91,13 +95,14 @@ def _cells(results: ResultsFile, number: Row) -> pl.DataFrame:
 
 
 class Grid(NamedTuple):
-    """The first row and the first column are headings."""
+    """A table of text, whose first row and first column are headings."""
 
     title: str
     rows: list[list[str]]
 
 
 def grids(number: Row, table: PairTable) -> Iterator[Grid]:
+    """Yields the count tables, then the reweighted table and the weights where they matter."""
     if number["rater_a"] is not None:
         sides = f"rows are {number['rater_a']}, columns are {number['rater_b']}"
         yield _counts(f"Count table: {sides}", table, table.n)

@@ -1,4 +1,4 @@
-"""The sign-off document: one HTML file, made from the published results alone."""
+"""The report: one HTML file, made from the published results alone."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ __all__ = ["REPORT", "write_report"]
 
 
 def write_report(store: Path, out: Path, run_id: int | None = None) -> None:
-    """For the latest run, unless `run_id` names another."""
+    """Writes the report of the run `run_id`, or of the latest run, to `out`."""
     from agreement_core.present.report.page import (
         render,  # slow to import, and `check` never gets here
     )

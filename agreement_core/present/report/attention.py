@@ -1,4 +1,4 @@
-"""What the report leads with: all that should be looked at before signing, gravest first."""
+"""The list at the top of the report: what to look at before trusting the labels."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -15,6 +15,8 @@ _MOST_OF_A_KIND = 3
 
 
 class Concern(NamedTuple):
+    """One item of the list. `anchor` links to its section, and alarms come first."""
+
     kind: str
     text: str
     anchor: str | None = None
@@ -23,6 +25,7 @@ class Concern(NamedTuple):
 
 
 def concerns(snapshot: Snapshot, questions: list[QuestionReport]) -> list[Concern]:
+    """Returns the concerns about the run and about each question, alarms first."""
     found = list(_of_the_run(snapshot))
     for question in questions:
         title = question.title if len(questions) > 1 else None
@@ -47,6 +50,7 @@ def _of_the_run(snapshot: Snapshot) -> Iterator[Concern]:
 
 
 def _alarms(question: QuestionReport) -> Iterator[Concern]:
+    """Yields a headline with no value, the live reviews, and the flagged raters."""
     if question.headline["status"] != "ok" and question.about["is_newest_rubric"]:
         yield Concern("No value", sentences.headline_sentence(question.headline), "", is_alarm=True)
     reviews = question.table("reviews").filter(pl.col("state").is_in(["open", "acknowledged"]))
@@ -60,6 +64,7 @@ def _alarms(question: QuestionReport) -> Iterator[Concern]:
 
 
 def _weaknesses(question: QuestionReport) -> Iterator[Concern]:
+    """Yields the weak classes and slices, situations, failed judges and unresolved cases."""
     if not question.about["is_newest_rubric"]:
         return
     n_raters = len(question.about["raters"])
@@ -80,7 +85,7 @@ def _weaknesses(question: QuestionReport) -> Iterator[Concern]:
 
 
 def _weak_slice(row: Row, overall: Row) -> str:
-    """Raw agreement comes first: in a skewed slice the coefficient overstates the trouble."""
+    """Describes a weak slice. Raw agreement leads, since skew lowers the coefficient too."""
     name = f"{row['slice_name']} = {row['slice_value']}"
     cases, value = counted(row["n_cases"], "case"), sentences.estimate(row)
     if row["percent_agreement"] is None:

@@ -1,4 +1,4 @@
-"""The few cases that the report shows, all from `disagreements`."""
+"""Picks the few disputed cases that the report shows, from the table `disagreements`."""
 
 from typing import NamedTuple
 
@@ -19,12 +19,15 @@ class Case(NamedTuple):
 
 
 class Backlog(NamedTuple):
+    """The numbers of disputed and of unresolved cases, with the newest unresolved ones."""
+
     n_disputed: int
     n_unresolved: int
     newest: list[Case]
 
 
 def unresolved(snapshot: Snapshot, scope: Row) -> Backlog:
+    """Returns the backlog of one question and rubric version."""
     counts = snapshot.results.sql(
         f"SELECT count(*), count(*) FILTER (NOT resolved) FROM disagreements WHERE {_IN_SCOPE}",
         **scope,
@@ -39,6 +42,7 @@ def unresolved(snapshot: Snapshot, scope: Row) -> Backlog:
 
 
 def examples(snapshot: Snapshot, situation: Row) -> list[Case]:
+    """Returns the example cases of a row of `situations`."""
     scope = {key: situation[key] for key in ("question", "rubric_version")}
     pointers = snapshot.table("situation_examples").filter(rank=situation["rank"], **scope)
     # The days come first, so that few ids need hashing.

@@ -18,6 +18,7 @@ _NONE = "–"
 
 
 def render(results: ResultsFile, run_id: int | None) -> str:
+    """Returns the report's HTML."""
     snapshot = Snapshot(results, run_id)
     rows = snapshot.questions.to_dicts()
     questions = [QuestionReport(snapshot, row, number) for number, row in enumerate(rows, 1)]
@@ -53,7 +54,7 @@ def _templates() -> jinja2.Environment:
 
 
 def _visible(value: object) -> object:
-    """A control character in a name could reverse the figures that follow it."""
+    """Replaces control characters in text, which could reverse the figures that follow a name."""
     is_text = isinstance(value, str) and not isinstance(value, Markup)
     return CONTROL.sub(_stand_in, str(value)) if is_text else value
 

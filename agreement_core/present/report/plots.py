@@ -1,4 +1,4 @@
-"""The count table of the whole population, shaded."""
+"""Computes the report's small plots: the heat map, the class usage bars and the value axis."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -17,6 +17,8 @@ class Cell(NamedTuple):
 
 
 class HeatMap(NamedTuple):
+    """The count table of all cases, cut down to its commonest labels and shaded."""
+
     raters: tuple[str, str] | None  # of the rows and the columns; None for the pooled table
     labels: list[str]
     cells: list[list[Cell]]
@@ -25,7 +27,7 @@ class HeatMap(NamedTuple):
 
 
 def heat_map(confusion: pl.DataFrame, classes: list[str]) -> HeatMap | None:
-    """A pair's table if `confusion` holds one, else the pooled table."""
+    """Returns the table of the pair of raters in `confusion`, if any, or else the pooled one."""
     if confusion.is_empty():
         return None
     pair = confusion.drop_nulls("rater_a")
@@ -51,6 +53,8 @@ _COLOURS = 6  # the stylesheet has as many, and grey for the rest
 
 
 class ClassUsage:
+    """Each rater's use of the classes beside the other raters', as two stacked bars."""
+
     def __init__(self, rater_classes: pl.DataFrame) -> None:
         totals = rater_classes.group_by("class").agg(pl.sum("others_share").round(9))
         commonest = totals.sort(-pl.col("others_share"), "class")["class"]
@@ -59,19 +63,23 @@ class ClassUsage:
         self.has_rest = len(commonest) > _COLOURS
 
     def of(self, rater: str) -> Row:
+        """Returns the rater's two `bars`, and as `gap` the class that they overuse most."""
         rows = self._rows.filter(rater=rater).sort("class").to_dicts()
         widest = max(rows, key=lambda row: row["share"] - row["others_share"], default=None)
         return {"bars": [self._bar(rows, "share"), self._bar(rows, "others_share")], "gap": widest}
 
     def _bar(self, rows: list[Row], side: str) -> list[float]:
-        """The width of each colour. Shares of a multi-label question add up to more than 1."""
+        """Returns the width of each colour. Multi-label shares can exceed 1, so are scaled down."""
         shares = {row["class"]: row[side] for row in rows}
         total = max(sum(shares.values()), 1)
         return [shares.get(name, 0) / total for name in self.coloured]
 
 
 class Ruler:
-    """From 0 to 1, or from below 0 if a value is. Intervals that reach further are cut off."""
+    """The axis that a question's interval plots share.
+
+    It runs from 0 to 1, or from below 0 if a value does. Intervals that reach further are cut off.
+    """
 
     def __init__(self, values: Iterable[float]) -> None:
         lowest = min(values, default=0)
@@ -80,5 +88,5 @@ class Ruler:
         self.ticks = [tick for tick in (-1, -0.5, 0, 0.5, 1) if tick >= self._low]
 
     def at(self, value: float) -> str:
-        """As a share of the width, so that a plot fits any screen."""
+        """Returns a value's position as a percentage of the width, which fits any screen."""
         return f"{self._scale.project(max(value, self._low), 0, 100):.1f}%"

@@ -1,4 +1,4 @@
-"""The report's part on one question under one rubric version."""
+"""Gathers what the report's templates show about one question and rubric version."""
 
 import shlex
 from functools import cached_property
@@ -24,7 +24,7 @@ _IS_CLASS = pl.col("class").is_not_null()
 
 
 class Listing(NamedTuple):
-    """The first rows of `total`."""
+    """The first rows of a table, and how many it has in all."""
 
     rows: list[Row]
     total: int
@@ -35,6 +35,11 @@ class Listing(NamedTuple):
 
 
 class QuestionReport:
+    """One question's section. Each property is a part that a template reads.
+
+    `about` is its row of `questions`.
+    """
+
     def __init__(self, snapshot: Snapshot, question: Row, number: int) -> None:
         self.snapshot, self.about, self.anchor = snapshot, question, f"q{number}"
         self.scope = {key: question[key] for key in ("question", "rubric_version")}
@@ -46,6 +51,7 @@ class QuestionReport:
         self.most_rows = min(max(_ROWS_IN_ALL // len(snapshot.questions), _FEWEST_ROWS), _MOST_ROWS)
 
     def table(self, name: str) -> pl.DataFrame:
+        """Returns this question's rows of a result table."""
         if name not in self._tables:
             self._tables[name] = self.snapshot.table(name).filter(**self.scope)
         return self._tables[name]
@@ -64,7 +70,7 @@ class QuestionReport:
 
     @cached_property
     def constant_rater(self) -> Row | None:
-        """The commonest label, and the raw agreement of one who always gave it."""
+        """The commonest label and its share, the raw agreement of a rater who always gave it."""
         if self.scale.has_sets:
             pooled = self.table("confusion").filter(pl.col("rater_a").is_null())
             totals = pooled.group_by(label="label_a").agg(pl.sum("n"))
@@ -76,6 +82,7 @@ class QuestionReport:
 
     @cached_property
     def after_revisions(self) -> Row | None:
+        """The headline coefficient of the comparison `current`, if any label was revised."""
         alike = {key: self.headline[key] for key in ("metric", "weights")}
         return _first(self.table("metrics").filter(~_IS_CLASS, comparison="current", **alike))
 
@@ -85,7 +92,10 @@ class QuestionReport:
 
     @cached_property
     def classes(self) -> Listing:
-        """The weak first, then the commonest; but grades that all fit are in their own order."""
+        """The classes to list: weak ones first, then the commonest.
+
+        On an ordered scale they keep their own order, if all of them fit.
+        """
         weak = {row["class"]: place for place, row in enumerate(self.weak_classes)}
         rows = self.summary.filter(_IS_WHOLE, _IS_CLASS).with_columns(
             place=pl.col("class").replace_strict(weak, default=None, return_dtype=pl.Int64)
@@ -104,7 +114,7 @@ class QuestionReport:
 
     @cached_property
     def slices(self) -> dict[str, Listing]:
-        """By name, largest first: to sort by value would put noise and skew on top."""
+        """The values of each slice, largest first. Sorting by agreement would put noise on top."""
         weak = self._weak_slices.select("slice_name", "slice_value", is_weak=True)
         rows = (
             self.summary.filter(~_IS_WHOLE, ~_IS_CLASS)
@@ -133,6 +143,7 @@ class QuestionReport:
 
     @cached_property
     def search(self) -> Row | None:
+        """The row of `situation_searches`, which says how the search for situations ended."""
         return _first(self.table("situation_searches"))
 
     @cached_property
@@ -163,7 +174,7 @@ class QuestionReport:
 
     @cached_property
     def against_people(self) -> Listing:
-        """The models that cannot be set beside agreement among people, as there is none."""
+        """The kappas of the models for which there is no agreement among people to compare with."""
         alone = [row["model"] for row in self.judges if row["status"] != "ok"]
         rows = against(self.table("metrics"), "model", self.headline)
         return Listing.of(rows.filter(pl.col("rater_a").is_in(alone)), _FEWEST_ROWS)
@@ -174,15 +185,18 @@ class QuestionReport:
 
     @cached_property
     def queue(self) -> examples.Backlog | None:
+        """The unresolved cases. Only the latest run has them."""
         return examples.unresolved(self.snapshot, self.scope) if self.snapshot.is_latest else None
 
     @cached_property
     def statement(self) -> Explanation:
+        """The explanation of the headline, as `agreement explain` gives it."""
         name, rubric = self.scope.values()
         return explain(self.snapshot.results, Wanted(self.snapshot.run_id, name, rubric))
 
     @property
     def formula(self) -> list[tuple[str, list[str]]]:
+        """Each step of the headline's arithmetic: its name, and the expressions equal to it."""
         return [(name, list(filter(None, forms))) for name, *forms in self.statement.steps]
 
     @property

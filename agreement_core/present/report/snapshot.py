@@ -1,4 +1,4 @@
-"""What the results say about one run."""
+"""Reads the result tables of one run for the report."""
 
 import json
 from functools import cached_property
@@ -25,7 +25,7 @@ _OF_TODAY = {"trend": f"{_WHOLE} AND class IS NULL", "files": "status = 'refused
 
 
 class Snapshot:
-    """Each table is read once, however many questions there are.
+    """One run's rows of the result tables, each table read once for all questions.
 
     Tables that keep no history describe the latest run, so for any other they are empty.
     """
@@ -40,7 +40,7 @@ class Snapshot:
 
     @cached_property
     def config(self) -> dict[str, Any]:
-        """Without the keys that had their default."""
+        """The run's config, without the keys that had their default."""
         return dict(json.loads(self.run["config"]))
 
     @cached_property
@@ -53,10 +53,11 @@ class Snapshot:
 
     @cached_property
     def notes(self) -> list[str]:
-        """Those on the whole run."""
+        """The notes that concern the whole run and no one question."""
         return self.table("notes").filter(pl.col("question").is_null())["note"].to_list()
 
     def table(self, name: str) -> pl.DataFrame:
+        """Returns the rows of a table that the report needs for this run."""
         if name not in self._tables:
             self._tables[name] = self._read(name)
         return self._tables[name]

@@ -1,4 +1,4 @@
-"""The points of the trend, and the reviews to mark on it."""
+"""Draws the headline over time as SVG, with its interval and the reviews marked."""
 
 import datetime as dt
 from typing import Any, NamedTuple
@@ -22,7 +22,10 @@ class Trend(NamedTuple):
 
 
 def trend(snapshot: Snapshot, scope: Row) -> Trend:
-    """Late labels restate the trend, so an earlier run shows the runs up to it instead."""
+    """Returns one question's trend charts and the reviews marked on them.
+
+    Late labels change the table `trend`, so an earlier run's report plots the runs up to it.
+    """
     if snapshot.is_latest:
         period = snapshot.config.get("trend", "week")
         points = snapshot.table("trend").filter(**scope).rename({"period_start": "day"})
@@ -51,7 +54,7 @@ _INK = "#1f5f99"
 
 
 def trend_chart(rows: list[Row], reviews: list[Row], width: int, n_ticks: int) -> Markup:
-    """Only days and numbers go in: no text of the user's."""
+    """Returns the SVG. It holds only days and numbers, no user text, so it needs no escaping."""
     days = [row["day"] for row in rows]
     # A review may begin during the last period, or be opened long after it.
     end = min(max([days[-1], *(r["day"] for r in reviews)]), days[-1] + (days[-1] - days[-2]))
@@ -74,7 +77,7 @@ def trend_chart(rows: list[Row], reviews: list[Row], width: int, n_ticks: int) -
 
 
 class _Days(leather.Temporal):  # type: ignore[misc]
-    """Runs from the first day to the last, where leather's would round out to whole months."""
+    """A time axis from the first day to the last. Leather's own rounds out to whole months."""
 
     def __init__(self, first: dt.date, last: dt.date) -> None:
         self._data_min, self._data_max = first, last
@@ -85,6 +88,8 @@ class _Days(leather.Temporal):  # type: ignore[misc]
 
 
 class _Band(leather.Line):  # type: ignore[misc]
+    """The shaded band between the limits of the interval."""
+
     def __init__(self) -> None:
         super().__init__(stroke_color="#cfe0f0")
 
@@ -105,7 +110,7 @@ class _Points(leather.Dots):  # type: ignore[misc]
 
 
 class _Marks(leather.Line):  # type: ignore[misc]
-    """A rule on each day of a review, with its number at the foot."""
+    """A vertical line on the first day of each review, with its number at the foot."""
 
     def __init__(self) -> None:
         super().__init__(stroke_color="#b3441b")

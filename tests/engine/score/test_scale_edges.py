@@ -1,17 +1,8 @@
 import numpy as np
-import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from agreement_core.config import Question
 from agreement_core.engine.score import score
-from agreement_core.model.scales import scale_for
 from tests.engine.score.made_up import Case, cases_of, close, counts_of, noisy_table, number
-
-
-@pytest.mark.parametrize(("highest", "continuous"), [(100, False), (101, True)])
-def test_scores_from_0_to_100_are_still_classes(highest, continuous):
-    seen = [str(n) for n in range(highest + 1)]
-    assert scale_for("label", Question(scale="interval"), seen).has_classes is not continuous
 
 
 def test_ordinal_grades_are_a_step_apart_whatever_their_numbers():
