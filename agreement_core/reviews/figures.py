@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from agreement_core.engine.dictionary import EVERYTHING
-from agreement_core.engine.score import headline, score_trend
+from agreement_core.engine.score import score_trend, trend_needs_pairs
 from agreement_core.reviews.review import Cause, Figures, Review, Subject
 from agreement_core.reviews.scan import Cut, Scan
 from agreement_core.reviews.window import Window
@@ -88,7 +88,7 @@ def _headline(window: Window, subject: Subject, days: list[dt.date]) -> dict[str
     in_slice = f"slice = {window.slices.get(subject, EVERYTHING)}"
     cases = counted("cases", in_slice)
     counts = window.counts(cases["pattern"])
-    pairs = counted("pairs", in_slice if headline(counts).metric == "cohen_kappa" else "false")
+    pairs = counted("pairs", in_slice if trend_needs_pairs(counts) else "false")
     whole, *classes = score_trend(replace(counts, cases=cases, pairs=pairs)).to_dicts()
     if subject.kind != "class":
         return whole

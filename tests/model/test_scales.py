@@ -21,6 +21,7 @@ from agreement_core.stats.coefficients import Statistic
 from agreement_core.stats.distances import Tabulated
 
 POINTS = ["N", "E", "S", "W"]
+VOCABULARY = 4
 
 
 def turn(a, b):
@@ -118,8 +119,8 @@ def spelled(codes):
 
 def transcripts():
     rng = np.random.default_rng(0)
-    said = [[f"w{n}" for n in rng.choice(500, 6, replace=False)] for _ in range(80)]
-    return [[" ".join(w for w in words if rng.random() < 0.85) for _ in "ab"] for words in said]
+    said = [[f"w{n}" for n in rng.choice(VOCABULARY, 3, replace=False)] for _ in range(80)]
+    return [[" ".join(sorted(words[: rng.integers(2, 4)])) for _ in "ab"] for words in said]
 
 
 def headline(result, slice_value="all"):

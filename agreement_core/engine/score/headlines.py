@@ -20,6 +20,11 @@ def headline(counts: Counts) -> Measure:
     return counts.scale.headline(len(counts.raters))
 
 
+def trend_needs_pairs(counts: Counts) -> bool:
+    """Returns whether `score_trend` reads `counts.pairs`, which are otherwise not worth loading."""
+    return _kinds_of_row(headline(counts))[0] is Rows.PAIRS
+
+
 def _kinds_of_row(measure: Measure) -> tuple[Rows, Rows]:
     """Returns the rows that hold a headline: for all classes together, and for each class."""
     if Rows.PAIRS in COEFFICIENTS[measure.metric].published:

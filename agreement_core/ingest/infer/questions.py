@@ -5,7 +5,8 @@ from collections import Counter
 from agreement_core.ingest.infer.draft import Setting, Table
 from agreement_core.ingest.mapping import Mapped
 from agreement_core.ingest.mapping.likeness import GRADES, joined_labels, likely_typos
-from agreement_core.ingest.mapping.text import NOT_APPLICABLE, as_number, toml_key, toml_string
+from agreement_core.ingest.mapping.text import NOT_APPLICABLE, toml_key, toml_string
+from agreement_core.support.cells import as_number
 from agreement_core.support.normalize import MEMBER_SEPARATOR, fold, natural_key
 
 _MOST_CLASSES_LISTED = 50

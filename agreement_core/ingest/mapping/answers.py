@@ -28,6 +28,8 @@ class Rubric:
         self._scale = scale = scale_for(name, question)
         self.scale = None if isinstance(scale, Undeclared) else scale.name
         self.takes_numbers = scale.takes_numbers
+        # Whether any text becomes a class, so that many different labels suggest a mistake.
+        self.takes_any_class = scale.has_classes and not (self.classes or self.takes_numbers)
         self._declared, self._ready = scale.declared, scale.ready_labels
 
     def read(self, cell: str | None) -> Answer:
@@ -40,7 +42,7 @@ class Rubric:
         if key in _NO_ANSWER:
             return MISSING
         if key in NOT_APPLICABLE:
-            return Answer("missing", may_be_a_class=not (self.classes or self.takes_numbers))
+            return Answer("missing", may_be_a_class=self.takes_any_class)
         if (members := _listed(text)) is None:
             return self._scale.parse(text)
         if len(members) == 1 and not self._scale.has_sets:
