@@ -10,7 +10,7 @@ from agreement_core.config import Config
 from agreement_core.config.sources import Roles
 from agreement_core.ingest.mapping.answers import ABSTAINED, Answer, Rubric
 from agreement_core.ingest.mapping.distinct import Distinct, distinct
-from agreement_core.ingest.mapping.layout import Layout
+from agreement_core.ingest.mapping.layout import SUBMITTED, Layout
 from agreement_core.ingest.mapping.text import NOT_APPLICABLE, as_number, trim
 from agreement_core.ingest.readers import without_prefix
 from agreement_core.model import records
@@ -61,6 +61,8 @@ def read_answers(rows: pl.DataFrame, config: Config) -> Distinct[Reading]:
     questions = distinct(rows, "question").map(question_name)
     spellings = {fold(name): name for name in reversed(questions.values)}
     cells = questions.map(lambda name: rubric_of(fold(name))).paired(distinct(rows, "label"))
+    if SUBMITTED in rows:
+        cells = cells.paired(distinct(rows, SUBMITTED)).map(lambda found: _unticked(*found))
     return cells.paired(distinct(rows, records.ABSTAINED)).map(lambda found: _read(*found))
 
 
@@ -109,6 +111,12 @@ def question_name(cell: str | None) -> str:
 def question_keys(names: Iterable[str]) -> set[str]:
     """Returns the folded questions that these names match: `Answer.tone` also matches `tone`."""
     return {fold(form) for name in names for form in (name, without_prefix(name))}
+
+
+def _unticked(asked: tuple[Rubric, str | None], submitted: str | None) -> tuple[Rubric, str | None]:
+    """Replaces a submitted form's empty cell with the empty set, on a multi-label question."""
+    rubric, cell = asked
+    return (rubric, "[]") if submitted and cell is None and rubric.scale == "multilabel" else asked
 
 
 def _read(asked: tuple[Rubric, str | None], abstained: str | None) -> Reading:

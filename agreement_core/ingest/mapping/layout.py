@@ -25,6 +25,7 @@ _REMEDIES = {
     "label": 'Name it with columns = { label = "…" }, or with questions = ["…"].',
 }
 
+SUBMITTED = "#submitted"  # not null where an empty label means that no box was ticked
 FOOTER = "a line of text with no other cell filled, not a case"
 
 _NAME_OF_IDS = re.compile(
@@ -81,6 +82,11 @@ def lay_out(records: Records, source: FileSet, path: PurePath) -> Layout:
         labels = [LabelColumn(fields.pop("label"))]
 
     reserved = {name: columns.frame[name] for name in RESERVED if name in columns.frame}
+    if reader.omits_empty_sets and source.query is None and "rater" in columns.frame:
+        # From the tool's own column, since `set` gives a rater even to tasks that nobody opened.
+        reserved[SUBMITTED] = (
+            columns.frame["rater"].is_not_null().cast(pl.String).replace("false", None)
+        )
     frame = pl.DataFrame({**reserved, **fields})
     if not reader.is_export and id_column and id_column in records.frame.columns:
         frame = _mark_footers(frame, Columns(records) if extra else columns, id_column)

@@ -1,5 +1,6 @@
 """Converts typed values, from JSON or from a frame, to the text that records hold."""
 
+import hashlib
 import json
 import math
 from collections.abc import Sequence
@@ -31,6 +32,11 @@ def value_as_text(value: object) -> str | None:
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return str(value).removesuffix(".0")
+
+
+def digest(text: str) -> str:
+    """Returns a short, lasting stand-in for a text, for use in a case id."""
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
 def text_column(values: Sequence[Any]) -> pl.Series:

@@ -1,6 +1,6 @@
 """Unpacks and decodes a file by its first bytes, and hands the content to its reader."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -13,7 +13,7 @@ from agreement_core.ingest.readers.cells import check_cell_sizes
 from agreement_core.ingest.readers.delimited import read_delimited
 from agreement_core.ingest.readers.objects import Objects, is_json, read_objects
 from agreement_core.ingest.readers.packed import gunzip, unzip
-from agreement_core.ingest.readers.parquet import read_parquet
+from agreement_core.ingest.readers.parquet import class_names, read_parquet
 from agreement_core.ingest.readers.reader import Content
 from agreement_core.ingest.readers.registry import READERS, choose_reader
 from agreement_core.ingest.readers.workbook import check_extent, read_workbook
@@ -26,13 +26,20 @@ _USUAL_NAMES = frozenset(
 )
 
 
-def read(data: bytes, name: str, source: FileSet) -> Records:
-    """Returns the records of a file. Whatever the bytes, the only error is RefusedFileError."""
+def read(data: bytes, name: str, source: FileSet, others: Iterable[Records] = ()) -> Records:
+    """Returns the records of a file. Whatever the bytes, the only error is RefusedFileError.
+
+    `others` are the records of the project's other files. Few readers need them, so pass a
+    generator.
+    """
     if data.startswith(_GZIP):
         data, name = gunzip(data), name.removesuffix(".gz")
-    content = Content(_contents(data, name, source))
+    content = Content(
+        _contents(data, name, source), class_names(data) if data.startswith(_PARQUET) else {}
+    )
     try:
-        records = choose_reader(content, source.format).read(content)
+        reader = choose_reader(content, source.format)
+        records = reader.link(reader.read(content), others)
     except RefusedFileError:
         # JSON is parsed only as it is read, and its being invalid outranks any other fault.
         for member, held in content.files.items():

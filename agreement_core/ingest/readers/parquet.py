@@ -1,5 +1,6 @@
 """Reads Parquet as text, checking its size before and while it is unpacked."""
 
+import json
 from typing import Any
 
 import polars as pl
@@ -31,6 +32,29 @@ def read_parquet(data: bytes) -> pl.DataFrame:
             batches.append(batch)
         table = pa.Table.from_batches(batches, file.schema_arrow)
         return frame_as_records(pl.DataFrame(table.rename_columns(names)), file.schema_arrow.names)
+
+
+def class_names(data: bytes) -> dict[str, list[str]]:
+    """Returns the classes of each column that Hugging Face's `datasets` stored as numbers."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    with refusing_damage("Parquet"):
+        metadata = pq.ParquetFile(pa.BufferReader(data)).schema_arrow.metadata or {}
+    try:
+        features = json.loads(metadata[b"huggingface"])["info"]["features"]
+        return {name: names for name, kind in features.items() if (names := _classes(kind))}
+    except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
+        return {}  # another program wrote the file
+
+
+def _classes(feature: Any) -> list[str]:
+    """Returns the names of a ClassLabel feature, or of a list of them."""
+    if isinstance(feature, list):
+        return _classes(feature[0])
+    if feature.get("_type") == "ClassLabel":
+        return list(map(str, feature["names"]))
+    return _classes(feature["feature"]) if "feature" in feature else []
 
 
 def _size_as_text(column: Any) -> int:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar
 
@@ -22,6 +22,8 @@ class Content:
     """A file once it is unpacked and decoded, before its format is known."""
 
     files: Mapping[str, pl.DataFrame | Objects]  # by name; only a zip has several
+    # For each column of class numbers in a Hugging Face Parquet file, the classes in order.
+    class_names: Mapping[str, list[str]] = field(default_factory=dict)
 
     @property
     def is_one_file(self) -> bool:
@@ -66,6 +68,9 @@ class Reader(ABC):
     questions_in_rows: ClassVar[bool] = True
     # True if the rater is the file's name, so that a renamed file gives other labels.
     file_is_rater: ClassVar[bool] = False
+    # True if the tool writes nothing when no box is ticked. On a multi-label question, a rater's
+    # empty label is then the empty set.
+    omits_empty_sets: ClassVar[bool] = False
     # True if it reads `Content.objects`. These are tried first, to avoid building the table.
     reads_objects: ClassVar[bool] = False
 
@@ -80,6 +85,10 @@ class Reader(ABC):
     @abstractmethod
     def read(self, content: Content) -> Records:
         """Returns the content's records, or raises RefusedFileError."""
+
+    def link(self, records: Records, others: Iterable[Records]) -> Records:
+        """Corrects the case ids that only the project's other files can tell. Most have none."""
+        return records
 
     def field_columns(self, table: pl.DataFrame) -> list[pl.Series]:
         """Returns the columns that `field_names` lists, each renamed to its field."""

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from agreement_core.cli.init import init
 from agreement_core.errors import NoInputError, UsageError
-from tests.ingest.readers.test_tools import LABEL_STUDIO_CSV, MTURK, annotation, result
+from tests.ingest.readers.samples import LABEL_STUDIO_CSV, MTURK, annotation, result
 
 CASES = range(40)
 INTENTS = ["refund", "billing", "other"]

@@ -3,8 +3,8 @@ import pytest
 
 from agreement_core.ingest.mapping import query as query_module
 from agreement_core.support import sandbox
+from tests.ingest.readers.samples import LABEL_STUDIO
 from tests.ingest.readers.support import mapped, refusal, rows
-from tests.ingest.readers.test_tools import LABEL_STUDIO
 
 TABLE = "case_id,rater,label\n1,ann,A\n,bo,B\n"
 

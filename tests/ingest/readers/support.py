@@ -30,6 +30,12 @@ def refusal(*args, **kwargs) -> str:
         return str(error)
 
 
+def notes(content: str | bytes, name: str) -> str:
+    """What the reader says of the file."""
+    data = content.encode() if isinstance(content, str) else content
+    return " ".join(read(data, name, Source(path=name)).notes)
+
+
 def rows(result: Mapped, *columns: str) -> list[tuple]:
     """Sorted. A label that is absent shows as its state, in brackets."""
     label = pl.coalesce(pl.col("label").cast(str), pl.format("({})", pl.col("state").cast(str)))

@@ -10,7 +10,7 @@ import pytest
 
 from agreement_core.errors import RefusedFileError
 from agreement_core.model.labels import LABEL_COLUMNS
-from tests.ingest.readers import test_tools as tools
+from tests.ingest.readers import samples
 from tests.ingest.readers.support import json_lines, mapped, parquet, workbook, zipped
 
 ROUNDS = int(os.environ.get("AGREEMENT_FUZZ_ROUNDS", "40"))
@@ -25,15 +25,15 @@ SAMPLES = {
     "table.jsonl": json_lines({"case_id": 1, "rater": "ann", "label": ["a"], "labelled_at": 1e9}),
     "table.parquet": parquet(case_id=[1, 2], rater=["ann", "bo"], label=[["a"], []]),
     "table.xlsx": workbook(labels=[line.split(",") for line in TABLE.splitlines()]),
-    "label_studio.json": tools.LABEL_STUDIO,
-    "label_studio.csv": tools.LABEL_STUDIO_CSV,
-    "prodigy.jsonl": json_lines(tools.prodigy("a", "accept", options=[], accept=[1], meta={})),
-    "argilla_nested.json": (tools.EXPORTS / "argilla_nested.json").read_text(),
-    "argilla_flat.json": (tools.EXPORTS / "argilla_flat.json").read_text(),
+    "label_studio.json": samples.LABEL_STUDIO,
+    "label_studio.csv": samples.LABEL_STUDIO_CSV,
+    "prodigy.jsonl": json_lines(samples.prodigy("a", "accept", options=[], accept=[1], meta={})),
+    "argilla_nested.json": (samples.EXPORTS / "argilla_nested.json").read_text(),
+    "argilla_flat.json": (samples.EXPORTS / "argilla_flat.json").read_text(),
     "doccano.jsonl": DOCCANO,
     "doccano.zip": zipped({"ann.jsonl": DOCCANO, "bo.jsonl": DOCCANO}),
-    "mturk.csv": tools.MTURK,
-    "toloka.tsv": tools.TOLOKA,
+    "mturk.csv": samples.MTURK,
+    "toloka.tsv": samples.TOLOKA,
 }
 ODD_BYTES = [b"", b'"', b",", b"\n", b"\r", b"\t", b"[", b"}", b"\0", b"\xff", b"\x1f", b"9" * 30]
 ODD_VALUES = [None, True, -1, 1e300, "", "*", "^a$", "#row", "\ud83d", [], [[]], [{}], {}, {"": []}]

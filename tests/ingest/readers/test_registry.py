@@ -6,6 +6,7 @@ import pytest
 from agreement_core.config.sources import Format
 from agreement_core.ingest.readers import Records, file_is_rater, reader_of
 from agreement_core.ingest.readers.registry import READERS
+from tests.ingest.readers.samples import MTURK
 from tests.ingest.readers.support import mapped, refusal, zipped
 
 
@@ -39,3 +40,8 @@ def test_an_export_with_no_tasks_yet_has_no_labels(format):
 def test_a_zip_of_several_tables_is_refused():
     table = "case_id,rater,label\n1,ann,A\n"
     assert "a zip of 2 files" in refusal(zipped({"a.csv": table, "b.csv": table}), "all.zip")
+
+
+def test_a_declared_format_overrules_the_shape():
+    assert "fields of a prodigy export" in refusal(MTURK, format="prodigy")
+    assert "no column 'case_id'" in refusal(MTURK, format="table")

@@ -2,15 +2,18 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
+
+import polars as pl
 
 from agreement_core.ingest.readers.objects import Object, Objects
 from agreement_core.ingest.readers.reader import Content, Reader
-from agreement_core.ingest.readers.tools.tasks import Label, Questions, Task, read_tasks
-from agreement_core.model.records import ROW_NUMBER, Records
+from agreement_core.ingest.readers.tools.tasks import Label, Questions, Task, read_tasks, unscored
+from agreement_core.model.records import MULTILABEL, ROW_NUMBER, Records
 
 _DATA_PREFIX = re.compile(r"(?i)\A(fields|metadata)\.")
+_NO_STATUS = "Records whose responses may be drafts, since only the flat export marks those"
 _USERS = ".responses.users"
 _NOT_ATTRIBUTES = frozenset({ROW_NUMBER, "id", "status", "_server_id", "inserted_at", "updated_at"})
 
@@ -45,7 +48,7 @@ class Flat(_Argilla):
         table = content.table
         questions = [name.removesuffix(_USERS) for name in table.columns if name.endswith(_USERS)]
         rows = Objects(lambda: zip(table[ROW_NUMBER], table.iter_rows(named=True), strict=True))
-        return _read(rows, lambda row: _flat(row, questions))
+        return _read(rows, lambda row: _flat(row, questions, content.class_names))
 
 
 READERS = [Nested(), Flat()]
@@ -72,7 +75,24 @@ def _read(records: Objects, parse: Callable[[Object], Task]) -> Records:
         task.labels = kept + [Label(question=question) for question in sorted(unanswered)]
         return task
 
-    return read_tasks(records, scored_part, "Argilla", _Argilla.name)
+    return _without_rankings(read_tasks(records, scored_part, "Argilla", _Argilla.name))
+
+
+def _without_rankings(records: Records) -> Records:
+    """Drops the questions whose answers all list the same options, in different orders.
+
+    The export writes a ranking as it does a set, and as sets all rankings would agree.
+    """
+    lists = records.frame.filter(pl.col(MULTILABEL).is_not_null()).select("question", "label")
+    rankings = []
+    for question, cells in lists.drop_nulls().unique().group_by("question").agg("label").rows():
+        members = {frozenset(map(repr, json.loads(cell))) for cell in cells}
+        if len(members) == 1 < len(cells):
+            rankings.append(question)
+    if not rankings:
+        return records
+    frame = records.frame.filter(~pl.col("question").is_in(rankings))
+    return Records(frame, records.format, (*records.notes, *unscored(rankings, "Rankings")))
 
 
 def _nested(record: Object) -> Task:
@@ -86,10 +106,12 @@ def _nested(record: Object) -> Task:
         for question, suggestion in (record.get("suggestions") or {}).items()
     ]
     attributes = {**(record.get("metadata") or {}), **record["fields"]}
-    return Task(record.get("id"), attributes, [*responses, *suggestions])
+    given = (each for answers in (record.get("responses") or {}).values() for each in answers)
+    remarks = [] if "status" in next(given, {"status": None}) else [_NO_STATUS]
+    return Task(record.get("id"), attributes, [*responses, *suggestions], remarks)
 
 
-def _flat(row: Object, questions: list[str]) -> Task:
+def _flat(row: Object, questions: list[str], class_names: Mapping[str, list[str]]) -> Task:
     labels = []
     for question in questions:
         users = json.loads(row[question + _USERS] or "[]")
@@ -99,7 +121,7 @@ def _flat(row: Object, questions: list[str]) -> Task:
         )
         labels += [_response(question, *each) for each in zip(users, values, statuses, strict=True)]
         if (suggested := row.get(f"{question}.suggestion")) is not None:
-            value = json.loads(suggested) if suggested.startswith(('["', "[{")) else suggested
+            value = _suggested(suggested, class_names.get(f"{question}.suggestion"))
             labels.append(_suggestion(question, row.get(f"{question}.suggestion.agent"), value))
     attributes = {
         _DATA_PREFIX.sub("", name): value
@@ -107,6 +129,16 @@ def _flat(row: Object, questions: list[str]) -> Task:
         if name not in _NOT_ATTRIBUTES and ".responses" not in name and ".suggestion" not in name
     }
     return Task(row.get("id"), attributes, labels)
+
+
+def _suggested(cell: str, classes: list[str] | None) -> Any:
+    """Returns a flat suggestion's value. `to_hub` writes class numbers, and -1 for no class."""
+    if classes is None:
+        return json.loads(cell) if cell.startswith(('["', "[{")) else cell
+    numbers = json.loads(cell)
+    if isinstance(numbers, list):
+        return [classes[number] for number in numbers]
+    return classes[numbers] if numbers >= 0 else None
 
 
 def _response(question: str, user: Any, value: Any, status: Any) -> Label:

@@ -4,11 +4,12 @@ from typing import ClassVar
 
 import polars as pl
 
+from agreement_core.ingest.readers.cells import digest
 from agreement_core.ingest.readers.header import unique_names
 from agreement_core.ingest.readers.reader import Content, Reader, as_attributes
 from agreement_core.ingest.readers.tables import check_size
 from agreement_core.ingest.readers.tools.tasks import side_by_side
-from agreement_core.model.records import BOOKKEEPING, RESERVED, Records
+from agreement_core.model.records import BOOKKEEPING, RESERVED, ROW_NUMBER, Records
 from agreement_core.support.normalize import fold
 
 
@@ -30,21 +31,30 @@ class CrowdReader(Reader):
 
     def read(self, content: Content) -> Records:
         table = content.table
+        inputs = _with_prefix(self.inputs, table)
         of_task = [
             *(column for column in table if column.name in RESERVED),
-            *as_attributes(_under(self.inputs, table)),
+            *as_attributes(inputs),
         ]
-        shared = side_by_side([*of_task, *self.field_columns(table), *self._bookkeeping(table)])
+        fields = self.field_columns(table)
+        if inputs and all(column.name != "case_id" for column in fields):
+            fields.append(_ids_from(inputs))
+        shared = side_by_side([*of_task, *fields, *self._bookkeeping(table)])
         rejected = self._is_rejected(table)
-        answers = _under(self.answers, table)
+        answers, notes = self.answer_columns(table)
         check_size(table.height * len(answers), shared.width)
         parts = [_answering(shared, answer).filter(~rejected) for answer in answers]
         if self.golden:
             tasks = shared.select(*(c.name for c in of_task), *{"case_id"} & {*shared.columns})
-            parts += [_references(tasks, golden) for golden in _under(self.golden, table)]
-        count = rejected.sum()
-        notes = (f"Rows of rejected assignments do not count: {count:,}.",) if count else ()
-        return Records(pl.concat(parts, how="diagonal"), self.name, notes)
+            parts += [_references(tasks, golden) for golden in _with_prefix(self.golden, table)]
+        if count := rejected.sum():
+            notes.append(f"Rows of rejected assignments do not count: {count:,}.")
+        frame = pl.concat(parts, how="diagonal") if parts else table[[ROW_NUMBER]].clear()
+        return Records(frame, self.name, tuple(notes))
+
+    def answer_columns(self, table: pl.DataFrame) -> tuple[list[pl.Series], list[str]]:
+        """Returns a column of labels for each question, and notes on any that is left out."""
+        return _with_prefix(self.answers, table), []
 
     def _bookkeeping(self, table: pl.DataFrame) -> list[pl.Series]:
         """Returns the platform's remaining columns, marked so that they become no attributes."""
@@ -63,11 +73,21 @@ class CrowdReader(Reader):
         return status.str.strip_chars().str.to_lowercase().eq_missing("rejected")
 
 
-def _under(prefix: str, table: pl.DataFrame) -> list[pl.Series]:
+def _with_prefix(prefix: str, table: pl.DataFrame) -> list[pl.Series]:
     """Returns the columns that start with a prefix, renamed without it."""
     columns = [column for column in table if fold(column.name).startswith(prefix)]
     names = unique_names([column.name[len(prefix) :] for column in columns])
     return [column.alias(name) for column, name in zip(columns, names, strict=True)]
+
+
+def _ids_from(inputs: list[pl.Series]) -> pl.Series:
+    """Returns a digest of each row's inputs, for a download that has no task ids."""
+    # Empty inputs are left out, so that a task keeps its id when the pool gains a column.
+    columns = sorted(inputs, key=lambda column: fold(column.name))
+    named = [pl.lit(f"{fold(column.name)}=") + pl.lit(column) for column in columns]
+    texts = pl.select(pl.concat_str(named, separator="\0", ignore_nulls=True)).to_series()
+    ids = {text: digest(text) if text else None for text in texts.unique()}
+    return texts.replace_strict(ids, return_dtype=pl.String).alias("case_id")
 
 
 def _answering(rows: pl.DataFrame, answer: pl.Series) -> pl.DataFrame:

@@ -7,7 +7,7 @@ from typing import ClassVar
 import polars as pl
 
 from agreement_core.errors import RefusedFileError
-from agreement_core.ingest.readers.header import encodable
+from agreement_core.ingest.readers.header import encodable, field_named
 from agreement_core.ingest.readers.reader import Content, Reader, as_attributes
 from agreement_core.ingest.readers.tables import stacked
 from agreement_core.ingest.readers.tools.tasks import side_by_side, unscored
@@ -15,7 +15,9 @@ from agreement_core.model.records import ROW_NUMBER, Records
 
 _EVERYONE = "all"  # the file of a project whose members share one set of labels
 _LABEL_COLUMNS = ("label", "cats")
-_COLUMNS = frozenset({ROW_NUMBER, "id", "text", "label", "Comments"})
+_COLUMNS = frozenset({ROW_NUMBER, "id", "text", "Comments"})
+_SPAN_COLUMN = "entities"  # beside `cats`, in an intent and slot project
+_JOINED = r"[^#\s]#[^#\s]"
 
 
 class Doccano(Reader):
@@ -28,7 +30,10 @@ class Doccano(Reader):
         if content.is_one_file:
             return all(map(_is_one_raters_file, tables.values()))
         shapes = [set(table.columns) for table in tables.values() if not table.is_empty()]
-        return bool(shapes) and all({"id", "label"} <= s and "rater" not in s for s in shapes)
+        return bool(shapes) and all(
+            "id" in names and "rater" not in names and not names.isdisjoint(_LABEL_COLUMNS)
+            for names in shapes
+        )
 
     def accepts(self, content: Content) -> bool:
         return True
@@ -47,17 +52,19 @@ class Doccano(Reader):
             return Records(named[0][1].select(ROW_NUMBER), self.name)
         frame = stacked(frames)
         is_spans = frame["label"].str.contains(r"^\[[\[{]").fill_null(False)
-        notes = unscored(["label"] if is_spans.any() else [])
+        spans = ["label"] if is_spans.any() else []
+        spans += [_SPAN_COLUMN] if any(_has_slots(table) for _, table in named) else []
+        notes = unscored(spans)
         return Records(frame.filter(~is_spans), self.name, tuple(notes))
 
     def _labels(self, table: pl.DataFrame, rater: str) -> pl.DataFrame:
         """Returns the records of one rater's file."""
-        title = next((name for name in _LABEL_COLUMNS if name in table), None)
-        if title is None:
+        if (title := _label_column(table)) is None:
             raise RefusedFileError(f"The file of '{rater}' has no `label`. Fix `format`.")
         cells = table[title].drop_nulls().unique().to_list()
         label = table[title].replace(cells, list(map(_as_list, cells))) if cells else table[title]
-        rest = self.other_columns(table.drop(title, "Comments", strict=False))
+        slots = [_SPAN_COLUMN] if _has_slots(table) else []
+        rest = self.other_columns(table.drop(title, "Comments", *slots, strict=False))
         frame = side_by_side(
             [*as_attributes(rest), *self.field_columns(table), label.alias("label")]
         )
@@ -67,12 +74,32 @@ class Doccano(Reader):
 READERS = [Doccano()]
 
 
+def _label_column(table: pl.DataFrame) -> str | None:
+    """Returns the column of labels. Beside `cats` and `entities`, a `label` is metadata."""
+    return "cats" if _has_slots(table) else next((n for n in _LABEL_COLUMNS if n in table), None)
+
+
+def _has_slots(table: pl.DataFrame) -> bool:
+    return "cats" in table and _SPAN_COLUMN in table
+
+
 def _is_one_raters_file(table: pl.DataFrame) -> bool:
     """Tells doccano's file from a team's own sheet with the same columns and one for the rater."""
-    if not set(table.columns) >= _COLUMNS:
+    if not set(table.columns) >= _COLUMNS or (title := _label_column(table)) is None:
         return False
-    comments_are_lists = table["Comments"].str.starts_with("[").fill_null(False).all()
-    return table.width == len(_COLUMNS) or (comments_are_lists and "rater" not in table)
+    if table.width == len(_COLUMNS) + 1:
+        return True
+    if "rater" in table:
+        return False
+    if _has_slots(table) or table["Comments"].str.starts_with("[").fill_null(False).all():
+        return True
+    # A CSV with metadata gives itself away by joining labels with `#`, in one row for each id.
+    is_joined = table[title].str.contains(_JOINED).any()
+    return (
+        is_joined
+        and table["id"].is_unique().all()
+        and not any(map(field_named, set(table.columns) - {"text", title}))
+    )
 
 
 def _as_list(cell: str) -> str | None:

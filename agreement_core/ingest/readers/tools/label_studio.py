@@ -1,7 +1,7 @@
 """Reads Label Studio's exports: the full JSON, and the flat CSV and JSON-MIN."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -27,10 +27,21 @@ _FIELD_NAMES = {"id": "case_id", "annotator": "rater", "updated_at": "labelled_a
 # Each install gives an upload its own folder and prefix.
 _UPLOAD = r"^/data/upload/[0-9]+/[0-9a-f]{8}-"
 _ANSWER_KEYS = ("choices", "taxonomy", "rating", "number", "selected")
-_REGION_KEYS = frozenset({"start", "x", "points", "ranges", "sequence", "rle"})
+# Any other key in a value locates a span, a region or a message, which the answer is then about.
+_WHOLE_TASK_KEYS = frozenset({*_ANSWER_KEYS, "score", "confidence"})
 _WRAPPED_ANSWER = rf'^\[?\{{\s*"({"|".join(_ANSWER_KEYS)})"'
 _FLAT_BOOKKEEPING = ("annotation_id", "created_at", "lead_time", "agreement")
 _EMAIL, _CREATED_AT = BOOKKEEPING + "email", BOOKKEEPING + "created_at"
+
+_COPIED = "Annotations that were copied from predictions are the model's labels, and no person's"
+_PREFILLED = (
+    "Annotations that began pre-filled with a prediction are no first pass, and cannot vouch for "
+    "the model; they count as discussed"
+)
+_CORRECTED = "Annotations that a reviewer corrected are no first pass; they count as discussed"
+_EDITED = "Annotations that someone else saved last count as their author's first pass"
+_SEVERAL_TRUTHS = "Tasks with several ground truths, as an import leaves them, have no reference"
+_PER_ITEM = "Answers to '{}' that are about one item or region of a task are not scored"
 
 
 class FullExport(Reader):
@@ -39,6 +50,7 @@ class FullExport(Reader):
     name = format = "label_studio"
     field_names: ClassVar = {**_FIELD_NAMES, "completed_by": "rater"}
     prefixes = (DATA, "meta.")
+    omits_empty_sets = True
     reads_objects = True
 
     def recognises(self, content: Content) -> bool:
@@ -55,6 +67,7 @@ class FlatExport(Reader):
     name, format = "label_studio_flat", "label_studio"
     field_names = _FIELD_NAMES
     questions_in_rows = False
+    omits_empty_sets = True
 
     def recognises(self, content: Content) -> bool:
         return {"id", "annotator", "annotation_id", "lead_time"} <= set(content.table.columns)
@@ -87,31 +100,102 @@ def _is_task(task: Object) -> bool:
 
 def _task(task: Object, questions: Questions) -> Task:
     scored = {fold(name): name for name in sorted(questions.scored)}
-    labels: list[Label] = []
+    remarks: list[str] = []
+    # Some exports list only the predictions' ids.
+    predictions = [made for made in task.get("predictions") or () if isinstance(made, dict)]
+    annotations = []
     for made in task.get("annotations") or ():
-        labels += _annotation(made, _answers(made, questions), scored)
+        if made.get("parent_prediction") is None or made.get("lead_time") is not None:
+            annotations.append(made)
+            continue
+        remarks.append(_COPIED)
+        if all(known.get("id") != made["parent_prediction"] for known in predictions):
+            predictions.append({**made, "id": made["parent_prediction"]})
+    # The tool lets a person choose only one ground truth for a task.
+    has_reference = sum(bool(made.get("ground_truth")) for made in annotations) <= 1
+    remarks += [] if has_reference else [_SEVERAL_TRUTHS]
+
+    labels: list[Label] = []
+    for made in annotations:
+        answers = _answers(made, questions, remarks)
+        aided = _aided_questions(made, task, scored, remarks)
+        for label in _annotation(made, answers, scored, questions):
+            if aided and fold(str(label.question)) in aided:
+                label.role = "discussed"
+            labels.append(label)
+            if has_reference and made.get("ground_truth") and label.label is not None:
+                labels.append(replace(label, role="ground_truth"))
     labels = labels or [Label(question=name) for name in scored.values()]
-    for made in task.get("predictions") or ():
-        if isinstance(made, dict):  # some exports list only the predictions' ids
-            labels += _prediction(made, _answers(made, questions))
-    return Task(task.get("id"), {**(task.get("meta") or {}), **task["data"]}, labels)
+    for made in predictions:
+        labels += _prediction(made, _answers(made, questions, remarks))
+    return Task(task.get("id"), {**(task.get("meta") or {}), **task["data"]}, labels, remarks)
 
 
-def _answers(made: Object, questions: Questions) -> dict[str, Any]:
-    """Returns the answers in an annotation or prediction, and adds their questions."""
-    answers = {}
+def _aided_questions(
+    made: Object, task: Object, scored: Collection[str], remarks: list[str]
+) -> Collection[str]:
+    """Returns the folded questions whose answers are not the rater's own first pass."""
+    if made.get("last_action") == "fixed_and_accepted":
+        remarks.append(_CORRECTED)
+        return scored
+    if prefilled := _prefilled_questions(made, task.get("predictions") or (), scored):
+        remarks.append(_PREFILLED)
+        return prefilled
+    # Setting a flag also changes `updated_by`, so this alone does not show that a label changed.
+    if (editor := made.get("updated_by")) and _user(editor) != _user(made.get("completed_by")):
+        remarks.append(_EDITED)
+    return ()
+
+
+def _prefilled_questions(
+    made: Object, predictions: Sequence[Any], scored: Collection[str]
+) -> Collection[str]:
+    """Returns the folded questions for which the rater's form showed a model's answer."""
+    parent = made.get("parent_prediction")
+    if parent is None:
+        origins = (str(result.get("origin")) for result in made.get("result") or ())
+        if not (predictions and any(origin.startswith("prediction") for origin in origins)):
+            return ()
+    shown = [p for p in predictions if isinstance(p, dict) and parent in (None, p.get("id"))]
+    if not shown:  # the export does not say what the prediction held
+        return scored
+    results = (result for prediction in shown for result in prediction.get("result") or ())
+    return {fold(str(result.get("from_name"))) for result in results}.intersection(scored)
+
+
+def _user(user: Any) -> Any:
+    """Returns a user's id, which an export gives alone or inside an object."""
+    return user.get("id") if isinstance(user, dict) else user
+
+
+def _answers(made: Object, questions: Questions, remarks: list[str]) -> dict[str, Any]:
+    """Returns an annotation's or prediction's answers about the whole task, by question.
+
+    It adds their questions to `questions`. A question that is answered in several ways is about
+    parts of the task, and its answer here is None.
+    """
+    answers: dict[str, Any] = {}
     for result in made.get("result") or ():
-        if "from_name" in result:
-            question, answer = str(result["from_name"]).strip(), _answer(result.get("value") or {})
-            (questions.unscored if answer is None else questions.scored).add(question)
-            if answer not in (None, []):
-                answers[question] = answer
-    return answers
+        if "from_name" not in result:
+            continue
+        question, answer = str(result["from_name"]).strip(), _answer(result.get("value") or {})
+        if answer is None:
+            questions.unscored.add(question)
+        elif result.get("item_index") is not None:
+            remarks.append(_PER_ITEM.format(question))
+        elif answers.setdefault(question, answer) != answer:
+            remarks.append(_PER_ITEM.format(question))
+            answers[question] = None
+        else:
+            questions.scored.add(question)
+            if isinstance(answer, list) and len(answer) > 1:
+                questions.multilabel.add(question)
+    return {question: answer for question, answer in answers.items() if answer != []}
 
 
 def _answer(value: Object) -> Any:
     """Returns the label in a result's value, or None if it is of a kind that is not scored."""
-    if not _REGION_KEYS.isdisjoint(value):  # a choice about one span is not about the case
+    if not _WHOLE_TASK_KEYS.issuperset(value):
         return None
     if "taxonomy" in value:
         return [PATH_SEPARATOR.join(path) for path in value["taxonomy"]]
@@ -121,31 +205,35 @@ def _answer(value: Object) -> Any:
     return next((value[key] for key in _ANSWER_KEYS if key in value), None)
 
 
-def _annotation(made: Object, answers: dict[str, Any], scored: dict[str, str]) -> Iterator[Label]:
+def _annotation(
+    made: Object, answers: dict[str, Any], scored: dict[str, str], questions: Questions
+) -> Iterator[Label]:
     """Yields an annotation's label for every scored question, answered or not."""
     user = made.get("completed_by")
     user = user if isinstance(user, dict) else {"id": user}
     bookkeeping = {_EMAIL: user.get("email"), _CREATED_AT: made.get("created_at")}
     skipped = bool(made.get("was_cancelled"))
-    answers = {} if skipped else {fold(name): given for name, given in answers.items()}
+    answers = {fold(name): given for name, given in answers.items()}
     for key, question in scored.items():
-        label = Label(
+        if key in answers and answers[key] is None:
+            continue
+        # With no box ticked, the tool writes no result.
+        unanswered: list[str] | None = [] if question in questions.multilabel else None
+        yield Label(
             user.get("id"),
             question,
-            answers.get(key),
+            None if skipped else answers.get(key, unanswered),
             labelled_at=made.get("updated_at") or made.get("created_at"),
             abstained=skipped,
             bookkeeping=bookkeeping,
         )
-        yield label
-        if made.get("ground_truth") and key in answers:
-            yield replace(label, role="ground_truth")
 
 
 def _prediction(made: Object, answers: dict[str, Any]) -> Iterator[Label]:
     model = made.get("model_version") or "model"
     for question, answer in answers.items():
-        yield Label(model, question, answer, "model", made.get("created_at"))
+        if answer is not None:
+            yield Label(model, question, answer, "model", made.get("created_at"))
 
 
 def _unwrapped(column: pl.Series) -> pl.Series:

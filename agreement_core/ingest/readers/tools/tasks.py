@@ -3,7 +3,8 @@
 A tool's reader parses one JSON object into a `Task`, and `read_tasks` does the rest.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -41,6 +42,7 @@ class Task:
     case_id: object
     attributes: Object
     labels: list[Label]
+    remarks: Sequence[str] = ()  # each becomes a note, with how often the file made it
 
 
 @dataclass
@@ -49,9 +51,10 @@ class Questions:
 
     scored: set[str] = field(default_factory=set)
     unscored: set[str] = field(default_factory=set)
+    multilabel: set[str] = field(default_factory=set)  # someone gave several labels at once
 
     def count(self) -> int:
-        return len(self.scored) + len(self.unscored)
+        return len(self.scored) + len(self.unscored) + len(self.multilabel)
 
 
 def read_tasks(
@@ -79,7 +82,8 @@ def read_tasks(
     rows = _Rows(tasks())
     if questions.count() > previewed:
         rows = _Rows(tasks())
-    return Records(rows.frame(), format, tuple(unscored(questions.unscored)))
+    remarks = [f"{remark}: {count:,}." for remark, count in rows.remarks.items()]
+    return Records(rows.frame(), format, (*unscored(questions.unscored), *remarks))
 
 
 class _Rows:
@@ -88,7 +92,9 @@ class _Rows:
     def __init__(self, tasks: Iterable[tuple[int, Task]]) -> None:
         self._attributes, self._bookkeeping = TextColumns(), TextColumns()
         self._tasks, self._labels = _task_columns({}), _label_columns([])
+        self.remarks: Counter[str] = Counter()
         for batch in batches(tasks):
+            self.remarks.update(remark for task in batch.values() for remark in task.remarks)
             labels = [label for task in batch.values() for label in task.labels]
             self._tasks.vstack(_task_columns(batch), in_place=True)
             self._attributes.add([task.attributes for task in batch.values()])
@@ -135,7 +141,7 @@ def side_by_side(columns: list[pl.Series]) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def unscored(questions: Iterable[str]) -> list[str]:
+def unscored(questions: Iterable[str], kinds: str = "Spans, boxes and free text") -> list[str]:
     """Returns the note that names the questions which are not scored, if there are any."""
     names = ", ".join(f"'{name}'" for name in sorted(questions))
-    return [f"Spans, boxes and free text are not scored: {names}."] if names else []
+    return [f"{kinds} are not scored: {names}."] if names else []
