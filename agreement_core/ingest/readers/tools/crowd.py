@@ -84,10 +84,15 @@ def _ids_from(inputs: list[pl.Series]) -> pl.Series:
     """Returns a digest of each row's inputs, for a download that has no task ids."""
     # Empty inputs are left out, so that a task keeps its id when the pool gains a column.
     columns = sorted(inputs, key=lambda column: fold(column.name))
-    named = [pl.lit(f"{fold(column.name)}=") + pl.lit(column) for column in columns]
+    named = [pl.lit(f"{fold(column.name)}=") + _spaced(column) for column in columns]
     texts = pl.select(pl.concat_str(named, separator="\0", ignore_nulls=True)).to_series()
     ids = {text: digest(text) if text else None for text in texts.unique()}
     return texts.replace_strict(ids, return_dtype=pl.String).alias("case_id")
+
+
+def _spaced(column: pl.Series) -> pl.Expr:
+    """Trims a column and collapses its white space, which editors and spreadsheets change."""
+    return pl.lit(column).str.strip_chars().str.replace_all(r"\s+", " ")
 
 
 def _answering(rows: pl.DataFrame, answer: pl.Series) -> pl.DataFrame:

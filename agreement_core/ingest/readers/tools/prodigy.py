@@ -160,7 +160,7 @@ def _verdict(task: Object) -> Label:
 
 
 def _options_digest(options: list[Object] | None) -> str | None:
-    """Returns a digest of what the options show, whatever their order."""
+    """Returns a digest of what the options show, whatever their order and spacing."""
     shown = [
         (option.get("id"), str(option.get("text") or option.get("html") or option.get("image")))
         for option in options or ()
@@ -170,8 +170,8 @@ def _options_digest(options: list[Object] | None) -> str | None:
 
 
 @lru_cache(maxsize=16)  # most files repeat one list of options
-def _digest_of_set(members: tuple[object, ...]) -> str:
-    return digest(repr(sorted(map(repr, members))))
+def _digest_of_set(members: tuple[tuple[object, str], ...]) -> str:
+    return digest(repr(sorted((str(key), shown.split()) for key, shown in members)))
 
 
 def _split_by_options(frame: pl.DataFrame) -> pl.DataFrame:

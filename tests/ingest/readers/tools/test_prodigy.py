@@ -66,7 +66,7 @@ def test_raters_who_saw_different_replies_in_their_own_files_never_meet():
     def file(who, reply):
         return cases(*(choice(who, n, f"A {n}", f"B {reply}") for n in range(3)))
 
-    assert file("a", "x") == file("b", "x")
+    assert file("a", "x") == file("b", "\u00a0x")
     assert not {*file("a", "x")} & {*file("b", "y")}
 
 

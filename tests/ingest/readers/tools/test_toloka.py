@@ -17,4 +17,4 @@ def test_without_task_ids_the_inputs_identify_the_task():
     header = "OUTPUT:ok,ASSIGNMENT:worker_id"
     first, again, other = ids(f"INPUT:a,INPUT:b,{header}", "x,y,1,w1", "x,y,0,w2", "y,x,0,w2")
     assert first == again != other
-    assert ids(f"INPUT:b,INPUT:new,INPUT:a,{header}", "y,,x,1,w3") == [first]
+    assert ids(f"INPUT:b,INPUT:new,INPUT:a,{header}", "y\u00a0,, x,1,w3") == [first]
