@@ -13,6 +13,7 @@ from agreement_core.flows.server_process import HOST
 from agreement_core.pipeline.briefing import Briefing
 from agreement_core.pipeline.run import Request
 from agreement_core.support.progress import Progress
+from agreement_core.support.text import as_text
 
 if TYPE_CHECKING:
     from prefect import State
@@ -31,7 +32,7 @@ def run(
         state: State[Any] = nightly(
             config=str(config.absolute()) if config else None,
             store=str(project.store),
-            files=list(map(str, request.files)),
+            files=[as_text(str(file)) for file in request.files],
             as_of=request.as_of,
             replace=request.replace,
             full=request.full,

@@ -21,8 +21,9 @@ def init(
     Example: agreement init exports/*.csv
     """
     from agreement_core.cli.terminal import say
-    from agreement_core.config.loading import DEFAULT_CONFIG, parse_config
+    from agreement_core.config.loading import parse_config
     from agreement_core.ingest.infer import guess_config
+    from agreement_core.support.paths import DEFAULT_CONFIG
 
     config = config or DEFAULT_CONFIG
     if config.exists():

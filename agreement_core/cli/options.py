@@ -7,7 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agreement_core.support.paths import DEFAULT_STORE, default_store
+from agreement_core.support.paths import (
+    DEFAULT_CONFIG,
+    DEFAULT_STORE,
+    default_store,
+    refuse_other_owner,
+)
 
 if TYPE_CHECKING:
     from agreement_core.config import Project
@@ -55,10 +60,17 @@ def project(config: Path | None, store: Path | None) -> "Project":
     return load_project(config, store)
 
 
+def project_with_store(config: Path | None, store: Path | None) -> "Project":
+    """For commands that work on a store which exists already."""
+    return project(config, store_folder(config, store))
+
+
 def store_folder(config: Path | None, store: Path | None) -> Path:
     """For commands that only read results, which a mistake in the config must not stop."""
     if store:
         return store
     if config and not config.is_file():
         raise typer.BadParameter(f"there is no file {config}.", param_hint="--config")
-    return default_store(config)
+    store = default_store(config)
+    refuse_other_owner(store, config or DEFAULT_CONFIG)
+    return store

@@ -1,5 +1,6 @@
 """`agreement report`."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -25,9 +26,9 @@ def report(
     from agreement_core.cli.terminal import say
     from agreement_core.present.report import write_report
 
-    if out.exists() and out.suffix.lower() not in (".html", ".htm"):
-        raise UsageError(f"--out {out} exists and is not an HTML file. Name a FILE.html.")
     try:
+        if out.exists() and not _is_a_report(out):
+            raise UsageError(f"{out} exists and is no report of agreement. Choose another --out.")
         out.parent.mkdir(parents=True, exist_ok=True)
         write_report(options.store_folder(config, store), out, run)
     except OSError as error:
@@ -35,3 +36,8 @@ def report(
             f"{out} cannot be written: {error.strerror}. Choose another --out."
         ) from error
     say(f"Wrote {out}")
+
+
+def _is_a_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(re.search(rb"<title>.*: label agreement as of ", file.read(4096), re.DOTALL))

@@ -1,7 +1,6 @@
 """`agreement reviews`: the queue. Only a decision needs the store's lock."""
 
 import shlex
-import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +8,7 @@ from typing import Annotated
 import typer
 
 from agreement_core.cli import options
-from agreement_core.cli.changes import owner, reported
+from agreement_core.cli.changes import finish
 from agreement_core.cli.options import ConfigOption, Format, FormatOption, StoreOption
 from agreement_core.errors import UsageError
 
@@ -91,8 +90,11 @@ def _add_decision(name: str, state: str, summary: str, example: str) -> None:
         from agreement_core.reviews.review import State
         from agreement_core.store.folder import user
 
-        with reported(f"Review {review_id} is {state}.", "Until then they may show its old state."):
-            decide(owner(config, store), review_id, State(state), by or user(), note)
+        project = options.project_with_store(config, store)
+        failure = decide(project, review_id, State(state), by or user(), note)
+        finish(
+            f"Review {review_id} is {state}.", failure, "Until then they may show its old state."
+        )
 
 
 _add_decision("ack", "acknowledged", "Say that someone is on it. The gate stays shut.", "3")
@@ -132,7 +134,7 @@ def export(
     Example: agreement reviews export 3 --out review-3.csv
     """
     from agreement_core.api.results import open_results
-    from agreement_core.cli.terminal import say
+    from agreement_core.cli.terminal import print_data, say
     from agreement_core.reviews.cases import ReviewedCases
     from agreement_core.reviews.export import as_sheet, as_tasks
     from agreement_core.support.text import counted
@@ -144,7 +146,7 @@ def export(
     if out:
         _create(out, made.content)
     else:
-        sys.stdout.write(made.content)
+        print_data(made.content)
     advice = made.instructions if made.n_cases else "No disputed case lacks a reference label."
     say(f"Exported {counted(made.n_cases, 'case')}. {advice}", stderr=True)
 

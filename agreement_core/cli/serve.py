@@ -62,10 +62,10 @@ def serve(
 
 
 def _one_project(config: Path | None, store: Path | None) -> "Service":
-    from agreement_core.config.loading import DEFAULT_CONFIG
     from agreement_core.flows.names import deployment_name
     from agreement_core.flows.nightly import nightly
     from agreement_core.flows.serving import Service
+    from agreement_core.support.paths import DEFAULT_CONFIG
 
     config = config or DEFAULT_CONFIG  # which must exist: no files can be named each night
     project = options.project(config, store)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from agreement_core.cli import options
-from agreement_core.cli.changes import owner, reported
+from agreement_core.cli.changes import finish
 from agreement_core.cli.options import ConfigOption, Format, FormatOption, StoreOption
 from agreement_core.errors import UsageError
 
@@ -36,7 +36,7 @@ def verify(config: ConfigOption = None, store: StoreOption = None) -> None:
     from agreement_core.cli.terminal import Bars, print_frame, say
     from agreement_core.pipeline.verify import verify
 
-    verdict = verify(options.project(config, store), Bars())
+    verdict = verify(options.project_with_store(config, store), Bars())
     if not verdict.differences:
         rows, tables = sum(verdict.rows.values()), len(verdict.rows)
         say(f"Run {verdict.run_id} matches the ledger: {rows:,} rows in {tables} tables.")
@@ -62,16 +62,18 @@ def forget(
 
     Published numbers stay. Example: agreement forget --case T-1042 --case T-1043
     """
-    from agreement_core.cli.terminal import Bars
+    from agreement_core.cli.terminal import Bars, say
     from agreement_core.pipeline.forget import forget
     from agreement_core.support.text import counted
 
     files, cases = file or [], case or []
     if not files and not cases:
         raise UsageError("Say what to forget, with --file PATH or --case ID.")
-    done = (
-        f"Forgot {counted(len(files), 'file')} and {counted(len(cases), 'case')}. Later runs leave "
-        "them out. Your exports and backups were not touched."
+    done = forget(options.project_with_store(config, store), files, cases, Bars())
+    for warning in done.warnings:
+        say(warning.strip(), "yellow", stderr=True)
+    told = (
+        f"Forgot {counted(done.n_files, 'file')} and {counted(done.n_cases, 'case')}. Later runs "
+        "leave them out. Your exports and backups were not touched."
     )
-    with reported(done, "Until then they may still hold what was forgotten."):
-        forget(owner(config, store), files, cases, Bars())
+    finish(told, done.parquet_failure, "Until then they may still hold what was forgotten.")

@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from agreement_core.config.loading import DEFAULT_CONFIG
 from agreement_core.errors import UsageError
-from agreement_core.support.paths import own_store
+from agreement_core.support.paths import DEFAULT_CONFIG, own_store
 
 _OF_OTHER_TOOLS = {"pyproject.toml", "prefect.toml", "ruff.toml", "uv.toml"}
 

@@ -11,9 +11,7 @@ from pydantic_core import ErrorDetails
 
 from agreement_core.config.project import Config, Project
 from agreement_core.errors import ConfigError, nearest
-from agreement_core.support.paths import default_store
-
-DEFAULT_CONFIG = Path("agreement.toml")
+from agreement_core.support.paths import DEFAULT_CONFIG, default_store
 
 
 def load_project(config_path: Path | None = None, store: Path | None = None) -> Project:
@@ -24,7 +22,7 @@ def load_project(config_path: Path | None = None, store: Path | None = None) -> 
         config=read_config(path) if has_config else Config(),
         folder=path.parent.resolve(),
         store=(store or default_store(config_path)).resolve(),
-        has_config=has_config,
+        config_path=path.parent.resolve() / path.name if has_config else None,
     )
 
 

@@ -62,4 +62,4 @@ class Project(Section):
     config: Config
     folder: Path  # what the config's paths are relative to
     store: Path
-    has_config: bool = True  # False when there is no file, and `config` is the defaults
+    config_path: Path | None = None  # None when there is no file, and `config` is the defaults

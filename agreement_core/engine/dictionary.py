@@ -54,6 +54,15 @@ class Dictionary:
             self._spellings = self._spellings.clear()
         return number
 
+    def rename(self, number: int, spelling: str) -> None:
+        """Gives a term another name altogether, so that its old one is unknown again."""
+        kind, key, _ = self.rows[number]
+        del self._numbers[kind, key]
+        self.rows[number] = (kind, spelling, spelling)
+        self._numbers[kind, spelling] = number
+        self.unsaved.add(number)
+        self._spellings = self._spellings.clear()
+
     def spelling(self, number: int) -> str:
         return self.rows[number][2]
 

@@ -1,13 +1,19 @@
 """Reads one file that may have changed. This touches no table, so several run at once."""
 
+import os
+import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import polars as pl
 
 from agreement_core.config import Project
+from agreement_core.config.addresses import is_remote
 from agreement_core.errors import RefusedFileError
 from agreement_core.ingest import readers
 from agreement_core.ingest.difference import match_rows
+from agreement_core.ingest.erase import erase_cases
 from agreement_core.ingest.locations import Found, fetch
 from agreement_core.ingest.mapping import Mapped
 from agreement_core.ingest.readers import Records
@@ -17,6 +23,8 @@ from agreement_core.model.records import ROW_NUMBER
 from agreement_core.store.catalog import Batch, Catalog, KnownFile
 from agreement_core.store.forgotten import Forgotten
 from agreement_core.support.text import counted
+
+QUOTES_FORGOTTEN = "The reason would quote a forgotten case. `agreement check FILE` gives it."
 
 
 @dataclass(frozen=True)
@@ -56,19 +64,20 @@ class Delivery:
 
 
 def receive(job: Job, project: Project, catalog: Catalog, forgotten: Forgotten) -> Delivery:
-    sha256 = None
+    sha256, is_stranger = None, job.file.content is None and not job.is_named
+    if is_stranger and forgotten and forgotten.has_name(names_of(project, job.file.path)):
+        return Delivery(job, None, is_forgotten=True)
     try:
         if (data := fetch(project, job.found)) is None:
             return Delivery(job, None)
         sha256 = digest(data)
-        is_stranger = job.file.content is None and not job.is_named
-        if is_stranger and forgotten.has_file(job.file.path, sha256):
+        if is_stranger and forgotten.has_content(sha256):
             return Delivery(job, sha256, is_forgotten=True)
         if (sha256, job.reading) == (job.file.good_sha256, job.file.reading):
             return Delivery(job, sha256)
         return Delivery(job, sha256, _read(job, data, catalog, forgotten))
     except RefusedFileError as error:
-        return Delivery(job, sha256, refusal=str(error))
+        return Delivery(job, sha256, refusal=_discreet(str(error), forgotten))
 
 
 def _read(job: Job, data: bytes, catalog: Catalog, forgotten: Forgotten) -> Content:
@@ -106,12 +115,26 @@ def _read(job: Job, data: bytes, catalog: Catalog, forgotten: Forgotten) -> Cont
     )
 
 
+def names_of(project: Project, path: str) -> list[str]:
+    """Returns the paths under which a file is barred: one moves with the project, one does not."""
+    return [path] if is_remote(path) else [path, os.path.normpath(project.folder / path)]
+
+
 def _without_forgotten(records: Records, mapper: Mapper, forgotten: Forgotten) -> Records:
-    cases = mapper.case_ids(records).drop_nulls()
-    ids = list(filter(forgotten.has_case, cases["case_id"].unique()))
-    is_barred = pl.col("case_id").is_in(ids)
-    is_dropped = pl.col(ROW_NUMBER).is_in(cases.filter(is_barred)[ROW_NUMBER].implode())
-    notes = records.notes
-    if others := cases.filter(is_dropped, ~is_barred)["case_id"].n_unique():
-        notes += (f"Rows with forgotten cases are left out, with {counted(others, 'other case')}.",)
-    return Records(records.frame.filter(~is_dropped), records.format, notes)
+    """Leaves out forgotten cases, also where the config now builds their ids in another way."""
+    for rule in [None, *(rule for rule in forgotten.rules if rule not in mapper.id_rules)]:
+        reader = mapper.by_rule(rule) if rule else mapper
+        with suppress(RefusedFileError):  # under today's config, mapping will say why
+            erased = erase_cases(records, reader, partial(forgotten.has_case, rule=rule))
+            notes = records.notes
+            if erased.n_others:
+                others = counted(erased.n_others, "other case")
+                notes += (f"Rows with forgotten cases are left out, with {others}.",)
+            records = Records(erased.frame.filter(~erased.is_gone), records.format, notes)
+    return records
+
+
+def _discreet(refusal: str, forgotten: Forgotten) -> str:
+    """A file with no header has its first row quoted, which may be a forgotten case."""
+    quotes = re.findall(r"(?<=')[^']+(?=')", refusal)
+    return QUOTES_FORGOTTEN if any(map(forgotten.has_case, quotes)) else refusal

@@ -48,7 +48,8 @@ class Intake:
         self.rejected: dict[str, pl.DataFrame] = {}  # by name, for the files described anew
         self.rewrites = Rewrites(self.catalog, self.mappers, run_id)
         self.unfinished: list[str] = []  # files that were being written
-        self.ignored: list[str] = []  # files whose content was forgotten
+        self.n_forgotten = 0  # files that are there, and are left out
+        self._ahead: list[KnownFile] = []  # changed by later runs; see `rewind`
 
     def take(
         self, listed: dict[str, Found], named: Collection[str], replaces: bool, full: bool
@@ -92,6 +93,15 @@ class Intake:
                 self.reassess(file)
         self._remap()
 
+    def rewind(self) -> None:
+        """Maps the records as they stood in this intake's run, which later ones have followed."""
+        for file in self.catalog.files:
+            for held in self.catalog.holdings[file.file_id]:
+                if max(held.from_run, held.to_run or 0) > self.run_id:
+                    self.stale.add(held.batch_id)
+                    self._ahead.append(file)
+        self.apply_config()
+
     def reassess(self, file: KnownFile) -> None:
         if not file.is_counted or file.content is None:
             return
@@ -105,6 +115,8 @@ class Intake:
 
     def finish(self) -> None:
         self._remap()
+        for file in self._ahead:
+            file.settings = ""  # so that the next run maps all of it again
         self.catalog.save()
         untouched = [file.name for file in self.counted() if file.name not in self.rejected]
         self.ledger.execute(
@@ -140,12 +152,12 @@ class Intake:
 
     def _settle(self, delivery: Delivery) -> None:
         job, file = delivery.job, delivery.job.file
+        if delivery.is_forgotten:
+            self.n_forgotten += 1
+            self.catalog.files.remove(file)
+            return
         if delivery.sha256 is None and delivery.refusal is None:
             self.unfinished.append(file.name)
-            return
-        if delivery.is_forgotten:
-            self.ignored.append(file.name)
-            self.catalog.files.remove(file)
             return
         is_reread = delivery.sha256 == file.good_sha256  # under another encoding or format
         file.sha256, file.refusal, file.stamp = delivery.sha256, delivery.refusal, job.found.stamp
@@ -173,7 +185,7 @@ class Intake:
             catalog.hold(file, places.filter(is_new), self.run_id)
             for rows in content.labels:
                 self.writer.add(Origin(batch_id, self.run_id, self.run_id), rows)
-        file.places, file.n_rows = places, places[ROW_NUMBER].n_unique()
+        file.set_content(places)
         file.good_sha256, file.good_size = file.sha256, content.size
         file.reading, file.format = job.reading, content.records.format
         file.settings = self.sources.settings(file, job.mapper.sources)

@@ -1,16 +1,18 @@
 """Maps one file's records under every source that applies to it."""
 
 import posixpath
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 import polars as pl
 
 from agreement_core.config import Config, FileSet, Project, Source
-from agreement_core.ingest.mapping import Mapped, case_ids, to_labels
+from agreement_core.ingest.mapping import Mapped, case_rows, to_labels
 from agreement_core.ingest.readers import Records
 from agreement_core.model.labels import REJECTED_COLUMNS
+from agreement_core.model.records import ROW_NUMBER
 from agreement_core.store.catalog import KnownFile
+from agreement_core.store.forgotten import id_rules
 from agreement_core.support.normalize import fold
 
 
@@ -31,6 +33,10 @@ class Mapper:
             for source in self.sources
         ]
 
+    @property
+    def id_rules(self) -> set[str]:
+        return id_rules(self.sources)
+
     def stored(self, records: Records | None, day_first: bool | None) -> list[Mapped]:
         """Maps records from the ledger, which may be older than some of the config."""
         return self(self.padded(records), day_first) if records else []
@@ -39,8 +45,23 @@ class Mapper:
     def reads_labels(self) -> bool:
         return any(isinstance(source, Source) for source in self.sources)
 
-    def case_ids(self, records: Records) -> pl.DataFrame:
-        return pl.concat(case_ids(records, source, self.path) for source in self.sources)
+    def by_rule(self, id_rule: str) -> "Mapper":
+        """Returns a mapper for the same file that reads ids by one of `forgotten.id_rules`."""
+        return replace(self, sources=[Source.model_validate_json(id_rule)])
+
+    def cases(self, records: Records, with_content: bool = False) -> pl.DataFrame:
+        """Returns each record's `position` with each `case_id` in it, bad rows included.
+
+        `with_content` adds a hash of that case's `labels`, and one of its `attributes`.
+        """
+        # Row numbers repeat across sheets, and among the labels of a tool's task.
+        padded = self.padded(records)
+        frame = padded.frame.with_columns(pl.int_range(pl.len()).alias(ROW_NUMBER))
+        rows = (
+            case_rows(replace(padded, frame=frame), source, self.path, with_content)
+            for source in self.sources
+        )
+        return pl.concat(rows).rename({ROW_NUMBER: "position"})
 
     def padded(self, records: Records) -> Records:
         """Earlier content, with empty columns for the raters and questions that came later."""

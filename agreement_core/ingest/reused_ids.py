@@ -89,9 +89,9 @@ def _stored(catalog: Catalog, wanted: pl.DataFrame) -> _Texts:
     catalog.ledger.save_dictionary()
     for name in set(wanted["attribute"]) & columns.keys():
         rows = catalog.ledger.rows(
-            f"""SELECT batch_id, case_id, terms.spelling, {columns[name]}
+            f"""SELECT batch_id, case_id, dictionary.spelling, {columns[name]}
             FROM (FROM case_ids SEMI JOIN wanted USING (case_id))
-            JOIN facts USING (case_no) JOIN terms ON term = case_version
+            JOIN facts USING (case_no) JOIN dictionary ON term = case_version
             WHERE day IS NOT NULL AND {columns[name]} IS NOT NULL""",
             wanted=wanted,
         )

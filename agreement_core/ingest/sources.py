@@ -45,15 +45,20 @@ class Sources:
         return [model.model_copy(update={"path": _NAMED, "set": constants})]
 
     def for_known(self, file: KnownFile) -> list[FileSet]:
-        """Empty if the file is excluded. One that nothing matches any more keeps its settings."""
+        """Empty if the file is excluded. One that nothing matches any more stays as it was."""
         # Attributes, though, stop applying when [[cases]] no longer names their file.
         last: list[FileSet] = [s for s in recalled(file.sources) if isinstance(s, Source)]
         patterns = {source.path for source in last}
         if self.matching(file.path) or self.is_excluded(file.path) or _NAMED in patterns:
             found = self.for_new(file.path)
         else:
-            found = [source for source in self.all if source.path in patterns] or last
+            found = [source for source in self.all if source.path in patterns]
+            found = found or (last if file.is_counted else [])
         return [source for source in found if source.sheet == file.sheet]
+
+    def mentions(self, path: str) -> bool:
+        """Tells whether the pattern of any source, or of any exclusion, matches a path."""
+        return any(matches(each, path) for s in self.all for each in (s.path, *s.exclude))
 
     def is_excluded(self, path: str) -> bool:
         return any(_excludes(source, path) for source in self.all)
@@ -76,7 +81,13 @@ def is_named(file: KnownFile, sources: list[FileSet]) -> bool:
 
 def remembered(sources: list[FileSet]) -> str:
     return json.dumps(
-        [(isinstance(s, Source), s.model_dump(mode="json", exclude_defaults=True)) for s in sources]
+        [
+            (
+                isinstance(s, Source),
+                s.model_dump(mode="json", exclude={"exclude"}, exclude_defaults=True),
+            )
+            for s in sources
+        ]
     )
 
 

@@ -1,23 +1,29 @@
 """Compares the files that exist with the files that the ledger knows."""
 
 import hashlib
+import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from agreement_core.config import CaseFile, Project
+from agreement_core.config.addresses import is_remote
 from agreement_core.errors import ConfigError, RefusedFileError, UsageError
 from agreement_core.ingest.locations import Found, fetch, find, look, matches, relative
 from agreement_core.ingest.sources import Sources, is_named, remembered
 from agreement_core.store.catalog import Catalog, KnownFile
+from agreement_core.store.parquet_target import published_names
 from agreement_core.support.normalize import natural_key
+from agreement_core.support.paths import is_store_file
+
+_FOLDER = "folder"  # where the config was at the last run, as JSON, which can hold any name
 
 
 def named_files(project: Project, files: Sequence[Path]) -> dict[str, Found]:
     found: dict[str, Found] = {}
     for file in files:
-        matched = list(find(project, relative(project, file.absolute())))
+        matched = _exports(project, relative(project, file.absolute()))
         if not matched:
             raise UsageError(f"There is no file {file}. Check its name and the current folder.")
         found |= {each.path: each for each in matched}
@@ -29,7 +35,25 @@ def matched_files(project: Project, only_cases: bool = False) -> dict[str, Found
     found: dict[str, Found] = {}
     for source in Sources(project).all:
         if isinstance(source, CaseFile) or not only_cases:
-            found |= {each.path: each for each in find(project, source.path)}
+            found |= {each.path: each for each in _exports(project, source.path)}
+    return found
+
+
+def _exports(project: Project, pattern: str) -> list[Found]:
+    """Returns what a pattern matches, less the files that the store itself wrote."""
+    found = list(find(project, pattern))
+    outputs: list[tuple[str, Callable[[], Callable[[str], bool]]]] = [
+        (relative(project, project.store), lambda: is_store_file)
+    ]
+    if target := project.config.publish.parquet:
+        outputs.append((relative(project, target), lambda: published_names(target, project.folder)))
+    for folder, own_names in outputs:
+        prefix = "" if folder == "." else f"{folder}/"
+        inside = [f.path for f in found if f.path.startswith(prefix) and f.path != pattern]
+        if inside:  # only then is a target, which may be a bucket, asked what it holds
+            is_own = own_names()
+            own = {path for path in inside if is_own(path.removeprefix(prefix))}
+            found = [each for each in found if each.path not in own]
     return found
 
 
@@ -37,6 +61,7 @@ def register(
     catalog: Catalog, project: Project, sources: Sources, listed: dict[str, Found]
 ) -> dict[str, Found]:
     """Enters new, renamed and vanished files in the catalog. Returns all files that exist."""
+    _follow_the_project(catalog, project, sources)
     present = dict(listed)
     for file in catalog.files:
         if file.path not in present and (found := look(project, file.path)):
@@ -55,6 +80,23 @@ def register(
         file.is_gone = file.path not in present
     _require_case_files(catalog, sources)
     return present
+
+
+def _follow_the_project(catalog: Catalog, project: Project, sources: Sources) -> None:
+    """Corrects the paths of the files that stayed behind when the config was moved."""
+    earlier = catalog.ledger.meta(_FOLDER)
+    if earlier == (folder := json.dumps(str(project.folder))):
+        return
+    catalog.ledger.set_meta(_FOLDER, folder)
+
+    def is_known(path: str) -> bool:
+        return bool(sources.mentions(path) or look(project, path))
+
+    for file in catalog.files:
+        if earlier and not is_remote(file.path) and not is_known(file.path):
+            behind = relative(project, Path(json.loads(earlier), file.path))
+            if is_known(behind):
+                file.move(behind)
 
 
 def _follow_renames(
@@ -81,7 +123,7 @@ def _follow_renames(
                 old_path = same[0].path
                 for file in [file for file in same if file.path == old_path]:
                     same.remove(file)
-                    file.path, file.stamp, file.settings = found.path, None, ""
+                    file.move(found.path)
                     file.sources = remembered(sources.for_new(found.path))
 
 

@@ -9,7 +9,8 @@ ROW_NUMBER = "#row"
 FAULT = "#fault"  # why the row cannot be trusted
 ABSTAINED = "#abstained"  # not null where the rater skipped the case
 MULTILABEL = "#multilabel"  # not null where the tool says that the question takes several labels
-RESERVED = (ROW_NUMBER, FAULT, ABSTAINED, MULTILABEL)
+ERASED = "#erased"  # not null where `forget` blanked one case's cells and left those of others
+RESERVED = (ROW_NUMBER, FAULT, ABSTAINED, ERASED, MULTILABEL)
 # Starts the name of a tool's own bookkeeping column, which a config may use but is no attribute.
 BOOKKEEPING = "tool:"
 # Starts the name of a task's own attribute that would clash with a field, as in `data.label`.

@@ -13,11 +13,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from agreement_core.config.loading import DEFAULT_CONFIG, read_config
+from agreement_core.config.loading import read_config
 from agreement_core.config.reviews import Reviews
 from agreement_core.errors import ConfigError, UsageError
 from agreement_core.pipeline.run import Run
 from agreement_core.support.notify import Message, Notifier
+from agreement_core.support.paths import DEFAULT_CONFIG
 from agreement_core.support.text import counted
 
 _TOLD = "refusals_told"

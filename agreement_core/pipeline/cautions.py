@@ -70,7 +70,7 @@ def _ids_apart(run: Run, scope: Scope, whole: dict[str, int], by_rater: pl.DataF
                 AND NOT version_mismatch
                 AND case_no > (SELECT max(case_no) FROM case_ids) - {_RECENT_CASES}
         )
-        JOIN ratings USING (unit) JOIN case_ids USING (case_no) JOIN terms ON term = rater
+        JOIN ratings USING (unit) JOIN case_ids USING (case_no) JOIN dictionary ON term = rater
         WHERE role = {Role.INDEPENDENT} AND first > {CONFLICT} ORDER BY ALL""",
         question=scope[0],
         rubric=scope[1],

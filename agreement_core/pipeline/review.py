@@ -6,9 +6,9 @@ import polars as pl
 
 from agreement_core.config import Project
 from agreement_core.errors import UsageError
+from agreement_core.pipeline.ownership import as_in_run
+from agreement_core.pipeline.replay import republish
 from agreement_core.pipeline.run import Run
-from agreement_core.pipeline.safeguards import as_in_run
-from agreement_core.publish import publish_everything
 from agreement_core.reviews.delivery import deliver
 from agreement_core.reviews.floors import Floors
 from agreement_core.reviews.queue import Queue
@@ -17,7 +17,7 @@ from agreement_core.reviews.units import slices_reached
 from agreement_core.reviews.window import Window
 from agreement_core.store.folder import open_ledger
 from agreement_core.store.ledger import Ledger
-from agreement_core.store.published import add_rows, latest_run, replace_rows
+from agreement_core.store.published import add_rows, latest_run, newest_case_day, replace_rows
 
 
 def review(run: Run) -> None:
@@ -42,8 +42,13 @@ def notify(run: Run) -> None:
             queue.save()
 
 
-def decide(project: Project, review_id: int, state: State, who: str, note: str | None) -> None:
-    """Acknowledges, resolves or dismisses a review, and publishes that at once."""
+def decide(
+    project: Project, review_id: int, state: State, who: str, note: str | None
+) -> str | None:
+    """Acknowledges, resolves or dismisses a review, and publishes that at once.
+
+    Returns why the Parquet tables could not be written, if they could not.
+    """
     with open_ledger(project.store) as ledger:
         queue = Queue(ledger)
         found = queue.find(review_id)
@@ -64,7 +69,7 @@ def decide(project: Project, review_id: int, state: State, who: str, note: str |
             queue.save()
         latest = latest_run(ledger)
         assert latest is not None  # a run opened the review
-        publish_everything(ledger, as_in_run(project, ledger, latest))
+        return republish(ledger, as_in_run(project, ledger, latest))
 
 
 def _windows(run: Run) -> list[Window]:
@@ -141,8 +146,5 @@ def _last_day_before_remedy(ledger: Ledger, found: Review) -> dt.date | None:
     """The day after the newest case, which was probably under way when the review was closed."""
     if found.through is None:
         return None
-    newest = ledger.value(
-        "SELECT max(day) FROM daily_cases JOIN terms ON term = question WHERE key = $key",
-        key=found.question_key,
-    )
+    newest = newest_case_day(ledger, found.question)
     return max(newest or found.through, found.through) + dt.timedelta(days=1)

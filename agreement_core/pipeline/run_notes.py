@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
+from agreement_core.engine.align.derive import unread_word_notes
 from agreement_core.errors import nearest
 from agreement_core.ingest.intake import Intake
 from agreement_core.ingest.locations import matches
@@ -31,6 +32,7 @@ def run_notes(run: Run) -> Iterator[Note]:
     yield from _on_files(run.intake)
     yield from _on_sources(run)
     yield from _on_roles(run)
+    yield from (("config", note) for note in unread_word_notes(run.outline.unread_words))
 
 
 def _on_the_day(run: Run) -> Iterator[Note]:
@@ -61,9 +63,9 @@ def _on_edits(intake: Intake) -> Iterator[Note]:
 def _on_files(intake: Intake) -> Iterator[Note]:
     for name in intake.unfinished:
         yield "unfinished", f"{name} is being written, and is left for the next run."
-    for name in intake.ignored:
-        again = f"To count it again, run `agreement run {shlex.quote(name)}`."
-        yield "forgotten", f"{name} was forgotten, so it is not read. {again}"
+    if intake.n_forgotten:  # naming one would bring back what was erased
+        again = "One counts again if a run names it: `agreement run FILE`."
+        yield "forgotten", f"Left out as forgotten: {counted(intake.n_forgotten, 'file')}. {again}"
     sayers: dict[str, list[str]] = {}
     for file in intake.counted():
         for note in (*file.reader_notes, *file.notes):
@@ -85,7 +87,9 @@ def _on_sources(run: Run) -> Iterator[Note]:
 
 def _on_roles(run: Run) -> Iterator[Note]:
     """A mistyped name would leave a model or a lead among the independent raters."""
-    used = run.ledger.rows("SELECT DISTINCT key, role FROM total_usage JOIN terms ON term = rater")
+    used = run.ledger.rows(
+        "SELECT DISTINCT key, role FROM total_usage JOIN dictionary ON term = rater"
+    )
     raters = {key for key, _ in used}
     has_references = any(role == Role.REFERENCE for _, role in used)  # they lose their names
     for role, names in run.config.roles if raters else ():

@@ -1,18 +1,14 @@
 """Stops a run that could only publish emptiness, or that a slip in the config would distort."""
 
-import os
-
 from agreement_core import limits
-from agreement_core.config import Config, Project
+from agreement_core.config import Project
 from agreement_core.engine.align.scopes import check_questions
 from agreement_core.engine.align.slices import check_attributes
-from agreement_core.errors import ConfigError, NoInputError, UsageError
+from agreement_core.errors import NoInputError, UsageError
 from agreement_core.ingest.sources import Sources
 from agreement_core.ingest.survey import matched_files, named_files
 from agreement_core.pipeline.run import Request, Run, now
 from agreement_core.store.attributes import attribute_columns
-from agreement_core.store.ledger import Ledger
-from agreement_core.store.published import PastRun, latest_run
 from agreement_core.support.paths import LEDGER
 
 
@@ -23,30 +19,6 @@ def require_files(project: Project, request: Request) -> None:
         raise UsageError(f"The config excludes {next(iter(named))}. Take it out of `exclude`.")
     if not (named or (project.store / LEDGER).exists() or matched_files(project)):
         raise _no_files(project)
-
-
-def require_config(project: Project, ledger: Ledger) -> None:
-    """A job that starts in the wrong folder must not publish the store under the defaults."""
-    latest = None if project.has_config else latest_run(ledger)
-    if latest and latest.config != Config():
-        raise ConfigError(
-            f"There is no agreement.toml here, but the store {project.store} has run with one. "
-            "Name it with --config."
-        )
-
-
-def anchored(project: Project, ledger: Ledger) -> Project:
-    """With no config to be relative to, paths start where the store's first run was made."""
-    if (anchor := ledger.meta("anchor")) is None:
-        ledger.set_meta("anchor", os.path.relpath(project.folder, project.store))
-    if anchor is None or project.has_config:
-        return project
-    return project.model_copy(update={"folder": (project.store / anchor).resolve()})
-
-
-def as_in_run(project: Project, ledger: Ledger, past: PastRun) -> Project:
-    """With that run's config and the store's own paths, wherever a command is typed."""
-    return anchored(project, ledger).model_copy(update={"config": past.config})
 
 
 def require_input(run: Run) -> None:
@@ -63,7 +35,7 @@ def require_input(run: Run) -> None:
         check_attributes(run.config, list(attribute_columns(ledger)), only_slips=bool(problems))
     if not problems and run.config.questions:
         ledger.save_dictionary()
-        present = "SELECT spelling FROM terms WHERE term IN (SELECT question FROM label_spans)"
+        present = "SELECT spelling FROM dictionary WHERE term IN (SELECT question FROM label_spans)"
         check_questions(run.config, [name for (name,) in ledger.rows(present)])
 
 

@@ -12,22 +12,22 @@ from agreement_core.ingest.survey import matched_files, named_files
 from agreement_core.pipeline.alerts import alert_parquet_failure, alert_refusals
 from agreement_core.pipeline.briefing import Briefing, brief
 from agreement_core.pipeline.compute import compute
+from agreement_core.pipeline.ownership import claim, record_owner
 from agreement_core.pipeline.record import record
+from agreement_core.pipeline.replay import publish_results
 from agreement_core.pipeline.review import notify, review
 from agreement_core.pipeline.run import Request, Run
 from agreement_core.pipeline.safeguards import (
-    anchored,
-    require_config,
     require_files,
     require_input,
     require_plausible_day,
 )
-from agreement_core.publish import publish_everything
-from agreement_core.publish.database import refuse_newer_results
 from agreement_core.publish.parquet import ParquetError
 from agreement_core.store import cases
 from agreement_core.store.folder import open_ledger
 from agreement_core.store.ledger import Ledger
+from agreement_core.store.migrations import create
+from agreement_core.store.results_draft import refuse_newer_results
 from agreement_core.support.progress import Progress
 
 Step = Callable[[Run], None]
@@ -45,7 +45,6 @@ def ingest(run: Run) -> None:
     run.intake = intake = Intake(run.ledger, run.project, run.run_id, run.as_of, run.progress)
     if request.full:
         cases.discard_alignment(run.ledger)
-        run.ledger.start_generation()
     intake.take(run.listed, run.named, request.replace, request.full)
     require_input(run)
     require_plausible_day(run)
@@ -59,6 +58,9 @@ def align(run: Run) -> None:
     )
     if run.is_latest:
         cases.record_case_labels(ledger, run.run_id)
+        shown = run.previous.config.show if run.previous else None
+        if run.movement.everything or shown != run.config.show:
+            ledger.start_generation()
     cases.clear_touched(ledger)
 
 
@@ -72,7 +74,7 @@ def diagnose(run: Run) -> None:
 
 def publish(run: Run) -> None:
     cases.use_scratch(run.ledger, False)
-    publish_everything(run.ledger, run.project)
+    publish_results(run.ledger, run.project)
 
 
 # A share or a bucket that failed may answer a moment later. The others would fail the same way.
@@ -114,7 +116,7 @@ def backfill(project: Project, first: dt.date, last: dt.date, progress: Progress
 def check(project: Project, request: Request, progress: Progress) -> Briefing:
     """The same reading and the same numbers, on a ledger in memory."""
     require_files(project, request)
-    run = Run(Ledger(None), project, request, progress)
+    run = Run(create(Ledger(None)), project, request, progress)
     with run.ledger.db:
         for step in [*_MEASURING, record]:
             step(run)
@@ -128,8 +130,7 @@ def _run_each(
     is_one = len(requests) == 1
     with open_ledger(project.store, create=True) as ledger:
         refuse_newer_results(ledger, project.store)
-        require_config(project, ledger)
-        project, intake = anchored(project, ledger), None
+        project, intake = claim(project, ledger), None
         for request in requests if is_one else progress.track("Backfilling", requests):
             run = Run(ledger, project, request, progress if is_one else Progress())
             if intake:  # a backfill reads the files once
@@ -138,6 +139,7 @@ def _run_each(
                 for step in _IN_TRANSACTION:
                     if not (intake and step in (find_files, ingest)):
                         call(step, run)
+                record_owner(project, ledger)
             intake = run.intake
         for step in _AFTER_COMMIT:
             try:

@@ -8,13 +8,14 @@ from agreement_core.config import Project
 from agreement_core.errors import StoreError
 from agreement_core.ingest.intake import Intake
 from agreement_core.pipeline.compute import compute
+from agreement_core.pipeline.ownership import as_in_run
 from agreement_core.pipeline.run import Request, Run
-from agreement_core.pipeline.safeguards import as_in_run
 from agreement_core.publish.cases import CaseTables
 from agreement_core.schemas.results import TABLES
 from agreement_core.store import cases
 from agreement_core.store.folder import open_ledger
 from agreement_core.store.ledger import Ledger
+from agreement_core.store.migrations import migrate
 from agreement_core.store.published import PastRun, latest_run
 from agreement_core.store.results import ResultsFile
 from agreement_core.support.paths import RESULTS
@@ -43,12 +44,13 @@ class Verdict:
 
 
 def verify(project: Project, progress: Progress) -> Verdict:
-    with open_ledger(project.store) as ledger:
+    with open_ledger(project.store, migrate=False) as ledger:
         if (latest := latest_run(ledger)) is None:
             raise StoreError(f"The store {project.store} has no run yet. Run `agreement run`.")
         ResultsFile(project.store).close()
         ledger.execute(f"ATTACH {literal(project.store / RESULTS)} AS results (READ_ONLY)")
         with ledger.transaction(keep=False):
+            migrate(ledger)  # only in passing, since verifying changes nothing
             queries = _recompute(ledger, project, latest, progress)
             found = {name: _differences(ledger, *pair) for name, pair in queries.items()}
             return Verdict(

@@ -7,55 +7,44 @@
 A run's snapshots outlast the next run, for those still reading, unless something is forgotten.
 """
 
-import re
 import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import date
 from pathlib import Path
-from typing import Annotated
 
 import duckdb
-from pydantic import BaseModel, Field, ValidationError
+import polars as pl
 
 from agreement_core.config import Project
-from agreement_core.errors import AgreementError, LocationError
-from agreement_core.publish.targets import Target, open_target
+from agreement_core.errors import AgreementError, ConfigError, LocationError
+from agreement_core.store.forgotten import last_erasure
 from agreement_core.store.ledger import Ledger
-from agreement_core.support.paths import RESULTS
+from agreement_core.store.parquet_target import (
+    MANIFEST,
+    SNAPSHOTS,
+    Manifest,
+    Target,
+    is_snapshot,
+    open_target,
+    read_manifest,
+)
+from agreement_core.support.paths import RESULTS, STAGING
 from agreement_core.support.sql import identifier, literal
-
-MANIFEST = "latest.json"
-_SNAPSHOTS = "snapshots"
-_SNAPSHOT = re.compile(r"snapshots/\d+-[0-9a-f]{12}(/|$)")
 
 
 class ParquetError(LocationError):
     """All else is published. Only the Parquet tables are behind."""
 
 
-class Manifest(BaseModel):
-    run_id: int
-    as_of: date
-    status: str
-    folder: str
-    tables: list[Annotated[str, Field(pattern=r"^\w+$")]]  # read back, to remove those dropped
-    n_forgotten: int = 0  # files and cases of which no copy is left in the target
-
-    @property
-    def files(self) -> list[str]:
-        return [f"{table}.parquet" for table in self.tables]
-
-
 def publish_parquet(ledger: Ledger, project: Project) -> None:
     assert project.config.publish.parquet is not None
-    n_forgotten = ledger.value("SELECT count(*) FROM forgotten")
     try:
         with _staging(project.store) as staging:
             manifest = _export(project.store, staging)
             with open_target(project.config.publish.parquet, project.folder) as target:
-                _deliver(staging, manifest, target, n_forgotten)
+                previous = _claim(target, staging, manifest, project.config.publish.parquet)
+                _deliver(staging, manifest, previous, target, last_erasure(ledger))
     except AgreementError as error:
         raise ParquetError(
             f"{error}\n{project.store / RESULTS} is up to date. The Parquet tables are not, "
@@ -66,10 +55,10 @@ def publish_parquet(ledger: Ledger, project: Project) -> None:
 @contextmanager
 def _staging(store: Path) -> Iterator[Path]:
     """Always the same folder, so that what a killed run left there does not outlive a `forget`."""
-    folder = store / ".parquet"
+    folder = store / STAGING
     shutil.rmtree(folder, ignore_errors=True)
     try:
-        folder.mkdir()
+        folder.mkdir(0o700)
         yield folder
     except (OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
         raise LocationError(
@@ -95,7 +84,7 @@ def _export(store: Path, staging: Path) -> Manifest:
             run_id=run_id,
             as_of=as_of,
             status=status,
-            folder=f"{_SNAPSHOTS}/{run_id}-{uuid.uuid4().hex[:12]}",
+            folder=f"{SNAPSHOTS}/{run_id}-{uuid.uuid4().hex[:12]}",
             tables=[name for (name,) in db.sql("SHOW TABLES").fetchall()],
         )
         for table, file in zip(manifest.tables, manifest.files, strict=True):
@@ -103,40 +92,70 @@ def _export(store: Path, staging: Path) -> Manifest:
     return manifest
 
 
-def _deliver(staging: Path, manifest: Manifest, target: Target, n_forgotten: int) -> None:
-    def announce(n_forgotten: int) -> None:
-        manifest.n_forgotten = n_forgotten
+def _claim(target: Target, staging: Path, manifest: Manifest, address: str) -> Manifest | None:
+    """Refuses a target in which publishing would replace another's file. Returns its manifest."""
+    previous = read_manifest(target)
+    remedy = "Set `parquet` under [publish] to a folder of its own."
+    if previous and (stranger := _other_project(target, previous, staging)):
+        raise ConfigError(
+            f"{address} holds the tables of another store, of the project '{stranger}'. {remedy} "
+            "If that store is gone for good, delete its tables."
+        )
+    ours = {MANIFEST, *previous.files} if previous else set()
+    for name in sorted({MANIFEST, *manifest.files} - ours):
+        if target.has(name):
+            raise ConfigError(f"{address} has a {name} that this store did not write. {remedy}")
+    return previous
+
+
+def _other_project(target: Target, previous: Manifest, staging: Path) -> str | None:
+    """Returns the project that wrote the target, unless its `runs` show that this store did."""
+    data = target.read("runs.parquet") or target.read(f"{previous.folder}/runs.parquet")
+    try:
+        theirs = pl.read_parquet(data or b"", columns=["finished_at", "project"]).sort(
+            "finished_at"
+        )
+    except pl.exceptions.PolarsError:
+        return "unknown"
+    ours = pl.read_parquet((staging / "runs.parquet").read_bytes()).sort("finished_at")
+    is_known = theirs["finished_at"].is_in(ours["finished_at"].implode())
+    # A store that was restored from a backup lacks the last runs, as a renamed copy of it does.
+    is_ours = is_known[-1] or (is_known[0] and theirs["project"][-1] == ours["project"][-1])
+    return None if is_ours else str(theirs["project"][-1])
+
+
+def _deliver(
+    staging: Path,
+    manifest: Manifest,
+    previous: Manifest | None,
+    target: Target,
+    erasure: str | None,
+) -> None:
+    def announce(erasure: str | None) -> None:
+        manifest.erasure = erasure
         (staging / MANIFEST).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
         target.put(staging / MANIFEST, MANIFEST)
 
-    previous = _read_manifest(target) or manifest.model_copy()
+    previous = previous or manifest.model_copy()
     for file in manifest.files:
         target.put(staging / file, f"{manifest.folder}/{file}")
-    # The count moves only once the erasing is done, so that a failure in it is made good later.
-    announce(previous.n_forgotten)
+    # An erasure is announced only once it is done, so that a failure in it is made good later.
+    announce(previous.erasure)
     for file in manifest.files:
         target.copy(f"{manifest.folder}/{file}", file)
     for file in set(previous.files) - set(manifest.files):
         target.remove(file)
-
-    if previous.n_forgotten != n_forgotten:
+    if previous.erasure != erasure:
         _keep_only(target, manifest.folder)
         tables = {*previous.files, *manifest.files}
-        target.erase_old_versions(lambda name: name in tables or bool(_SNAPSHOT.match(name)))
-        announce(n_forgotten)
+        target.erase_old_versions(lambda name: name in tables or is_snapshot(name))
+        announce(erasure)
     elif previous.run_id != manifest.run_id:  # a decision on a review publishes a run again
-        _keep_only(target, manifest.folder, f"{_SNAPSHOTS}/{previous.run_id}-")
-
-
-def _read_manifest(target: Target) -> Manifest | None:
-    try:
-        return Manifest.model_validate_json(target.read(MANIFEST) or b"")
-    except ValidationError:
-        return None
+        _keep_only(target, manifest.folder, f"{SNAPSHOTS}/{previous.run_id}-")
 
 
 def _keep_only(target: Target, *kept: str) -> None:
-    """`kept` are how names start. Leaves alone whatever else a user keeps there."""
-    for folder in (f"{_SNAPSHOTS}/{name}" for name in target.names_in(_SNAPSHOTS)):
-        if _SNAPSHOT.match(folder) and not folder.startswith(kept):
+    """Removes the snapshots whose names start with none of `kept`, and nothing of the user's."""
+    for folder in (f"{SNAPSHOTS}/{name}" for name in target.names_in(SNAPSHOTS)):
+        if is_snapshot(folder) and not folder.startswith(kept):
             target.remove(folder)

@@ -1,6 +1,8 @@
 """The reviews that the ledger keeps, and each change of their state."""
 
 import datetime as dt
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -10,6 +12,7 @@ from agreement_core.reviews.describe import describe
 from agreement_core.reviews.review import Review, State
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.published import add_rows, replace_rows
+from agreement_core.support.normalize import fold
 
 
 class Queue:
@@ -46,6 +49,15 @@ class Queue:
             }
         )
 
+    def rename(self, names: Mapping[str, str]) -> None:
+        """Replaces forgotten names in the reviews that are about them."""
+        by_key = {fold(old): new for old, new in names.items()}
+        for review in self.reviews:
+            subject = review.subject
+            review.question = by_key.get(review.question_key, review.question)
+            review.rubric_version = names.get(review.rubric_version, review.rubric_version)
+            review.subject = replace(subject, name=by_key.get(fold(subject.name), subject.name))
+
     def save(self) -> None:
         records = [review.model_dump_json() for review in self.reviews]
         if records == self._stored:
@@ -55,7 +67,7 @@ class Queue:
         self.ledger.insert("review_records", rows)
         if self._events:
             add_rows(self.ledger, "review_events", self._events)
-            replace_rows(self.ledger, "reviews", [_row(review) for review in self.reviews])
+        replace_rows(self.ledger, "reviews", [_row(review) for review in self.reviews])
         self._stored, self._events = records, []
 
     def _stored_records(self) -> list[str]:

@@ -9,6 +9,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,11 @@ class KnownFile:
     notes: list[str] = field(default_factory=list)
     multilabel: list[str] = field(default_factory=list)
     sole_rater: str | None = None
+    former_paths: list[str] = field(default_factory=list)  # which old notes may name
+
+    def move(self, path: str) -> None:
+        self.former_paths.append(self.path)
+        self.path, self.stamp, self.settings = path, None, ""
 
     @property
     def name(self) -> str:
@@ -60,8 +66,8 @@ class KnownFile:
         columns = steps.reshape(len(PLACES), len(steps) // len(PLACES)).cumsum(axis=1)
         return pl.DataFrame(list(columns), PLACES, orient="col")
 
-    @places.setter
-    def places(self, places: pl.DataFrame) -> None:
+    def set_content(self, places: pl.DataFrame) -> None:
+        self.n_rows = places[ROW_NUMBER].n_unique()
         # Neighbouring rows nearly always lie side by side, so the steps compress to nothing.
         steps = np.diff([places[name].to_numpy() for name in PLACES], axis=1, prepend=0)
         self.content = zlib.compress(steps.astype(np.int32).tobytes(), 1)
@@ -168,6 +174,12 @@ class Catalog:
 
     def held(self, file: KnownFile) -> list[Holding]:
         return [holding for holding in self.holdings[file.file_id] if holding.to_run is None]
+
+    def held_mask(self, batch: Batch) -> Mask:
+        """Marks the records of a batch that any file holds, or once held."""
+        holdings = (h for held in self.holdings.values() for h in held)
+        masks = [h.mask(batch.size) for h in holdings if h.batch_id == batch.batch_id]
+        return reduce(np.logical_or, masks, np.zeros(batch.size, bool))
 
     def hold(self, file: KnownFile, places: pl.DataFrame, run_id: int) -> set[int]:
         """Starts to count some records for a file. Returns their batches."""

@@ -1,8 +1,9 @@
-"""The store's folder: one writer at a time, and failures of the disk in plain words."""
+"""The store's folder: one writer at a time, no file of the user's touched, and disk errors."""
 
 import datetime as dt
 import getpass
 import os
+import shutil
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,13 +13,14 @@ import duckdb
 import filelock
 
 from agreement_core.errors import StoreError
+from agreement_core.store import migrations
 from agreement_core.store.ledger import Ledger
 from agreement_core.support.atomic import replacing
-from agreement_core.support.paths import LEDGER, RESULTS
+from agreement_core.support.paths import LEDGER, LOCK, LOCK_HOLDER, RESULTS, SPILL, STORE_ENTRIES
 from agreement_core.support.sql import identifier, literal
 
 PATIENCE_SECONDS = 10
-
+_HOLDS_ERASED_BYTES = "holds_erased_bytes"
 _DISK_FAILURES = (
     OSError,
     duckdb.IOException,
@@ -29,17 +31,19 @@ _DISK_FAILURES = (
 
 
 @contextmanager
-def open_ledger(store: Path, *, create: bool = False) -> Iterator[Ledger]:
-    """The ledger, for this process alone until the block ends."""
-    _check_folder(store, create)
+def open_ledger(store: Path, *, create: bool = False, migrate: bool = True) -> Iterator[Ledger]:
+    """Yields the ledger, for this process alone until the block ends."""
     try:
-        store.mkdir(parents=True, exist_ok=True)
+        _prepare_folder(store, create)
         with _lock(store):
-            ledger = _open(store / LEDGER)
+            ledger = _connect(store / LEDGER)
             try:
-                _sweep(ledger)  # after a run that was killed
+                migrations.require_readable(ledger)
+                if migrate:
+                    migrations.migrate(ledger)
+                tidy(ledger)  # after a command that was killed
                 yield ledger
-                _sweep(ledger)
+                tidy(ledger)
             finally:
                 ledger.db.close()
     except _DISK_FAILURES as error:
@@ -49,20 +53,33 @@ def open_ledger(store: Path, *, create: bool = False) -> Iterator[Ledger]:
         ) from error
 
 
-def rewrite_ledger(ledger: Ledger, store: Path) -> None:
+def note_erasure(ledger: Ledger) -> None:
+    """Makes the next `tidy` rewrite the ledger, even if this process does not live to call it."""
+    ledger.set_meta(_HOLDS_ERASED_BYTES, "yes")
+
+
+def tidy(ledger: Ledger) -> None:
+    """Deletes the record files that no batch names, and the bytes of whatever was erased."""
+    ledger.records.keep_only({name for (name,) in ledger.rows("SELECT name FROM batches")})
+    if ledger.path and ledger.meta(_HOLDS_ERASED_BYTES):
+        _rewrite(ledger, ledger.path)
+        ledger.set_meta(_HOLDS_ERASED_BYTES, "")
+
+
+def _rewrite(ledger: Ledger, path: Path) -> None:
     """Copies the live rows to a new file, since deleted ones linger in free blocks."""
-    _sweep(ledger)
-    with replacing(store / LEDGER) as draft:
+    with replacing(path) as draft:
         source = identifier(ledger.value("SELECT current_database()"))
         ledger.execute(
             f"CHECKPOINT; ATTACH {literal(draft)} AS fresh; COPY FROM DATABASE {source} TO fresh;"
             "CHECKPOINT fresh; DETACH fresh"
         )
         ledger.db.close()
-    ledger.db = Ledger(store / LEDGER).db
+    shutil.rmtree(path.with_name(SPILL), ignore_errors=True)  # a killed run's temporary data
+    ledger.db = Ledger(path).db
 
 
-def _check_folder(store: Path, create: bool) -> None:
+def _prepare_folder(store: Path, create: bool) -> None:
     if (store / LEDGER).exists():
         return
     if (store / RESULTS).exists():
@@ -72,25 +89,32 @@ def _check_folder(store: Path, create: bool) -> None:
         )
     if not create:
         raise StoreError(f"There is no store at {store}. Run `agreement run`, or name --store.")
+    taken = {name for name in STORE_ENTRIES if (store / name).exists()}
+    if LOCK in taken and not (store / LOCK).stat().st_size:
+        taken -= {LOCK, LOCK_HOLDER}  # of a first run that was killed, or is under way
+    if taken and not (store / LEDGER).exists():
+        raise StoreError(
+            f"{store} is no store, but has a '{min(taken)}', which a store would overwrite. "
+            "Choose another --store, such as a new folder."
+        )
+    store.mkdir(0o700, parents=True, exist_ok=True)
 
 
-def _open(path: Path) -> Ledger:
+def _connect(path: Path) -> Ledger:
     if not path.exists():
         # Made aside, because DuckDB cannot open a file whose first write was cut short.
-        with replacing(path) as draft, Ledger(draft).db as db:
+        with replacing(path) as draft, migrations.create(Ledger(draft)).db as db:
             db.execute("CHECKPOINT")
+            with suppress(OSError):  # some shares have no modes
+                draft.chmod(0o600)  # the store's other files take their access from this one
     return Ledger(path)
-
-
-def _sweep(ledger: Ledger) -> None:
-    ledger.records.keep_only({name for (name,) in ledger.rows("SELECT name FROM batches")})
 
 
 @contextmanager
 def _lock(store: Path) -> Iterator[None]:
-    """The system lets go of the lock when its holder dies, so none is ever stale."""
-    holder = store / "lock.holder"
-    lock = filelock.FileLock(store / "lock", timeout=PATIENCE_SECONDS)
+    """Holds the store's lock. The system frees it when its holder dies, so none is ever stale."""
+    holder = store / LOCK_HOLDER
+    lock = filelock.FileLock(store / LOCK, timeout=PATIENCE_SECONDS)
     try:
         lock.acquire()
     except filelock.Timeout:

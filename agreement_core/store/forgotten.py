@@ -1,15 +1,38 @@
-"""Keeps what was forgotten from coming back with a later export, by digests alone."""
+"""The list of forgotten cases and files, kept as digests so that later exports are held to it."""
 
 import hashlib
-from collections.abc import Iterable
+import uuid
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 
 import polars as pl
 
+from agreement_core.config import FileSet, Source
+from agreement_core.config.sources import FIELDS
 from agreement_core.store.ledger import Ledger
 
+_ERASURE = "erasure"
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
+
+def id_rules(sources: Iterable[FileSet]) -> set[str]:
+    """Returns, as JSON, sources that read case ids as these do and need no other column."""
+    rules = set()
+    for source in sources:
+        constants = source.set if isinstance(source, Source) else {}
+        of_ids = {key: v for key, v in constants.items() if key == "case_id" or key not in FIELDS}
+        rule = Source(
+            path="",
+            query=source.query,
+            columns={field: names for field, names in source.columns.items() if field == "case_id"},
+            set={**of_ids, "rater": "", "label": ""},
+        )
+        rules.add(rule.model_dump_json(exclude_defaults=True))
+    return rules
+
+
+def last_erasure(ledger: Ledger) -> str | None:
+    """Returns a token that changes with every `forget`, or None if there has been none."""
+    return ledger.meta(_ERASURE)
 
 
 class Forgotten:
@@ -17,24 +40,48 @@ class Forgotten:
         self.ledger = ledger
         rows = ledger.rows("SELECT kind, sha256, content FROM forgotten")
         self._cases = {digest for kind, digest, _ in rows if kind == "case"}
-        self._files = {(digest, content) for kind, digest, content in rows if kind == "file"}
+        self._names = {digest for kind, digest, _ in rows if kind == "file"}
+        self._contents = {content for kind, _, content in rows if kind == "file" and content}
+        self._by_rule: dict[str, set[str]] = defaultdict(set)
+        for digest, rule in ledger.rows("SELECT sha256, id_rule FROM forgotten_under"):
+            self._by_rule[rule].add(digest)
+
+    def __bool__(self) -> bool:
+        return bool(self._cases or self._names)
 
     @property
     def has_cases(self) -> bool:
         return bool(self._cases)
 
-    def has_case(self, case_id: str) -> bool:
-        return _digest(case_id) in self._cases
+    @property
+    def rules(self) -> list[str]:
+        """The `id_rules` that were in force when any case was forgotten."""
+        return sorted(self._by_rule)
 
-    def has_file(self, path: str, sha256: str) -> bool:
-        """Under its old name, or with its old bytes."""
-        name = _digest(path)
-        return any(name == barred or sha256 == content for barred, content in self._files)
+    def has_case(self, case_id: str, rule: str | None = None) -> bool:
+        """Tells whether an id was forgotten: at all, or while ids were read by `rule`."""
+        return _digest(case_id) in (self._by_rule[rule] if rule else self._cases)
 
-    def add_cases(self, ids: Iterable[str]) -> None:
-        rows = pl.DataFrame({"sha256": list(map(_digest, ids))})
-        self.ledger.insert("forgotten", rows.with_columns(kind=pl.lit("case")))
+    def has_name(self, paths: Iterable[str]) -> bool:
+        return not self._names.isdisjoint(map(_digest, paths))
 
-    def add_file(self, path: str, sha256: str | None) -> None:
+    def has_content(self, sha256: str) -> bool:
+        return sha256 in self._contents
+
+    def add_cases(self, ids: Collection[str], rules: Collection[str]) -> None:
+        digests = pl.DataFrame({"sha256": list(map(_digest, ids))}, {"sha256": pl.String})
+        under = pl.DataFrame({"id_rule": list(rules)}, {"id_rule": pl.String})
+        self.ledger.insert("forgotten", digests.with_columns(kind=pl.lit("case")))
+        self.ledger.insert("forgotten_under", digests.join(under, how="cross"))
+
+    def add_file(self, paths: Iterable[str], sha256: str | None) -> None:
         add = "INSERT INTO forgotten VALUES ('file', $name, $content)"
-        self.ledger.execute(add, name=_digest(path), content=sha256)
+        for path in paths:
+            self.ledger.execute(add, name=_digest(path), content=sha256)
+
+    def start_erasure(self) -> None:
+        self.ledger.set_meta(_ERASURE, uuid.uuid4().hex)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()

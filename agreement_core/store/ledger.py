@@ -14,11 +14,9 @@ import duckdb
 import polars as pl
 
 from agreement_core.engine.dictionary import Dictionary
-from agreement_core.errors import StoreError
 from agreement_core.store.appender import Appender
 from agreement_core.store.records import NoRecords, RecordFiles
 from agreement_core.support.threads import meanwhile
-from agreement_core.support.versions import FORMAT_VERSION, refuse_newer
 
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -39,36 +37,13 @@ class Ledger:
     """Keyword arguments to its queries are `$parameters`, or tables where they are frames."""
 
     def __init__(self, path: Path | None) -> None:
-        """Opens or creates the ledger at `path`, or makes one in memory."""
+        """Connects to the database at `path`, or to an empty one in memory."""
         self.path = path
         in_memory = {} if path else {"temp_directory": "", "memory_limit": "1TB"}
         self.db = duckdb.connect(path or ":memory:", config=_SETTINGS | in_memory)
         self.db.execute("SET enable_progress_bar = false")
-        self.records = RecordFiles(path.parent / "records") if path else NoRecords()
-        try:
-            self._prepare()
-        except BaseException:
-            self.db.close()
-            raise
-
-    def _prepare(self) -> None:
-        if self.value("SELECT count(*) FROM duckdb_tables()") == 0:
-            self._create()
-        try:
-            found = self.meta("format_version"), self.meta("tool_version")
-        except duckdb.CatalogException as error:
-            raise StoreError(f"{self.path} is not a ledger. Choose another --store.") from error
-        refuse_newer(self.path, int(found[0] or 0), found[1])
-
-    def _create(self) -> None:
-        from agreement_core.store import cases, published
-
-        with self.transaction():
-            self.execute(script("ledger.sql") + script("labels.sql"))
-            cases.create_tables(self, slices=[])
-            published.create_tables(self)
-            self.set_meta("format_version", str(FORMAT_VERSION))
-            self.start_generation()
+        self.records = RecordFiles(path) if path else NoRecords()
+        self._in_transaction = False
 
     def start_generation(self) -> None:
         """Makes the next publication start from nothing instead of from the last results."""
@@ -76,12 +51,19 @@ class Ledger:
 
     @cached_property
     def dictionary(self) -> Dictionary:
-        return Dictionary(self.rows("SELECT kind, key, spelling FROM terms ORDER BY term"))
+        return Dictionary(self.rows("SELECT kind, key, spelling FROM dictionary ORDER BY term"))
 
     @contextmanager
     def transaction(self, *, keep: bool = True) -> Iterator[None]:
-        """All of it happens or none does. With `keep=False` none does."""
+        """Commits all of the block or none of it. With `keep=False` it is always rolled back.
+
+        Inside another transaction, the block is simply part of that one.
+        """
+        if self._in_transaction:
+            yield
+            return
         self.db.begin()
+        self._in_transaction = True
         try:
             yield
             self.save_dictionary()
@@ -89,6 +71,7 @@ class Ledger:
             keep = False
             raise
         finally:
+            self._in_transaction = False
             if keep:
                 self.db.commit()
             else:
@@ -107,8 +90,8 @@ class Ledger:
         if dictionary and dictionary.unsaved:
             rows = [(number, *dictionary.rows[number]) for number in sorted(dictionary.unsaved)]
             unsaved = pl.DataFrame(rows, ["term", "kind", "key", "spelling"], orient="row")
-            self.execute("DELETE FROM terms WHERE term IN (SELECT term FROM new)", new=unsaved)
-            self.insert("terms", unsaved)
+            self.execute("DELETE FROM dictionary WHERE term IN (SELECT term FROM new)", new=unsaved)
+            self.insert("dictionary", unsaved)
             dictionary.unsaved.clear()
 
     def execute(self, sql: str, **inputs: Any) -> None:

@@ -1,6 +1,9 @@
--- The ledger. Names are numbers into `terms`, and cases are numbers into `case_ids`.
+-- The ledger. Names are numbers into `dictionary`, and cases are numbers into `case_ids`.
 
 CREATE TABLE meta (key VARCHAR NOT NULL, value VARCHAR NOT NULL);
+
+-- The steps in migrations.py that this ledger has had, or was made without needing.
+CREATE TABLE migrations (name VARCHAR NOT NULL);
 
 -- What was delivered. The records themselves are Parquet files in records/, one for each batch.
 
@@ -27,7 +30,8 @@ CREATE TABLE known_files (
     reader_notes VARCHAR[] NOT NULL,
     notes VARCHAR[] NOT NULL,
     multilabel VARCHAR[] NOT NULL,
-    sole_rater VARCHAR
+    sole_rater VARCHAR,
+    former_paths VARCHAR[]
 );
 
 CREATE TABLE batches (
@@ -52,6 +56,9 @@ CREATE TABLE holdings (
 -- The digest of each forgotten case's id, and of each forgotten file's path and content.
 CREATE TABLE forgotten (kind VARCHAR NOT NULL, sha256 VARCHAR NOT NULL, content VARCHAR);
 
+-- How ids were read when a case was forgotten: a source, as JSON. The digest is that of `forgotten`.
+CREATE TABLE forgotten_under (sha256 VARCHAR NOT NULL, id_rule VARCHAR NOT NULL);
+
 -- Labels that run_id brought again in an edited row; see restatements.py.
 CREATE TABLE restatements (
     batch_id INTEGER NOT NULL,
@@ -68,7 +75,7 @@ CREATE TABLE restatements (
     labelled_at TIMESTAMP
 );
 
-CREATE TABLE terms (
+CREATE TABLE dictionary (
     term INTEGER NOT NULL,
     kind VARCHAR NOT NULL,
     key VARCHAR NOT NULL,

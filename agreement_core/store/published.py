@@ -10,10 +10,7 @@ from agreement_core.config import Config
 from agreement_core.config.loading import stored_config
 from agreement_core.schemas.results import TABLES
 from agreement_core.store.ledger import Ledger
-
-
-def create_tables(ledger: Ledger) -> None:
-    ledger.execute("".join(table.ddl("published") for table in TABLES.values()))
+from agreement_core.support.normalize import fold
 
 
 def add_rows(ledger: Ledger, name: str, rows: pl.DataFrame | list[dict[str, Any]]) -> None:
@@ -45,3 +42,16 @@ def latest_run(ledger: Ledger) -> PastRun | None:
         return None
     run_id, as_of, cutoff, config = rows[0]
     return PastRun(run_id, as_of, cutoff or dt.date.max, stored_config(run_id, config))
+
+
+def past_configs(ledger: Ledger) -> list[Config]:
+    """Returns each distinct config that a run has had, the newest first."""
+    rows = ledger.rows(
+        "SELECT max(run_id), config FROM published.runs GROUP BY ALL ORDER BY 1 DESC"
+    )
+    return [stored_config(*row) for row in rows]
+
+
+def newest_case_day(ledger: Ledger, question: str) -> dt.date | None:
+    days = ledger.rows("SELECT question, max(last_day) FROM published.trend GROUP BY ALL")
+    return next((day for name, day in days if fold(name) == fold(question)), None)

@@ -12,21 +12,24 @@ from pathlib import Path
 import polars as pl
 
 from agreement_core.errors import StoreError
-from agreement_core.support.atomic import flush
+from agreement_core.support.atomic import copy_access, flush
+from agreement_core.support.paths import RECORDS, is_store_file
 
 
 class RecordFiles:
     """Files never change, and one that no committed batch names is swept away."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, ledger: Path) -> None:
+        self.ledger, self.folder = ledger, ledger.with_name(RECORDS)
 
     def save(self, frame: pl.DataFrame) -> str:
         self.folder.mkdir(exist_ok=True)
         path = self.folder / f"{uuid.uuid4().hex}.parquet"
         buffer = io.BytesIO()  # so that a full disk raises OSError, not an error of Polars
         frame.write_parquet(buffer, compression="zstd", compression_level=1, statistics=False)
-        path.write_bytes(buffer.getbuffer())
+        with path.open("xb") as file:
+            copy_access(self.ledger, path)
+            file.write(buffer.getbuffer())
         flush(path)
         return path.name
 
@@ -41,7 +44,7 @@ class RecordFiles:
 
     def keep_only(self, names: Collection[str]) -> None:
         for path in self.folder.glob("*.parquet"):
-            if path.name not in names:
+            if path.name not in names and is_store_file(f"{RECORDS}/{path.name}"):
                 path.unlink()
 
     def flush(self) -> None:

@@ -14,7 +14,7 @@ from agreement_core.errors import QueryError, StoreError, nearest
 from agreement_core.support.paths import RESULTS
 from agreement_core.support.sandbox import LOCKDOWN
 from agreement_core.support.sql import identifier, literal
-from agreement_core.support.versions import refuse_newer
+from agreement_core.support.versions import FORMAT_VERSION, refuse_newer
 
 
 class ResultsFile:
@@ -39,6 +39,10 @@ class ResultsFile:
                 "If it is damaged, `agreement run` writes it again from the ledger."
             ) from error
         refuse_newer(self.path, *info[0])
+        if info[0][0] < FORMAT_VERSION:
+            from agreement_core.store.earlier_results import add_views  # slow, and seldom needed
+
+            add_views(self.db)
 
     def sql(self, query: str, **parameters: Any) -> pl.DataFrame:
         """Runs one read-only query. Keyword arguments fill its `$name` parameters."""
@@ -61,7 +65,7 @@ class ResultsFile:
 
     @property
     def tables(self) -> list[str]:
-        return self.sql("SHOW TABLES")["name"].to_list()
+        return self.sql("SHOW TABLES")["name"].unique().sort().to_list()
 
     def __getattr__(self, name: str) -> pl.DataFrame:
         if name.startswith("_") or name == "db":

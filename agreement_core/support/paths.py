@@ -1,19 +1,77 @@
-"""Where a project's store is, when nobody names it. Reading results needs no more of the config."""
+"""Where a project's store is, what it holds, and which config it belongs to.
 
+Commands that only read results need no more of a project than this.
+"""
+
+import json
+import os
+import re
 from pathlib import Path
 
-DEFAULT_STORE = "agreement-store"
+from agreement_core.errors import StoreError
+from agreement_core.support.atomic import replacing
+
+DEFAULT_CONFIG, DEFAULT_STORE = Path("agreement.toml"), "agreement-store"
 LEDGER, RESULTS, REPORT = "ledger.duckdb", "results.duckdb", "report.html"
+RECORDS, OWNER, LOCK, LOCK_HOLDER = "records", "owner.json", "lock", "lock.holder"
+STAGING, SPILL = ".parquet", f"{LEDGER}.tmp"
+STORE_ENTRIES = frozenset(
+    {LEDGER, f"{LEDGER}.wal", RESULTS, REPORT, RECORDS, OWNER, LOCK, LOCK_HOLDER, STAGING, SPILL}
+)
+
+
+def is_store_file(name: str) -> bool:
+    """Tells whether a path, relative to a store's folder, is one that the store writes."""
+    return name in STORE_ENTRIES or bool(re.fullmatch(rf"{RECORDS}/[0-9a-f]{{32}}\.parquet", name))
 
 
 def own_store(config: Path) -> Path:
-    """NAME.toml gets NAME-store in a folder of projects, so that neighbours never share one."""
+    """Returns NAME-store for NAME.toml: a store that no neighbouring config would use."""
     return config.with_name(f"{config.stem}-store")
 
 
 def default_store(config: Path | None) -> Path:
-    """The config's own, if it has run as one of many projects."""
-    if config is None:
-        return Path(DEFAULT_STORE)
-    is_one_of_many = config.is_file() and own_store(config).is_dir()
-    return own_store(config) if is_one_of_many else config.parent / DEFAULT_STORE
+    """Returns `agreement-store`, unless the config has its own store or another has that one."""
+    config = config or DEFAULT_CONFIG
+    usual = config.parent / DEFAULT_STORE
+    has_its_own = config.is_file() and (own_store(config).is_dir() or other_owner(usual, config))
+    return own_store(config) if has_its_own else usual
+
+
+def owner_paths(store: Path) -> list[Path]:
+    """Returns where the store's config is if it moved along with the store, and if it did not."""
+    try:
+        paths = json.loads((store / OWNER).read_bytes())["config"]
+        return [Path(os.path.normpath(store.resolve() / path)) for path in paths]
+    except (OSError, ValueError, KeyError, TypeError):  # no run has recorded one
+        return []
+
+
+def is_owner(store: Path, config: Path) -> bool:
+    return any(path.is_file() and path.samefile(config) for path in owner_paths(store))
+
+
+def other_owner(store: Path, config: Path) -> Path | None:
+    """Returns the config that the store belongs to, if that still exists and is not this one."""
+    if not config.is_file() or is_owner(store, config):
+        return None
+    return next(filter(Path.is_file, owner_paths(store)), None)
+
+
+def refuse_other_owner(store: Path, config: Path) -> None:
+    if (owner := other_owner(store, config)) is None:
+        return
+    remedy = "Give this config another --store"
+    if store.resolve() == (config.parent / DEFAULT_STORE).resolve() != own_store(owner):
+        remedy += f", or rename that store to {own_store(owner)}, where its config will find it"
+    raise StoreError(
+        f"The store {store} belongs to {owner}, and two configs never share one. {remedy}. "
+        f"If {config} replaces {owner.name}, delete or rename the old file."
+    )
+
+
+def record_owner(store: Path, config: Path) -> None:
+    paths = [os.path.relpath(config, store), str(config)]
+    if owner_paths(store) != [config, config]:
+        with replacing(store / OWNER, like=store / RESULTS) as draft:
+            draft.write_text(json.dumps({"config": paths}), encoding="utf-8")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 # Characters that would move the cursor, or reverse the figures that follow a name.
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_SHORTEST_SURE_NAME = 6
 
 
 def counted(n: int, noun: str) -> str:
@@ -27,3 +28,19 @@ def first_few(lines: Sequence[str], most: int, table: str) -> list[str]:
 def as_text(path: str) -> str:
     r"""Spells each byte of a name that is not UTF-8 like `\xfc`, so that it can be stored."""
     return path.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def mention_of(names: Iterable[str]) -> re.Pattern[str]:
+    """Returns a pattern for the places where a text names one of `names`.
+
+    A short word or number is in too many sentences by chance, so it counts only within quotes.
+    """
+    bare, quoted = list[str](), list[str]()
+    for name in sorted(filter(None, names), key=len, reverse=True):
+        is_common = len(name) < _SHORTEST_SURE_NAME and (
+            name.isalpha() or not re.search(r"[^\W\d]", name)
+        )
+        (quoted if is_common else bare).append(re.escape(name))
+    # A name is whole unless a letter follows, or a dash or a dot and then a letter.
+    whole = rf"(?<!\w)(?<!\w[-.])(?:{'|'.join(bare) or '(?!)'})(?![-.]?\w)"
+    return re.compile(rf"{whole}|(?<=['\"`])(?:{'|'.join(quoted) or '(?!)'})(?=['\"`])")

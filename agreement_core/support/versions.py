@@ -6,8 +6,8 @@ from pathlib import Path
 
 from agreement_core.errors import StoreError
 
-# Of the ledger and the results together. Raise it with a migration, never without.
-FORMAT_VERSION = 1
+# Of the ledger and the results together. It rises once in a release that adds migrations.
+FORMAT_VERSION = 2
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Runs for a given day, backfills, verifying and forgetting."""
+"""Runs for a given day, backfills, and verifying."""
 
 import datetime as dt
 
@@ -6,32 +6,7 @@ import duckdb
 import pytest
 
 from tests.campaign import Campaign
-
-DAYS = ["2026-03-02", "2026-03-03", "2026-03-04"]
-
-
-@pytest.fixture
-def three_days(campaign):
-    for number, day in enumerate(DAYS):
-        rows = [
-            {
-                "case_id": f"case-{number}-{case}",
-                "rater": rater,
-                "label": "AB"[(case + (rater == "bo" and case <= number)) % 2],
-                "labelled_at": f"{day}T23:59:59Z",
-                "text": f"private-words-{number}-{case}",
-            }
-            for case in range(6)
-            for rater in ("ann", "bo")
-        ]
-        campaign.write(f"day-{number}.csv", rows)
-    return campaign
-
-
-def numbers(campaign, run_id):
-    return campaign.sql(
-        f"SELECT * EXCLUDE (run_id) FROM metrics WHERE run_id = {run_id} ORDER BY ALL"
-    )
+from tests.end_to_end.conftest import DAYS, numbers
 
 
 def test_as_of_counts_labels_up_to_the_end_of_the_day(three_days):
@@ -98,84 +73,6 @@ def test_verify_sees_tampering_and_a_full_run_mends_it(three_days, damage):
     assert outcome.code == 1 and "differs" in outcome.out
     three_days.run("--full")
     assert three_days.cli("verify").code == 0
-
-
-def traces(campaign, text):
-    """The files of the store that hold `text`, compressed or not."""
-    found = [
-        p.name for p in campaign.store.rglob("*") if p.is_file() and text.encode() in p.read_bytes()
-    ]
-    tables = [f"'{path}'" for path in campaign.store.rglob("*.parquet")]
-    with duckdb.connect() as db:
-        for number, path in enumerate(campaign.store.glob("*.duckdb")):
-            db.execute(f"ATTACH '{path}' AS db{number} (READ_ONLY)")
-        names = "SELECT concat_ws('.', database_name, schema_name, table_name) FROM duckdb_tables()"
-        tables += [name for (name,) in db.sql(names).fetchall()]
-        return found + [name for name in tables if text in str(db.sql(f"FROM {name}").fetchall())]
-
-
-def test_a_forgotten_case_leaves_no_trace_and_does_not_come_back(three_days):
-    three_days.configure(rest='[publish]\nparquet = "agreement-store/out"').run()
-    published = numbers(three_days, 1)
-    assert traces(three_days, "private-words-1-0")
-    assert three_days.cli("forget", "--case", "case-1-0").code == 0
-    assert traces(three_days, "private-words-1-0") == traces(three_days, "case-1-0") == []
-    assert numbers(three_days, 1) == published
-
-    path = three_days.folder / "day-1.csv"
-    path.write_text(path.read_text() + "new,ann,A,,\n")
-    three_days.run()
-    assert three_days.coverage() == {"n_cases": 18, "n_compared": 17, "n_labels": 35}
-    assert traces(three_days, "case-1-0") == []
-    assert three_days.cli("verify").code == 0
-
-
-@pytest.mark.thorough
-def test_a_forgotten_file_stays_out_though_it_is_still_there(three_days):
-    three_days.run()
-    assert three_days.cli("forget", "--file", "day-1.csv").code == 0
-    assert traces(three_days, "private-words-1-") == traces(three_days, "case-1-") == []
-    assert "forgotten" in three_days.run().out
-    assert three_days.coverage()["n_cases"] == 12
-    assert three_days.cli("verify").code == 0
-
-
-@pytest.mark.parametrize("arguments", [["--case", "case-9"], ["--file", "day-9.csv"], []])
-@pytest.mark.thorough
-def test_forgetting_what_is_not_there_changes_nothing(three_days, arguments):
-    three_days.run()
-    assert three_days.cli("forget", *arguments).code == 2
-    assert three_days.sql("SELECT count(*) FROM case_labels") == [(18,)]
-
-
-@pytest.mark.thorough
-def test_a_forgotten_file_stays_out_when_saved_again_until_it_is_named(three_days):
-    three_days.run()
-    three_days.cli("forget", "--file", "day-1.csv")
-    path = three_days.folder / "day-1.csv"
-    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
-    for arguments, cases in [([], 12), ([path], 18), ([], 18)]:
-        three_days.run(*arguments)
-        assert three_days.coverage()["n_cases"] == cases
-
-
-@pytest.mark.thorough
-def test_forgetting_reaches_a_case_file_that_left_the_config(three_days):
-    three_days.write("cases.tsv", "case_id\tname\ncase-1-0\tsomebody-private\n")
-    three_days.configure(rest='[[cases]]\npath = "cases.tsv"').run()
-    three_days.configure().run()
-    three_days.cli("forget", "--case", "case-1-0")
-    assert traces(three_days, "somebody-private") == []
-
-
-@pytest.mark.thorough
-def test_forgetting_one_case_of_a_row_never_takes_the_other(campaign):
-    query = "SELECT rater, unnest([id1, id2]) AS case_id, 'A' AS label FROM file"
-    campaign.configure(source=f'query = "{query}"').write("a.csv", "rater,id1,id2\nann,a,b\n")
-    campaign.run()
-    assert "'b'" in campaign.cli("forget", "--case", "a").err
-    assert campaign.sql("SELECT count(*) FROM case_labels") == [(2,)]
-    assert campaign.cli("forget", "--case", "a", "--case", "b").code == 0
 
 
 def test_an_earlier_day_leaves_a_partial_run_partial_and_sees_case_files(three_days):

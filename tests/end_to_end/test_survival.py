@@ -30,7 +30,8 @@ for step in owners:
 original = getattr(owner, name)
 
 def then_die(*args, **kwargs):
-    original(*args, **kwargs)
+    if not os.environ.get("DIE_BEFORE"):
+        original(*args, **kwargs)
     os.kill(os.getpid(), signal.SIGKILL)
 
 setattr(owner, name, then_die)
@@ -70,8 +71,9 @@ def assert_the_next_run_finishes_the_job(campaign):
     assert not list(campaign.store.glob("*draft*"))
 
 
-def die_after(function):
-    dying = subprocess.run([sys.executable, "-c", DYING, function, *RUN[len(COMMAND) :]])
+def die_after(function, *command, before=False):
+    arguments = [sys.executable, "-c", DYING, function, *(command or RUN[len(COMMAND) :])]
+    dying = subprocess.run(arguments, env=os.environ | {"DIE_BEFORE": "yes" * before})
     assert dying.returncode == -signal.SIGKILL
 
 
@@ -79,12 +81,12 @@ def die_after(function):
     ("function", "visible"),
     [
         ("store.records:RecordFiles.save", OLD),
-        ("intake.intake:Intake.take", OLD),
+        ("ingest.intake:Intake.take", OLD),
         ("store.counts:CountWriter.merge", OLD),
         ("pipeline.record:file_rows", OLD),
-        ("publish.database:_last_run_published", OLD),  # the ledger has committed
+        ("pipeline.replay:find_base", OLD),  # the ledger has committed
         ("publish.cases:CaseTables.update", OLD),
-        ("publish:publish_database", NEW),
+        ("pipeline.replay:publish_database", NEW),
     ],
 )
 @pytest.mark.thorough
@@ -96,7 +98,7 @@ def test_kill_9_at_any_step(second_night, function, visible):
 
 def test_kill_9_while_the_store_is_being_made(campaign):
     campaign.write("first.csv", labels(0))
-    die_after("store.published:create_tables")
+    die_after("store.migrations:_rebuild")
     campaign.run()
     assert seen(campaign) == OLD
 

@@ -34,7 +34,7 @@ def test_every_table_is_there_under_its_own_name_and_in_the_snapshot(campaign, p
 
 
 def test_a_snapshot_outlasts_the_next_run_only(campaign, published):
-    first, notes = snapshot(published), campaign.write("published/snapshots/notes.txt", "mine")
+    first, notes = snapshot(published), campaign.write("published/snapshots/NOTES", "mine")
     campaign.run()
     second = snapshot(published)
     assert pl.read_parquet(first / "runs.parquet")["run_id"].to_list() == [1]

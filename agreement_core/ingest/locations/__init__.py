@@ -14,6 +14,7 @@ from agreement_core.config.addresses import BUCKET, WEB, is_remote
 from agreement_core.errors import LocationError, RefusedFileError
 from agreement_core.ingest.locations import disk
 from agreement_core.ingest.locations.patterns import Found, is_wildcard, matches
+from agreement_core.support.text import as_text
 
 __all__ = ["Found", "fetch", "find", "is_wildcard", "look", "matches", "relative"]
 
@@ -36,7 +37,7 @@ def relative(project: Project, path: str | Path) -> str:
     absolute = project.folder / Path(path).expanduser()
     if ".." in (inside := Path(os.path.relpath(absolute, project.folder))).parts:
         inside = Path(os.path.relpath(absolute.parent.resolve() / absolute.name, project.folder))
-    return inside.as_posix()
+    return as_text(inside.as_posix())
 
 
 def find(project: Project, pattern: str) -> Iterator[Found]:

@@ -23,7 +23,7 @@ def find(project: Project, pattern: str) -> Iterator[Found]:
             yield found
             return
         folder, depth = (pattern, 1) if (project.folder / pattern).is_dir() else reach(pattern)
-        for path in _walk(project.folder, folder, depth, _own_folders(project)):
+        for path in _walk(project.folder, folder, depth):
             if matches(as_text(pattern), as_text(path)) and (found := look(project, path)):
                 yield found
     except OSError as error:
@@ -33,13 +33,8 @@ def find(project: Project, pattern: str) -> Iterator[Found]:
         ) from error
 
 
-def _own_folders(project: Project) -> set[Path]:
-    published = project.config.publish.parquet or project.store
-    return {project.store, project.folder / Path(published).expanduser()}
-
-
-def _walk(root: Path, folder: str, depth: int | None, own: set[Path]) -> Iterator[str]:
-    if depth == 0 or not (root / folder).is_dir() or (folder and root / folder in own):
+def _walk(root: Path, folder: str, depth: int | None) -> Iterator[str]:
+    if depth == 0 or not (root / folder).is_dir():
         return
     for entry in os.scandir(root / folder):
         path = posixpath.normpath(posixpath.join(folder, entry.name))
@@ -48,7 +43,7 @@ def _walk(root: Path, folder: str, depth: int | None, own: set[Path]) -> Iterato
         if not entry.is_dir():
             yield path
         elif depth is not None or not entry.is_symlink():
-            yield from _walk(root, path, depth and depth - 1, own)
+            yield from _walk(root, path, depth and depth - 1)
 
 
 def look(project: Project, path: str) -> Found | None:

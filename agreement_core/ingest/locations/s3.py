@@ -15,13 +15,12 @@ def find(project: Project, pattern: str) -> Iterator[Found]:
         entries = _list(bucket, folder, depth)
         if not entries and folder == pattern:
             entries = _look(bucket, pattern)
-    published = f"{project.config.publish.parquet}/"
     for entry in entries:
         path = BUCKET + entry["name"]
         # Consoles mark a folder with an empty object whose key ends in a slash.
         is_file = entry["type"] == "file" and not path.endswith("/")
         is_hidden = any(map(is_never_data, path.removeprefix(folder).split("/")))
-        is_wanted = path == pattern or not (is_hidden or path.startswith(published))
+        is_wanted = path == pattern or not is_hidden
         if is_file and is_wanted and matches(pattern, path):
             yield Found(path, entry["size"], f"{entry['ETag']} {entry['LastModified']}")
 

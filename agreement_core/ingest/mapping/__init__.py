@@ -7,6 +7,7 @@ Each record is mapped by itself, so any subset of a file gives exactly its share
 Only `Mapped.refusal` and `Mapped.notes` judge the records together.
 """
 
+from dataclasses import replace
 from pathlib import PurePath
 
 import polars as pl
@@ -32,10 +33,10 @@ from agreement_core.ingest.mapping.rejection import reasons, rejected_rows, too_
 from agreement_core.ingest.mapping.text import trimmed
 from agreement_core.ingest.mapping.times import read_times
 from agreement_core.model.labels import ATTRIBUTE_KEYS, LABEL_COLUMNS, REJECTED_COLUMNS, Mapped
-from agreement_core.model.records import ROW_NUMBER, Records
+from agreement_core.model.records import ERASED, RESERVED, ROW_NUMBER, Records
 from agreement_core.schemas.labels import CASE_ROWS, LABEL_ROWS
 
-__all__ = ["Mapped", "case_ids", "to_labels"]
+__all__ = ["Mapped", "case_rows", "to_labels"]
 
 
 def to_labels(
@@ -60,13 +61,37 @@ def to_labels(
     return _map_cases(layout)
 
 
-def case_ids(records: Records, source: FileSet, path: PurePath) -> pl.DataFrame:
-    """Returns each row number with the ids of the cases in that row, bad rows included."""
-    return _layout(records, source, path).fields.select(ROW_NUMBER, "case_id")
+def case_rows(
+    records: Records, source: FileSet, path: PurePath, with_content: bool = False
+) -> pl.DataFrame:
+    """Returns each row number with the ids of the cases in that row, bad rows included.
+
+    `with_content` adds a hash of what the row says of that case: its `labels` and its `attributes`.
+    """
+    layout = _layout(records, source, path)
+    rows = layout.fields.select(ROW_NUMBER, "case_id")
+    if not with_content:
+        return rows
+
+    def hashed(columns: list[pl.Series]) -> pl.Series:
+        cells = [rows["case_id"], *columns]
+        return pl.DataFrame({str(at): column for at, column in enumerate(cells)}).hash_rows()
+
+    fields = layout.fields.drop(RESERVED, strict=False).get_columns()
+    return rows.with_columns(
+        labels=hashed([*fields, *(column.cells for column in layout.labels)]),
+        attributes=hashed(list(layout.attributes.values())),
+    )
 
 
 def _layout(records: Records, source: FileSet, path: PurePath) -> Layout:
-    return lay_out(apply_query(records, source.query) if source.query else records, source, path)
+    rows = apply_query(records, source.query) if source.query else records
+    layout = lay_out(rows, source, path)
+    if ERASED not in rows.frame:
+        return layout
+    # What `forget` left of a case has no id, and is no bad row.
+    is_left_over = rows.frame[ERASED].is_not_null() & layout.fields["case_id"].is_null()
+    return lay_out(replace(rows, frame=rows.frame.filter(~is_left_over)), source, path)
 
 
 def _map_labels(layout: Layout, source: Source, config: Config, day_first: bool | None) -> Mapped:

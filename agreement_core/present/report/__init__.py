@@ -4,6 +4,7 @@ from pathlib import Path
 
 from agreement_core.store.results import ResultsFile
 from agreement_core.support.atomic import replacing
+from agreement_core.support.paths import RESULTS
 
 __all__ = ["REPORT", "write_report"]
 
@@ -16,5 +17,5 @@ def write_report(store: Path, out: Path, run_id: int | None = None) -> None:
 
     with ResultsFile(store) as results:
         page = render(results, run_id)
-    with replacing(out) as draft:
+    with replacing(out, like=store / RESULTS if out.parent == store else None) as draft:
         draft.write_text(page, encoding="utf-8")

@@ -1,15 +1,37 @@
-"""Where Parquet tables go. In a folder as in a bucket, each file appears whole or not at all."""
+"""The folder or bucket that Parquet tables go to. Each file appears whole or not at all."""
 
+import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Annotated, Any, Protocol
+
+from pydantic import BaseModel, Field, ValidationError
 
 from agreement_core.config.addresses import BUCKET
 from agreement_core.errors import LocationError
 from agreement_core.support.atomic import replacing
 from agreement_core.support.s3 import s3
+
+MANIFEST, SNAPSHOTS = "latest.json", "snapshots"
+_SNAPSHOT = re.compile(rf"{SNAPSHOTS}/\d+-[0-9a-f]{{12}}(/|$)")
+
+
+class Manifest(BaseModel):
+    """The content of `latest.json`, which names the newest whole snapshot."""
+
+    run_id: int
+    as_of: date
+    status: str
+    folder: str
+    tables: list[Annotated[str, Field(pattern=r"^\w+$")]]  # read back, to remove those dropped
+    erasure: str | None = None  # the last `forget` of which the target holds no older copy
+
+    @property
+    def files(self) -> list[str]:
+        return [f"{table}.parquet" for table in self.tables]
 
 
 class Target(Protocol):
@@ -17,6 +39,7 @@ class Target(Protocol):
 
     def read(self, name: str) -> bytes | None: ...
 
+    def has(self, name: str) -> bool: ...
     def names_in(self, folder: str) -> list[str]: ...
 
     def put(self, file: Path, name: str) -> None: ...
@@ -26,6 +49,25 @@ class Target(Protocol):
     def remove(self, name: str) -> None: ...
 
     def erase_old_versions(self, is_ours: Callable[[str], bool]) -> None: ...
+
+
+def read_manifest(target: Target) -> Manifest | None:
+    try:
+        return Manifest.model_validate_json(target.read(MANIFEST) or b"")
+    except ValidationError:
+        return None
+
+
+def is_snapshot(name: str) -> bool:
+    return bool(_SNAPSHOT.match(name))
+
+
+def published_names(address: str, beside: Path) -> Callable[[str], bool]:
+    """Returns a test of whether a name in the target is one that a store published."""
+    with open_target(address, beside) as target:
+        manifest = read_manifest(target)
+    own = {MANIFEST, *manifest.files} if manifest else set()
+    return lambda name: name in own or is_snapshot(name)
 
 
 @contextmanager
@@ -51,12 +93,16 @@ class _Folder:
     def read(self, name: str) -> bytes | None:
         return (self.root / name).read_bytes() if (self.root / name).exists() else None
 
+    def has(self, name: str) -> bool:
+        return (self.root / name).exists()
+
     def names_in(self, folder: str) -> list[str]:
         return [entry.name for entry in (self.root / folder).iterdir()]
 
     def put(self, file: Path, name: str) -> None:
         (self.root / name).parent.mkdir(parents=True, exist_ok=True)
-        with replacing(self.root / name) as draft:
+        # A snapshot's table is no more open than the user has made that table's latest copy.
+        with replacing(self.root / name, like=self.root / file.name) as draft:
             shutil.copyfile(file, draft)
 
     def copy(self, name: str, to: str) -> None:
@@ -86,6 +132,9 @@ class _Bucket:
             return bytes(self.files.cat_file(f"{self.root}/{name}"))
         except FileNotFoundError:
             return None
+
+    def has(self, name: str) -> bool:
+        return bool(self.files.exists(f"{self.root}/{name}"))
 
     def names_in(self, folder: str) -> list[str]:
         return [key.rpartition("/")[2] for key in self.files.ls(f"{self.root}/{folder}")]

@@ -1,0 +1,171 @@
+"""Creates a ledger, and brings one that an earlier release wrote up to today's format.
+
+Three kinds of table are upgraded in three ways:
+
+- What nothing can rebuild (records, the catalog, reviews, history) is changed by `STEPS`.
+- Result tables gain the tables and columns that `schemas` declares, with no step.
+- Derived tables (labels, units, counts) are emptied, and the next run fills them from the records.
+"""
+
+import hashlib
+import json
+from collections.abc import Callable, Collection
+from typing import Any
+
+import duckdb
+import polars as pl
+
+from agreement_core.errors import StoreError
+from agreement_core.schemas.results import TABLES
+from agreement_core.schemas.table import Table
+from agreement_core.store import cases
+from agreement_core.store.forgotten import id_rules
+from agreement_core.store.labels import clear_labels
+from agreement_core.store.ledger import Ledger, script
+from agreement_core.store.published import past_configs
+from agreement_core.support.versions import FORMAT_VERSION, refuse_newer, tool_version
+
+Step = Callable[[Ledger], None]
+STEPS: list[Step] = []  # in order; a ledger lists those that it has had by function name
+# What a column holds in rows that were published before it existed, as SQL. The default is NULL.
+_EARLIER_VALUES: dict[tuple[str, str], str] = {}
+
+
+def step(change: Step) -> Step:
+    STEPS.append(change)
+    return change
+
+
+@step
+def rename_terms(ledger: Ledger) -> None:
+    ledger.execute("ALTER TABLE terms RENAME TO dictionary")
+
+
+@step
+def drop_exclusions_from_stored_sources(ledger: Ledger) -> None:
+    """Nothing reads them there, and they name other files, which may be forgotten."""
+
+    def without_exclusions(sources: Any) -> None:
+        for _, settings in sources:
+            settings.pop("exclude", None)
+
+    for table in ("known_files", "holdings"):
+        _edit_json(ledger, table, "sources", without_exclusions)
+
+
+@step
+def remember_former_paths(ledger: Ledger) -> None:
+    ledger.execute("ALTER TABLE known_files ADD COLUMN former_paths VARCHAR[] DEFAULT []")
+
+
+@step
+def remember_how_forgotten_ids_were_read(ledger: Ledger) -> None:
+    """Format 1 did not note which config was in force, so each of its configs counts."""
+    ledger.execute(
+        "CREATE TABLE forgotten_under (sha256 VARCHAR NOT NULL, id_rule VARCHAR NOT NULL)"
+    )
+    rules = {rule for config in past_configs(ledger) for rule in id_rules(config.sources)}
+    ledger.execute(
+        """INSERT INTO forgotten_under
+        SELECT DISTINCT sha256, id_rule FROM forgotten, rules WHERE kind = 'case'""",
+        rules=pl.DataFrame({"id_rule": sorted(rules)}, {"id_rule": pl.String}),
+    )
+    if ledger.value("SELECT count(*) FROM forgotten"):
+        ledger.set_meta("erasure", "format 1")  # its Parquet target may not have been erased yet
+
+
+def create(ledger: Ledger) -> Ledger:
+    """Makes today's tables in an empty database."""
+    with ledger.transaction():
+        ledger.execute(script("ledger.sql"))
+        ledger.insert("migrations", pl.DataFrame({"name": [each.__name__ for each in STEPS]}))
+        _rebuild(ledger)
+        ledger.start_generation()
+    return ledger
+
+
+def require_readable(ledger: Ledger) -> None:
+    """Refuses a database that is no ledger, or that a later release wrote."""
+    try:
+        version = ledger.meta("format_version")
+    except (duckdb.CatalogException, duckdb.BinderException):
+        version = None
+    if version is None:
+        raise StoreError(f"{ledger.path} is not a ledger. Choose another --store.")
+    refuse_newer(ledger.path, int(version), ledger.meta("tool_version"))
+
+
+def migrate(ledger: Ledger) -> None:
+    """Runs each missing step in a transaction, so that after a kill the next call resumes."""
+    if ledger.meta("schema") == _schema_digest():
+        return
+    with ledger.transaction():
+        ledger.execute("CREATE TABLE IF NOT EXISTS migrations (name VARCHAR NOT NULL)")
+        _mark_format(ledger)  # first, so that an earlier release refuses a half-migrated ledger
+    done = {name for (name,) in ledger.rows("FROM migrations")}
+    for change in STEPS:
+        if change.__name__ not in done:
+            with ledger.transaction():
+                change(ledger)
+                ledger.execute("INSERT INTO migrations VALUES ($name)", name=change.__name__)
+    with ledger.transaction():
+        _rebuild(ledger)
+
+
+def upgraded_rows(table: Table, present: Collection[str], source: str) -> str:
+    """Returns a query for an earlier release's rows, with values for the columns that they lack."""
+    added = (
+        f", {value} AS {column}"
+        for (name, column), value in _EARLIER_VALUES.items()
+        if name == table.name and column not in present
+    )
+    return f"SELECT *{''.join(added)} FROM {source}"
+
+
+def _rebuild(ledger: Ledger) -> None:
+    """Gives the result tables their declared columns, and empties the derived tables."""
+    found = """SELECT table_name, list(column_name ORDER BY column_index) FROM duckdb_columns()
+        WHERE database_name = current_database() AND schema_name = 'published' GROUP BY ALL"""
+    columns = dict(ledger.rows(found))
+    statements = ["UPDATE known_files SET settings = '';"]
+    for name, table in TABLES.items():
+        if name not in columns:
+            statements.append(table.ddl("published"))
+        elif columns[name] != list(table.columns):
+            statements.append(f"""
+                ALTER TABLE published.{name} RENAME TO earlier; {table.ddl("published")}
+                INSERT INTO published.{name} BY NAME
+                    {upgraded_rows(table, columns[name], "published.earlier")};
+                DROP TABLE published.earlier;
+            """)
+    ledger.execute("".join(statements))
+    clear_labels(ledger)
+    cases.create_tables(ledger, slices=[])
+    _mark_format(ledger)
+    ledger.set_meta("schema", _schema_digest())
+
+
+def _mark_format(ledger: Ledger) -> None:
+    ledger.set_meta("format_version", str(FORMAT_VERSION))
+    ledger.set_meta("tool_version", tool_version())
+
+
+def _schema_digest() -> str:
+    parts = [
+        *(each.__name__ for each in STEPS),
+        *(table.ddl("published") for table in TABLES.values()),
+        *map(script, ["labels.sql", "cases.sql"]),
+    ]
+    return hashlib.sha256("".join(parts).encode()).hexdigest()
+
+
+def _edit_json(ledger: Ledger, table: str, column: str, edit: Callable[[Any], None]) -> None:
+    """Lets `edit` change each JSON value of a column in place."""
+    texts = ledger.frame(f"SELECT DISTINCT {column} AS old FROM {table}")
+    values = [json.loads(text) for text in texts["old"]]
+    for value in values:
+        edit(value)
+    edited = texts.with_columns(new=pl.Series(map(json.dumps, values), dtype=pl.String))
+    ledger.execute(
+        f"UPDATE {table} SET {column} = new FROM edited WHERE {column} = old", edited=edited
+    )

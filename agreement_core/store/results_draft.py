@@ -1,0 +1,109 @@
+"""The next `results.duckdb`, attached to the ledger as `results` while it is being written."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import duckdb
+
+from agreement_core.schemas.results import TABLES
+from agreement_core.schemas.runs import STORE_INFO
+from agreement_core.store.ledger import Ledger
+from agreement_core.support.atomic import replacing
+from agreement_core.support.paths import LEDGER, RESULTS
+from agreement_core.support.sql import literal
+from agreement_core.support.versions import FORMAT_VERSION, refuse_newer, tool_version
+
+_LATEST = "SELECT run_id FROM runs ORDER BY as_of DESC, run_id DESC LIMIT 1"
+
+
+class Base(NamedTuple):
+    """Published results that the next ones can be built on."""
+
+    last_run: int
+    format_version: int
+
+
+def find_base(ledger: Ledger, store: Path) -> Base | None:
+    """Returns None unless the published file holds an earlier state of this very ledger."""
+    try:
+        with attached(ledger, store / RESULTS):
+            info = "SELECT generation, format_version FROM results.store_info"
+            ((generation, version),) = ledger.rows(info)
+            ((last_run, strangers),) = ledger.rows("""
+                SELECT max(run_id), count(*) - count(ours.run_id) FROM results.runs
+                LEFT JOIN published.runs AS ours USING (run_id, finished_at)
+            """)
+    except duckdb.Error:  # deleted or damaged, which costs only the time to rebuild it
+        return None
+    is_ours = last_run and not strangers and generation.startswith(ledger.meta("generation"))
+    return Base(last_run, version) if is_ours else None
+
+
+def refuse_newer_results(ledger: Ledger, store: Path) -> None:
+    with suppress(duckdb.Error), attached(ledger, store / RESULTS):
+        for version in ledger.rows("SELECT format_version, tool_version FROM results.store_info"):
+            refuse_newer(store / RESULTS, *version)
+
+
+@contextmanager
+def drafting(ledger: Ledger, store: Path, base: Base | None) -> Iterator[None]:
+    """Drafts the results, lets the block write their case tables, and swaps them in."""
+    with replacing(store / RESULTS, like=store / LEDGER) as draft:
+        if base:
+            shutil.copyfile(store / RESULTS, draft)
+        with attached(ledger, draft, "STORAGE_VERSION 'v1.0.0'"):
+            with ledger.transaction():
+                if base is None:
+                    _write_store_info(ledger)
+                # An earlier format's case tables last until a run rebuilds them, but no others do.
+                last_run = base.last_run if base and base.format_version == FORMAT_VERSION else 0
+                if not last_run:
+                    _create_tables(ledger)
+                _copy_tables(ledger, last_run)
+                yield
+            ledger.execute("CHECKPOINT results")  # closing would hide a full disk
+
+
+@contextmanager
+def attached(ledger: Ledger, path: Path, options: str = "READ_ONLY") -> Iterator[None]:
+    ledger.execute(f"ATTACH {literal(path)} AS results ({options})")
+    try:
+        yield
+    finally:
+        ledger.execute("DETACH DATABASE IF EXISTS results")
+
+
+def _write_store_info(ledger: Ledger) -> None:
+    ledger.execute(
+        STORE_INFO.ddl("results.main") + STORE_INFO.comments("TABLE", "results.store_info")
+    )
+    ledger.execute(
+        "INSERT INTO results.store_info VALUES ($format, $tool, $generation)",
+        format=FORMAT_VERSION,
+        tool=tool_version(),
+        generation=ledger.meta("generation"),
+    )
+
+
+def _create_tables(ledger: Ledger) -> None:
+    statements = []
+    for table in TABLES.values():
+        statements += [table.ddl("results.main"), table.comments("TABLE", f"results.{table.name}")]
+        if table.latest:
+            view, rows = f"results.{table.latest}", f"FROM {table.name} WHERE run_id = ({_LATEST})"
+            statements += [
+                f"CREATE OR REPLACE VIEW {view} AS SELECT * {rows};",
+                table.comments("VIEW", view, f"The latest run's rows of {table.name}."),
+            ]
+    ledger.execute("".join(statements))
+
+
+def _copy_tables(ledger: Ledger, last_run: int) -> None:
+    for name, table in TABLES.items():
+        if not table.keeps_history:
+            ledger.execute(f"DELETE FROM results.{name}")
+        new = f"WHERE run_id > {last_run}" if table.keeps_history else ""
+        ledger.execute(f"INSERT INTO results.{name} BY NAME FROM published.{name} {new}")
