@@ -11,7 +11,7 @@ import polars as pl
 from agreement_core.config import Config
 from agreement_core.errors import UsageError, nearest
 from agreement_core.present.sentences import headline_sentence
-from agreement_core.reviews.cases import latest_config
+from agreement_core.reviews.disputed import latest_config
 from agreement_core.reviews.review import LIVE, Cause
 from agreement_core.store.results import ResultsFile
 from agreement_core.support.normalize import fold, fold_slice

@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from agreement_core.config import Config, Scale
+from agreement_core.config import Config
 from agreement_core.config.loading import parse_config
 from agreement_core.engine.align.derive import frame_types
 from agreement_core.engine.align.scopes import check_questions, survey_scopes
@@ -90,7 +90,7 @@ def measure(
     slices: Sequence[str] = (),
     columns: Mapping[str, str | Sequence[str]] | None = None,
     raters: Sequence[str] = (),
-    scale: Scale | None = None,
+    scale: str | None = None,
     classes: Iterable[str | float] = (),
     questions: Mapping[str, Mapping[str, Any]] | Sequence[str] = (),
     roles: Mapping[str, Sequence[str]] | None = None,

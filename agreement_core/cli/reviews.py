@@ -69,7 +69,7 @@ def show(review_id: ReviewId, config: ConfigOption = None, store: StoreOption = 
     from agreement_core.api.results import open_results
     from agreement_core.cli.terminal import print_sections
     from agreement_core.pipeline.review_sheet import review_sheet
-    from agreement_core.reviews.cases import ReviewedCases
+    from agreement_core.reviews.disputed import ReviewedCases
 
     named = {"--config": config, "--store": store}
     where = "".join(f" {name} {shlex.quote(str(path))}" for name, path in named.items() if path)
@@ -135,7 +135,7 @@ def export(
     """
     from agreement_core.api.results import open_results
     from agreement_core.cli.terminal import print_data, say
-    from agreement_core.reviews.cases import ReviewedCases
+    from agreement_core.reviews.disputed import ReviewedCases
     from agreement_core.reviews.export import as_sheet, as_tasks
     from agreement_core.support.text import counted
 

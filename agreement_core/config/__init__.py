@@ -2,7 +2,6 @@
 
 from agreement_core.config.project import Config, Project
 from agreement_core.config.questions import Question
-from agreement_core.config.questions import ScaleName as Scale
 from agreement_core.config.sources import CaseFile, FileSet, Source
 
-__all__ = ["CaseFile", "Config", "FileSet", "Project", "Question", "Scale", "Source"]
+__all__ = ["CaseFile", "Config", "FileSet", "Project", "Question", "Source"]

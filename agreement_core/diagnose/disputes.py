@@ -1,4 +1,4 @@
-"""Decides which cases count as disagreements in the search for situations."""
+"""Finds the cases that count as disagreements, and the labels that raters confuse most."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from agreement_core.diagnose.panel import Panel
+from agreement_core.stats.arrays import distinct, matches, sums
 
 # With fine scores or large panels, labels differ nearly everywhere, so that says nothing.
 _NEARLY_EVERYWHERE = 0.75
@@ -39,3 +40,24 @@ def find_disputes(panel: Panel) -> Disputes:
             patterns = rows.filter(is_wide).select("pattern")
             return Disputes(int(n.sum()), int(n[is_wide].sum()), patterns)
     return Disputes(int(n.sum()), differing, None)
+
+
+_MOST_PAIRS = 25
+
+
+def confused_pairs(panel: Panel) -> pl.DataFrame:
+    """Returns the rows of `confused_pairs`: label pairs, ranked by the cases that got both."""
+    cases, matrix = panel.cases, panel.cases.panel
+    first, second = matches(matrix.row, matrix.row)
+    first, second = first[first < second], second[first < second]
+    (a, b), pair = distinct(matrix.label[first], matrix.label[second])
+    n_cases = sums(pair, cases.cases.n[matrix.row[first]], len(a))
+    top = np.argsort(-n_cases, kind="stable")[:_MOST_PAIRS]
+    return pl.DataFrame(
+        {
+            "label_a": panel.scale.shown.gather(a[top]),
+            "label_b": panel.scale.shown.gather(b[top]),
+            "n_cases": n_cases[top],
+            "share": n_cases[top] / cases.count(matrix.largest() < cases.size),
+        }
+    ).with_row_index("rank", 1)

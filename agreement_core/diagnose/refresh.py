@@ -14,8 +14,7 @@ from agreement_core.diagnose.compared import (
     ComparedCases,
     count_values,
 )
-from agreement_core.diagnose.confused import confused_pairs
-from agreement_core.diagnose.disputes import find_disputes
+from agreement_core.diagnose.disputes import confused_pairs, find_disputes
 from agreement_core.diagnose.panel import Panel
 from agreement_core.diagnose.privacy import Privacy
 from agreement_core.diagnose.raters import class_rows, rater_rows
@@ -78,7 +77,7 @@ def _diagnose(
     yield from situation_rows(compared, panel.scale.shown, sample_size, privacy)
     if len(panel.names):
         yield "raters", rater_rows(panel)
-    if compared.disputes.n_compared and not panel.scale.continuous:
+    if compared.disputes.n_compared and panel.scale.has_classes:
         yield "rater_classes", class_rows(panel)
         yield "confused_pairs", confused_pairs(panel)
 

@@ -153,7 +153,7 @@ def _other_roles(usage: pl.DataFrame) -> str | None:
 def _strange_verdicts(run: Run, counts: Counts, usage: pl.DataFrame) -> str | None:
     """A reference outranks every rater, so a slip in one goes straight to `case_labels`."""
     settings, is_reference = counts.settings, pl.col("role") == Role.REFERENCE
-    if settings.classes or settings.scale != "nominal" or not counts.raters:
+    if settings.classes or not counts.scale.takes_any_word or not counts.raters:
         return None
     given = usage.filter(~is_reference)["label"].implode()
     strange = usage.filter(is_reference, ~pl.col("label").is_in(given), pl.col("label") != CONFLICT)

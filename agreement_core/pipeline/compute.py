@@ -9,8 +9,7 @@ import polars as pl
 
 from agreement_core.engine.align.scopes import Scope
 from agreement_core.engine.decode import decode, name_terms, respell_sets
-from agreement_core.engine.score import Counts, headline, score_trend
-from agreement_core.engine.score.scale import Scale
+from agreement_core.engine.score import Counts, score_trend, trend_needs_pairs
 from agreement_core.pipeline.cautions import cautions
 from agreement_core.pipeline.run import Run
 from agreement_core.pipeline.scope_tables import keyed, scope_tables
@@ -95,10 +94,10 @@ def _carry_over(run: Run, scopes: pl.DataFrame) -> None:
 def _descriptions(
     run: Run, scope: Scope, counts: Counts, coverage: pl.DataFrame, usage: pl.DataFrame
 ) -> Iterator[tuple[str, pl.DataFrame]]:
-    scale = Scale(counts.question, counts.settings, counts.labels)
+    scale = counts.scale
     question = {
-        "scale": scale.kind,
-        "classes": [] if scale.continuous else scale.classes.to_list(),
+        "scale": scale.name,
+        "classes": scale.classes.to_list(),
         "raters": counts.raters,
         "is_newest_rubric": run.outline.newest_rubrics[scope[0]] == scope[1],
         "newest_label_on": run.outline.last_days[run.outline.rubrics.index(scope)],
@@ -154,7 +153,7 @@ def _trend(
         return name_terms(rows, ledger.dictionary, respelled)
 
     cases = periods("cases", starts)
-    pairs = periods("pairs", starts if headline(counts)[0] == "cohen_kappa" else [])
+    pairs = periods("pairs", starts if trend_needs_pairs(counts) else [])
     group = ["slice_name", "slice_value", "period_start"]
     rows = score_trend(replace(counts, cases=cases, pairs=pairs)).join(
         cases.group_by(group).agg(pl.max("last_day")), on=group, maintain_order="left"

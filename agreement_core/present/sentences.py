@@ -42,7 +42,7 @@ def class_sentence(row: Mapping[str, Any], n_raters: int) -> str:
     everyone = "both" if n_raters == 2 else "all raters"
     cases = counted(row["n_any"], "case")
     doubt = "; too few to be sure" if row["is_unsure"] else ""
-    return f"of the {cases} that anyone flagged, {everyone} flagged {row['n_all']:,}{doubt}"
+    return f"of the {cases} that anyone chose, {everyone} chose {row['n_all']:,}{doubt}"
 
 
 def judge_findings(

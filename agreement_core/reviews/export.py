@@ -10,7 +10,7 @@ import polars as pl
 
 from agreement_core.config import Source
 from agreement_core.model.records import BOOKKEEPING
-from agreement_core.reviews.cases import ReviewedCases
+from agreement_core.reviews.disputed import ReviewedCases
 from agreement_core.support.spreadsheet import inert_csv
 from agreement_core.support.text import listed
 

@@ -13,7 +13,7 @@ from agreement_core.support.normalize import fold, fold_slice
 from agreement_core.support.text import listed
 
 
-class Reading(NamedTuple):
+class FloorReading(NamedTuple):
     """A row of `summary`, beside the highest floor that is set for it."""
 
     row: dict[str, Any]
@@ -38,7 +38,7 @@ class Floors:
         rows = summary.filter((pl.col("slice_name") == "all") | pl.col("class").is_null())
         self._floors, self._rows = floors, rows.to_dicts()
         self._readings = {
-            (fold(row["question"]), row["rubric_version"], _subject(row)): Reading(row, max(levels))
+            (fold(row["question"]), row["rubric_version"], _subject(row)): FloorReading(row, max(levels))
             for row in self._rows
             if (levels := [floor.at_least for floor in floors if _applies(floor, row)])
         }
@@ -111,7 +111,7 @@ def _key(review: Review) -> tuple[str, str, Subject]:
     return review.question_key, review.rubric_version, review.subject
 
 
-def _review(reading: Reading, subject: Subject) -> Review:
+def _review(reading: FloorReading, subject: Subject) -> Review:
     row = reading.row
     return Review(
         question=row["question"],

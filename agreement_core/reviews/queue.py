@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from agreement_core.reviews.cases import no_such_review
 from agreement_core.reviews.describe import describe
+from agreement_core.reviews.disputed import no_such_review
 from agreement_core.reviews.review import Review, State
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.published import add_rows, replace_rows

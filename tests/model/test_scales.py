@@ -21,7 +21,7 @@ from agreement_core.stats.coefficients import Statistic
 from agreement_core.stats.distances import Tabulated
 
 POINTS = ["N", "E", "S", "W"]
-VOCABULARY = 4
+VOCABULARY = 500
 
 
 def turn(a, b):

@@ -39,8 +39,8 @@ def test_a_small_samples_rare_classes_show_in_the_terminal_and_the_report(campai
     campaign.write("a.csv", rows(LEVEL + rare))
     shown, report = campaign.run().out, campaign.store / "report.html"
     for text in (shown, report.read_text()):
-        assert "3 cases that anyone flagged, both flagged 1; too few to be sure" in text
-        assert text.count("anyone flagged") == 1
+        assert "3 cases that anyone chose, both chose 1; too few to be sure" in text
+        assert text.count("anyone chose") == 1
     assert "once (1 case)" in shown and str(report) in shown
 
 

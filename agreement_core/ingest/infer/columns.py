@@ -6,7 +6,8 @@ from functools import cache
 import polars as pl
 
 from agreement_core.ingest.mapping.likeness import are_grades
-from agreement_core.ingest.mapping.text import NOT_APPLICABLE, as_number
+from agreement_core.ingest.mapping.text import NOT_APPLICABLE
+from agreement_core.support.cells import as_number
 from agreement_core.support.normalize import fold
 
 _PERSON = r"rater|annotator|worker|coder|judge|reviewer|label+er|grader|assessor|agent|user|who"

@@ -6,12 +6,10 @@ import json
 from agreement_core.config import Question
 from agreement_core.ingest.mapping.text import BLANKS, NOT_APPLICABLE
 from agreement_core.ingest.readers.cells import value_as_text
-from agreement_core.model.answers import ABSTAINED, MISSING, Answer
+from agreement_core.model.answers import MISSING, Answer
 from agreement_core.model.scales import scale_for
 from agreement_core.model.scales.undeclared import Undeclared
 from agreement_core.support.normalize import MEMBER_SEPARATOR, fold
-
-__all__ = ["ABSTAINED", "Answer", "Rubric"]
 
 _NO_ANSWER = frozenset(map(fold, BLANKS))
 

@@ -22,14 +22,13 @@ from agreement_core.ingest.mapping.likeness import (
     looks_like_prose,
 )
 from agreement_core.ingest.mapping.text import (
-    as_number,
     doubtful_number,
-    quoted,
     toml_key,
     toml_string,
 )
 from agreement_core.limits import MAX_QUESTIONS
 from agreement_core.model.records import MULTILABEL, ROW_NUMBER
+from agreement_core.support.cells import as_number, quoted
 from agreement_core.support.normalize import fold
 
 _ROWS_SAMPLED = 5_000
@@ -193,11 +192,7 @@ def _of_question(cells: _Cells) -> Iterator[Doubt]:
 
 
 def _of_spelling(cells: _Cells, tally: Callable[[], dict[int, int]]) -> Iterator[Doubt]:
-    if (
-        cells.rubric.classes
-        or cells.rubric.takes_numbers
-        or len(cells.labels) > MOST_CLASSES_COMPARED
-    ):
+    if not cells.rubric.takes_any_class or len(cells.labels) > MOST_CLASSES_COMPARED:
         return
     for typed, meant in likely_typos(cells.uses(tally())).items():
         yield Doubt(
@@ -217,7 +212,7 @@ def _doubtful_mark(place: str, cell: str) -> Doubt:
 
 def _is_free_text(cells: _Cells) -> bool:
     labels = cells.labels.values()
-    if cells.rubric.classes or cells.rubric.takes_numbers or len(labels) < FEW_VALUES:
+    if not cells.rubric.takes_any_class or len(labels) < FEW_VALUES:
         return False
     # The count takes a pass over the rows, so first see whether any count would do.
     return (

@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 from decimal import Decimal
 from statistics import median
 
-from agreement_core.ingest.mapping.text import as_number
 from agreement_core.ingest.readers.tools.label_studio import PATH_SEPARATOR
+from agreement_core.support.cells import as_number
 from agreement_core.support.normalize import fold
 
 FEW_VALUES = 10  # with fewer, nothing can be said of what kind they are

@@ -7,9 +7,9 @@ import polars as pl
 from agreement_core.ingest.mapping.distinct import Distinct, distinct
 from agreement_core.ingest.mapping.labels import RECORD, Reading
 from agreement_core.ingest.mapping.layout import FOOTER
-from agreement_core.ingest.mapping.text import quoted
 from agreement_core.model.labels import REJECTED_COLUMNS
 from agreement_core.model.records import FAULT, ROW_NUMBER
+from agreement_core.support.cells import quoted
 
 _BAD_ROWS_ALLOWED = 2
 _BAD_SHARE_ALLOWED = 0.1

@@ -1,23 +1,17 @@
 """Helpers for a cell's text: trimming it, parsing it as a number, and quoting it."""
 
 import json
-import math
 import re
-from decimal import Decimal
 
 import polars as pl
 
-from agreement_core.support.normalize import fold
+from agreement_core.support.cells import PLAIN_NUMBER, as_number
 
 # How spreadsheets, databases and data frames write "no value". `Nan` is somebody's name.
 BLANKS = ("", "NaN", "nan", "null", "NULL", "#N/A")
 NOT_APPLICABLE = frozenset({"na", "n/a"})  # no value among numbers and times; among words, maybe
 
 _BLANKS_AS_ONE = pl.Series([BLANKS], dtype=pl.List(pl.String))
-_QUOTED_CHARACTERS = 40
-_PLAIN = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
-# Thousands are beyond doubt when a decimal mark follows, or the mark cannot be a decimal one.
-_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([,.' \u00a0\u202f])[0-9]{3}(\1[0-9]{3})*([.,][0-9]+)?")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
@@ -34,18 +28,6 @@ def trimmed(column: pl.Series) -> pl.Series:
     return text.set(is_blank.fill_null(False), None) if is_blank.any() else text
 
 
-def as_number(text: str) -> str | None:
-    """Returns a finite number in plain digits, however it was written, or else None."""
-    text = text.replace("−", "-")
-    if not _PLAIN.fullmatch(text):
-        grouped = _GROUPED.fullmatch(text)
-        if not grouped or (grouped[3] or "").startswith(grouped[1]):
-            return None
-        text = text.replace(grouped[1], "")
-    value = float(text.replace(",", "."))
-    return fold(f"{Decimal(repr(value)):f}") if math.isfinite(value) else None
-
-
 def doubtful_number(cells: list[str]) -> str | None:
     """Returns a cell such as `1,234`, if the others do not show whether its mark is decimal."""
     with_comma = [cell for cell in cells if "," in cell and as_number(cell)]
@@ -53,15 +35,10 @@ def doubtful_number(cells: list[str]) -> str | None:
         return None
     doubtful = [cell for cell in cells if _THOUSANDS_OR_DECIMALS.fullmatch(cell)]
     comma_is_decimal = any(
-        _PLAIN.fullmatch(cell) and not _THOUSANDS_OR_DECIMALS.fullmatch(cell) for cell in with_comma
+        PLAIN_NUMBER.fullmatch(cell) and not _THOUSANDS_OR_DECIMALS.fullmatch(cell)
+        for cell in with_comma
     )
     return next((cell for cell in doubtful if ("." if comma_is_decimal else ",") in cell), None)
-
-
-def quoted(cell: str | None) -> str:
-    """Quotes a cell for a message, cut short so that a case's text is not copied into it."""
-    text = " ".join((cell or "").split())
-    return f"'{text[:_QUOTED_CHARACTERS]}…'" if len(text) > _QUOTED_CHARACTERS else f"'{text}'"
 
 
 def toml_key(name: str) -> str:

@@ -119,6 +119,11 @@ class Scale:
         return False
 
     @property
+    def takes_any_word(self) -> bool:
+        """Whether an answer is a single word of any kind, unless `classes` is declared."""
+        return self.has_classes and not (self.is_ordered or self.has_sets)
+
+    @property
     def ready_labels(self) -> re.Pattern[str] | None:
         """A pattern for cells that are both a valid label and its identity, so need no parsing."""
         return None
@@ -272,10 +277,6 @@ class Scale:
     def notes(self) -> Iterator[tuple[str, str]]:
         """Yields the topic and text of each note on how the labels were scored."""
         yield from ()
-
-    @property
-    def continuous(self) -> bool:
-        return not self.has_classes
 
 
 SCALES: dict[str, type[Scale]] = {}
