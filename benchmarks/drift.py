@@ -21,7 +21,7 @@ from drift_campaigns import CHANGE_DAY, SCENARIOS, Scenario, date
 
 import agreement_core as agreement
 from agreement_core.config.loading import load_project
-from agreement_core.pipeline.steps import backfill
+from agreement_core.pipeline.nightly import backfill
 from agreement_core.support.progress import Progress
 
 THRESHOLD = 0.6

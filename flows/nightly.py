@@ -1,6 +1,7 @@
-"""The nightly flow: one task for each step of a run."""
+"""The nightly flow: one task for each stage of a run."""
 
 import datetime as dt
+from collections.abc import Callable
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
@@ -17,9 +18,9 @@ from agreement_core.flows.artifact import as_markdown
 from agreement_core.flows.events import announce
 from agreement_core.flows.logs import log_mistakes_plainly
 from agreement_core.flows.names import slug
-from agreement_core.pipeline import steps
 from agreement_core.pipeline.alerts import alert_failure
-from agreement_core.pipeline.run import Request, Run
+from agreement_core.pipeline.nightly import RETRIABLE, run_project
+from agreement_core.pipeline.run import P, Request, Result, directly
 from agreement_core.reviews.describe import describe
 from agreement_core.support.progress import Progress
 
@@ -58,7 +59,7 @@ def nightly(
     log_mistakes_plainly()
     project = load_project(Path(config) if config else None, Path(store) if store else None)
     request = Request(tuple(map(Path, files or ())), as_of, replace, full)
-    briefing = steps.run_project(project, request, progress.get() or Progress(), _as_task)
+    briefing = run_project(project, request, progress.get() or Progress(), _as_task)
     create_markdown_artifact(
         as_markdown(briefing),
         key=slug(f"agreement {project.config.project}"),
@@ -74,17 +75,27 @@ def nightly(
     return Completed(message=f"Published run {briefing.run_id}.", data=briefing)
 
 
-def _as_task(step: steps.Step, run: Run) -> None:
-    can_retry = step in steps.RETRIABLE
+def _as_task(stage: Callable[P, Result], *args: P.args, **kwargs: P.kwargs) -> Result:
+    """Runs a stage as a task, whose log and final state say what it did."""
+    results: list[Result] = []
+
+    # Prefect would take arguments and results apart in search of futures, so it sees neither.
+    def task() -> State[Any]:
+        results.append(directly(stage, *args, **kwargs))
+        get_run_logger().info("%s", results[-1])
+        return Completed(message=str(results[-1]))
+
     Task(
-        step,
-        name=step.__name__,
-        cache_policy=NO_CACHE,  # a step depends on the ledger, which Prefect cannot see
+        task,
+        name=stage.__name__,
+        description=stage.__doc__,
+        cache_policy=NO_CACHE,  # a stage depends on the ledger, which Prefect cannot see
         persist_result=False,
-        retries=len(RETRY_DELAYS) if can_retry else 0,
+        retries=len(RETRY_DELAYS) if stage in RETRIABLE else 0,
         retry_delay_seconds=RETRY_DELAYS,
         retry_condition_fn=_may_pass_next_time,
-    )(run)
+    )()
+    return results[-1]
 
 
 def _may_pass_next_time(task: Task[..., Any], task_run: TaskRun, state: State[Any]) -> bool:

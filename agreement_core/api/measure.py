@@ -13,10 +13,10 @@ import polars as pl
 from agreement_core.config import Config
 from agreement_core.config.loading import parse_config
 from agreement_core.engine.align.derive import frame_types
-from agreement_core.engine.align.scopes import check_questions, survey_scopes
+from agreement_core.engine.align.scopes import SCOPE, check_questions, survey_scopes
 from agreement_core.engine.align.slices import CASE, Slicer, check_attributes
 from agreement_core.engine.align.units import Aligned, align
-from agreement_core.engine.count import COUNT_TABLES, SCOPE, count
+from agreement_core.engine.count import COUNT_TABLES, count
 from agreement_core.engine.decode import add_up, decode
 from agreement_core.engine.dictionary import VERSION, Dictionary, declare_spellings, encode_labels
 from agreement_core.errors import NoInputError, RefusedFileError, UsageError, nearest

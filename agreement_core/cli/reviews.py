@@ -68,7 +68,7 @@ def show(review_id: ReviewId, config: ConfigOption = None, store: StoreOption = 
     """
     from agreement_core.api.results import open_results
     from agreement_core.cli.terminal import print_sections
-    from agreement_core.pipeline.review_sheet import review_sheet
+    from agreement_core.present.review_sheet import review_sheet
     from agreement_core.reviews.disputed import ReviewedCases
 
     named = {"--config": config, "--store": store}

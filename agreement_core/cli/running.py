@@ -35,6 +35,9 @@ def run(
         bool, typer.Option("--full", help="Recompute everything from the ledger.")
     ] = False,
     no_prefect: NoPrefectOption = False,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", help="Say what each stage did, and why.")
+    ] = False,
     config: ConfigOption = None,
     store: StoreOption = None,
 ) -> None:
@@ -45,16 +48,18 @@ def run(
     from agreement_core.flows.server import standby
 
     with nullcontext() if no_prefect else standby() as server:
-        from agreement_core.cli.terminal import Bars
+        from agreement_core.cli.terminal import Bars, show_log
         from agreement_core.flows import launch
-        from agreement_core.pipeline import alerts, safeguards, steps
-        from agreement_core.pipeline.run import Request
+        from agreement_core.pipeline import alerts, nightly, safeguards
+        from agreement_core.pipeline.run import LOG, Request
 
+        if verbose:
+            show_log(LOG)
         with nullcontext() if sys.stderr.isatty() else alerts.failure_alerted(config):
             project = options.project(config, store)
             request = Request(tuple(file.absolute() for file in files or ()), as_of, replace, full)
             if no_prefect:
-                briefing = steps.run_project(project, request, Bars())
+                briefing = nightly.run_project(project, request, Bars())
             else:
                 safeguards.require_files(project, request)
                 briefing = launch.run(server, config, project, request, Bars())
@@ -80,10 +85,10 @@ def backfill(
     Example: agreement backfill --from 2026-01-01 --to 2026-03-31
     """
     from agreement_core.cli.terminal import Bars
-    from agreement_core.pipeline import steps
+    from agreement_core.pipeline import nightly
 
     project = options.project(config, store)
-    _report(steps.backfill(project, first, last, Bars()), project)
+    _report(nightly.backfill(project, first, last, Bars()), project)
 
 
 def check(
@@ -97,11 +102,11 @@ def check(
     Example: agreement check labels.csv --format json
     """
     from agreement_core.cli import terminal
-    from agreement_core.pipeline import steps
+    from agreement_core.pipeline import nightly
     from agreement_core.pipeline.run import Request
 
     request = Request(tuple(files or ()), only_named=bool(files))
-    briefing = steps.check(options.project(config, store), request, terminal.Bars())
+    briefing = nightly.check(options.project(config, store), request, terminal.Bars())
     if format is Format.TABLE:
         terminal.print_sections(briefing.sections)
     else:

@@ -44,6 +44,8 @@ def verify(config: ConfigOption = None, store: StoreOption = None) -> None:
     for table, examples in verdict.differences.items():
         say(f"{table} differs from what the ledger gives for run {verdict.run_id}:", "bold red")
         print_frame(examples)
+    if verdict.is_upgraded:
+        say("Another version of agreement made that run, and may have read some rows otherwise.")
     if verdict.has_forgotten:
         say("Labels that were forgotten since that run would explain it: published numbers stay.")
     say("`agreement run --full` publishes a new run, with every table made again from the ledger.")

@@ -1,6 +1,7 @@
 """Terminal output. Users' text is printed as text: never as markup, nor as control codes."""
 
 import json
+import logging
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -20,7 +21,7 @@ from agreement_core.support.text import CONTROL
 if TYPE_CHECKING:
     import polars as pl
 
-    from agreement_core.pipeline.briefing import Section
+    from agreement_core.present.sections import Section
 
 _JSON_ROWS_AT_ONCE = 1_000
 _MOST_TABLE_ROWS = 2_000  # laying out more takes seconds, for a table that nobody reads
@@ -154,3 +155,15 @@ def _as_json(value: Any) -> object:
     if isinstance(value, Decimal):
         return int(value) if value == int(value) else float(value)
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
+
+
+def show_log(name: str) -> None:
+    """Prints a logger's messages on stderr from here on."""
+
+    class Printer(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            say(record.getMessage(), "dim", stderr=True)
+
+    logger = logging.getLogger(name)
+    logger.handlers, logger.propagate = [Printer()], False
+    logger.setLevel(logging.INFO)

@@ -5,8 +5,7 @@ situation names no e-mail or IP address, and no value at all if there are many, 
 """
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from collections.abc import Collection, Mapping, Sequence
 
 import polars as pl
 
@@ -30,21 +29,25 @@ _ADDRESS = re.compile(
 )
 
 
+def chosen(config: Config) -> set[str]:
+    """Returns the attributes that a project has chosen to publish."""
+    # Situations read attributes as the files have them, so one that `[derive]` replaces,
+    # perhaps to mask it, is not what the project chose.
+    return {*map(fold, (*config.slices, *config.show))} - {*map(fold, config.derive)}
+
+
 class Privacy:
     """Decides which conditions a project may publish."""
 
-    def __init__(self, config: Config, count_values: Callable[[str], int]) -> None:
-        """`count_values` gives an attribute's number of distinct values over all cases."""
-        # Situations read attributes as the files have them, so one that `[derive]` replaces,
-        # perhaps to mask it, is not what the project chose to publish.
-        self._chosen = {*map(fold, (*config.slices, *config.show))} - {*map(fold, config.derive)}
-        self._count_values = cache(count_values)
+    def __init__(self, config: Config, many_valued: Collection[str]) -> None:
+        """`many_valued` are the attributes with more than MOST_VALUES values over all cases."""
+        self._chosen, self._many_valued = chosen(config), many_valued
 
     def families(self, name: str, attribute: pl.Series) -> tuple[list[Family], str | None]:
         """Returns the conditions that may be tried on an attribute, and why any others may not."""
         if name in self._chosen:
             return families(name, attribute), None
-        if self._has_many_values(name, attribute):
+        if name in self._many_valued:
             found = families(name, attribute, coarse=True)
             allowed = [family.where(lambda each: not _names_a_value(each)) for family in found]
             withheld = f"its values, since it has more than {MOST_VALUES} and is not in `show`"
@@ -70,12 +73,7 @@ class Privacy:
         numbers = as_numbers(sample[name])
         assert numbers is not None
         inside = numbers.filter(numbers.is_between(limits[">"], limits["<="], closed="right"))
-        return inside.n_unique() < FEWEST_VALUES and self._has_many_values(name, sample[name])
-
-    def _has_many_values(self, name: str, sampled: pl.Series) -> bool:
-        # The sample settles it for the attributes that would be slow to count.
-        in_sample = sampled.drop_nulls().n_unique()
-        return in_sample > MOST_VALUES or self._count_values(name) > MOST_VALUES
+        return inside.n_unique() < FEWEST_VALUES and name in self._many_valued
 
 
 def _names_a_value(condition: Condition) -> bool:

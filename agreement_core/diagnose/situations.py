@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from agreement_core.diagnose.candidates import FEWEST_CASES, Family
-from agreement_core.diagnose.compared import ComparedCases, Sample, point_to_examples
+from agreement_core.diagnose.compared import ComparedCases, Sample
 from agreement_core.diagnose.conditions import TEXT, described, predicate
 from agreement_core.diagnose.disputes import Disputes
 from agreement_core.diagnose.leakage import leaks_labels
@@ -46,7 +46,7 @@ def situation_rows(
         ranked = pl.DataFrame(rows).with_row_index("rank", 1)
         examples = ranked.select("rank", "unit").explode("unit")
         yield "situations", ranked
-        yield "situation_examples", point_to_examples(compared.ledger, examples)
+        yield "situation_examples", compared.units.point_to(examples)
     outcome = "found" if rows else "scattered" if usable else "nothing_to_search"
     outcome = outcome if has_enough else "too_few"
     summary = {

@@ -12,12 +12,12 @@ import polars as pl
 
 from agreement_core import limits
 from agreement_core.engine.align.ratings import TALLIES
+from agreement_core.engine.align.scopes import SCOPE
 from agreement_core.engine.align.units import Aligned
 from agreement_core.engine.dictionary import CONFLICT, EVERYTHING, REFERENCE, TERM
 from agreement_core.engine.groups import Groups, Indices, sorted_by
 from agreement_core.model.codes import Comparison, Role
 
-SCOPE = ["question", "rubric_version"]
 COVERAGE = ("n_cases", "n_compared", *TALLIES, "n_version_mismatch", "n_changed")
 _PAIRS_AT_ONCE = 2_000_000
 

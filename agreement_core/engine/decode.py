@@ -7,7 +7,8 @@ import polars as pl
 
 from agreement_core import limits
 from agreement_core.config import Config, Question
-from agreement_core.engine.count import COUNT_TABLES, SCOPE
+from agreement_core.engine.align.scopes import SCOPE
+from agreement_core.engine.count import COUNT_TABLES
 from agreement_core.engine.dictionary import CONFLICT, REFERENCE, TERM, Dictionary
 from agreement_core.engine.patterns import pattern_members
 from agreement_core.errors import ConfigError

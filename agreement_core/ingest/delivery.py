@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,7 +10,7 @@ from functools import partial
 import polars as pl
 
 from agreement_core.config import Project
-from agreement_core.config.addresses import is_remote
+from agreement_core.config.addresses import WEB, is_remote
 from agreement_core.errors import RefusedFileError
 from agreement_core.ingest import readers
 from agreement_core.ingest.difference import match_rows
@@ -21,6 +22,7 @@ from agreement_core.ingest.reading import Mapper, day_first, refusal
 from agreement_core.ingest.survey import digest
 from agreement_core.model.records import ROW_NUMBER
 from agreement_core.store.catalog import Batch, Catalog, KnownFile
+from agreement_core.store.fingerprints import Stale
 from agreement_core.store.forgotten import Forgotten
 from agreement_core.support.text import counted
 
@@ -35,10 +37,8 @@ class Job:
     is_named: bool  # on the command line
     replaces: bool  # its earlier content was wrong
     base: KnownFile | None  # whose content it may repeat: its own, or an earlier export's
-
-    @property
-    def reading(self) -> str:
-        return self.mapper.sources[0].reading
+    # Why its last good content must be read again although the bytes are the same, if it must.
+    reread: Stale | None
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,9 @@ class Delivery:
     is_forgotten: bool = False
 
 
-def receive(job: Job, project: Project, catalog: Catalog, forgotten: Forgotten) -> Delivery:
+def receive(
+    job: Job, project: Project, catalog: Catalog, forgotten: Forgotten, jobs: Sequence[Job]
+) -> Delivery:
     sha256, is_stranger = None, job.file.content is None and not job.is_named
     if is_stranger and forgotten and forgotten.has_name(names_of(project, job.file.path)):
         return Delivery(job, None, is_forgotten=True)
@@ -73,16 +75,37 @@ def receive(job: Job, project: Project, catalog: Catalog, forgotten: Forgotten) 
         sha256 = digest(data)
         if is_stranger and forgotten.has_content(sha256):
             return Delivery(job, sha256, is_forgotten=True)
-        if (sha256, job.reading) == (job.file.good_sha256, job.file.reading):
+        if sha256 == job.file.good_sha256 and not job.reread:
             return Delivery(job, sha256)
-        return Delivery(job, sha256, _read(job, data, catalog, forgotten))
+        others = _other_records(job, jobs, project, catalog)
+        return Delivery(job, sha256, _read(job, data, others, catalog, forgotten))
     except RefusedFileError as error:
         return Delivery(job, sha256, refusal=_discreet(str(error), forgotten))
 
 
-def _read(job: Job, data: bytes, catalog: Catalog, forgotten: Forgotten) -> Content:
+def _other_records(
+    job: Job, jobs: Sequence[Job], project: Project, catalog: Catalog
+) -> Iterator[Records]:
+    """Yields the records of the other files with this extension, if the reader asks for them."""
+    due = {other.file.file_id: other for other in jobs}
+    for file in list(catalog.files):
+        if file is job.file or not file.is_counted or file.path.startswith(WEB):
+            continue
+        if not file.path.endswith(job.mapper.path.suffix):
+            continue
+        if other := due.get(file.file_id):  # not stored yet
+            with suppress(RefusedFileError):
+                if (data := fetch(project, other.found)) is not None:
+                    yield readers.read(data, other.mapper.path.name, other.mapper.sources[0])
+        elif stored := catalog.content(file):
+            yield stored
+
+
+def _read(
+    job: Job, data: bytes, others: Iterator[Records], catalog: Catalog, forgotten: Forgotten
+) -> Content:
     file, mapper = job.file, job.mapper
-    records = readers.read(data, mapper.path.name, mapper.sources[0])
+    records = readers.read(data, mapper.path.name, mapper.sources[0], others)
     if forgotten.has_cases:
         records = _without_forgotten(records, mapper, forgotten)
     mapped = mapper(records)
@@ -95,7 +118,8 @@ def _read(job: Job, data: bytes, catalog: Catalog, forgotten: Forgotten) -> Cont
     if earlier and earlier.format == records.format:
         matches = match_rows(records.frame, earlier.frame)
         new = replace(records, frame=records.frame.filter(matches.is_null()))
-    was_cut = file.ends_mid_line and digest(memoryview(data)[: file.good_size]) == file.good_sha256
+    has_grown = file.ends_mid_line and len(data) > file.good_size
+    was_cut = has_grown and digest(memoryview(data)[: file.good_size]) == file.good_sha256
     batch, labels = None, []
     if new.frame.height:
         saved_as = catalog.ledger.records.save(new.frame)
@@ -122,10 +146,15 @@ def names_of(project: Project, path: str) -> list[str]:
 
 def _without_forgotten(records: Records, mapper: Mapper, forgotten: Forgotten) -> Records:
     """Leaves out forgotten cases, also where the config now builds their ids in another way."""
+    input_id = readers.reader_of(records).input_id
+
+    def is_forgotten(case_id: str, rule: str | None) -> bool:
+        return any(forgotten.has_case(each, rule) for each in {case_id, input_id(case_id)})
+
     for rule in [None, *(rule for rule in forgotten.rules if rule not in mapper.id_rules)]:
         reader = mapper.by_rule(rule) if rule else mapper
         with suppress(RefusedFileError):  # under today's config, mapping will say why
-            erased = erase_cases(records, reader, partial(forgotten.has_case, rule=rule))
+            erased = erase_cases(records, reader, partial(is_forgotten, rule=rule))
             notes = records.notes
             if erased.n_others:
                 others = counted(erased.n_others, "other case")

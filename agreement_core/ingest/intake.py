@@ -10,7 +10,7 @@ from itertools import chain, pairwise
 
 import polars as pl
 
-from agreement_core.config import Project
+from agreement_core.config import FileSet, Project
 from agreement_core.config.addresses import WEB
 from agreement_core.engine.dictionary import declare_spellings
 from agreement_core.errors import RefusedFileError
@@ -25,10 +25,11 @@ from agreement_core.ingest.sources import Sources, remembered
 from agreement_core.ingest.survey import register
 from agreement_core.model.records import ROW_NUMBER
 from agreement_core.store.catalog import Catalog, KnownFile
+from agreement_core.store.fingerprints import Fingerprint, Fingerprints, Stale, digest
 from agreement_core.store.forgotten import Forgotten
 from agreement_core.store.labels import LabelWriter, Origin, clear_labels
 from agreement_core.store.ledger import Ledger
-from agreement_core.store.published import add_rows
+from agreement_core.store.published import add_rows, keep_rejected_rows
 from agreement_core.support.progress import Progress
 
 _BYTES_AT_ONCE = 16_000_000
@@ -49,6 +50,8 @@ class Intake:
         self.rewrites = Rewrites(self.catalog, self.mappers, run_id)
         self.unfinished: list[str] = []  # files that were being written
         self.n_forgotten = 0  # files that are there, and are left out
+        self.reasons: dict[str, Stale] = {}  # why each file was read, or mapped again
+        self._reads, self._mappings = Fingerprints(ledger, "read"), Fingerprints(ledger, "map")
         self._ahead: list[KnownFile] = []  # changed by later runs; see `rewind`
 
     def take(
@@ -58,7 +61,9 @@ class Intake:
         self.apply_config(full)
         forgotten = Forgotten(self.ledger)
         jobs = list(self._jobs(present, named, replaces))
-        read = partial(receive, project=self.project, catalog=self.catalog, forgotten=forgotten)
+        read = partial(
+            receive, project=self.project, catalog=self.catalog, forgotten=forgotten, jobs=jobs
+        )
         pool = ThreadPoolExecutor(_READERS)
         try:
             groups = self.progress.track("Reading", list(_in_groups(jobs)))
@@ -82,25 +87,31 @@ class Intake:
             clear_labels(self.ledger)
         for file in self.catalog.files:
             sources = self.sources.for_known(file)
-            settings = self.sources.settings(file, sources)
             file.is_counted = bool(sources)
             if sources:
                 file.sources = remembered(sources)
-                self.mappers[file.file_id] = Mapper.of(self.project, file, sources)
-            if full or settings != file.settings:
-                file.settings, file.multilabel = settings, []
+            if reason := self._renew_mapper(file, sources) or (Stale.NEW if full else None):
+                file.multilabel = []
+                if file.content:
+                    self.reasons[file.name] = reason
                 self.stale |= {held.batch_id for held in self.catalog.holdings[file.file_id]}
                 self.reassess(file)
         self._remap()
 
-    def rewind(self) -> None:
+    def _renew_mapper(self, file: KnownFile, sources: list[FileSet]) -> Stale | None:
+        settings = self.sources.settings(file, sources)
+        if sources:
+            self.mappers[file.file_id] = Mapper.of(self.project, file, sources, settings)
+        return self._mappings.renew(file.file_id, Fingerprint(settings, digest(file.path)))
+
+    def rewind(self, full: bool) -> None:
         """Maps the records as they stood in this intake's run, which later ones have followed."""
         for file in self.catalog.files:
             for held in self.catalog.holdings[file.file_id]:
                 if max(held.from_run, held.to_run or 0) > self.run_id:
                     self.stale.add(held.batch_id)
                     self._ahead.append(file)
-        self.apply_config()
+        self.apply_config(full)
 
     def reassess(self, file: KnownFile) -> None:
         if not file.is_counted or file.content is None:
@@ -116,13 +127,12 @@ class Intake:
     def finish(self) -> None:
         self._remap()
         for file in self._ahead:
-            file.settings = ""  # so that the next run maps all of it again
+            self._mappings.discard(file.file_id)  # so that the next run maps all of it again
+        for fingerprints in (self._reads, self._mappings):
+            fingerprints.save(file.file_id for file in self.catalog.files)
         self.catalog.save()
         untouched = [file.name for file in self.counted() if file.name not in self.rejected]
-        self.ledger.execute(
-            "DELETE FROM published.rejected_rows WHERE path NOT IN (FROM untouched)",
-            untouched=pl.DataFrame({"path": untouched}, {"path": pl.String}),
-        )
+        keep_rejected_rows(self.ledger, untouched)
         if self.rejected:
             add_rows(self.ledger, "rejected_rows", pl.concat(self.rejected.values()))
 
@@ -135,20 +145,24 @@ class Intake:
     ) -> Iterator[Job]:
         # Copies, because a file may be delivered again before the one that repeats it is read.
         by_arrival = sorted(self.counted(), key=lambda file: file.delivered_run)
-        last_of_series = {_series(file): replace(file) for file in by_arrival if file.content}
+        last_of_series = {self._series(file): replace(file) for file in by_arrival if file.content}
         for file in self.counted():
             if (found := present.get(file.path)) is None:
                 continue
             mapper = self.mappers[file.file_id]
             is_named = file.path in named
             replaces = (is_named and replace_named) or any(s.replace for s in mapper.sources)
-            base = file if file.content else last_of_series.get(_series(file))
-            job = Job(file, found, mapper, is_named, replaces, base)
-            is_unchanged = found.stamp and (found.stamp, job.reading) == (file.stamp, file.reading)
-            if file.refusal or not is_unchanged:
-                yield job
+            base = file if file.content else last_of_series.get(self._series(file))
+            reread = self._reads.why_stale(file.file_id, _as_read(file, mapper))
+            # The stamp only spares hashing the bytes.
+            if reread or file.refusal or not found.stamp or found.stamp != file.stamp:
+                yield Job(file, found, mapper, is_named, replaces, base, reread)
             elif replaces:
-                self.stale |= self.rewrites.withdraw_superseded(file)
+                self.stale |= self.rewrites.withdraw(file, self.catalog.superseded(file))
+
+    def _series(self, file: KnownFile) -> tuple[str, str]:
+        """Exports whose names differ only in digits, as dated ones do, may repeat each other."""
+        return re.sub(r"\d+", "0", file.name), self.mappers[file.file_id].settings
 
     def _settle(self, delivery: Delivery) -> None:
         job, file = delivery.job, delivery.job.file
@@ -159,22 +173,31 @@ class Intake:
         if delivery.sha256 is None and delivery.refusal is None:
             self.unfinished.append(file.name)
             return
-        is_reread = delivery.sha256 == file.good_sha256  # under another encoding or format
+        is_same = delivery.sha256 == file.good_sha256
         file.sha256, file.refusal, file.stamp = delivery.sha256, delivery.refusal, job.found.stamp
-        if delivery.content:
-            self._accept(job, delivery.content)
-        if (job.replaces or (is_reread and delivery.content)) and not delivery.refusal:
-            now = delivery.content.mapped if delivery.content else None
-            self.stale |= self.rewrites.withdraw_superseded(file, now)
+        wrong, content = None, delivery.content
+        if content and not is_same:
+            self.reasons[file.name] = Stale.INPUTS if file.content else Stale.NEW
+            file.delivered_run = self.run_id
+        elif content and job.reread:
+            # The same bytes are no revision: rows that they no longer give were misread.
+            self.reasons[file.name] = job.reread
+            wrong = file.places.filter(~pl.int_range(pl.len()).is_in(content.matches.implode()))
+        if content:
+            self._accept(job, content, is_correction=job.replaces or is_same)
+        if not delivery.refusal and (job.replaces or (is_same and job.reread is Stale.CONFIG)):
+            wrong = self.catalog.superseded(file)  # under another encoding, all of it was misread
+        if wrong is not None:
+            self.stale |= self.rewrites.withdraw(file, wrong, content.mapped if content else None)
 
-    def _accept(self, job: Job, content: Content) -> None:
+    def _accept(self, job: Job, content: Content, is_correction: bool) -> None:
         file, catalog = job.file, self.catalog
         is_new = content.matches.is_null()
         before = job.base.places if job.base else file.places
         places = before[content.matches].with_columns(content.records.frame[ROW_NUMBER])
         batch_id = catalog.add_batch(content.batch) if content.batch else None
         if job.base is file:
-            self.stale |= self.rewrites.note_losses(job, content, batch_id)
+            self.stale |= self.rewrites.note_losses(file, content, batch_id, is_correction)
         elif job.base:
             self.stale |= catalog.hold(file, places.filter(~is_new), self.run_id)
         if batch_id:
@@ -187,9 +210,9 @@ class Intake:
                 self.writer.add(Origin(batch_id, self.run_id, self.run_id), rows)
         file.set_content(places)
         file.good_sha256, file.good_size = file.sha256, content.size
-        file.reading, file.format = job.reading, content.records.format
-        file.settings = self.sources.settings(file, job.mapper.sources)
-        file.delivered_run = self.run_id
+        file.format = content.records.format
+        self._reads.record(file.file_id, _as_read(file, job.mapper))
+        self._renew_mapper(file, job.mapper.sources)  # its format may bear on its settings
         file.ends_mid_line, file.reader_notes = content.ends_mid_line, list(content.records.notes)
         self.rejected[file.name] = reading.describe(file, content.mapped)
 
@@ -202,9 +225,8 @@ def _begin(
     return (read(job) if job.found.path.startswith(WEB) else next(pooled) for job in jobs)
 
 
-def _series(file: KnownFile) -> tuple[str, str]:
-    """Exports whose names differ only in digits, as dated ones do, may repeat each other."""
-    return re.sub(r"\d+", "0", file.name), file.settings
+def _as_read(file: KnownFile, mapper: Mapper) -> Fingerprint:
+    return Fingerprint(mapper.sources[0].reading, file.good_sha256 or "")
 
 
 def _in_groups(jobs: list[Job]) -> Iterator[list[Job]]:

@@ -21,11 +21,14 @@ class Mapper:
     config: Config
     sources: list[FileSet]
     path: PurePosixPath  # absolute, so that {folder} is known for a file beside the config
+    settings: str = ""  # mappers with the same digest here give the same labels for a record
 
     @classmethod
-    def of(cls, project: Project, file: KnownFile, sources: list[FileSet]) -> "Mapper":
+    def of(
+        cls, project: Project, file: KnownFile, sources: list[FileSet], settings: str = ""
+    ) -> "Mapper":
         absolute = posixpath.normpath((project.folder / file.path).as_posix())
-        return cls(project.config, sources, PurePosixPath(absolute))
+        return cls(project.config, sources, PurePosixPath(absolute), settings)
 
     def __call__(self, records: Records, day_first: bool | None = None) -> list[Mapped]:
         return [

@@ -31,7 +31,9 @@ def remap(
     for file in catalog.files:
         for holding in catalog.holdings[file.file_id] if file.file_id in mappers else ():
             if holding.batch_id in batches and holding.counts_in(run_id):
-                holders[holding.batch_id].setdefault(file.settings, []).append((file, holding))
+                holders[holding.batch_id].setdefault(mappers[file.file_id].settings, []).append(
+                    (file, holding)
+                )
     for batch_id in progress.track("Mapping", sorted(holders)):
         for alike in holders[batch_id].values():
             holdings = [holding for _, holding in alike]

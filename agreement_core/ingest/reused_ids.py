@@ -11,7 +11,7 @@ from agreement_core.config import Source
 from agreement_core.ingest.delivery import Delivery
 from agreement_core.ingest.mapping import Mapped
 from agreement_core.model.labels import ATTRIBUTE_KEYS
-from agreement_core.store.attributes import attribute_columns
+from agreement_core.store.attributes import attribute_columns, values_by_case
 from agreement_core.store.catalog import Catalog
 from agreement_core.store.labels import LabelWriter
 
@@ -49,6 +49,8 @@ def refuse_reused_ids(
 
 def _texts(delivery: Delivery) -> pl.DataFrame | None:
     """`attribute, case_id, case_version, text`, if a column holds the cases' text."""
+    if delivery.sha256 == delivery.job.file.good_sha256:  # it passed when it first came
+        return None
     if delivery.content is None or not isinstance(delivery.job.mapper.sources[0], Source):
         return None
     mapped = delivery.content.mapped[0]
@@ -86,15 +88,8 @@ def _stored(catalog: Catalog, wanted: pl.DataFrame) -> _Texts:
     held: _Texts = defaultdict(list)
     columns = attribute_columns(catalog.ledger)
     holders = {h.batch_id: file.file_id for file in catalog.files for h in catalog.held(file)}
-    catalog.ledger.save_dictionary()
     for name in set(wanted["attribute"]) & columns.keys():
-        rows = catalog.ledger.rows(
-            f"""SELECT batch_id, case_id, dictionary.spelling, {columns[name]}
-            FROM (FROM case_ids SEMI JOIN wanted USING (case_id))
-            JOIN facts USING (case_no) JOIN dictionary ON term = case_version
-            WHERE day IS NOT NULL AND {columns[name]} IS NOT NULL""",
-            wanted=wanted,
-        )
+        rows = values_by_case(catalog.ledger, name, wanted)
         for batch_id, *row in rows:
             if batch_id in holders:
                 _hold(held, [(name, *row)], holders[batch_id])

@@ -8,7 +8,7 @@ from dataclasses import replace
 import polars as pl
 
 from agreement_core.errors import RefusedFileError
-from agreement_core.ingest.delivery import Content, Job
+from agreement_core.ingest.delivery import Content
 from agreement_core.ingest.difference import count_edits
 from agreement_core.ingest.mapping import Mapped
 from agreement_core.ingest.reading import Mapper
@@ -26,9 +26,11 @@ class Rewrites:
         self.edits: dict[str, Counter[str]] = defaultdict(Counter)  # by file name, for the summary
         self._lost: dict[int, pl.DataFrame] = {}  # labels, by the batch that may restate them
 
-    def note_losses(self, job: Job, content: Content, new_batch: int | None) -> set[int]:
+    def note_losses(
+        self, file: KnownFile, content: Content, new_batch: int | None, is_correction: bool
+    ) -> set[int]:
         """Call it while the file's content is still the earlier one."""
-        file, before, stale = job.file, job.file.places, set()
+        before, stale = file.places, set()
         lost = before.with_row_index().filter(~pl.col("index").is_in(content.matches.implode()))
         if content.completes_last_line:
             is_cut = pl.col(ROW_NUMBER) == before[ROW_NUMBER].max()
@@ -51,7 +53,7 @@ class Rewrites:
                     each.labels.with_columns(former_batch=batch_id, first_run=brought[batch_id])
                     for batch_id, each in mapped
                 )
-            if not job.replaces:
+            if not is_correction:
                 edits = count_edits([each for _, each in mapped], content.mapped)
                 self.edits[file.name].update(
                     revised=edits.changed, kept=edits.vanished, mixed=edits.attributes
@@ -67,9 +69,10 @@ class Rewrites:
         self._lost.clear()
         return set().union(*found)
 
-    def withdraw_superseded(self, file: KnownFile, now: list[Mapped] | None = None) -> set[int]:
-        """`now` spares mapping the file's content again."""
-        superseded = self.catalog.superseded(file)
+    def withdraw(
+        self, file: KnownFile, superseded: pl.DataFrame, now: list[Mapped] | None = None
+    ) -> set[int]:
+        """Stops counting some of a file's earlier records. `now` is its content, if mapped."""
         if superseded.is_empty():
             return set()
         with suppress(RefusedFileError):

@@ -13,10 +13,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from agreement_core.config import Config
 from agreement_core.config.loading import read_config
 from agreement_core.config.reviews import Reviews
 from agreement_core.errors import ConfigError, UsageError
 from agreement_core.pipeline.run import Run
+from agreement_core.store.published import read_rows
 from agreement_core.support.notify import Message, Notifier
 from agreement_core.support.paths import DEFAULT_CONFIG
 from agreement_core.support.text import counted
@@ -35,28 +37,28 @@ _SAFE_TO_SEND = re.compile(
 )
 
 
-def alert_refusals(run: Run) -> None:
+def alert_refusals(run: Run) -> str:
     """Tells of each refusal once. A message that reached nobody is sent again by the next run."""
-    urls = run.config.reviews.notify
-    if not (urls and run.request.notify and run.is_latest):
-        return
-    files = "SELECT path, sha256, reason FROM published.files WHERE status = 'refused' ORDER BY 1"
+    if not (urls := run.config.reviews.notify):
+        return "There is nobody to tell."
+    files = read_rows(run.ledger, "files", status="refused").sort("path")
     refused = {
         hashlib.sha256(f"{path} {sha256}".encode()).hexdigest(): (path, reason)
-        for path, sha256, reason in run.ledger.rows(files)
+        for path, sha256, reason in files["path", "sha256", "reason"].iter_rows()
     }
     told = set(json.loads(run.ledger.meta(_TOLD) or "[]"))
     new = [refusal for key, refusal in refused.items() if key not in told]
-    if not new or _send(urls, _refusals(run.config.project, run.project.store, run.run_id, new)):
-        run.ledger.set_meta(_TOLD, json.dumps(list(refused)))
+    if new and not _send(urls, _refusals(run.config.project, run.project.store, run.run_id, new)):
+        return "Nobody could be reached."
+    run.ledger.set_meta(_TOLD, json.dumps(list(refused)))
+    return f"Told of {counted(len(new), 'refused file')}."
 
 
-def alert_parquet_failure(run: Run) -> None:
+def alert_parquet_failure(config: Config, cause: str) -> None:
     """Tells of every such failure, since the tables' readers are a night further behind."""
-    if run.request.notify and run.parquet_failure:
-        title = f"{run.config.project}: the Parquet tables were not written"
-        # This error is about the target, and not about any file's content.
-        _send(run.config.reviews.notify, Message(title, run.parquet_failure.splitlines()))
+    title = f"{config.project}: the Parquet tables were not written"
+    # This error is about the target, and not about any file's content.
+    _send(config.reviews.notify, Message(title, cause.splitlines()))
 
 
 def alert_failure(config: Path | None, cause: str) -> None:

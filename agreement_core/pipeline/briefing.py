@@ -1,14 +1,16 @@
 """What a project lead should know about a run, in ten seconds, as text for any medium."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
+from agreement_core.ingest.intake import Intake
 from agreement_core.pipeline.record import file_rows
 from agreement_core.pipeline.run import Run
 from agreement_core.present import sentences
+from agreement_core.present.sections import Block, Section
 from agreement_core.present.weakest import against, scarce_classes, weak_classes, weak_slices, whole
 from agreement_core.reviews.describe import describe
 from agreement_core.reviews.queue import Queue
@@ -18,23 +20,6 @@ from agreement_core.support.text import counted, first_few
 _MOST_ROWS = 3
 _MOST_FILES = 10
 _NONE_BELOW = ("None is clearly below the whole.",)
-
-
-@dataclass(frozen=True)
-class Block:
-    """Under a title, rows of one or more cells."""
-
-    title: str
-    rows: Sequence[tuple[str, ...]]
-    is_caveat: bool = False
-    is_alarm: bool = False
-
-
-@dataclass(frozen=True)
-class Section:
-    title: str
-    lead: str | None = None
-    blocks: list[Block] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -60,7 +45,7 @@ class Briefing:
         ]
 
 
-def brief(run: Run) -> Briefing:
+def brief(run: Run, intake: Intake, parquet_failure: str | None = None) -> Briefing:
     def rows(table: str, condition: str = "true") -> pl.DataFrame:
         query = f"FROM published.{table} WHERE run_id = $run_id AND {condition}"
         return run.ledger.frame(query, run_id=run.run_id)
@@ -86,9 +71,9 @@ def brief(run: Run) -> Briefing:
     live = [review for review in Queue(run.ledger).reviews if review.is_live]
     opened = [review for review in live if review.opened_run == run.run_id]
     sections += [_reviews(live, opened)] if live else []
-    refused = [f"{f['path']}: {f['reason']}" for f in file_rows(run.intake) if f["reason"]]
+    refused = [f"{f['path']}: {f['reason']}" for f in file_rows(intake) if f["reason"]]
     general = notes.filter(pl.col("question").is_null())["note"].to_list()
-    sections.append(_files(run, rows("runs").row(0, named=True), refused, general))
+    sections.append(_files(run, rows("runs").row(0, named=True), refused, general, parquet_failure))
     order = [
         "question",
         "rubric_version",
@@ -97,7 +82,7 @@ def brief(run: Run) -> Briefing:
         "slice_value",
     ]
     summary = summary.sort(order, maintain_order=True)
-    return Briefing(run.run_id, refused, sections, summary, opened, run.parquet_failure)
+    return Briefing(run.run_id, refused, sections, summary, opened, parquet_failure)
 
 
 def _reviews(live: list[Review], opened: list[Review]) -> Section:
@@ -190,7 +175,9 @@ def _accounts(coverage: dict[str, int]) -> Iterator[str]:
     )
 
 
-def _files(run: Run, row: dict[str, Any], refused: list[str], notes: list[str]) -> Section:
+def _files(
+    run: Run, row: dict[str, Any], refused: list[str], notes: list[str], parquet_failure: str | None
+) -> Section:
     first_bad = run.ledger.rows(f"FROM published.rejected_rows ORDER BY ALL LIMIT {_MOST_ROWS}")
     rejected = [(f"{path}, row {number}: {reason}",) for path, number, reason in first_bad]
     blocks = [
@@ -209,7 +196,7 @@ def _files(run: Run, row: dict[str, Any], refused: list[str], notes: list[str]) 
         ),
         Block(
             "The Parquet tables were not written",
-            [(line,) for line in (run.parquet_failure or "").splitlines()],
+            [(line,) for line in (parquet_failure or "").splitlines()],
             is_caveat=True,
             is_alarm=True,
         ),

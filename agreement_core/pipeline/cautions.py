@@ -9,6 +9,7 @@ from agreement_core import limits
 from agreement_core.engine.align.scopes import Scope
 from agreement_core.engine.dictionary import CONFLICT
 from agreement_core.engine.score import Counts
+from agreement_core.ingest.intake import Intake
 from agreement_core.model.codes import Role
 from agreement_core.pipeline.run import Run
 from agreement_core.support.text import counted, first_few, listed
@@ -20,14 +21,19 @@ _OTHER_ROLES = {Role.REFERENCE: "reference", Role.MODEL: "model", Role.TIEBREAK:
 
 
 def cautions(
-    run: Run, scope: Scope, counts: Counts, coverage: pl.DataFrame, usage: pl.DataFrame
+    run: Run,
+    intake: Intake,
+    scope: Scope,
+    counts: Counts,
+    coverage: pl.DataFrame,
+    usage: pl.DataFrame,
 ) -> Iterator[tuple[str, str]]:
     """Topics with their notes."""
     whole = coverage.filter(comparison="independent", slice_name="all").row(0, named=True)
     sizes = counts.patterns.group_by("pattern").agg(size=pl.sum("k"), is_split=pl.len() > 1)
     by_rater = counts.by_rater.filter(comparison="independent").join(sizes, on="pattern")
     found = {
-        "same_rater": _same_rater(run, counts, whole),
+        "same_rater": _same_rater(intake, counts, whole),
         "ids": _ids_apart(run, scope, whole, by_rater),
         "versions": _versions_apart(whole),
         "tiebreak": _tiebreaks(by_rater),
@@ -41,9 +47,9 @@ def cautions(
     yield from ((topic, note) for topic, note in found.items() if note)
 
 
-def _same_rater(run: Run, counts: Counts, whole: dict[str, int]) -> str | None:
+def _same_rater(intake: Intake, counts: Counts, whole: dict[str, int]) -> str | None:
     files = defaultdict(list)
-    for file in run.intake.counted():
+    for file in intake.counted():
         files[file.sole_rater].append(file.name)
     files.pop(None, None)
     rater, names = max(files.items(), key=lambda item: len(item[1]), default=(None, []))

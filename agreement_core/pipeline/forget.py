@@ -7,17 +7,19 @@ from pathlib import Path, PurePosixPath
 import polars as pl
 
 from agreement_core.config import Config, Project
-from agreement_core.diagnose.refresh import outdate_diagnosis, refresh_diagnosis
 from agreement_core.errors import StoreError, nearest
 from agreement_core.ingest.forget import RecordEraser, Traces
 from agreement_core.ingest.intake import Intake
 from agreement_core.ingest.locations import relative
+from agreement_core.pipeline.diagnose import diagnose
 from agreement_core.pipeline.ownership import as_in_run
+from agreement_core.pipeline.publish import publish
 from agreement_core.pipeline.record import file_rows
-from agreement_core.pipeline.replay import realign_as_in_run, remap_as_in_run, republish
+from agreement_core.pipeline.replay import realign_as_in_run, remap_as_in_run
 from agreement_core.reviews.queue import Queue
 from agreement_core.schemas.runs import FILES
 from agreement_core.store import erasure
+from agreement_core.store.fingerprints import Fingerprints
 from agreement_core.store.folder import note_erasure, open_ledger, tidy
 from agreement_core.store.published import PastRun, latest_run, past_configs
 from agreement_core.support.progress import Progress
@@ -46,12 +48,10 @@ def forget(
             intake = remap_as_in_run(ledger, project, latest, progress)
             realign_as_in_run(ledger, latest, progress)
             done = _erase(intake, latest, files, {case_id.strip() for case_id in ids})
-            outdate_diagnosis(ledger)
-            refresh_diagnosis(ledger, latest.config, latest.cutoff, latest.run_id)
             ledger.start_generation()
             note_erasure(ledger)
         tidy(ledger)
-        done.parquet_failure = republish(ledger, project)
+        done.parquet_failure = publish(ledger, project)
         return done
 
 
@@ -68,10 +68,12 @@ def _erase(intake: Intake, latest: PastRun, files: Sequence[Path], ids: set[str]
     traces = eraser.traces
     # What a forgotten file said about a case must not live on in that case's history.
     erasure.drop_label_history(ledger, traces.ids | ids)
-    realign_as_in_run(ledger, latest, intake.progress)
+    state = realign_as_in_run(ledger, latest, intake.progress).state
     erasure.drop_cases(ledger, traces.ids | ids)
     erasure.restate_files(ledger, pl.DataFrame(file_rows(intake), FILES.dtypes))
     _erase_words(intake, latest.config, were_used, traces, ids)
+    Fingerprints(ledger, "diagnose").save([])  # situations quote attributes of any case
+    diagnose(ledger, latest.config, state, latest.run_id)
 
     warnings = [
         f"The store has no file '{p}'. {nearest(p, known, only_slips=True)}" for p in unknown_paths

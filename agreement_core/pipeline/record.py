@@ -3,18 +3,23 @@
 import shlex
 
 from agreement_core.ingest.intake import Intake
+from agreement_core.pipeline.incremental import Recount
 from agreement_core.pipeline.run import Run, now
 from agreement_core.pipeline.run_notes import run_notes
-from agreement_core.store.published import add_rows, replace_rows
+from agreement_core.store.published import add_rows, count_rows, replace_rows
+from agreement_core.support.text import counted
 from agreement_core.support.versions import tool_version
 
 
-def record(run: Run) -> None:
+def record(run: Run, intake: Intake, recount: Recount) -> str:
     ledger, config = run.ledger, run.config
-    files = file_rows(run.intake)
+    files = file_rows(intake)
     if run.is_latest:
         replace_rows(ledger, "files", files)
-    notes = [{"run_id": run.run_id, "topic": topic, "note": note} for topic, note in run_notes(run)]
+    notes = [
+        {"run_id": run.run_id, "topic": topic, "note": note}
+        for topic, note in run_notes(run, intake, recount.state)
+    ]
     add_rows(ledger, "notes", notes)
     row = {
         "run_id": run.run_id,
@@ -28,10 +33,11 @@ def record(run: Run) -> None:
         "config_hash": config.digest(),
         "tool_version": tool_version(),
         "n_files": len(files),
-        "n_rejected": ledger.value("SELECT count(*) FROM published.rejected_rows"),
+        "n_rejected": count_rows(ledger, "rejected_rows"),
     }
     add_rows(ledger, "runs", [row])
     ledger.set_meta("tool_version", tool_version())
+    return f"Run {run.run_id} is {row['status']}, with {counted(len(notes), 'note')} on its files."
 
 
 def file_rows(intake: Intake) -> list[dict[str, object]]:

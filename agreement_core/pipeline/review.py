@@ -1,4 +1,4 @@
-"""The steps that open, close and announce reviews, and a person's decision on one."""
+"""The stages that open, close and announce reviews, and a person's decision on one."""
 
 import datetime as dt
 
@@ -6,40 +6,62 @@ import polars as pl
 
 from agreement_core.config import Project
 from agreement_core.errors import UsageError
+from agreement_core.pipeline.incremental import Recount
 from agreement_core.pipeline.ownership import as_in_run
-from agreement_core.pipeline.replay import republish
-from agreement_core.pipeline.run import Run
+from agreement_core.pipeline.publish import publish
+from agreement_core.pipeline.run import Run, Work, title
 from agreement_core.reviews.delivery import deliver
 from agreement_core.reviews.floors import Floors
 from agreement_core.reviews.queue import Queue
 from agreement_core.reviews.review import LIVE, Cause, Review, State
 from agreement_core.reviews.units import slices_reached
 from agreement_core.reviews.window import Window
+from agreement_core.store.fingerprints import Fingerprint, Fingerprints
 from agreement_core.store.folder import open_ledger
 from agreement_core.store.ledger import Ledger
-from agreement_core.store.published import add_rows, latest_run, newest_case_day, replace_rows
+from agreement_core.store.published import (
+    add_rows,
+    delete_rows,
+    latest_run,
+    newest_case_day,
+    read_rows,
+    replace_rows,
+    scale_names,
+)
+from agreement_core.support.text import counted
 
 
-def review(run: Run) -> None:
+def review(run: Run, recount: Recount) -> Work:
     """Opens a review for each new cause, and closes those that have recovered."""
-    if not run.is_latest:
-        return
-    queue, windows = Queue(run.ledger), _windows(run)
-    is_same_config = run.previous and run.previous.config.digest() == run.config.digest()
+    ledger, state, reasons = run.ledger, recount.state, {}
+    queue, fingerprints, versions = Queue(ledger), Fingerprints(ledger, "review"), state.versions
+    scales, spelling = scale_names(ledger, run.run_id), ledger.dictionary.spelling
+    windows = [
+        Window(
+            ledger, run.config, scope, scales[spelling(scope[0]), spelling(scope[1])], run.cutoff
+        )
+        for scope in state.scopes
+    ]
     for window in windows:
-        if run.movement.reaches(window.scope) or not is_same_config:
-            _watch(run, queue, window, n_questions=len(run.outline.newest_rubrics))
+        now = Fingerprint(run.config.digest(), versions[window.scope])
+        if reason := fingerprints.renew(window.scope, now):
+            reasons[title(ledger, window.scope)] = reason
+            _watch(run, recount, queue, window)
+    fingerprints.save(state.scopes)
     _hold_to_floors(run, queue)
     queue.save()
-    _publish_reach(run.ledger, queue, windows)
+    _publish_reach(ledger, queue, windows)
+    return Work("Watched", "question", reasons, len(windows))
 
 
-def notify(run: Run) -> None:
-    if run.request.notify and run.is_latest:
-        queue = Queue(run.ledger)
-        deliver(queue.reviews, run.project)
-        with run.ledger.transaction():
-            queue.save()
+def notify(run: Run) -> str:
+    """Sends the reviews that some address has not had yet."""
+    queue = Queue(run.ledger)
+    due = [each for each in queue.reviews if each.to_notify and each.is_live]
+    deliver(due, run.project)
+    with run.ledger.transaction():
+        queue.save()
+    return f"Told of {sum(not each.to_notify for each in due)} of {counted(len(due), 'review')}."
 
 
 def decide(
@@ -63,41 +85,27 @@ def decide(
             queue.move(found, state, who, note)
             if not found.is_live:
                 found.until = _last_day_before_remedy(ledger, found)
-                ledger.execute(
-                    "DELETE FROM published.review_slices WHERE review_id = $id", id=review_id
-                )
+                delete_rows(ledger, "review_slices", review_id=review_id)
             queue.save()
         latest = latest_run(ledger)
         assert latest is not None  # a run opened the review
-        return republish(ledger, as_in_run(project, ledger, latest))
+        return publish(ledger, as_in_run(project, ledger, latest))
 
 
-def _windows(run: Run) -> list[Window]:
-    rows = run.ledger.rows(
-        "SELECT question, rubric_version, scale FROM published.questions WHERE run_id = $run_id",
-        run_id=run.run_id,
-    )
-    scales = {tuple(names): scale for *names, scale in rows}
-    spelling = run.ledger.dictionary.spelling
-    return [
-        Window(run.ledger, run.config, scope, scales[tuple(map(spelling, scope))], run.cutoff)
-        for scope in run.outline.rubrics
-    ]
-
-
-def _watch(run: Run, queue: Queue, window: Window, n_questions: int) -> None:
+def _watch(run: Run, recount: Recount, queue: Queue, window: Window) -> None:
     if len(window.days) < 2:
         return
     from agreement_core.reviews.watch import Watch  # brings SciPy, which a still night spares
 
-    watch, earlier = Watch(window, n_questions), queue.about(window.question, window.rubric_version)
+    newest = recount.state.newest_rubrics
+    watch, earlier = Watch(window, len(newest)), queue.about(window.question, window.rubric_version)
     for each in earlier:
         if each.is_live and each.since and (day := watch.last_bad_day(each)):
             each.until = day
             queue.move(each, State.RECOVERED, f"run {run.run_id}", f"Back to usual after {day}.")
     # A rubric version that has been replaced is history, unless labels still come under it.
-    is_newest = run.outline.newest_rubrics[window.scope[0]] == window.scope[1]
-    if is_newest or not run.movement.everything:
+    is_newest = newest[window.scope[0]] == window.scope[1]
+    if is_newest or not recount.restart:
         for found in watch.findings(earlier):
             _open(run, queue, found)
 
@@ -108,13 +116,10 @@ def _hold_to_floors(run: Run, queue: Queue) -> None:
     ]
     if not (run.config.reviews.floors or uncleared):
         return
-    summary = run.ledger.frame(
-        """FROM published.summary_history
-        SEMI JOIN (FROM published.questions WHERE run_id = $run_id AND is_newest_rubric)
-            USING (run_id, question, rubric_version)
-        WHERE run_id = $run_id ORDER BY ALL""",
-        run_id=run.run_id,
-    )
+    newest = read_rows(run.ledger, "questions", run_id=run.run_id, is_newest_rubric=True)
+    summary = read_rows(run.ledger, "summary_history", run_id=run.run_id)
+    summary = summary.join(newest, on=["question", "rubric_version"], how="semi")
+    summary = summary.sort(summary.columns, nulls_last=True)
     floors = Floors(run.config.reviews.floors, summary)
     for each in uncleared:
         if reason := floors.cleared(each):
@@ -143,7 +148,7 @@ def _publish_reach(ledger: Ledger, queue: Queue, windows: list[Window]) -> None:
 
 
 def _last_day_before_remedy(ledger: Ledger, found: Review) -> dt.date | None:
-    """The day after the newest case, which was probably under way when the review was closed."""
+    """Returns the day after the newest case, which was probably under way at the closing."""
     if found.through is None:
         return None
     newest = newest_case_day(ledger, found.question)

@@ -1,18 +1,24 @@
-"""What a run was asked to do, and what its steps hand to one another."""
+"""What a run was asked to do, and what each of its stages is given and says that it did."""
 
 import datetime as dt
+import logging
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ParamSpec, Protocol, Self, TypeVar
 
-from agreement_core.config import Project
+from agreement_core.config import Config, Project
+from agreement_core.engine.align.scopes import Scope
 from agreement_core.errors import UsageError
-from agreement_core.ingest.intake import Intake
-from agreement_core.ingest.locations import Found
-from agreement_core.store.counts import Movement
+from agreement_core.store.fingerprints import Stale
 from agreement_core.store.ledger import Ledger
-from agreement_core.store.outline import AlignmentState
-from agreement_core.store.published import latest_run
+from agreement_core.store.published import PastRun, latest_run, next_run_id
 from agreement_core.support.progress import Progress
+from agreement_core.support.text import counted, listed
+
+LOG = "agreement"
+P = ParamSpec("P")
+Result = TypeVar("Result")
 
 
 def now() -> dt.datetime:
@@ -34,24 +40,65 @@ class Request:
             raise UsageError("--replace drops earlier content, so it needs the FILE to be named.")
 
 
+@dataclass(frozen=True)
 class Run:
-    """Not a dataclass, which Prefect would take apart in search of futures."""
+    """What every stage of one run is given."""
 
-    named: dict[str, Found]  # on the command line
-    listed: dict[str, Found]
-    intake: Intake
-    outline: AlignmentState
-    movement: Movement
-    parquet_failure: str | None = None
+    ledger: Ledger
+    project: Project
+    request: Request
+    progress: Progress
+    run_id: int
+    as_of: dt.date
+    cutoff: dt.date  # labels after this day do not count
+    previous: PastRun | None  # the latest run before this one
 
-    def __init__(
-        self, ledger: Ledger, project: Project, request: Request, progress: Progress
-    ) -> None:
-        self.ledger, self.project, self.request, self.progress = ledger, project, request, progress
-        self.config = project.config
-        self.run_id: int = ledger.value("SELECT coalesce(max(run_id), 0) + 1 FROM published.runs")
-        self.as_of = request.as_of or now().date()
-        self.cutoff = request.as_of or dt.date.max
-        self.previous = latest_run(ledger)
-        # A run for an earlier day only adds history.
-        self.is_latest = self.previous is None or self.as_of >= self.previous.as_of
+    @classmethod
+    def start(cls, ledger: Ledger, project: Project, request: Request, progress: Progress) -> Self:
+        days = request.as_of or now().date(), request.as_of or dt.date.max
+        return cls(
+            ledger, project, request, progress, next_run_id(ledger), *days, latest_run(ledger)
+        )
+
+    @property
+    def config(self) -> Config:
+        return self.project.config
+
+    @property
+    def is_latest(self) -> bool:
+        """False for a run for an earlier day, which only adds history."""
+        return self.previous is None or self.as_of >= self.previous.as_of
+
+
+@dataclass(frozen=True)
+class Work:
+    """What a stage did: the subjects that were stale, each with the reason, out of how many."""
+
+    verb: str
+    noun: str
+    reasons: Mapping[str, Stale]
+    total: int
+
+    def __str__(self) -> str:
+        by_reason: dict[Stale, list[str]] = {}
+        for subject, reason in self.reasons.items():
+            by_reason.setdefault(reason, []).append(subject)
+        whys = "".join(f" {listed(names)}: {reason}." for reason, names in by_reason.items())
+        return f"{self.verb} {len(self.reasons):,} of {counted(self.total, self.noun)}.{whys}"
+
+
+def title(ledger: Ledger, scope: Scope) -> str:
+    """Returns a question's name, with its rubric version if it has one."""
+    return " ".join(filter(None, map(ledger.dictionary.spelling, scope)))
+
+
+class Caller(Protocol):
+    """Calls one stage. Whatever a stage returns says, as text, what it did."""
+
+    def __call__(self, stage: Callable[P, Result], *args: P.args, **kwargs: P.kwargs) -> Result: ...
+
+
+def directly(stage: Callable[P, Result], *args: P.args, **kwargs: P.kwargs) -> Result:
+    result = stage(*args, **kwargs)
+    logging.getLogger(LOG).info("%s: %s", stage.__name__, result)
+    return result

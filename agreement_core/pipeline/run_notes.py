@@ -9,6 +9,7 @@ from agreement_core.ingest.intake import Intake
 from agreement_core.ingest.locations import matches
 from agreement_core.model.codes import Role
 from agreement_core.pipeline.run import Run, now
+from agreement_core.store.alignment import AlignmentState
 from agreement_core.support.normalize import fold
 from agreement_core.support.text import counted, listed
 
@@ -25,23 +26,23 @@ _EDITS = {
 }
 
 
-def run_notes(run: Run) -> Iterator[Note]:
-    yield from _on_the_day(run)
-    if run.intake.run_id == run.run_id:  # a backfill reads its files on the first day only
-        yield from _on_edits(run.intake)
-    yield from _on_files(run.intake)
-    yield from _on_sources(run)
+def run_notes(run: Run, intake: Intake, state: AlignmentState) -> Iterator[Note]:
+    yield from _on_the_day(run, state)
+    if intake.run_id == run.run_id:  # a backfill reads its files on the first day only
+        yield from _on_edits(intake)
+    yield from _on_files(intake)
+    yield from _on_sources(run, intake)
     yield from _on_roles(run)
-    yield from (("config", note) for note in unread_word_notes(run.outline.unread_words))
+    yield from (("config", note) for note in unread_word_notes(state.unread_words))
 
 
-def _on_the_day(run: Run) -> Iterator[Note]:
+def _on_the_day(run: Run, state: AlignmentState) -> Iterator[Note]:
     if not run.is_latest and run.previous:
         latest = f"Run {run.previous.run_id}, as of {run.previous.as_of}, is still the latest."
         yield "history", f"This run is for an earlier day, so it only adds history. {latest}"
     elif run.as_of > now().date():
         yield "history", f"{run.as_of} is in the future: runs until then will only add history."
-    if not run.outline.rubrics:
+    if not state.scopes:
         when = f" made by {run.as_of}; try a later --as-of" if run.request.as_of else ""
         yield "nothing_compared", f"Nothing could be compared: the files hold no labels{when}."
 
@@ -74,10 +75,10 @@ def _on_files(intake: Intake) -> Iterator[Note]:
         yield "file", f"{listed(names)}: {note}"
 
 
-def _on_sources(run: Run) -> Iterator[Note]:
-    sources, files = run.intake.sources, run.intake.counted()
+def _on_sources(run: Run, intake: Intake) -> Iterator[Note]:
+    sources, files = intake.sources, intake.counted()
     for source in [] if run.request.files else sources.all:
-        if not any(matches(source.path, file.path) for file in run.intake.catalog.files):
+        if not any(matches(source.path, file.path) for file in intake.catalog.files):
             yield "config", f"The source '{source.path}' matches no file."
     has_changed = run.previous and run.previous.config.sources != run.config.sources
     if has_changed and (strays := [f.name for f in files if not sources.matching(f.path)]):

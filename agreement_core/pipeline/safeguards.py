@@ -5,10 +5,12 @@ from agreement_core.config import Project
 from agreement_core.engine.align.scopes import check_questions
 from agreement_core.engine.align.slices import check_attributes
 from agreement_core.errors import NoInputError, UsageError
+from agreement_core.ingest.intake import Intake
 from agreement_core.ingest.sources import Sources
 from agreement_core.ingest.survey import matched_files, named_files
 from agreement_core.pipeline.run import Request, Run, now
 from agreement_core.store.attributes import attribute_columns
+from agreement_core.store.labels import newest_day, question_names
 from agreement_core.support.paths import LEDGER
 
 
@@ -21,8 +23,8 @@ def require_files(project: Project, request: Request) -> None:
         raise _no_files(project)
 
 
-def require_input(run: Run) -> None:
-    intake, ledger = run.intake, run.ledger
+def require_input(run: Run, intake: Intake) -> None:
+    ledger = run.ledger
     problems = [f"{f.name}: {why}" for f in intake.counted() if (why := intake.catalog.problem(f))]
     readable = (file for file in intake.counted() if file.content and not file.misfit)
     if not any(intake.mappers[file.file_id].reads_labels for file in readable):
@@ -30,18 +32,16 @@ def require_input(run: Run) -> None:
             raise NoInputError("\n".join(["No file could be read.", *problems[:10]]))
         if run.previous is None:
             raise _no_files(run.project)
-    if ledger.value("SELECT 1 FROM labels LIMIT 1"):
+    if questions := question_names(ledger):
         # A refused file may be the one that has the attribute.
         check_attributes(run.config, list(attribute_columns(ledger)), only_slips=bool(problems))
     if not problems and run.config.questions:
-        ledger.save_dictionary()
-        present = "SELECT spelling FROM dictionary WHERE term IN (SELECT question FROM label_spans)"
-        check_questions(run.config, [name for (name,) in ledger.rows(present)])
+        check_questions(run.config, questions)
 
 
 def require_plausible_day(run: Run) -> None:
     """After a run with a mistyped year, every night until then would only add history."""
-    newest = run.ledger.value("SELECT max(day) FROM label_spans WHERE day <> $day", day=run.as_of)
+    newest = newest_day(run.ledger, besides=run.as_of)
     known = [now().date(), newest, run.previous.as_of if run.previous else None]
     if (run.as_of - max(filter(None, known))).days > limits.MAX_DAYS_AHEAD:
         raise UsageError(

@@ -37,7 +37,7 @@ class ParquetError(LocationError):
     """All else is published. Only the Parquet tables are behind."""
 
 
-def publish_parquet(ledger: Ledger, project: Project) -> None:
+def write_parquet(ledger: Ledger, project: Project) -> Manifest:
     assert project.config.publish.parquet is not None
     try:
         with _staging(project.store) as staging:
@@ -45,6 +45,7 @@ def publish_parquet(ledger: Ledger, project: Project) -> None:
             with open_target(project.config.publish.parquet, project.folder) as target:
                 previous = _claim(target, staging, manifest, project.config.publish.parquet)
                 _deliver(staging, manifest, previous, target, last_erasure(ledger))
+        return manifest
     except AgreementError as error:
         raise ParquetError(
             f"{error}\n{project.store / RESULTS} is up to date. The Parquet tables are not, "

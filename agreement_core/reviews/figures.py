@@ -81,14 +81,14 @@ def _review(
 def _headline(window: Window, subject: Subject, days: list[dt.date]) -> dict[str, Any]:
     """Returns the row of `trend` that a slice or class would have if `days` were one period."""
 
-    def counted(table: str, condition: str) -> pl.DataFrame:
-        rows = window.counted(table, "*", condition).filter(pl.col("day").is_in(days))
-        return window.named(rows.drop("day").with_columns(period_start=days[0]))
+    def counted(table: str, span: list[dt.date]) -> pl.DataFrame:
+        rows = window.stored.counts(table, span, window.slices.get(subject, EVERYTHING))
+        rows = rows.filter(pl.col("day").is_in(days)).drop("day")
+        return window.named(rows.with_columns(period_start=days[0]))
 
-    in_slice = f"slice = {window.slices.get(subject, EVERYTHING)}"
-    cases = counted("cases", in_slice)
+    cases = counted("cases", days)
     counts = window.counts(cases["pattern"])
-    pairs = counted("pairs", in_slice if trend_needs_pairs(counts) else "false")
+    pairs = counted("pairs", days if trend_needs_pairs(counts) else [])
     whole, *classes = score_trend(replace(counts, cases=cases, pairs=pairs)).to_dicts()
     if subject.kind != "class":
         return whole

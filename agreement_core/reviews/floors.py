@@ -38,7 +38,9 @@ class Floors:
         rows = summary.filter((pl.col("slice_name") == "all") | pl.col("class").is_null())
         self._floors, self._rows = floors, rows.to_dicts()
         self._readings = {
-            (fold(row["question"]), row["rubric_version"], _subject(row)): FloorReading(row, max(levels))
+            (fold(row["question"]), row["rubric_version"], _subject(row)): FloorReading(
+                row, max(levels)
+            )
             for row in self._rows
             if (levels := [floor.at_least for floor in floors if _applies(floor, row)])
         }

@@ -5,22 +5,25 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import polars as pl
-
 from agreement_core.reviews.describe import describe
 from agreement_core.reviews.disputed import no_such_review
 from agreement_core.reviews.review import Review, State
 from agreement_core.store.ledger import Ledger
-from agreement_core.store.published import add_rows, replace_rows
+from agreement_core.store.published import (
+    add_rows,
+    replace_rows,
+    review_records,
+    save_review_records,
+)
 from agreement_core.support.normalize import fold
 
 
 class Queue:
-    """Changes are kept by `save`, which belongs in a transaction."""
+    """All reviews, in memory. `save` stores the changes, and belongs in a transaction."""
 
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
-        self._stored = self._stored_records()
+        self._stored = review_records(ledger)
         self.reviews = [Review.model_validate_json(record) for record in self._stored]
         self._events: list[dict[str, Any]] = []
 
@@ -62,17 +65,11 @@ class Queue:
         records = [review.model_dump_json() for review in self.reviews]
         if records == self._stored:
             return
-        self.ledger.execute("DELETE FROM review_records")
-        rows = pl.DataFrame({"record": records}).with_row_index("review_id", 1)
-        self.ledger.insert("review_records", rows)
+        save_review_records(self.ledger, records)
         if self._events:
             add_rows(self.ledger, "review_events", self._events)
         replace_rows(self.ledger, "reviews", [_row(review) for review in self.reviews])
         self._stored, self._events = records, []
-
-    def _stored_records(self) -> list[str]:
-        rows = self.ledger.rows("SELECT record FROM review_records ORDER BY review_id")
-        return [record for (record,) in rows]
 
 
 def _row(review: Review) -> dict[str, Any]:

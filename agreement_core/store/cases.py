@@ -1,24 +1,21 @@
-"""Keeps `units`, `ratings` and the counts in step with `labels`, a range of cases at a time.
+"""The aligned cases in the ledger: `units`, `ratings`, their labels' history, and `touched`.
 
-There is one path: a first run is a night on which every case is touched.
+A case is touched from when one of its rows changes until it has been aligned again.
 """
 
 import datetime as dt
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import polars as pl
 
-from agreement_core.config import Config
-from agreement_core.engine.align.slices import Slicer, needed, slice_columns
-from agreement_core.engine.align.units import Aligned, align
-from agreement_core.engine.count import COUNT_TABLES, Part, count
+from agreement_core.engine.align.units import Aligned
+from agreement_core.engine.count import COUNT_TABLES
 from agreement_core.store import counts
-from agreement_core.store.attributes import attribute_columns, load_attributes
-from agreement_core.store.counts import CountWriter, Movement
 from agreement_core.store.ledger import Ledger, script
-from agreement_core.store.outline import AlignmentState
-from agreement_core.support.progress import Progress
-from agreement_core.support.threads import one_ahead
+
+CaseRange = dict[str, int]  # the `low` and the `high` case number of a part of bounded size
 
 _ROWS_AT_ONCE = 500_000
 _IN_RANGE = "case_no BETWEEN $low AND $high"
@@ -36,16 +33,18 @@ def create_tables(ledger: Ledger, slices: list[str]) -> None:
 def use_scratch(ledger: Ledger, wanted: bool) -> None:
     """Hides the cases and counts behind empty temporary tables of the same names, or shows them.
 
-    Scratch tables last as long as the connection, so each day of a backfill adds to the last.
+    A run for an earlier day works on those. They last as long as the connection, so each day of
+    a backfill adds to the last.
     """
     if wanted == _on_scratch(ledger):
         return
     if wanted:
-        ledger.execute("CREATE TEMPORARY TABLE touched (case_no INTEGER NOT NULL)")
+        for name in ("touched", "fingerprints"):
+            ledger.execute(f"CREATE TEMPORARY TABLE {name} AS FROM {name} LIMIT 0")
         create_tables(ledger, slices=[])
         return
     twins = [f"{kind}_{name}" for name in COUNT_TABLES for kind in ("total", "daily")]
-    for name in ["touched", "units", "ratings", "alignment", *twins]:
+    for name in ["touched", "fingerprints", "units", "ratings", "alignment", *twins]:
         ledger.execute(f"DROP TABLE IF EXISTS temp.{name}")
 
 
@@ -54,63 +53,12 @@ def _on_scratch(ledger: Ledger) -> bool:
     return bool(ledger.value(found))
 
 
-def discard_alignment(ledger: Ledger) -> None:
-    """Makes the next `realign` start from nothing."""
-    if outline := AlignmentState.stored(ledger):
-        outline.model_copy(update={"settings": "discarded"}).save(ledger)
+def touch_all(ledger: Ledger) -> None:
+    ledger.execute("DELETE FROM touched; INSERT INTO touched SELECT case_no FROM case_ids")
 
 
-def realign(
-    ledger: Ledger, config: Config, cutoff: dt.date, run_id: int, progress: Progress
-) -> tuple[AlignmentState, Movement]:
-    """Replaces the units and counts of the touched cases. They stay listed in `touched`."""
-    outline, earlier = AlignmentState.survey(ledger, config, cutoff), AlignmentState.stored(ledger)
-    movement = Movement(everything=earlier is None or not outline.continues(earlier))
-    writer = CountWriter(ledger, movement)
-    if earlier is None or movement.everything:
-        create_tables(ledger, slice_columns(config))
-        ledger.execute("DELETE FROM touched; INSERT INTO touched SELECT case_no FROM case_ids")
-    else:
-        _touch_between(ledger, earlier.cutoff, cutoff)
-        _retract(ledger, earlier, writer)
-
-    slicer, dictionary = (
-        Slicer(config, outline.types, list(attribute_columns(ledger))),
-        ledger.dictionary,
-    )
-    attributes = needed(config, list(slicer.known), config.slices)
-    touched = _IN_RANGE if movement.everything else _TOUCHED
-
-    def load(bounds: dict[str, int]) -> tuple[pl.DataFrame, pl.DataFrame]:
-        rows = f"WHERE {touched} AND day <= $cutoff"
-        labels = ledger.frame(
-            f"SELECT * EXCLUDE (batch_id) FROM labels {rows}", cutoff=cutoff, **bounds
-        )
-        cases = labels["case_no"].unique().to_frame()
-        return labels, load_attributes(ledger, cases, attributes, cutoff)
-
-    def work(loaded: tuple[pl.DataFrame, pl.DataFrame]) -> tuple[Aligned, list[Part]]:
-        aligned = align(loaded[0], outline.rubrics, dictionary)
-        aligned = Aligned(slicer.add_slices(aligned.units, loaded[1], dictionary), aligned.ratings)
-        return aligned, list(count(aligned, outline.crowded))
-
-    ranges = case_ranges(
-        ledger, f"labels WHERE {touched} AND day <= DATE '{cutoff}'", **_span(ledger)
-    )
-    units, ratings = ledger.appender("units"), ledger.appender("ratings")
-    for aligned, parts in one_ahead(work, map(load, progress.track("Aligning", ranges))):
-        units.add(aligned.units.with_columns(run_id=pl.lit(run_id, pl.Int32)))
-        ratings.add(aligned.ratings)
-        writer.add(parts, sign=1)
-    units.flush()
-    ratings.flush()
-    writer.merge()
-    outline.save(ledger)
-    ledger.save_dictionary()
-    return outline, movement
-
-
-def _touch_between(ledger: Ledger, one: dt.date, other: dt.date) -> None:
+def touch_between(ledger: Ledger, one: dt.date, other: dt.date) -> None:
+    """Touches the cases with a label that counts up to one of two days, and not up to the other."""
     if one != other:
         ledger.execute(
             """INSERT INTO touched
@@ -120,24 +68,51 @@ def _touch_between(ledger: Ledger, one: dt.date, other: dt.date) -> None:
         )
 
 
-def _retract(ledger: Ledger, earlier: AlignmentState, writer: CountWriter) -> None:
+def take_touched(ledger: Ledger) -> Iterator[Aligned]:
+    """Deletes the units and ratings of the touched cases, and yields them a part at a time."""
     for bounds in case_ranges(ledger, f"units WHERE {_TOUCHED}", "n_labels + 1", **_span(ledger)):
         stored = []
         for table in ("units", "ratings"):
             stored.append(ledger.frame(f"FROM {table} WHERE {_TOUCHED}", **bounds))
             ledger.execute(f"DELETE FROM {table} WHERE {_TOUCHED}", **bounds)
-        writer.add(count(Aligned(*stored), earlier.crowded), sign=-1)
+        yield Aligned(*stored)
+
+
+class TouchedLabels:
+    """The labels of the touched cases up to a day, in `ranges` that fit in memory."""
+
+    def __init__(self, ledger: Ledger, cutoff: dt.date, are_all: bool) -> None:
+        self.ledger = ledger
+        self._rows = f"labels WHERE {_IN_RANGE if are_all else _TOUCHED} AND day <= DATE '{cutoff}'"
+        self.ranges = case_ranges(ledger, self._rows, **_span(ledger))
+
+    def load(self, bounds: CaseRange) -> pl.DataFrame:
+        return self.ledger.frame(f"SELECT * EXCLUDE (batch_id) FROM {self._rows}", **bounds)
+
+
+@contextmanager
+def adding_cases(ledger: Ledger, run_id: int) -> Iterator[Callable[[Aligned], None]]:
+    """Yields a function that stores aligned cases. Queries see them after the block."""
+    units, ratings = ledger.appender("units"), ledger.appender("ratings")
+
+    def add(aligned: Aligned) -> None:
+        units.add(aligned.units.with_columns(run_id=pl.lit(run_id, pl.Int32)))
+        ratings.add(aligned.ratings)
+
+    yield add
+    units.flush()
+    ratings.flush()
 
 
 def _span(ledger: Ledger) -> dict[str, Any]:
-    """Bounds on the touched cases, which let DuckDB skip the rest of history unread."""
+    """Returns bounds on the touched cases, which let DuckDB skip the rest of history unread."""
     return ledger.frame("SELECT min(case_no) AS low, max(case_no) AS high FROM touched").row(
         0, named=True
     )
 
 
-def case_ranges(ledger: Ledger, rows: str, size: str = "1", **inputs: Any) -> list[dict[str, int]]:
-    """The `low` and `high` case numbers that cut some rows into parts of a bounded size."""
+def case_ranges(ledger: Ledger, rows: str, size: str = "1", **inputs: Any) -> list[CaseRange]:
+    """Cuts some rows into parts of a bounded size."""
     blocks = ledger.frame(
         f"""SELECT min(case_no) AS low, max(case_no) AS high, sum({size})::BIGINT AS n
         FROM {rows} GROUP BY case_no >> 8 ORDER BY low""",

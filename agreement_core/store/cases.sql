@@ -46,5 +46,5 @@ CREATE OR REPLACE {temporary} TABLE ratings (
     is_reference BOOLEAN NOT NULL  -- the tool also made this label the reference
 );
 
--- At most one row: the Outline under which the units were aligned, as JSON.
-CREATE OR REPLACE {temporary} TABLE alignment (outline VARCHAR NOT NULL);
+-- At most one row: the AlignmentState under which the units were aligned, as JSON.
+CREATE OR REPLACE {temporary} TABLE alignment (state VARCHAR NOT NULL);

@@ -30,7 +30,6 @@ class KnownFile:
     path: str
     sheet: str | None
     sources: str = "[]"  # those that it was last read under, as JSON
-    settings: str = ""  # a digest of all in the config that bears on its labels; empty if unknown
     is_counted: bool = True  # False while it is excluded
     is_gone: bool = False
     stamp: str | None = None  # its size and times, when those can be trusted to show a change
@@ -40,7 +39,6 @@ class KnownFile:
     good_sha256: str | None = None
     good_size: int = 0
     ends_mid_line: bool = False
-    reading: str = ""
     format: str = ""
     delivered_run: int = 0
     content: bytes | None = None  # PLACES, packed
@@ -54,7 +52,7 @@ class KnownFile:
 
     def move(self, path: str) -> None:
         self.former_paths.append(self.path)
-        self.path, self.stamp, self.settings = path, None, ""
+        self.path, self.stamp = path, None
 
     @property
     def name(self) -> str:

@@ -3,13 +3,13 @@
 import datetime as dt
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
 
 import polars as pl
 
-from agreement_core.engine.align.scopes import Scope
-from agreement_core.engine.count import COUNT_TABLES, SCOPE, Part
+from agreement_core.engine.align.scopes import SCOPE, Scope
+from agreement_core.engine.count import COUNT_TABLES, Part
 from agreement_core.engine.decode import no_counts
+from agreement_core.engine.dictionary import EVERYTHING
 from agreement_core.engine.score.among_raters import FEWEST_SHARED_CASES
 from agreement_core.model.codes import Comparison
 from agreement_core.store.ledger import Ledger
@@ -25,22 +25,11 @@ def create_tables(ledger: Ledger, temporary: str) -> None:
             )
 
 
-@dataclass
-class Movement:
-    """Where the counts changed."""
-
-    everything: bool = False
-    days: dict[Scope, set[dt.date]] = field(default_factory=lambda: defaultdict(set))
-
-    def reaches(self, scope: Scope) -> bool:
-        return self.everything or scope in self.days
-
-
 class CountWriter:
     """Collects additions and retractions, then merges them into the counts in one step."""
 
-    def __init__(self, ledger: Ledger, movement: Movement) -> None:
-        self.ledger, self.movement = ledger, movement
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger = ledger
         self._waiting: set[str] = set()
 
     def add(self, parts: Iterable[Part], sign: int) -> None:
@@ -56,7 +45,9 @@ class CountWriter:
             signed = rows.with_columns(pl.col(COUNT_TABLES[name].sums) * sign)
             self.ledger.insert(f"change_{name}", signed)
 
-    def merge(self) -> None:
+    def merge(self) -> dict[Scope, set[dt.date]]:
+        """Returns the scopes whose counts changed, each with the days on which they did."""
+        changes: dict[Scope, set[dt.date]] = defaultdict(set)
         for name in self._waiting:
             table = COUNT_TABLES[name]
             keys = ", ".join(table.keys)
@@ -68,9 +59,10 @@ class CountWriter:
                 self._merge(name, f"daily_{name}", ["day", *table.keys], days)
             changed = f"SELECT DISTINCT question, rubric_version, day FROM change_{name}"
             for question, rubric, day in self.ledger.rows(changed):
-                self.movement.days[question, rubric].update([day] if day else [])
+                changes[question, rubric].update([day] if day else [])
             self.ledger.execute(f"DROP TABLE change_{name}")
         self._waiting.clear()
+        return dict(changes)
 
     def _merge(self, name: str, target: str, keys: list[str], affected: str) -> None:
         sums = COUNT_TABLES[name].sums
@@ -137,3 +129,17 @@ def load_periods(
         starts=starts,
         earliest=min(starts or [dt.date.min]),
     )
+
+
+def load_first_pass(ledger: Ledger, scope: Scope) -> dict[str, pl.DataFrame]:
+    """Returns one scope's first-pass counts of all cases, which is all that a diagnosis reads."""
+    own = f"question = {scope[0]} AND rubric_version = {scope[1]}"
+    first_pass = f"{own} AND comparison = {Comparison.INDEPENDENT.value}"
+    whole = f"{first_pass} AND slice = {EVERYTHING}"
+    needed = {"cases": whole, "pairs": whole, "by_rater": first_pass, "usage": own}
+    return {
+        name: ledger.frame(f"FROM total_{name} WHERE {needed[name]}")
+        if name in needed
+        else no_counts(name)
+        for name in COUNT_TABLES
+    }

@@ -47,7 +47,7 @@ _QUOTED_CHARACTERS = 40  # messages cut a cell short here
 def terms_in_use(ledger: Ledger) -> set[int]:
     columns = {
         "labels": "question, case_version, rubric_version, rater, label",
-        "facts": "case_version",
+        "case_attributes": "case_version",
         "label_history": "question, label",
         "total_coverage": "slice",
     }
@@ -68,7 +68,7 @@ def drop_cases(ledger: Ledger, ids: Collection[str]) -> None:
     ledger.execute(
         """CREATE TEMPORARY TABLE dropped AS
         SELECT case_no FROM case_ids SEMI JOIN erased USING (case_id)
-        ANTI JOIN facts USING (case_no)""",
+        ANTI JOIN case_attributes USING (case_no)""",
         erased=_texts("case_id", ids),
     )
     ledger.execute("""
@@ -203,7 +203,7 @@ def _questions_with_scores(ledger: Ledger) -> set[str]:
 def _among_attributes(ledger: Ledger, names: set[str]) -> set[str]:
     """Returns the names that a remaining case has as the value of an attribute."""
     queries = [
-        f"SELECT name FROM names WHERE lower(name) IN (SELECT lower({column}) FROM facts)"
+        f"SELECT name FROM names WHERE lower(name) IN (SELECT lower({column}) FROM case_attributes)"
         for column in attribute_columns(ledger).values()
     ]
     rows = ledger.rows(" UNION ".join(queries), names=_texts("name", names)) if queries else []

@@ -1,4 +1,4 @@
-"""Writes the ledger's `labels` and `facts`."""
+"""Writes the ledger's `labels` and `case_attributes`."""
 
 import datetime as dt
 from collections.abc import Collection, Iterator, Mapping
@@ -36,7 +36,10 @@ class LabelWriter:
         self._rows = 0
         self._columns: dict[str, str] = {}
         self._numbers = CaseNumbers(ledger)
-        self._labels, self._case_attributes = ledger.appender("labels"), ledger.appender("facts")
+        self._labels, self._case_attributes = (
+            ledger.appender("labels"),
+            ledger.appender("case_attributes"),
+        )
         self._touched = ledger.appender("touched")
         self._written: set[int] = set()  # batches that `label_spans` lacks
 
@@ -52,9 +55,9 @@ class LabelWriter:
         if not batches:
             return
         stale = pl.DataFrame({"batch_id": list(batches)})
-        touched = "SELECT DISTINCT case_no FROM facts WHERE batch_id IN (FROM stale)"
+        touched = "SELECT DISTINCT case_no FROM case_attributes WHERE batch_id IN (FROM stale)"
         self.ledger.execute(f"INSERT INTO touched {touched}", stale=stale)
-        for table in ("labels", "facts", "label_spans"):
+        for table in ("labels", "case_attributes", "label_spans"):
             self.ledger.execute(f"DELETE FROM {table} WHERE batch_id IN (FROM stale)", stale=stale)
 
     def flush(self) -> None:
@@ -154,3 +157,15 @@ def _with_origins(stacked: pl.DataFrame, origins: pl.DataFrame) -> Iterator[pl.D
 
 def clear_labels(ledger: Ledger) -> None:
     ledger.execute(script("labels.sql"))
+
+
+def question_names(ledger: Ledger) -> list[str]:
+    rows = ledger.rows("SELECT DISTINCT question FROM label_spans ORDER BY ALL")
+    return [ledger.dictionary.spelling(term) for (term,) in rows]
+
+
+def newest_day(ledger: Ledger, besides: dt.date) -> dt.date | None:
+    day: dt.date | None = ledger.value(
+        "SELECT max(day) FROM label_spans WHERE day <> $day", day=besides
+    )
+    return day

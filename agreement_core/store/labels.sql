@@ -33,7 +33,7 @@ CREATE OR REPLACE TABLE label_spans (
 
 -- Each distinct set of attribute values that a batch gives a case.
 -- The attribute numbered N in `attributes` is a text column a_N, added when it is first seen.
-CREATE OR REPLACE TABLE facts (
+CREATE OR REPLACE TABLE case_attributes (
     batch_id INTEGER NOT NULL,
     case_no INTEGER NOT NULL,
     case_version INTEGER,  -- NULL when they are true of every version

@@ -12,7 +12,6 @@ CREATE TABLE known_files (
     path VARCHAR NOT NULL,
     sheet VARCHAR,
     sources VARCHAR NOT NULL,
-    settings VARCHAR NOT NULL,
     is_counted BOOLEAN NOT NULL,
     is_gone BOOLEAN NOT NULL,
     stamp VARCHAR,
@@ -21,7 +20,6 @@ CREATE TABLE known_files (
     good_sha256 VARCHAR,
     good_size BIGINT NOT NULL,
     ends_mid_line BOOLEAN NOT NULL,
-    reading VARCHAR NOT NULL,
     format VARCHAR NOT NULL,
     delivered_run INTEGER NOT NULL,
     content BLOB,
@@ -92,6 +90,15 @@ CREATE TABLE label_history (
     basis UTINYINT NOT NULL,
     from_run INTEGER NOT NULL,
     to_run INTEGER
+);
+
+-- What each stage's work on each subject was made from; see fingerprints.py.
+CREATE TABLE fingerprints (
+    stage VARCHAR NOT NULL,
+    subject VARCHAR NOT NULL,
+    config VARCHAR NOT NULL,
+    inputs VARCHAR NOT NULL,
+    code VARCHAR NOT NULL
 );
 
 -- Cases whose rows changed since they were last aligned.

@@ -74,6 +74,23 @@ def remember_how_forgotten_ids_were_read(ledger: Ledger) -> None:
         ledger.set_meta("erasure", "format 1")  # its Parquet target may not have been erased yet
 
 
+@step
+def keep_fingerprints(ledger: Ledger) -> None:
+    """How each file was read becomes its fingerprint. The other marks of staleness just go."""
+    ledger.execute("""
+        CREATE TABLE fingerprints (
+            stage VARCHAR NOT NULL, subject VARCHAR NOT NULL,
+            config VARCHAR NOT NULL, inputs VARCHAR NOT NULL, code VARCHAR NOT NULL
+        );
+        INSERT INTO fingerprints SELECT 'read', file_id, reading, good_sha256, 'format 1'
+        FROM known_files WHERE good_sha256 IS NOT NULL;
+        ALTER TABLE known_files DROP COLUMN reading;
+        ALTER TABLE known_files DROP COLUMN settings;
+        DELETE FROM meta WHERE key IN ('scored_by', 'diagnosed_by');
+        DROP TABLE facts
+    """)
+
+
 def create(ledger: Ledger) -> Ledger:
     """Makes today's tables in an empty database."""
     with ledger.transaction():
@@ -127,7 +144,7 @@ def _rebuild(ledger: Ledger) -> None:
     found = """SELECT table_name, list(column_name ORDER BY column_index) FROM duckdb_columns()
         WHERE database_name = current_database() AND schema_name = 'published' GROUP BY ALL"""
     columns = dict(ledger.rows(found))
-    statements = ["UPDATE known_files SET settings = '';"]
+    statements = ["DELETE FROM fingerprints WHERE stage <> 'read';"]
     for name, table in TABLES.items():
         if name not in columns:
             statements.append(table.ddl("published"))

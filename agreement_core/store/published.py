@@ -1,6 +1,7 @@
 """The ledger's originals of the result tables. Nothing enters them unchecked."""
 
 import datetime as dt
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,9 +9,13 @@ import polars as pl
 
 from agreement_core.config import Config
 from agreement_core.config.loading import stored_config
+from agreement_core.engine.align.scopes import Scope
 from agreement_core.schemas.results import TABLES
 from agreement_core.store.ledger import Ledger
 from agreement_core.support.normalize import fold
+
+_SCORED = [t for t in TABLES.values() if t.keeps_history and "question" in t.columns]
+_IN_SCOPES = "(question, rubric_version) IN (SELECT question, rubric_version FROM scopes)"
 
 
 def add_rows(ledger: Ledger, name: str, rows: pl.DataFrame | list[dict[str, Any]]) -> None:
@@ -55,3 +60,96 @@ def past_configs(ledger: Ledger) -> list[Config]:
 def newest_case_day(ledger: Ledger, question: str) -> dt.date | None:
     days = ledger.rows("SELECT question, max(last_day) FROM published.trend GROUP BY ALL")
     return next((day for name, day in days if fold(name) == fold(question)), None)
+
+
+def next_run_id(ledger: Ledger) -> int:
+    return int(ledger.value("SELECT coalesce(max(run_id), 0) + 1 FROM published.runs"))
+
+
+def read_rows(ledger: Ledger, name: str, **equal: object) -> pl.DataFrame:
+    """Returns the rows of a result table whose columns have the given values."""
+    conditions = "".join(f" AND {column} = ${column}" for column in equal)
+    return ledger.frame(f"FROM published.{name} WHERE true{conditions}", **equal)
+
+
+def delete_rows(ledger: Ledger, name: str, **equal: object) -> None:
+    conditions = " AND ".join(f"{column} = ${column}" for column in equal)
+    ledger.execute(f"DELETE FROM published.{name} WHERE {conditions}", **equal)
+
+
+def count_rows(ledger: Ledger, name: str) -> int:
+    return int(ledger.value(f"SELECT count(*) FROM published.{name}"))
+
+
+def keep_scopes(ledger: Ledger, name: str, scopes: Collection[Scope]) -> None:
+    """Deletes from a table that keeps no history the rows of all other scopes."""
+    query = f"DELETE FROM published.{name} WHERE NOT {_IN_SCOPES}"
+    ledger.execute(query, scopes=_named(ledger, scopes))
+
+
+def carry_over(
+    ledger: Ledger, scopes: Collection[Scope], run_id: int, as_of: dt.date, source: int
+) -> None:
+    """Repeats some scopes' rows of the run `source` for a new run, in each table with history."""
+    for table in _SCORED if scopes else ():
+        day = f", DATE '{as_of}' AS as_of" if "as_of" in table.columns else ""
+        ledger.execute(
+            f"""INSERT INTO published.{table.name}
+                SELECT * REPLACE ($run_id AS run_id{day}) FROM published.{table.name}
+                WHERE run_id = $source AND {_IN_SCOPES}""",
+            run_id=run_id,
+            source=source,
+            scopes=_named(ledger, scopes),
+        )
+
+
+def delete_scored_rows(ledger: Ledger, run_id: int) -> None:
+    """Deletes what a run published about each question."""
+    for table in _SCORED:
+        query = f"DELETE FROM published.{table.name} WHERE run_id = $id AND question IS NOT NULL"
+        ledger.execute(query, id=run_id)
+
+
+def carry_over_trend(ledger: Ledger, scopes: Collection[Scope], run_id: int) -> None:
+    keep_scopes(ledger, "trend", scopes)
+    ledger.execute("UPDATE published.trend SET run_id = $run_id", run_id=run_id)
+
+
+def delete_periods(ledger: Ledger, scope: Scope, starts: list[dt.date] | None) -> None:
+    """Deletes a scope's trend for the periods that begin on `starts`, or for all."""
+    ledger.execute(
+        f"""DELETE FROM published.trend
+        WHERE {_IN_SCOPES} AND ($starts IS NULL OR list_contains($starts, period_start))""",
+        scopes=_named(ledger, [scope]),
+        starts=starts,
+    )
+
+
+def keep_rejected_rows(ledger: Ledger, paths: list[str]) -> None:
+    ledger.execute(
+        "DELETE FROM published.rejected_rows WHERE path NOT IN (FROM kept)",
+        kept=pl.DataFrame({"path": paths}, {"path": pl.String}),
+    )
+
+
+def scale_names(ledger: Ledger, run_id: int) -> dict[tuple[str, str], str]:
+    """Returns the scale that a run scored each question and rubric version on."""
+    rows = read_rows(ledger, "questions", run_id=run_id)["question", "rubric_version", "scale"]
+    return {(question, rubric): scale for question, rubric, scale in rows.iter_rows()}
+
+
+def review_records(ledger: Ledger) -> list[str]:
+    """Returns each review as JSON, which holds more than its row of `reviews` does."""
+    return [text for (text,) in ledger.rows("SELECT record FROM review_records ORDER BY review_id")]
+
+
+def save_review_records(ledger: Ledger, records: list[str]) -> None:
+    ledger.execute("DELETE FROM review_records")
+    ledger.insert(
+        "review_records", pl.DataFrame({"record": records}).with_row_index("review_id", 1)
+    )
+
+
+def _named(ledger: Ledger, scopes: Collection[Scope]) -> pl.DataFrame:
+    names = [tuple(map(ledger.dictionary.spelling, scope)) for scope in scopes]
+    return pl.DataFrame(names, {"question": pl.String, "rubric_version": pl.String}, orient="row")

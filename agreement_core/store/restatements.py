@@ -79,7 +79,7 @@ def apply_restatements(
         ) AS r
         WHERE l.batch_id = r.batch_id AND {_alike("l", "r")};
 
-        UPDATE facts AS f SET day = l.day
+        UPDATE case_attributes AS f SET day = l.day
         FROM (
             SELECT batch_id, case_no, min(day) AS day FROM labels
             WHERE batch_id IN (FROM mapped) AND labelled_at IS NULL GROUP BY ALL

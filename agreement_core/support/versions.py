@@ -1,5 +1,6 @@
 """The version of the tool, and of the format in which it stores things."""
 
+import hashlib
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -22,3 +23,12 @@ def refuse_newer(path: Path | None, format_version: int, written_by: str | None)
             f"({written_by}). This is agreement {tool_version()}, which reads formats up to "
             f"{FORMAT_VERSION}. Upgrade it; the store was not changed."
         )
+
+
+@cache
+def code_version() -> str:
+    """Returns a digest of the source, which changes with every upgrade, numbered or not."""
+    digest, package = hashlib.sha256(), Path(__file__).parents[1]
+    for path in sorted([*package.rglob("*.py"), *package.rglob("*.sql")]):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]

@@ -6,7 +6,7 @@ import pytest
 
 from agreement_core.config import Config
 from agreement_core.diagnose.conditions import Compares
-from agreement_core.diagnose.privacy import Privacy
+from agreement_core.diagnose.privacy import MOST_VALUES, Privacy
 from tests.diagnose.disputes import deliver, draw
 
 N = 1500
@@ -14,7 +14,7 @@ HARD = np.arange(N) < 150
 
 
 def conditions(values, name="customer", **settings):
-    privacy = Privacy(Config(**settings), lambda _: len(set(values)))
+    privacy = Privacy(Config(**settings), [name] * (len(set(values)) > MOST_VALUES))
     families, _ = privacy.families(name, pl.Series([str(value) for value in values] * 25))
     return [family.condition(each) for family in families for each in family.arguments]
 

@@ -5,11 +5,11 @@ import numpy as np
 import polars as pl
 import pytest
 
-from agreement_core.diagnose import refresh
 from agreement_core.diagnose.bitsets import size
 from agreement_core.diagnose.candidates import families
 from agreement_core.diagnose.conditions import Compares, Contains, Is, predicate
 from agreement_core.diagnose.search import search
+from agreement_core.pipeline import diagnose
 from benchmarks.planted import chats
 from tests.diagnose.disputes import deliver, draw
 
@@ -88,8 +88,8 @@ def test_a_phrase_is_whole_words_in_one_case():
 
 
 def test_counts_cover_every_case_when_only_a_sample_is_searched(campaign, made_up, monkeypatch):
-    monkeypatch.setattr(refresh, "SAMPLE_CASES", 150)
-    monkeypatch.setattr(refresh, "SMALLEST_SAMPLE", 600)
+    monkeypatch.setattr(diagnose, "SAMPLE_CASES", 150)
+    monkeypatch.setattr(diagnose, "SMALLEST_SAMPLE", 600)
     attributes, masks = made_up
     deliver(campaign, attributes, draw(masks["word"]))
     campaign.run()

@@ -14,6 +14,7 @@ from agreement_core.model.records import ROW_NUMBER
 from agreement_core.stats.arrays import ranked, sorting
 from agreement_core.store.case_numbers import CaseNumbers
 from agreement_core.store.ledger import Ledger
+from agreement_core.store.migrations import create
 from tests.campaign import Campaign
 
 SMALL_PARTS = {
@@ -59,7 +60,7 @@ def test_small_parts_give_the_results_of_one(campaign, tmp_path, monkeypatch):
 
 
 def test_a_case_keeps_its_number_through_long_deliveries():
-    ledger, rng, known = Ledger(None), random.Random(1), {}
+    ledger, rng, known = create(Ledger(None)), random.Random(1), {}
     for _ in range(2):
         numbers = CaseNumbers(ledger)
         for _ in range(12):

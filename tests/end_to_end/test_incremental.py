@@ -1,5 +1,6 @@
 """Random deliveries and config changes: each night must equal a recomputation from nothing."""
 
+import contextlib
 import datetime as dt
 import random
 import shutil
@@ -7,20 +8,12 @@ import shutil
 import polars as pl
 import pytest
 
+from agreement_core import open_results
+from agreement_core.model.scales import SCALES
 from tests.campaign import Campaign
 from tests.plain_model import Expected, File, Row
 
 FIRST_NIGHT = dt.date(2026, 3, 1)
-OF_LATEST_RUN = [
-    "latest_metrics",
-    "latest_confusion",
-    "latest_coverage",
-    "latest_judges",
-    "latest_questions",
-    "summary",
-    "trend",
-]
-OF_NOW = ["case_labels", "case_label_history", "disagreements", "files", "rejected_rows"]
 
 
 class World:
@@ -98,7 +91,7 @@ class World:
         self.models = self.random.sample(self.raters, self.random.randrange(2))
         self.abstain = self.random.choice([[], ["d"]])
 
-    def run_night(self):
+    def run_night(self, twin):
         self.night += 1
         self.campaign.configure(
             top=f"slices = {['locale'] * self.by_locale}",
@@ -106,7 +99,7 @@ class World:
             rest=f"[roles]\nmodel = {self.models}\n[questions.label]\nabstain = {self.abstain}",
         )
         self.as_of = str(FIRST_NIGHT + dt.timedelta(days=self.night * 3))
-        self.campaign.run("--as-of", self.as_of, *self.arguments)
+        run_beside_a_full_run(self.campaign, twin, self.night, *self.arguments)
         for name in set(self.on_disk) - self.excluded:
             self.files.setdefault(name, File()).deliver(self.on_disk[name], self.night)
         for name in self.arguments[1:]:
@@ -120,9 +113,27 @@ class World:
 
 
 def published(campaign):
-    queries = {name: f"SELECT * EXCLUDE (run_id) FROM {name}" for name in OF_LATEST_RUN}
-    queries |= {name: f"FROM {name}" for name in OF_NOW}
-    return {name: campaign.sql(f"{query} ORDER BY ALL") for name, query in queries.items()}
+    """Every published table, less the clock times."""
+    found = {}
+    with open_results(campaign.store) as results:
+        for name in set(results.tables) - {"store_info"}:
+            rows = results.sql(f"FROM {name}").drop("finished_at", "changed_at", strict=False)
+            found[name] = sorted(map(repr, rows.rows()))
+    return found
+
+
+def run_beside_a_full_run(campaign, twin, night, *arguments):
+    """Runs a night, and the same night with --full on a copy. No table may differ."""
+    shutil.rmtree(twin.folder, ignore_errors=True)
+    shutil.copytree(campaign.folder, twin.folder)
+    arguments = ["--as-of", FIRST_NIGHT + dt.timedelta(days=night * 3), *arguments]
+    code = campaign.cli("run", "--no-prefect", *arguments).code
+    with contextlib.chdir(twin.folder):
+        twin.run("--full", *arguments, code=code)
+    assert code < 2
+    ours, theirs = published(campaign), published(twin)
+    for table, rows in ours.items():
+        assert rows == theirs[table], table
 
 
 def assert_equals_the_plain_model(world):
@@ -158,11 +169,78 @@ def test_every_night_equals_a_full_run_and_a_plain_recomputation(campaign, tmp_p
     twin = Campaign(tmp_path / "twin")
     for change in [world.new_file, *changes][:nights]:
         change()
-        world.run_night()
+        world.run_night(twin)
         assert_equals_the_plain_model(world)
 
-        shutil.rmtree(twin.folder, ignore_errors=True)
-        shutil.copytree(campaign.folder, twin.folder)
-        twin.run("--full", "--as-of", world.as_of)
-        assert published(twin) == published(campaign), change.__name__
     assert campaign.cli("verify").code == 0
+
+
+ANSWERS = {
+    "nominal": lambda level: "abcde"[level],
+    "ordinal": lambda level: level + 1,
+    "interval": lambda level: level * 1.5 - 2,
+    "ratio": lambda level: level**2,
+    "multilabel": lambda level: "|".join("pqr"[bit] for bit in range(3) if (level + 1) >> bit & 1),
+}
+ROLES = ["independent"] * 12 + ["discussed", "tiebreak", "reference"]
+
+
+def mixed_rows(rng, night, questions, spread):
+    """Some new cases and some old, under two rubric versions, with a model beside the people."""
+    for case in rng.sample(range(25 * night), 20):
+        day = FIRST_NIGHT + dt.timedelta(days=rng.randint(-15, 3 * night + 1))
+        about = {"case_id": f"c{case}", "locale": ["en", "de"][case % 2], "turns": case % 7}
+        about |= {"sample_weight": 1 + case % 3, "case_version": rng.choice("1111112")}
+        for question in questions:
+            rubric = "v2" if night > 2 and rng.random() < 0.5 else "v1"
+            for rater in [*rng.sample(range(min(night + 1, 7)), 2), "judge"]:
+                level = case % 5 if rng.random() < 0.8 else rng.randrange(5)
+                label = ANSWERS[question](level)
+                yield about | {
+                    "question": question,
+                    "rubric_version": rubric,
+                    "rater": f"r{rater}",
+                    "role": "model" if rater == "judge" else rng.choice(ROLES),
+                    "label": str(label + spread * rng.random() if question in SCORES else label),
+                    "labelled_at": str(day),
+                }
+
+
+SCORES = ("interval", "ratio")
+MORE_SEEDS = [pytest.param(seed, 7, marks=pytest.mark.thorough) for seed in range(1, 5)]
+
+
+@pytest.mark.parametrize(("seed", "nights"), [(0, 3), *MORE_SEEDS])
+def test_every_night_equals_a_full_run_on_every_scale(campaign, tmp_path, seed, nights):
+    assert ANSWERS.keys() >= SCALES.keys()
+    rng, twin = random.Random(seed), Campaign(tmp_path / "twin")
+    scales = "".join(f'[questions.{name}]\nscale = "{name}"\n' for name in ANSWERS)
+    rest = f'[derive]\nlong = "turns > 3"\n{scales}[reviews]\nfloors = [{{ at_least = 0.8 }}]'
+    campaign.configure('slices = ["locale", "long"]', rest=rest)
+    for night in range(1, nights + 1):
+        questions = list(ANSWERS) if night == 1 else rng.sample(list(ANSWERS), 2)
+        name = f"{rng.randrange(night)}.csv"
+        campaign.write(name, list(mixed_rows(rng, night, questions, spread=seed % 2)))
+        run_beside_a_full_run(campaign, twin, night, *["--replace", name] * (night == 5))
+    assert campaign.cli("verify").code == 0
+
+
+@pytest.mark.parametrize("scale", SCORES)
+@pytest.mark.thorough
+def test_the_trend_follows_scores_that_become_too_many_for_classes(campaign, tmp_path, scale):
+    rng = random.Random(0)
+    campaign.configure(rest=f'[questions.label]\nscale = "{scale}"')
+    for night, n_cases in enumerate([5, 1100, 30], 1):
+        day = str(FIRST_NIGHT - dt.timedelta(days=40 - 10 * night))
+        rows = [
+            {
+                "case_id": f"{night}-{n}",
+                "rater": rater,
+                "label": (n + rng.random()) * night**4,
+                "labelled_at": day,
+            }
+            for n in range(n_cases)
+            for rater in ("ann", "bo")
+        ]
+        campaign.write(f"{night}.csv", rows)
+        run_beside_a_full_run(campaign, Campaign(tmp_path / "twin"), night)

@@ -3,6 +3,7 @@
 import pytest
 
 from agreement_core import limits
+from agreement_core.model.scales import SCALES
 
 
 def sheet(week, text="text"):
@@ -104,6 +105,7 @@ def test_all_slips_are_named_at_once(campaign):
 @pytest.mark.parametrize("limit", ["MAX_CLASSES", "MAX_SLICE_VALUES", "MAX_RATERS_PER_CASE"])
 def test_limits_hold_across_files(campaign, monkeypatch, limit):
     monkeypatch.setattr(limits, limit, 3)
+    monkeypatch.setattr(SCALES["nominal"], "max_labels", limits.MAX_CLASSES)
     for n in range(4):
         campaign.write(f"{n}.csv", f"case_id,rater,label,shop\nshared,r{n},A,\n{n},r,L{n},s{n}\n")
     assert "the limit is 3" in campaign.configure('slices = ["shop"]').run(code=2).err

@@ -84,9 +84,9 @@ def die_after(function, *command, before=False):
         ("ingest.intake:Intake.take", OLD),
         ("store.counts:CountWriter.merge", OLD),
         ("pipeline.record:file_rows", OLD),
-        ("pipeline.replay:find_base", OLD),  # the ledger has committed
-        ("publish.cases:CaseTables.update", OLD),
-        ("pipeline.replay:publish_database", NEW),
+        ("pipeline.publish:find_base", OLD),  # the ledger has committed
+        ("publish.case_tables:CaseTables.update", OLD),
+        ("pipeline.publish:write_database", NEW),
     ],
 )
 @pytest.mark.thorough

@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 
 from agreement_core.engine.align.derive import derive, frame_types, unread_word_notes
+from agreement_core.store.alignment import AlignmentState
 from agreement_core.store.folder import open_ledger
-from agreement_core.store.outline import AlignmentState
 
 ROWS = pl.DataFrame({"turns": ["30", "5", "unknown"], "code": ["007", "A1", "12"]})
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from agreement_core.pipeline import steps
 from tests.production.support import LABELS, eventually, finished, free_port, web_server
 
 
@@ -13,8 +12,10 @@ def test_a_run_has_a_task_per_step_an_artifact_and_an_event(campaign, prefect):
 
     (run,) = prefect.flow_runs(campaign.folder)
     assert run["state_name"] == "Completed"
-    for step in (*steps._IN_TRANSACTION, *steps._AFTER_COMMIT):
-        assert prefect.task(run, step.__name__)["state_name"] == "Completed"
+    stages = "find_files ingest align score diagnose review record publish_database publish_report"
+    for stage in stages.split():
+        assert prefect.task(run, stage)["state_name"] == "Completed"
+    assert prefect.task(run, "score")["state"]["message"].startswith("Scored 1 of 1 question.")
     artifacts = {each["key"]: each["data"] for each in prefect.of_run("artifacts", run)}
     assert "Cohen's kappa 0.75" in artifacts["agreement-tone-intent"]
     ours = {
@@ -59,7 +60,7 @@ def test_an_unwritable_target_is_tried_again_and_then_explained(campaign, prefec
     (run,) = prefect.flow_runs(campaign.folder)
     assert run["state_name"] == "Partial"
     assert "a.csv/tables cannot be written" in run["state"]["message"]
-    assert prefect.task(run, "publish")["run_count"] == 3
+    assert [prefect.task(run, f"publish_{t}")["run_count"] for t in ("report", "parquet")] == [1, 3]
 
 
 @pytest.mark.production

@@ -5,11 +5,12 @@ import polars as pl
 import pytest
 
 from agreement_core.config.loading import load_project
-from agreement_core.pipeline import steps
+from agreement_core.pipeline import nightly
 from agreement_core.pipeline.run import Request, Run
 from agreement_core.reviews.watch import Watch
 from agreement_core.reviews.window import Window
 from agreement_core.store.ledger import Ledger
+from agreement_core.store.migrations import create
 from agreement_core.support.progress import Progress
 from tests.reviews.made_up import CLASSES, EVERYWHERE, IN_JAPANESE, SLICES, labelled, with_a_drop
 
@@ -23,10 +24,10 @@ def found(campaign):
     def look(*rows, scale="nominal", settings=""):
         campaign.configure(SLICES, rest=f'[questions.label]\nscale = "{scale}"\n{settings}')
         campaign.write("labels.csv", pl.concat(rows))
-        run = Run(Ledger(None), load_project(campaign.config), Request(), Progress())
-        for step in (steps.find_files, steps.ingest, steps.align):
-            step(run)
-        window = Window(run.ledger, run.config, run.outline.rubrics[-1], scale, run.cutoff)
+        run = Run.start(create(Ledger(None)), load_project(campaign.config), Request(), Progress())
+        nightly.ingest(run, nightly.find_files(run))
+        scope = nightly.align(run).state.scopes[-1]
+        window = Window(run.ledger, run.config, scope, scale, run.cutoff)
         return sorted((r.cause, r.subject.name) for r in Watch(window, 1).findings([]))
 
     return look

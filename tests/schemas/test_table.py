@@ -7,7 +7,7 @@ import pytest
 from pandera.errors import SchemaError
 
 from agreement_core import open_results
-from agreement_core.pipeline import compute
+from agreement_core.pipeline import score as stage
 from agreement_core.schemas.cases import CASE_LABELS
 from agreement_core.schemas.results import TABLES
 from tests.campaign import Campaign
@@ -54,13 +54,13 @@ def test_a_rule_catches_its_fault(results, table, damage, rule):
 def test_numbers_that_break_a_rule_are_never_swapped_in(campaign, monkeypatch):
     campaign.write("a.csv", [("1", "ann", "A"), ("1", "bo", "B")])
     campaign.run()
-    score = compute.scope_tables
+    score = stage.scope_tables
 
     def broken(*arguments):
         tables = score(*arguments)
         return tables | {"metrics": tables["metrics"].with_columns(value=float("nan"))}
 
-    monkeypatch.setattr(compute, "scope_tables", broken)
+    monkeypatch.setattr(stage, "scope_tables", broken)
     with pytest.raises(SchemaError):
         campaign.run("--full")
     assert campaign.sql("SELECT count(*) FROM runs") == [(1,)]

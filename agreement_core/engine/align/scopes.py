@@ -4,7 +4,6 @@ import polars as pl
 
 from agreement_core.config import Config
 from agreement_core.engine.align.versions import FIRST_SIGHTING, oldest_first
-from agreement_core.engine.count import SCOPE
 from agreement_core.engine.dictionary import Dictionary
 from agreement_core.errors import ConfigError, nearest
 from agreement_core.model.codes import LabelState, Role
@@ -12,7 +11,8 @@ from agreement_core.model.counts import FEW_RATERS
 from agreement_core.model.labels import DEFAULT_QUESTION
 from agreement_core.support.normalize import fold
 
-Scope = tuple[int, int]
+SCOPE = ["question", "rubric_version"]
+Scope = tuple[int, int]  # their terms
 
 
 def survey_scopes(labels: pl.DataFrame, dictionary: Dictionary) -> tuple[list[Scope], set[Scope]]:

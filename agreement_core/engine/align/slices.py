@@ -29,7 +29,7 @@ class Slicer:
     def add_slices(
         self, units: pl.DataFrame, case_attributes: pl.DataFrame, dictionary: Dictionary
     ) -> pl.DataFrame:
-        """`facts` has CASE_VERSION and the attributes named by `needed`."""
+        """`case_attributes` has CASE_VERSION and the attributes named by `needed`."""
         if not self.config.slices:
             return units
         rows = self.attributes(units, case_attributes)

@@ -90,6 +90,10 @@ class Reader(ABC):
         """Corrects the case ids that only the project's other files can tell. Most have none."""
         return records
 
+    def input_id(self, case_id: str) -> str:
+        """Returns the id of a case's input, where a tool makes several cases of one."""
+        return case_id
+
     def field_columns(self, table: pl.DataFrame) -> list[pl.Series]:
         """Returns the columns that `field_names` lists, each renamed to its field."""
         names = self.field_names

@@ -110,7 +110,7 @@ def test_mistakes_are_named_and_overwrite_nothing(campaign):
     before = labels.read_bytes()
     for arguments, message in [
         (["--run", 7], "There is no run 7"),
-        (["--out", labels], "is not an HTML file"),
+        (["--out", labels], "is no report"),
         (["--out", labels / "report.html"], "cannot be written"),
     ]:
         outcome = campaign.cli("report", *arguments)

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from agreement_core.pipeline.briefing import Block, Section
+from agreement_core.present.sections import Block, Section
 from agreement_core.reviews.disputed import ReviewedCases
 from agreement_core.reviews.export import first_pass
 from agreement_core.reviews.review import LIVE, Cause

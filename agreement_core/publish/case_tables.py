@@ -17,18 +17,21 @@ from agreement_core.engine.align.slices import (
     slice_columns,
 )
 from agreement_core.engine.groups import Groups
-from agreement_core.model.codes import Basis, Role, names
+from agreement_core.model.codes import Basis, names
 from agreement_core.schemas.cases import CASE_LABELS, DISAGREEMENTS, FORMER_CASE_LABELS
 from agreement_core.schemas.table import TEXT, Table, optional
+from agreement_core.store.alignment import AlignmentState
 from agreement_core.store.appender import Appender
 from agreement_core.store.attributes import attribute_columns, load_attributes
-from agreement_core.store.cases import case_ranges
+from agreement_core.store.case_tables import (
+    CaseTableWriter,
+    changed_units,
+    ended_labels,
+    reserved_words,
+)
 from agreement_core.store.ledger import Ledger
-from agreement_core.store.outline import AlignmentState
 from agreement_core.support.normalize import MEMBER_SEPARATOR, fold
 from agreement_core.support.threads import one_ahead
-
-_RANGE = "case_no BETWEEN $low AND $high"
 
 
 class _Part(NamedTuple):
@@ -40,9 +43,11 @@ class _Part(NamedTuple):
 
 
 class CaseTables:
+    """Turns units into rows of `case_labels` and `disagreements`, with the config's columns."""
+
     def __init__(self, ledger: Ledger, config: Config, cutoff: dt.date, schema: str) -> None:
-        self.ledger, self.config, self.cutoff, self.schema = ledger, config, cutoff, schema
-        self.outline, self.dictionary = AlignmentState.stored(ledger), ledger.dictionary
+        self.ledger, self.config, self.cutoff = ledger, config, cutoff
+        self.state, self.dictionary = AlignmentState.stored(ledger), ledger.dictionary
         sliced = set(map(fold, config.slices))
         shown = [name for name in dict.fromkeys(map(fold, config.show)) if name not in sliced]
         titles = column_names(ledger, [*config.slices, *shown])
@@ -62,89 +67,35 @@ class CaseTables:
         self.labels = replace(CASE_LABELS, columns={**CASE_LABELS.columns, **slices})
         self.disputes = replace(DISAGREEMENTS, columns={**DISAGREEMENTS.columns, **slices, **extra})
 
-    def rebuild(self) -> None:
-        for table in (self.labels, self.disputes, FORMER_CASE_LABELS):
-            self.ledger.execute(table.ddl(self.schema))
-        self._add(since=0)
+        self.writer = CaseTableWriter(ledger, schema, [self.labels, self.disputes])
 
-    def describe(self) -> None:
-        for table in (self.labels, self.disputes, FORMER_CASE_LABELS):
-            self.ledger.execute(table.comments("TABLE", f"{self.schema}.{table.name}"))
-        view = f"{self.schema}.case_label_history"
-        self.ledger.execute(f"""
-            CREATE VIEW {view} AS
-            SELECT * FROM former_case_labels
-            UNION ALL
-            SELECT question, case_id, label, basis, from_run, NULL::BIGINT FROM case_labels;
-            {FORMER_CASE_LABELS.comments("VIEW", view, "One row per label that a case has had.")}
-        """)
+    def rebuild(self) -> None:
+        self.writer.create()
+        self._add(since=0)
 
     def update(self, since: int) -> None:
         """Restates the cases that the runs after `since` have touched."""
-        changed = self.ledger.frame(
-            """SELECT case_id FROM case_ids WHERE case_no IN (
-                SELECT case_no FROM units WHERE run_id > $since
-                UNION ALL SELECT case_no FROM label_history WHERE to_run > $since
-            )""",
-            since=since,
-        )
-        if changed.is_empty():
-            return
-        for table in (self.labels, self.disputes):
-            self.ledger.execute(
-                f"DELETE FROM {self.schema}.{table.name} WHERE case_id IN (FROM changed)",
-                changed=changed,
-            )
-        self._add(since)
-        self.ledger.execute(
-            f"""UPDATE {self.schema}.case_labels AS c
-            SET needs_reassessment = NOT needs_reassessment
-            FROM newest WHERE c.question = newest.question
-                AND needs_reassessment <> (c.rubric_version <> newest.rubric_version)""",
-            newest=self._decoded(self._newest_rubrics()),
-        )
+        if self.writer.delete_changed(since):
+            self._add(since)
+            self.writer.mark_for_reassessment(self._decoded(self._newest_rubrics()))
 
     def _add(self, since: int) -> None:
-        ranges = case_ranges(self.ledger, "units WHERE run_id > $since", "2", since=since)
-        parts = (self._load(since, bounds) for bounds in ranges)
-        appenders = [Appender(partial(self._insert, t)) for t in (self.labels, self.disputes)]
+        parts = (
+            _Part(units.filter("newest"), self._with_shown(units.filter("is_disputed")), ratings)
+            for units, ratings in changed_units(self.ledger, since, list(self.slices))
+        )
+        appenders = [Appender(partial(self.writer.insert, t)) for t in self.writer.tables]
         for tables in one_ahead(self._rows, parts):
             for appender, rows in zip(appenders, tables, strict=True):
                 if rows.height:
                     appender.add(rows)
         for appender in appenders:
             appender.flush()
-        former = self.ledger.frame(
-            "FROM label_history JOIN case_ids USING (case_no) WHERE to_run > $since", since=since
-        )
-        self._insert(FORMER_CASE_LABELS, self._checked(FORMER_CASE_LABELS, former))
-
-    def _load(self, since: int, bounds: dict[str, int]) -> _Part:
-        units = self.ledger.frame(
-            f"""SELECT unit, case_no, case_id, question, case_version, rubric_version, label,
-                basis, n_votes AS n_labels, day AS labelled_on, newest, from_run,
-                disagrees OR n_conflict > 0 AS is_disputed, {", ".join(self.slices)}
-            FROM (FROM units WHERE {_RANGE} AND run_id > $since)
-            JOIN (FROM case_ids WHERE {_RANGE}) USING (case_no)
-            LEFT JOIN (
-                SELECT case_no, question, from_run FROM label_history
-                WHERE {_RANGE} AND to_run IS NULL
-            ) USING (case_no, question)""",
-            since=since,
-            **bounds,
-        )
-        disputed = units.filter("is_disputed")
-        ratings = self.ledger.frame(
-            f"""SELECT unit, rater AS key, first AS value
-            FROM ratings SEMI JOIN disputed USING (unit)
-            WHERE {_RANGE} AND role = {Role.INDEPENDENT} AND first IS NOT NULL""",
-            disputed=disputed.select("unit"),
-            **bounds,
-        )
-        return _Part(units.filter("newest"), self._with_shown(disputed), ratings)
+        former = self._checked(FORMER_CASE_LABELS, ended_labels(self.ledger, since))
+        self.writer.insert(FORMER_CASE_LABELS, former)
 
     def _rows(self, part: _Part) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """Of `case_labels` and of `disagreements`. This needs no connection."""
+        """Returns a part's rows of both tables. It runs in a thread, so it uses no connection."""
         labels = self._with_reassessment(part.newest.sort("unit"))
         named = part.ratings.with_columns(self._spelled(part.ratings[n]) for n in ("key", "value"))
         by_rater = named.sort("unit", "key").group_by("unit").agg(labels=pl.struct("key", "value"))
@@ -153,7 +104,7 @@ class CaseTables:
         return self._checked(self.labels, labels), self._checked(self.disputes, disputes)
 
     def _newest_rubrics(self) -> pl.DataFrame:
-        newest = self.outline.newest_rubrics if self.outline else {}
+        newest = self.state.newest_rubrics if self.state else {}
         schema = {"question": pl.Int32, "rubric_version": pl.Int32}
         return pl.DataFrame(list(newest.items()), schema, orient="row")
 
@@ -165,11 +116,11 @@ class CaseTables:
         attributes = list(attribute_columns(self.ledger))
         present = tuple(self.shown.keys() & {*attributes, *map(fold, self.config.derive)})
         units = units.with_columns(**dict.fromkeys(self.shown.values(), pl.lit(None, TEXT)))
-        if not present or self.outline is None or units.is_empty():
+        if not present or self.state is None or units.is_empty():
             return units
         names = needed(self.config, attributes, present)
         case_attributes = load_attributes(self.ledger, units, names, self.cutoff)
-        rows = Slicer(self.config, self.outline.types).attributes(units, case_attributes)
+        rows = Slicer(self.config, self.state.types).attributes(units, case_attributes)
         values = rows.group_by(CASE_VERSION).agg(
             pl.when(pl.col(name).min() != pl.col(name).max())
             .then(pl.lit("(mixed)"))
@@ -182,13 +133,6 @@ class CaseTables:
 
     def _checked(self, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
         return rows if rows.is_empty() else table.checked(self._decoded(rows))
-
-    def _insert(self, table: Table, rows: pl.DataFrame) -> None:
-        if rows.is_empty():
-            return
-        labels = "REPLACE (map_from_entries(labels) AS labels)" if table is self.disputes else ""
-        insert = f"INSERT INTO {self.schema}.{table.name} SELECT * {labels} FROM checked"
-        self.ledger.execute(insert, checked=rows)
 
     def _decoded(self, rows: pl.DataFrame) -> pl.DataFrame:
         titles = {name: name for name in ("question", "case_version", "rubric_version", "label")}
@@ -209,12 +153,8 @@ class CaseTables:
 
 
 def column_names(ledger: Ledger, attributes: list[str]) -> list[str]:
-    """Names for the attributes' columns that need no quoting and collide with nothing."""
-    keywords = ledger.rows(
-        """SELECT keyword_name FROM duckdb_keywords()
-        WHERE keyword_category IN ('reserved', 'type_function')"""
-    )
-    taken = {*CASE_LABELS.columns, *DISAGREEMENTS.columns, *(word for (word,) in keywords)}
+    """Returns names for the attributes' columns that need no quoting and collide with nothing."""
+    taken = {*CASE_LABELS.columns, *DISAGREEMENTS.columns, *reserved_words(ledger)}
     titles = []
     for attribute in attributes:
         title = re.sub(r"\W+", "_", fold(attribute)).strip("_")

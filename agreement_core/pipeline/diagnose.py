@@ -1,0 +1,73 @@
+"""The stage that finds situations and judges raters, for the questions that are stale."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import polars as pl
+
+from agreement_core.config import Config
+from agreement_core.diagnose.compared import SAMPLE_CASES, SMALLEST_SAMPLE, ComparedCases, searched
+from agreement_core.diagnose.disputes import confused_pairs, find_disputes
+from agreement_core.diagnose.panel import Panel
+from agreement_core.diagnose.privacy import MOST_VALUES, Privacy, chosen
+from agreement_core.diagnose.raters import class_rows, rater_rows
+from agreement_core.diagnose.situations import situation_rows
+from agreement_core.engine.decode import decode
+from agreement_core.model.scales import SCALES
+from agreement_core.pipeline.run import Work, title
+from agreement_core.schemas.diagnosis import DIAGNOSIS
+from agreement_core.schemas.results import TABLES
+from agreement_core.store import published
+from agreement_core.store.alignment import AlignmentState
+from agreement_core.store.attributes import attribute_columns, many_valued
+from agreement_core.store.counts import load_first_pass
+from agreement_core.store.fingerprints import Fingerprint, Fingerprints, digest
+from agreement_core.store.ledger import Ledger
+from agreement_core.support.normalize import fold
+
+_FULL_SAMPLES = 4  # more questions than this share as many cases between them
+
+
+def diagnose(ledger: Ledger, config: Config, state: AlignmentState, run_id: int) -> Work:
+    """Brings the diagnosis of each question's newest rubric version up to date."""
+    scopes, attributes = list(state.newest_rubrics.items()), list(attribute_columns(ledger))
+    sample_size = max(SAMPLE_CASES * _FULL_SAMPLES // max(len(scopes), 1), SMALLEST_SAMPLE)
+    guarded = [name for name in searched(attributes) if name not in chosen(config)]
+    many = many_valued(ledger, guarded, MOST_VALUES)
+    scales = published.scale_names(ledger, run_id)
+    with_sets = {fold(name) for (name, _), scale in scales.items() if SCALES[scale].has_sets}
+
+    fingerprints, stale, versions = Fingerprints(ledger, "diagnose"), {}, state.versions
+    shared = digest(sample_size, attributes, sorted(many), sorted(with_sets))
+    for scope in scopes:
+        now = Fingerprint(config.digest(), digest(versions[scope], shared))
+        if reason := fingerprints.renew(scope, now):
+            stale[scope] = reason
+    fingerprints.save(scopes)
+
+    tables = defaultdict(list)
+    for scope in stale:
+        totals = load_first_pass(ledger, scope)
+        panel = Panel(decode(scope, totals, ledger.dictionary, config, with_sets)[0])
+        compared = ComparedCases(ledger, scope, state.cutoff, find_disputes(panel))
+        question, rubric_version = (pl.lit(ledger.dictionary.spelling(term)) for term in scope)
+        for name, rows in _diagnose(panel, compared, sample_size, Privacy(config, many)):
+            keyed = rows.with_columns(question=question, rubric_version=rubric_version)
+            tables[name].append(keyed.select(*TABLES[name].columns).cast(TABLES[name].dtypes))
+    for table in DIAGNOSIS:
+        published.keep_scopes(ledger, table.name, [scope for scope in scopes if scope not in stale])
+        if frames := tables[table.name]:
+            published.add_rows(ledger, table.name, pl.concat(frames))
+    reasons = {title(ledger, scope): reason for scope, reason in stale.items()}
+    return Work("Diagnosed", "question", reasons, len(scopes))
+
+
+def _diagnose(
+    panel: Panel, compared: ComparedCases, sample_size: int, privacy: Privacy
+) -> Iterator[tuple[str, pl.DataFrame]]:
+    yield from situation_rows(compared, panel.scale.shown, sample_size, privacy)
+    if len(panel.names):
+        yield "raters", rater_rows(panel)
+    if compared.disputes.n_compared and panel.scale.has_classes:
+        yield "rater_classes", class_rows(panel)
+        yield "confused_pairs", confused_pairs(panel)

@@ -1,0 +1,107 @@
+"""The incremental algorithm: a night recounts only the cases that it touched.
+
+Counts add, so a changed case is dealt with by subtracting the counts of its stored units, aligning
+its labels again, and adding the new counts. A first run is a night that touches every case.
+"""
+
+import datetime as dt
+import uuid
+from dataclasses import dataclass
+
+import polars as pl
+
+from agreement_core.config import Config
+from agreement_core.engine.align.scopes import Scope
+from agreement_core.engine.align.slices import Slicer, needed, slice_columns
+from agreement_core.engine.align.units import Aligned, align
+from agreement_core.engine.count import Part, count
+from agreement_core.store import cases
+from agreement_core.store.alignment import AlignmentState
+from agreement_core.store.attributes import attribute_columns, load_attributes
+from agreement_core.store.counts import CountWriter
+from agreement_core.store.fingerprints import Fingerprint, Fingerprints, Stale, digest
+from agreement_core.store.ledger import Ledger
+from agreement_core.support.progress import Progress
+from agreement_core.support.text import counted
+from agreement_core.support.threads import one_ahead
+
+_STAGE, _ALL_CASES = "align", "all"
+
+
+@dataclass(frozen=True)
+class Recount:
+    """What realigning did to the counts."""
+
+    state: AlignmentState
+    restart: Stale | None  # why every case was aligned from nothing, if it was
+    n_cases: int
+    earlier_versions: dict[Scope, str]  # of the counts that were built on
+    days: dict[Scope, set[dt.date]]  # on which the counts changed
+
+    def __str__(self) -> str:
+        why = f"all of them: {self.restart}" if self.restart else "those whose rows changed"
+        return f"Aligned and counted {counted(self.n_cases, 'case')} ({why})."
+
+
+def discard_alignment(ledger: Ledger) -> None:
+    """Makes the next `realign` start from nothing."""
+    Fingerprints(ledger, _STAGE).save([])
+
+
+def realign(
+    ledger: Ledger, config: Config, cutoff: dt.date, run_id: int, progress: Progress
+) -> Recount:
+    """Replaces the units and counts of the touched cases. They stay listed as touched."""
+    state, earlier = AlignmentState.survey(ledger, config, cutoff), AlignmentState.stored(ledger)
+    restart, writer, versions = _why_restart(ledger, config, state), CountWriter(ledger), {}
+    if restart or earlier is None:
+        cases.create_tables(ledger, slice_columns(config))
+        cases.touch_all(ledger)
+    else:
+        versions = earlier.versions
+        cases.touch_between(ledger, earlier.cutoff, cutoff)
+        for stored in cases.take_touched(ledger):
+            writer.add(count(stored, earlier.crowded), sign=-1)
+
+    labels = cases.TouchedLabels(ledger, cutoff, are_all=bool(restart))
+    slicer = Slicer(config, state.types, list(attribute_columns(ledger)))
+    names, dictionary = needed(config, list(slicer.known), config.slices), ledger.dictionary
+    sizes = []
+
+    def load(bounds: cases.CaseRange) -> tuple[pl.DataFrame, pl.DataFrame]:
+        rows = labels.load(bounds)
+        numbers = rows["case_no"].unique().to_frame()
+        sizes.append(numbers.height)
+        return rows, load_attributes(ledger, numbers, names, cutoff)
+
+    def work(loaded: tuple[pl.DataFrame, pl.DataFrame]) -> tuple[Aligned, list[Part]]:
+        aligned = align(loaded[0], state.scopes, dictionary)
+        aligned = Aligned(slicer.add_slices(aligned.units, loaded[1], dictionary), aligned.ratings)
+        return aligned, list(count(aligned, state.crowded))
+
+    with cases.adding_cases(ledger, run_id) as add:
+        for aligned, parts in one_ahead(work, map(load, progress.track("Aligning", labels.ranges))):
+            add(aligned)
+            writer.add(parts, sign=1)
+    days = writer.merge()
+
+    for each in state.states:
+        is_still = each.scope in versions and each.scope not in days
+        each.version = versions[each.scope] if is_still else uuid.uuid4().hex
+    state.save(ledger)
+    ledger.save_dictionary()
+    return Recount(state, restart, sum(sizes), versions, days)
+
+
+def _why_restart(ledger: Ledger, config: Config, state: AlignmentState) -> Stale | None:
+    """Returns why cases that nothing touched might come out differently now, if they might."""
+    fingerprints, slices = Fingerprints(ledger, _STAGE), config.digest("slices", "derive")
+    reason = fingerprints.renew(_ALL_CASES, Fingerprint(slices, digest(state.types)))
+    older: dict[int, list[int]] = {}
+    for each in state.states:
+        rubrics = older.setdefault(each.scope[0], [])
+        own = fingerprints.renew(each.scope, Fingerprint("", digest(each.is_crowded, rubrics)))
+        reason = reason or (None if own is Stale.NEW else own)  # a new scope's cases are touched
+        rubrics.append(each.scope[1])
+    fingerprints.save([_ALL_CASES, *state.scopes])
+    return reason

@@ -1,0 +1,60 @@
+"""The three stages that publish. Each is a function of the ledger, so each can be tried again."""
+
+from dataclasses import dataclass
+
+from agreement_core.config import Project
+from agreement_core.pipeline.replay import realign_as_in_run, remap_as_in_run
+from agreement_core.pipeline.run import Caller, directly
+from agreement_core.present.report import write_report
+from agreement_core.publish.database import write_database
+from agreement_core.publish.parquet import ParquetError, write_parquet
+from agreement_core.store.alignment import AlignmentState
+from agreement_core.store.ledger import Ledger
+from agreement_core.store.published import latest_run
+from agreement_core.store.results_draft import find_base
+from agreement_core.support.paths import REPORT, RESULTS
+from agreement_core.support.progress import Progress
+
+
+@dataclass(frozen=True)
+class Written:
+    place: str
+    how: str
+
+    def __str__(self) -> str:
+        return f"Wrote {self.place} {self.how}."
+
+
+def publish(ledger: Ledger, project: Project, call: Caller = directly) -> str | None:
+    """Publishes what the ledger holds. Returns why the Parquet tables are behind, if they are."""
+    call(publish_database, ledger, project)
+    call(publish_report, project)
+    try:
+        if project.config.publish.parquet:
+            call(publish_parquet, ledger, project)
+    except ParquetError as error:  # caught out here, so that Prefect retries it first
+        return str(error)
+    return None
+
+
+def publish_database(ledger: Ledger, project: Project) -> Written:
+    latest, base = latest_run(ledger), find_base(ledger, project.store)
+    assert latest is not None
+    if base is None and AlignmentState.stored(ledger) is None:  # migrated, and not yet run
+        with ledger.transaction():
+            remap_as_in_run(ledger, project, latest, Progress()).finish()
+            realign_as_in_run(ledger, latest, Progress())
+    with ledger.checkpointing():
+        write_database(ledger, project.store, latest, base)
+    how = f"with the changes since run {base.last_run}" if base else "from nothing"
+    return Written(str(project.store / RESULTS), how)
+
+
+def publish_report(project: Project) -> Written:
+    write_report(project.store, project.store / REPORT)
+    return Written(str(project.store / REPORT), "from the results")
+
+
+def publish_parquet(ledger: Ledger, project: Project) -> Written:
+    manifest = write_parquet(ledger, project)
+    return Written(f"{project.config.publish.parquet}", f"as the snapshot {manifest.folder}")

@@ -1,0 +1,82 @@
+"""The few things known of all labels on which the alignment of any one case depends."""
+
+import datetime as dt
+from typing import Self
+
+import polars as pl
+from pydantic import BaseModel
+
+from agreement_core.config import Config
+from agreement_core.engine.align.derive import choose_types, unread_words
+from agreement_core.engine.align.scopes import SCOPE, Scope, survey_scopes
+from agreement_core.model.codes import LabelState
+from agreement_core.store.attributes import probe_types
+from agreement_core.store.ledger import Ledger
+
+# All labels, reduced to a row for each rater that still says when each scope began.
+_BY_RATER = """
+    SELECT question, rubric_version, rater, role, state,
+        min(labelled_at) AS labelled_at, min(first_run) AS first_run, max(day) AS day
+    FROM label_spans WHERE day <= $cutoff GROUP BY ALL
+"""
+
+
+class ScopeState(BaseModel):
+    """One question under one rubric version."""
+
+    scope: Scope
+    is_crowded: bool  # it has too many raters to count each pair by slice
+    newest_label_on: dt.date | None
+    version: str = ""  # of its counts: it changes whenever they do
+
+
+class AlignmentState(BaseModel):
+    """What the stored units were aligned under."""
+
+    cutoff: dt.date  # labels after this day do not count
+    states: list[ScopeState]  # by question, and then oldest first
+    types: dict[str, str]  # of the attributes that `derive` mentions
+    unread_words: dict[str, int]  # how many each has that `derive` reads as no value
+
+    @classmethod
+    def survey(cls, ledger: Ledger, config: Config, cutoff: dt.date) -> Self:
+        """Works out the state from the labels as they are now."""
+        by_rater = ledger.frame(_BY_RATER, cutoff=cutoff)
+        scopes, crowded = survey_scopes(by_rater, ledger.dictionary)
+        newest = by_rater.filter(state=LabelState.LABEL).group_by(SCOPE).agg(pl.max("day"))
+        days = {(question, rubric): day for question, rubric, day in newest.rows()}
+        probes = probe_types(ledger, config.derive)
+        types = choose_types(probes, config.derive)
+        states = [
+            ScopeState(scope=s, is_crowded=s in crowded, newest_label_on=days.get(s))
+            for s in scopes
+        ]
+        return cls(
+            cutoff=cutoff, states=states, types=types, unread_words=unread_words(probes, types)
+        )
+
+    @classmethod
+    def stored(cls, ledger: Ledger) -> Self | None:
+        text = ledger.value("SELECT state FROM alignment")
+        return cls.model_validate_json(text) if text else None
+
+    def save(self, ledger: Ledger) -> None:
+        ledger.execute("DELETE FROM alignment")
+        ledger.execute("INSERT INTO alignment VALUES ($text)", text=self.model_dump_json())
+
+    @property
+    def scopes(self) -> list[Scope]:
+        return [each.scope for each in self.states]
+
+    @property
+    def crowded(self) -> set[Scope]:
+        return {each.scope for each in self.states if each.is_crowded}
+
+    @property
+    def versions(self) -> dict[Scope, str]:
+        return {each.scope: each.version for each in self.states}
+
+    @property
+    def newest_rubrics(self) -> dict[int, int]:
+        """Each question's newest rubric version."""
+        return dict(self.scopes)

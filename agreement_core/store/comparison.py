@@ -1,0 +1,40 @@
+"""Compares tables in the ledger with the published ones, which are attached as `results`."""
+
+import polars as pl
+
+from agreement_core.store.ledger import Ledger
+from agreement_core.support.sql import identifier
+
+_DECIMALS = 9  # another processor or NumPy may round the last bits otherwise
+
+
+def published_columns(ledger: Ledger) -> dict[str, list[str]]:
+    """Returns each published table's columns, as SQL that rounds the fractional ones."""
+    rows = ledger.rows("""
+        SELECT table_name, column_name, data_type FROM duckdb_columns()
+        WHERE database_name = 'results' ORDER BY table_name, column_index
+    """)
+    columns: dict[str, list[str]] = {}
+    for table, name, kind in rows:
+        column = identifier(name)
+        rounded = f"round({column}, {_DECIMALS}) AS {column}"
+        columns.setdefault(table, []).append(rounded if kind == "DOUBLE" else column)
+    return columns
+
+
+def compare(
+    ledger: Ledger, schema: str, table: str, columns: list[str]
+) -> tuple[int, pl.DataFrame]:
+    """Returns how many rows a table of the ledger has, and a few that only one side has."""
+    ours, theirs = (f"SELECT {', '.join(columns)} FROM {at}.{table}" for at in (schema, "results"))
+    # Equal tables, as they nearly always are, show it far sooner by a digest than row by row.
+    digest = 'SELECT count(*), sum(hash(hash("#row"))) FROM ({}) AS "#row"'
+    (own,) = ledger.rows(digest.format(ours))
+    if [own] == ledger.rows(digest.format(theirs)):
+        return own[0], pl.DataFrame()
+    first = "ORDER BY ALL LIMIT 3"
+    return own[0], ledger.frame(f"""
+        (SELECT 'recomputed' AS side, * FROM ({ours} EXCEPT ALL {theirs}) {first})
+        UNION ALL
+        (SELECT 'published', * FROM ({theirs} EXCEPT ALL {ours}) {first})
+    """)
