@@ -49,6 +49,8 @@ def gate(results: ResultsFile, question: Names, slice: Names, max_age: int | Non
             "SELECT path, reason FROM files WHERE status = 'refused' ORDER BY path"
         ).iter_rows()
     ]
+    blockers = results.sql("SELECT note FROM latest_notes WHERE severity = 'blocker'")["note"]
+    reasons += [f"Blocker: {note}" for note in blockers]
     facts: list[str] = []
     questions = _questions(results, _each(question))
     if not questions:

@@ -23,7 +23,7 @@ RUNS = Table(
         **AS_OF,
         "labels_until": optional(DAY, "The last day whose labels count; NULL when all do."),
         "finished_at": Column(TIME, "When the run ended, in UTC."),
-        "status": Column(TEXT, "ok, or partial when a file was refused."),
+        "status": Column(TEXT, "ok, or partial when a file was refused or a blocker was found."),
         "project": Column(TEXT, "The project's name in the config."),
         "sample": optional(TEXT, "How the cases were chosen, as the config says."),
         "config": Column(TEXT, "The config as JSON, without defaults and without notify."),
@@ -86,6 +86,10 @@ NOTES = Table(
         "rubric_version": optional(TEXT, "The rubric version concerned; NULL for the whole run."),
         "topic": Column(TEXT, "A fixed word for the kind of note."),
         "note": Column(TEXT, "The note."),
+        "severity": Column(
+            TEXT, "note, or blocker, which makes the run partial and closes the gate."
+        ),
+        "blocker_id": optional(TEXT, "What [checks] accept lists to confirm a blocker as meant."),
     },
     latest="latest_notes",
 )

@@ -24,6 +24,7 @@ from agreement_core.ingest import readers
 from agreement_core.ingest.mapping import Mapped, to_labels
 from agreement_core.ingest.readers import Records
 from agreement_core.model.labels import ATTRIBUTE_KEYS
+from agreement_core.model.notes import Note, note_rows
 from agreement_core.pipeline.scope_tables import scope_tables
 from agreement_core.present import sentences
 from agreement_core.present.weakest import against, whole
@@ -124,7 +125,7 @@ def measure(
         for name, rows in scope_rows.items():
             tables[name.removesuffix("_history")].append(rows)
     doubts = [*(("file", note) for note in mapped.notes), *_on_roles(mapped, config)]
-    general = pl.DataFrame(doubts, {"topic": pl.String, "note": pl.String}, orient="row")
+    general = note_rows((Note(*pair) for pair in doubts), config.checks.accept)
     tables["notes"].append(general.with_columns(run_id=pl.lit(1, pl.Int64)))
     frames = {name: pl.concat(parts, how="diagonal") for name, parts in tables.items()}
     return Measurement(**frames, rejected_rows=mapped.rejected)

@@ -113,7 +113,7 @@ def check(
         terminal.print_frame(briefing.summary, format)
         for warning in briefing.warnings:
             terminal.say(warning, stderr=True)
-    raise typer.Exit(1 if briefing.refused else 0)
+    raise typer.Exit(1 if briefing.faults else 0)
 
 
 def _report(briefing: "Briefing", project: "Project") -> None:

@@ -18,6 +18,10 @@ class Publish(Section):
     parquet: Target | None = None
 
 
+class Checks(Section):
+    accept: Texts = ()  # the ids of the blockers that are meant
+
+
 class Config(Section):
     project: str = "agreement"
     sample: str | None = None
@@ -29,6 +33,7 @@ class Config(Section):
     cases: tuple[CaseFile, ...] = ()
     roles: Roles = Roles()
     questions: dict[str, Question] = Field(default_factory=dict)
+    checks: Checks = Checks()
     reviews: Reviews = Reviews()
     publish: Publish = Publish()
 

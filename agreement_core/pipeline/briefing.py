@@ -30,11 +30,12 @@ class Briefing:
     summary: pl.DataFrame
     opened: list[Review] = field(default_factory=list)  # by this run
     parquet_failure: str | None = None
+    blockers: list[str] = field(default_factory=list)
 
     @property
     def faults(self) -> list[str]:
         """Why the run needs attention although it is published."""
-        return [self.parquet_failure, *self.refused] if self.parquet_failure else self.refused
+        return [*self.blockers, *filter(None, [self.parquet_failure]), *self.refused]
 
     @property
     def warnings(self) -> list[str]:
@@ -54,6 +55,8 @@ def brief(run: Run, intake: Intake, parquet_failure: str | None = None) -> Brief
         return run.ledger.frame(f"FROM published.{source} AND {run.is_latest} ORDER BY ALL")
 
     summary, questions, notes = rows("summary_history"), rows("questions"), rows("notes")
+    blockers = notes.filter(severity="blocker")["note"].to_list()
+    notes = notes.filter(severity="note")
     overall = "slice_name = 'all' AND class IS NULL"
     tables = {
         "summary": summary,
@@ -64,7 +67,8 @@ def brief(run: Run, intake: Intake, parquet_failure: str | None = None) -> Brief
         "situations": todays("situations WHERE rank <= 2"),
         "flagged": todays("raters WHERE flag IS NOT NULL"),
     }
-    sections = []
+    first = Block("The numbers below are likely wrong", [(b,) for b in blockers], True, True)
+    sections = [Section(counted(len(blockers), "blocker"), None, [first])] if blockers else []
     for question in questions.sort("question", "newest_label_on").iter_rows(named=True):
         scope = {key: question[key] for key in ("question", "rubric_version")}
         sections.append(_question(question, {k: v.filter(**scope) for k, v in tables.items()}))
@@ -82,7 +86,7 @@ def brief(run: Run, intake: Intake, parquet_failure: str | None = None) -> Brief
         "slice_value",
     ]
     summary = summary.sort(order, maintain_order=True)
-    return Briefing(run.run_id, refused, sections, summary, opened, parquet_failure)
+    return Briefing(run.run_id, refused, sections, summary, opened, parquet_failure, blockers)
 
 
 def _reviews(live: list[Review], opened: list[Review]) -> Section:

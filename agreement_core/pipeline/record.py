@@ -3,10 +3,11 @@
 import shlex
 
 from agreement_core.ingest.intake import Intake
+from agreement_core.model.notes import Note
 from agreement_core.pipeline.incremental import Recount
-from agreement_core.pipeline.run import Run, now
+from agreement_core.pipeline.run import Run, add_run_notes, now
 from agreement_core.pipeline.run_notes import run_notes
-from agreement_core.store.published import add_rows, count_rows, replace_rows
+from agreement_core.store.published import add_rows, count_rows, read_rows, replace_rows
 from agreement_core.support.text import counted
 from agreement_core.support.versions import tool_version
 
@@ -16,17 +17,14 @@ def record(run: Run, intake: Intake, recount: Recount) -> str:
     files = file_rows(intake)
     if run.is_latest:
         replace_rows(ledger, "files", files)
-    notes = [
-        {"run_id": run.run_id, "topic": topic, "note": note}
-        for topic, note in run_notes(run, intake, recount.state)
-    ]
-    add_rows(ledger, "notes", notes)
+    add_run_notes(run, (Note(*pair) for pair in run_notes(run, intake, recount.state)))
+    n_blockers = read_rows(ledger, "notes", run_id=run.run_id, severity="blocker").height
     row = {
         "run_id": run.run_id,
         "as_of": run.as_of,
         "labels_until": run.request.as_of,
         "finished_at": now(),
-        "status": "partial" if any(file["reason"] for file in files) else "ok",
+        "status": "partial" if n_blockers or any(file["reason"] for file in files) else "ok",
         "project": config.project,
         "sample": config.sample,
         "config": config.public_json(),
@@ -37,7 +35,7 @@ def record(run: Run, intake: Intake, recount: Recount) -> str:
     }
     add_rows(ledger, "runs", [row])
     ledger.set_meta("tool_version", tool_version())
-    return f"Run {run.run_id} is {row['status']}, with {counted(len(notes), 'note')} on its files."
+    return f"Run {run.run_id} is {row['status']}, with {counted(n_blockers, 'blocker')}."
 
 
 def file_rows(intake: Intake) -> list[dict[str, object]]:

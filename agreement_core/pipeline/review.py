@@ -6,10 +6,11 @@ import polars as pl
 
 from agreement_core.config import Project
 from agreement_core.errors import UsageError
+from agreement_core.model.notes import Note
 from agreement_core.pipeline.incremental import Recount
 from agreement_core.pipeline.ownership import as_in_run
 from agreement_core.pipeline.publish import publish
-from agreement_core.pipeline.run import Run, Work, title
+from agreement_core.pipeline.run import Run, Work, add_run_notes, title
 from agreement_core.reviews.delivery import deliver
 from agreement_core.reviews.floors import Floors
 from agreement_core.reviews.queue import Queue
@@ -20,7 +21,6 @@ from agreement_core.store.fingerprints import Fingerprint, Fingerprints
 from agreement_core.store.folder import open_ledger
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.published import (
-    add_rows,
     delete_rows,
     latest_run,
     newest_case_day,
@@ -128,8 +128,7 @@ def _hold_to_floors(run: Run, queue: Queue) -> None:
                 queue.move(each, State.RECOVERED, f"run {run.run_id}", reason)
     for found in floors.breaches(queue.reviews):
         _open(run, queue, found)
-    notes = [{"run_id": run.run_id, "topic": "floor", "note": note} for note in floors.notes()]
-    add_rows(run.ledger, "notes", notes)
+    add_run_notes(run, (Note("floor", note) for note in floors.notes()))
 
 
 def _open(run: Run, queue: Queue, found: Review) -> None:

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ParamSpec, Protocol, Self, TypeVar
@@ -10,9 +10,10 @@ from typing import ParamSpec, Protocol, Self, TypeVar
 from agreement_core.config import Config, Project
 from agreement_core.engine.align.scopes import Scope
 from agreement_core.errors import UsageError
+from agreement_core.model.notes import Note, note_rows
 from agreement_core.store.fingerprints import Stale
 from agreement_core.store.ledger import Ledger
-from agreement_core.store.published import PastRun, latest_run, next_run_id
+from agreement_core.store.published import PastRun, add_rows, latest_run, next_run_id
 from agreement_core.support.progress import Progress
 from agreement_core.support.text import counted, listed
 
@@ -102,3 +103,13 @@ def directly(stage: Callable[P, Result], *args: P.args, **kwargs: P.kwargs) -> R
     result = stage(*args, **kwargs)
     logging.getLogger(LOG).info("%s: %s", stage.__name__, result)
     return result
+
+
+def add_run_notes(run: Run, notes: Iterable[Note]) -> None:
+    """Publishes notes on the run as a whole, which are made anew each night."""
+    rows = note_rows(notes, run.config.checks.accept)
+    add_rows(
+        run.ledger,
+        "notes",
+        rows.with_columns(run_id=run.run_id, question=None, rubric_version=None),
+    )

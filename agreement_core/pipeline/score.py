@@ -11,6 +11,7 @@ from agreement_core.engine.align.scopes import Scope
 from agreement_core.engine.decode import decode, name_terms, respell_sets
 from agreement_core.engine.score import Counts, headline, score_trend, trend_needs_pairs
 from agreement_core.ingest.intake import Intake
+from agreement_core.model.notes import Note, note_rows
 from agreement_core.pipeline.cautions import cautions
 from agreement_core.pipeline.incremental import Recount
 from agreement_core.pipeline.run import Run, Work, title
@@ -44,7 +45,8 @@ def score(run: Run, intake: Intake, recount: Recount) -> Work:
         """Also makes the rows that need the ledger, while the last scope is being scored."""
         tables = totals.pop(each.scope)
         counts, coverage = decode(each.scope, tables, ledger.dictionary, run.config, multilabel)
-        notes = cautions(run, intake, each.scope, counts, coverage, tables["usage"])
+        found = cautions(run, intake, each.scope, counts, coverage, tables["usage"])
+        notes = note_rows((Note(*pair) for pair in found), run.config.checks.accept)
         for name, frame in _descriptions(recount, each, counts, notes):
             rows[name].append(keyed(name, frame, counts, run.run_id, run.as_of))
         if trend:
@@ -77,7 +79,7 @@ def _stale_scopes(run: Run, recount: Recount, multilabel: set[str]) -> dict[Scop
 
 
 def _descriptions(
-    recount: Recount, each: ScopeState, counts: Counts, notes: Iterator[tuple[str, str]]
+    recount: Recount, each: ScopeState, counts: Counts, notes: pl.DataFrame
 ) -> Iterator[tuple[str, pl.DataFrame]]:
     question = {
         "scale": counts.scale.name,
@@ -88,7 +90,7 @@ def _descriptions(
     }
     schema = {name: TABLES["questions"].dtypes[name] for name in question}
     yield "questions", pl.DataFrame([question], schema)
-    yield "notes", pl.DataFrame(list(notes), {"topic": pl.String, "note": pl.String}, orient="row")
+    yield "notes", notes
 
 
 class _Trend:

@@ -14,7 +14,7 @@ from agreement_core.errors import QueryError, StoreError, nearest
 from agreement_core.support.paths import RESULTS
 from agreement_core.support.sandbox import LOCKDOWN
 from agreement_core.support.sql import identifier, literal
-from agreement_core.support.versions import FORMAT_VERSION, refuse_newer
+from agreement_core.support.versions import code_version, refuse_newer
 
 
 class ResultsFile:
@@ -32,14 +32,15 @@ class ResultsFile:
         try:
             self.db.execute(f"ATTACH {literal(self.path)} AS results (READ_ONLY); USE results")
             self.db.execute(LOCKDOWN)
-            info = self.db.sql("SELECT format_version, tool_version FROM store_info").fetchall()
+            query = "SELECT format_version, tool_version, generation FROM store_info"
+            ((format_version, written_by, generation),) = self.db.sql(query).fetchall()
         except duckdb.Error as error:
             raise StoreError(
                 f"{self.path} cannot be opened: {str(error).splitlines()[0]}\n"
                 "If it is damaged, `agreement run` writes it again from the ledger."
             ) from error
-        refuse_newer(self.path, *info[0])
-        if info[0][0] < FORMAT_VERSION:
+        refuse_newer(self.path, format_version, written_by)
+        if not generation.endswith(code_version()):
             from agreement_core.store.earlier_results import add_views  # slow, and seldom needed
 
             add_views(self.db)

@@ -14,7 +14,7 @@ from agreement_core.store.ledger import Ledger
 from agreement_core.support.atomic import replacing
 from agreement_core.support.paths import LEDGER, RESULTS
 from agreement_core.support.sql import literal
-from agreement_core.support.versions import FORMAT_VERSION, refuse_newer, tool_version
+from agreement_core.support.versions import FORMAT_VERSION, code_version, refuse_newer, tool_version
 
 _LATEST = "SELECT run_id FROM runs ORDER BY as_of DESC, run_id DESC LIMIT 1"
 
@@ -23,15 +23,14 @@ class Base(NamedTuple):
     """Published results that the next ones can be built on."""
 
     last_run: int
-    format_version: int
+    is_current: bool  # its tables were made by this very code, so they have today's columns
 
 
 def find_base(ledger: Ledger, store: Path) -> Base | None:
     """Returns None unless the published file holds an earlier state of this very ledger."""
     try:
         with attached(ledger, store / RESULTS):
-            info = "SELECT generation, format_version FROM results.store_info"
-            ((generation, version),) = ledger.rows(info)
+            generation = ledger.value("SELECT generation FROM results.store_info")
             ((last_run, strangers),) = ledger.rows("""
                 SELECT max(run_id), count(*) - count(ours.run_id) FROM results.runs
                 LEFT JOIN published.runs AS ours USING (run_id, finished_at)
@@ -39,7 +38,7 @@ def find_base(ledger: Ledger, store: Path) -> Base | None:
     except duckdb.Error:  # deleted or damaged, which costs only the time to rebuild it
         return None
     is_ours = last_run and not strangers and generation.startswith(ledger.meta("generation"))
-    return Base(last_run, version) if is_ours else None
+    return Base(last_run, generation.endswith(code_version())) if is_ours else None
 
 
 def refuse_newer_results(ledger: Ledger, store: Path) -> None:
@@ -58,8 +57,8 @@ def drafting(ledger: Ledger, store: Path, base: Base | None) -> Iterator[None]:
             with ledger.transaction():
                 if base is None:
                     _write_store_info(ledger)
-                # An earlier format's case tables last until a run rebuilds them, but no others do.
-                last_run = base.last_run if base and base.format_version == FORMAT_VERSION else 0
+                # An earlier version's case tables last until a run rebuilds them, but no others do.
+                last_run = base.last_run if base and base.is_current else 0
                 if not last_run:
                     _create_tables(ledger)
                 _copy_tables(ledger, last_run)
@@ -84,7 +83,7 @@ def _write_store_info(ledger: Ledger) -> None:
         "INSERT INTO results.store_info VALUES ($format, $tool, $generation)",
         format=FORMAT_VERSION,
         tool=tool_version(),
-        generation=ledger.meta("generation"),
+        generation=f"{ledger.meta('generation')} {code_version()}",
     )
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from agreement_core.engine.score.among_raters import AmongRaters
 from agreement_core.engine.score.grouping import WHOLE_POPULATION, Grouper
 from agreement_core.engine.score.rows import is_weighted
-from agreement_core.engine.score.tables import scored_columns
+from agreement_core.model.notes import Note, note_rows
 from agreement_core.stats.alt_test import FEWEST_CASES, FEWEST_HUMANS
 from agreement_core.stats.arrays import Floats, sums
 from agreement_core.stats.contingency import clearest_gap
@@ -28,7 +28,7 @@ def write_notes(
         *_on_judges(judges),
         *independent.scale.notes(),
     ]
-    return pl.DataFrame(notes, scored_columns("notes"), orient="row")
+    return note_rows((Note(*each) for each in notes), accepted=())
 
 
 def _on_the_sample(independent: AmongRaters) -> Iterator[_Note]:

@@ -13,12 +13,7 @@ from pathlib import PurePath
 import polars as pl
 
 from agreement_core.config import Config, FileSet, Source
-from agreement_core.ingest.mapping.doubts import (
-    doubts_of_labels,
-    doubts_of_questions,
-    doubts_of_rows,
-    doubts_of_weights,
-)
+from agreement_core.ingest.mapping.doubts import check_file
 from agreement_core.ingest.mapping.labels import (
     RECORD,
     multilabel_questions,
@@ -33,6 +28,7 @@ from agreement_core.ingest.mapping.rejection import reasons, rejected_rows, too_
 from agreement_core.ingest.mapping.text import trimmed
 from agreement_core.ingest.mapping.times import read_times
 from agreement_core.model.labels import ATTRIBUTE_KEYS, LABEL_COLUMNS, REJECTED_COLUMNS, Mapped
+from agreement_core.model.notes import Severity
 from agreement_core.model.records import ERASED, RESERVED, ROW_NUMBER, Records
 from agreement_core.schemas.labels import CASE_ROWS, LABEL_ROWS
 
@@ -113,13 +109,8 @@ def _map_labels(layout: Layout, source: Source, config: Config, day_first: bool 
     if reason is not None or layout.kept_questions:
         case_attributes = case_attributes[accepted.unique().sort()]
 
-    doubts = [
-        *doubts_of_questions(layout),
-        *doubts_of_labels(readings, rows),
-        *doubts_of_weights(fields),
-        *doubts_of_rows(labels),
-    ]
-    refusals = (doubt.message for doubt in doubts if doubt.refuses)
+    notes = check_file(layout, readings, rows, fields, labels, config)
+    refusals = (note.text for note in notes if note.severity is Severity.REFUSAL)
     return Mapped(
         labels,
         case_attributes,
@@ -127,7 +118,7 @@ def _map_labels(layout: Layout, source: Source, config: Config, day_first: bool 
         multilabel=multilabel_questions(readings, rows),
         day_first=times.day_first,
         refusal=next(refusals, None) or too_many_rejected(rejected, fields),
-        notes=tuple(doubt.message for doubt in doubts if not doubt.refuses),
+        notes=tuple(note.text for note in notes if note.severity is Severity.NOTE),
         unsettled=tuple(
             (reading.rubric.name, (reading.cell or "").strip())
             for reading in readings.values

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from agreement_core.config import Config
 from agreement_core.errors import nearest
 from agreement_core.ingest.mapping.answers import Rubric
 from agreement_core.ingest.mapping.distinct import Distinct, distinct
@@ -27,6 +28,7 @@ from agreement_core.ingest.mapping.text import (
     toml_string,
 )
 from agreement_core.limits import MAX_QUESTIONS
+from agreement_core.model.notes import Note, Severity
 from agreement_core.model.records import MULTILABEL, ROW_NUMBER
 from agreement_core.support.cells import as_number, quoted
 from agreement_core.support.normalize import fold
@@ -77,6 +79,26 @@ class _Cells:
     @property
     def section(self) -> str:
         return f"[questions.{toml_key(self.rubric.name)}]"
+
+
+def check_file(
+    layout: Layout,
+    readings: Distinct[Reading],
+    rows: pl.DataFrame,
+    fields: pl.DataFrame,
+    labels: pl.DataFrame,
+    config: Config,
+) -> list[Note]:
+    """Returns the notes on one file's rows taken together, and any reasons to refuse it."""
+    found = [
+        *doubts_of_questions(layout),
+        *doubts_of_labels(readings, rows),
+        *doubts_of_weights(fields),
+        *doubts_of_rows(labels),
+    ]
+    return [
+        Note("file", d.message, Severity.REFUSAL if d.refuses else Severity.NOTE) for d in found
+    ]
 
 
 def doubts_of_questions(layout: Layout) -> Iterator[Doubt]:
