@@ -4,11 +4,12 @@ import hashlib
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from agreement_core.config.addresses import Target
 from agreement_core.config.base import Section, Texts
 from agreement_core.config.questions import Question
+from agreement_core.config.raters import Rater, published_names, without_aliases
 from agreement_core.config.reviews import Reviews
 from agreement_core.config.sources import CaseFile, Roles, Source
 from agreement_core.support.normalize import fold
@@ -31,7 +32,8 @@ class Config(Section):
     derive: dict[str, str] = Field(default_factory=dict)
     sources: tuple[Source, ...] = ()
     cases: tuple[CaseFile, ...] = ()
-    roles: Roles = Roles()
+    raters: dict[str, Rater] = Field(default_factory=dict)
+    roles: Roles = Roles()  # with aliases replaced by the names that they stand for
     questions: dict[str, Question] = Field(default_factory=dict)
     checks: Checks = Checks()
     reviews: Reviews = Reviews()
@@ -45,6 +47,17 @@ class Config(Section):
                 "'all' stands for all cases. Give that attribute a name under [derive]"
             )
         return tuple({fold(name): name for name in slices}.values())
+
+    @field_validator("raters")
+    @classmethod
+    def _each_name_is_one_rater(cls, raters: dict[str, Rater]) -> dict[str, Rater]:
+        published_names(raters)
+        return raters
+
+    @field_validator("roles")
+    @classmethod
+    def _roles_name_no_alias(cls, roles: Roles, info: ValidationInfo) -> Roles:
+        return without_aliases(roles, info.data.get("raters", {}))
 
     def question(self, name: str) -> Question:
         key = fold(name)

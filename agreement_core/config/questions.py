@@ -2,9 +2,9 @@
 
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from agreement_core.config.base import Section, Texts
+from agreement_core.config.base import Section, Text, Texts
 from agreement_core.model.scales import SCALES, Scale, scale_for
 
 
@@ -23,17 +23,28 @@ class Question(Section):
     classes: Texts = ()
     missing: Texts = ()
     abstain: Texts = ()
+    # The label that each of some labels becomes, before anything else is made of it.
+    recode: dict[Text, Text] = Field(default_factory=dict)
     separator: str | None = Field(default=None, min_length=1)
     # The credit for each pair of classes, from 0 to 1, with rows and columns in their order.
     weights: tuple[tuple[float, ...], ...] = ()
     # The advantage that a person may have over a model judge that still passes.
     judge_margin: float = Field(default=0.1, ge=0, lt=1)
 
+    @field_validator("recode", mode="before")
+    @classmethod
+    def _codes_are_quoted(cls, recode: object) -> object:
+        for start, rest in recode.items() if isinstance(recode, dict) else ():
+            if isinstance(rest, dict) and rest:  # TOML splits a bare key at each point
+                raise ValueError(f'put a label with a point in quotes: "{start}.{min(rest)}"')
+        return recode
+
     @model_validator(mode="after")
     def _keys_fit_the_scale(self) -> Self:
         scale = scale_for("", self)
         self._check_each_label_has_one_meaning(scale)
         scale.check_settings()
+        self._check_recode(scale)
         return self
 
     def _check_each_label_has_one_meaning(self, scale: Scale) -> None:
@@ -49,3 +60,22 @@ class Question(Section):
                 if earlier not in (None, key):
                     raise ValueError(f"'{label}' is in `{earlier}` and `{key}`. Keep it in one.")
                 listed[scale.identity(label)] = key
+
+    def _check_recode(self, scale: Scale) -> None:
+        key = scale.identity
+        no_answers = {key(x): name for name in ("missing", "abstain") for x in getattr(self, name)}
+        targets: dict[str, str] = {}
+        for old, new in self.recode.items():
+            if not old:
+                raise ValueError("`recode` renames an empty label, which is always missing.")
+            if key(earlier := targets.setdefault(key(old), new)) != key(new):
+                raise ValueError(
+                    f"`recode` turns '{old}' into both '{earlier}' and '{new}' (letter case is "
+                    "ignored, and 1.0 is 1). Remove one."
+                )
+            if key(old) in no_answers:
+                raise ValueError(
+                    f"'{old}' is in `{no_answers[key(old)]}` and `recode`. Keep it in one."
+                )
+            if fault := scale.declared[key(old)].fault:
+                raise ValueError(f"`recode` turns '{old}' into '{new}', but {fault}.")

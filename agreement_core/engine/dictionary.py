@@ -98,11 +98,11 @@ class Dictionary:
 def declare_spellings(dictionary: Dictionary, config: Config) -> None:
     roles = config.roles
     columns = [rater for source in config.sources for rater in source.raters]
-    for rater in (*columns, *roles.reference, *roles.model, *roles.tiebreak):
+    for rater in (*columns, *roles.reference, *roles.model, *roles.tiebreak, *config.raters):
         dictionary.declare(RATER, rater)
     for name, question in config.questions.items():
         kind = label_kind(dictionary.declare(QUESTION, name))
-        for label in question.classes:
+        for label in (*filter(None, question.recode.values()), *question.classes):
             dictionary.declare(kind, label)
 
 

@@ -24,7 +24,7 @@ class Sources:
             )
             for source in (*config.sources, *config.cases)
         ]
-        self._meaning = config.digest("roles", "questions")
+        self._meaning = config.digest("raters", "roles", "questions")
 
     def matching(self, path: str) -> list[FileSet]:
         """A source that names a file outranks those that only match it."""

@@ -95,7 +95,7 @@ def _map_labels(layout: Layout, source: Source, config: Config, day_first: bool 
     fields = layout.fields.with_columns(times.at.alias("#time"), times.is_timed.alias("#is_timed"))
     rows = one_row_per_label(layout, fields)
     readings = read_answers(rows, config)
-    labels = typed_labels(rows, readings, config.roles)
+    labels = typed_labels(rows, readings, config)
 
     reason = reasons(rows, LABEL_ROWS.failure_cases(labels), readings)
     rejected = rejected_rows(rows, reason)

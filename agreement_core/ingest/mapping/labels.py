@@ -7,7 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from agreement_core.config import Config
-from agreement_core.config.sources import Roles
+from agreement_core.config.raters import published_names
 from agreement_core.ingest.mapping.answers import Rubric
 from agreement_core.ingest.mapping.distinct import Distinct, distinct
 from agreement_core.ingest.mapping.layout import SUBMITTED, Layout
@@ -68,9 +68,9 @@ def read_answers(rows: pl.DataFrame, config: Config) -> Distinct[Reading]:
     return cells.paired(distinct(rows, records.ABSTAINED)).map(lambda found: _read(*found))
 
 
-def typed_labels(rows: pl.DataFrame, readings: Distinct[Reading], roles: Roles) -> pl.DataFrame:
+def typed_labels(rows: pl.DataFrame, readings: Distinct[Reading], config: Config) -> pl.DataFrame:
     """Returns LABEL_COLUMNS and `is_timed`, with null for a value that is absent or invalid."""
-    people = _people(rows, roles)
+    people = _people(rows, config)
     rater = people.map(lambda person: person[0]).spread(_NAME)
     state = readings.map(lambda reading: reading.answer.state).spread(STATE)
     if rater.has_nulls():
@@ -126,14 +126,16 @@ def _read(asked: tuple[Rubric, str | None], abstained: str | None) -> Reading:
     return Reading(rubric, cell, ABSTAINED if abstained else rubric.read(cell))
 
 
-def _people(rows: pl.DataFrame, roles: Roles) -> Distinct[tuple[str | None, str | None]]:
-    """Returns each row's rater and role, with `[roles]` applied. An unknown role is None."""
-    declared = {fold(name): (name, role) for role, names in roles for name in names}
+def _people(rows: pl.DataFrame, config: Config) -> Distinct[tuple[str | None, str | None]]:
+    """Returns each row's rater and role, by `[raters]` and `[roles]`. An unknown role is None."""
+    published = published_names(config.raters)
+    declared = {fold(name): (name, role) for role, names in config.roles for name in names}
 
     def identify(cells: tuple[str | None, str | None]) -> tuple[str | None, str | None]:
         rater, role = trim(cells[0]), fold(trim(cells[1]) or "independent")
         if rater is None and role == "reference":
             return "reference", role
+        rater = rater and published.get(fold(rater), rater)
         if rater is not None and fold(rater) in declared:
             rater, standing = declared[fold(rater)]
             return rater, role if role in ("reference", "ground_truth") else standing

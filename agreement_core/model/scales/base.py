@@ -30,6 +30,7 @@ class Settings(Protocol):
     classes: tuple[str, ...]
     missing: tuple[str, ...]
     abstain: tuple[str, ...]
+    recode: dict[str, str]
     separator: str | None
     weights: tuple[tuple[float, ...], ...]
     judge_margin: float
@@ -130,18 +131,29 @@ class Scale:
 
     @cached_property
     def declared(self) -> dict[str, Answer]:
-        """The meaning of each entry of `classes`, `missing` and `abstain`, by its identity."""
+        """The meaning of each label in `classes`, `missing`, `abstain` or `recode`, by identity.
+
+        A label is recoded once, so two labels can trade places.
+        """
         settings, key = self.settings, self.identity
-        return {
+        listed = {
             **{key(name): Answer("label", name, is_set=self.has_sets) for name in settings.classes},
             **dict.fromkeys(map(key, settings.missing), MISSING),
             **dict.fromkeys(map(key, settings.abstain), ABSTAINED),
         }
+        return listed | {
+            key(old): listed.get(key(new)) or (self.parse_one(new) if new else MISSING)
+            for old, new in settings.recode.items()
+        }
 
     def parse(self, text: str) -> Answer:
         """Returns the answer in a cell that is not blank, declared in the config, or a list."""
+        return self.declared.get(self.identity(as_number(text) or text)) or self.parse_one(text)
+
+    def parse_one(self, text: str) -> Answer:
+        """Returns the answer that one label is, given that the config does not list it."""
         if self.settings.classes:
-            return self.declared.get(self.identity(as_number(text) or text)) or invalid(
+            return invalid(
                 f"label {quoted(text)} is not in `classes` of '{self.question}'; fix it, or list "
                 "it in `classes`, `missing` or `abstain`"
             )
@@ -149,7 +161,7 @@ class Scale:
             return invalid(f"label {quoted(text)} is nested JSON; pick the label with `query`")
         if text.casefold() in _SPREADSHEET_ERRORS:
             return invalid(f"label {quoted(text)} is a spreadsheet's error; fix its formula")
-        return Answer("label", text)
+        return Answer("label", text, is_set=self.has_sets)
 
     def parse_list(self, members: list[str]) -> Answer:
         """Returns the answer in a cell such as `["a", "b"]`.

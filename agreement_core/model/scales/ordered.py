@@ -57,9 +57,9 @@ class Ordered(Scale):
     def ready_labels(self) -> re.Pattern[str] | None:
         return None if self.settings.classes else FOLDED_NUMBER
 
-    def parse(self, text: str) -> Answer:
+    def parse_one(self, text: str) -> Answer:
         if self.settings.classes:
-            return super().parse(text)
+            return super().parse_one(text)
         if (number := as_number(text)) is None:
             return invalid(
                 f"label {quoted(text)} is not a number, and '{self.question}' is {self.name}; "
@@ -69,7 +69,7 @@ class Ordered(Scale):
 
     def parse_number(self, text: str, number: str) -> Answer:
         """Returns the answer in the cell `text`, which is `number` in plain digits."""
-        return self.declared.get(number) or Answer("label", number)
+        return Answer("label", number)
 
     @property
     def weights(self) -> list[str]:
