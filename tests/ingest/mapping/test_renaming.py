@@ -69,7 +69,7 @@ def test_a_label_is_recoded_once(question, cell, expected):
         (ANN + '[raters.bo]\naliases = ["ann.smith"]', "belongs to both"),
         (ANN + "[raters.1042]", "belongs to both"),
         ('[raters.ann]\naliases = [" "]', "empty name or alias"),
-        ('[raters.ann]\nalias = ["a"]', "Did you mean 'aliases'"),
+        ('[raters.ann]\nalias = ["a"]', "nearest is 'aliases'"),
         (ANN + '[roles]\nmodel = ["ann"]\ntiebreak = [1042]', "one role"),
         ('[questions.q]\nrecode = { a = "x", A = "y" }', "both 'x' and 'y'"),
         ('[questions.q]\nrecode = { a = "x" }\nclasses = ["y"]', "'x' is not in `classes`"),
