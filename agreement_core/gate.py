@@ -1,4 +1,4 @@
-"""May a downstream job use these labels? Decided from the published results alone."""
+"""May a downstream job use these labels? The gate is open only if nothing says otherwise."""
 
 import datetime as dt
 from collections.abc import Iterable, Iterator
@@ -10,10 +10,12 @@ import polars as pl
 
 from agreement_core.config import Config
 from agreement_core.errors import UsageError, nearest
-from agreement_core.present.sentences import headline_sentence
+from agreement_core.present.sentences import estimate, headline_sentence, verdict
+from agreement_core.present.weakest import kappa_weights
 from agreement_core.reviews.disputed import latest_config
 from agreement_core.reviews.review import LIVE, Cause
-from agreement_core.store.results import ResultsFile
+from agreement_core.store.failures import last_failure
+from agreement_core.store.results import ResultsFile, published_rows
 from agreement_core.support.normalize import fold, fold_slice
 from agreement_core.support.text import counted
 
@@ -23,9 +25,9 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class Gate:
-    """True when it is open."""
+    """The gate's answer, which is true when it is open."""
 
-    reasons: list[str]  # why it is shut
+    reasons: list[str]  # why it is closed
     facts: list[str]  # what a reader should know either way
 
     @property
@@ -36,114 +38,182 @@ class Gate:
         return self.is_open
 
     def __str__(self) -> str:
-        verdict = "The gate is open." if self.is_open else "The gate is shut:"
-        return "\n".join([verdict, *(f"  {reason}" for reason in self.reasons), "", *self.facts])
+        answer = "The gate is open." if self.is_open else "The gate is closed:"
+        return "\n".join([answer, *(f"  {reason}" for reason in self.reasons), "", *self.facts])
 
 
-def gate(results: ResultsFile, question: Names, slice: Names, max_age: int | None) -> Gate:
-    config = latest_config(results)
+def gate(
+    results: ResultsFile, question: Names, slice: Names, max_age: int | None, model: str | None
+) -> Gate:
+    config, reviews = latest_config(results), _Reviews(results)
     slices = [_slice(text, config) for text in _each(slice) or ["all=all"]]
-    reasons = [
-        f"The latest run is partial: {path} was refused. {reason}"
-        for path, reason in results.sql(
-            "SELECT path, reason FROM files WHERE status = 'refused' ORDER BY path"
-        ).iter_rows()
-    ]
-    blockers = results.sql("SELECT note FROM latest_notes WHERE severity = 'blocker'")["note"]
-    reasons += [f"Blocker: {note}" for note in blockers]
-    facts: list[str] = []
     questions = _questions(results, _each(question))
+    if model is not None and questions:
+        model, questions = _judged_by(results, model, questions, are_named=bool(_each(question)))
+    reasons, facts = [*_of_the_run(results), *map(_line, reviews.of_lost_questions())], list[str]()
     if not questions:
         reasons.append("Nothing was compared: there are no labels.")
     for each, place in product(questions, slices):
-        cases = _Cases(results, config, each, place)
-        reasons += cases.reasons(max_age)
-        facts += cases.facts()
+        cases = _Cases(results, each, place, reviews.touching(each["question"], place))
+        reasons += cases.reasons(max_age, model)
+        facts += cases.facts(model)
     floors = "; ".join(map(str, config.reviews.floors))
     facts.append(
         f"Floors: {floors}."
         if floors
-        else "No floor is set, so agreement that has always been low does not shut the gate."
+        else "No floor is set, so agreement that has always been low does not close the gate."
     )
-    facts.extend(results.sql("SELECT note FROM latest_notes WHERE topic = 'floor'")["note"])
+    facts.extend(published_rows(results, "latest_notes", topic="floor", severity="note")["note"])
     return Gate(list(dict.fromkeys(reasons)), facts)  # one review may touch several slices
+
+
+def _of_the_run(results: ResultsFile) -> Iterator[str]:
+    """Yields the reasons that hold whichever labels are asked about."""
+    if failure := last_failure(results.path.parent):
+        run_id, as_of = results.sql("SELECT run_id, as_of FROM latest_run").row(0)
+        cause = " ".join(failure.cause.split())
+        good = f"The last good run is {run_id}, as of {as_of}."
+        yield f"The run at {failure.at} failed: {cause} {good}"
+    for note in published_rows(results, "latest_notes", severity="blocker")["note"]:
+        yield f"Blocker: {note}"
+    refused = published_rows(results, "files", status="refused").sort("path")
+    for path, reason in refused["path", "reason"].iter_rows():
+        yield f"The latest run is partial: {path} was refused. {reason}"
+
+
+class _Reviews:
+    """The reviews in force: the live ones, and resolved ones whose floor is still breached."""
+
+    def __init__(self, results: ResultsFile) -> None:
+        self._reach = results.sql("FROM review_slices")
+        self._placed = set(self._reach["review_id"])
+        is_in_force = pl.col("state").is_in(LIVE) | pl.col("review_id").is_in(list(self._placed))
+        self._rows = results.sql("FROM reviews ORDER BY review_id").filter(is_in_force).to_dicts()
+        self._questions = set(map(fold, results.sql("FROM latest_questions")["question"]))
+
+    def of_lost_questions(self) -> list[Row]:
+        """Returns those whose question is gone. Its labels may be here under a new name."""
+        return [
+            review | {"aside": f"Its question '{review['question']}' no longer exists."}
+            for review in self._rows
+            if fold(review["question"]) not in self._questions
+            and review["cause"] != Cause.MIX_SHIFT
+        ]
+
+    def touching(self, question: str, slice: tuple[str, str]) -> list[Row]:
+        """Returns a question's reviews, under any rubric version, that have cases in a slice.
+
+        Nobody knows where the cases are of a subject that was renamed, so it touches every slice.
+        """
+        here = {row["review_id"] for row in _in_slice(self._reach, slice)}
+        return [
+            review
+            for review in self._rows
+            if fold(review["question"]) == fold(question)
+            and (review["review_id"] in here or review["review_id"] not in self._placed)
+        ]
 
 
 class _Cases:
     """One question's cases in one slice."""
 
     def __init__(
-        self, results: ResultsFile, config: Config, question: Row, slice: tuple[str, str]
+        self, results: ResultsFile, question: Row, slice: tuple[str, str], reviews: list[Row]
     ) -> None:
-        self.results, self.config, self.question, self.slice = results, config, question, slice
+        self.results, self.question, self.slice, self.reviews = results, question, slice, reviews
         place = "" if slice[0] == "all" else ", {} = {}".format(*slice)
         self.title = f"Question '{question['question']}'{place}"
         self.summary = self._of_scope("summary")
-        self.headline = next(iter(self._in_slice(self.summary)), None)
-        self.newest_case = max(
-            (row["last_day"] for row in self._in_slice(self._of_scope("trend"))), default=None
-        )
-        # A slice has the age of its newest case, which errs on the side of shutting.
-        self.newest = question["newest_label_on"] if slice[0] == "all" else self.newest_case
-        self.reviews = self._reviews()
+        self.headline = next(iter(_in_slice(self.summary, slice)), None)
+        # Only people's first-pass labels are in the trend. A mistyped year is not fresh.
+        days = (row["last_day"] for row in _in_slice(self._of_scope("trend"), slice))
+        self.newest = max((day for day in days if _age(day) >= -1), default=None)
 
-    def reasons(self, max_age: int | None) -> Iterator[str]:
+    def reasons(self, max_age: int | None, model: str | None) -> Iterator[str]:
         if self.headline is None:
             values = self.summary.filter(slice_name=self.slice[0])["slice_value"]
             hint = nearest(self.slice[1], values)
             yield f"{self.title}: nothing was compared, as it has no cases. {hint}".strip()
-        elif self.headline["status"] == "empty":
+        elif model is not None:
+            yield from (f"{self.title}: {model} {fault}." for fault in self._faults_of(model))
+        elif self.headline["status"] == "empty" and not self._checks_of_one_person():
             yield f"{self.title}: nothing was compared."
         if max_age is not None and (self.newest is None or _age(self.newest) > max_age):
-            yield f"{self.title}: no label is newer than {counted(max_age, 'day')}."
-        for review in self.reviews:
-            if review["cause"] != Cause.MIX_SHIFT:
-                yield _line(review)
+            yield f"{self.title}: no person's label is newer than {counted(max_age, 'day')}."
+        yield from (_line(r) for r in self.reviews if r["cause"] != Cause.MIX_SHIFT)
 
-    def facts(self) -> Iterator[str]:
+    def facts(self, model: str | None) -> Iterator[str]:
         if self.headline:
             yield f"{self.title}: {headline_sentence(self.headline)}"
+        shown = self._kappas(model) if model else self._checks_of_one_person()
+        yield from (f"{row['rater_a']} has a {_kappa(row)}." for row in shown)
         if self.newest:
-            yield f"The newest label is {_how_old(self.newest)}."
-            # Or one adjudicated sheet would make a feed that has stopped look fresh.
-            if self.newest_case and self.newest_case < self.newest:
-                yield f"The newest first-pass case is {_how_old(self.newest_case)}."
+            age = counted(max(_age(self.newest), 0), "day")
+            yield f"The newest first-pass case is {age} old ({self.newest})."
         for review in self.reviews:
             if review["cause"] == Cause.MIX_SHIFT:
                 yield f"{_line(review)} This leaves the gate open."
 
-    def _reviews(self) -> list[Row]:
-        """Under any rubric version, since the labels of an older one may still be in use."""
-        live = self.results.sql("FROM reviews ORDER BY review_id").filter(
-            pl.col("state").is_in(LIVE)
+    def _checks_of_one_person(self) -> list[Row]:
+        """Returns how the only person agrees with the models and the reference, if there is one."""
+        people = self.question["raters"]
+        rows = self._kappas() if len(people) == 1 else []
+        return [row for row in rows if row["comparison"] == "model" or row["rater_a"] in people]
+
+    def _faults_of(self, model: str) -> Iterator[str]:
+        if not (kappas := self._kappas(model)):
+            yield "was compared with no person and no reference"
+        for row in kappas:
+            if row["status"] != "ok" or row["ci_low"] <= 0:
+                yield f"is not surely better than chance: {_kappa(row)}"
+        for row in self._of_scope("latest_judges").filter(model=model, status="ok").to_dicts():
+            # A failed test alone may only mean too few cases.
+            if row["ci_high"] < (0 if row["verdict"] == "fail" else -row["margin"]):
+                gap = estimate(row | {"value": row["difference"]})
+                yield f"is clearly below the people, by {gap}; its test: {verdict(row)}"
+
+    def _kappas(self, rater: str | None = None) -> list[Row]:
+        """Returns the kappas with people or the reference: one rater's, or everyone's."""
+        if self.headline is None:
+            return []
+        rows = self._of_scope("latest_metrics", metric="cohen_kappa").filter(
+            pl.col("comparison").is_in(["model", "reference"]),
+            pl.col("n_cases") > 0,
+            weights=kappa_weights(self.headline),
         )
-        reach = {row["review_id"] for row in self._in_slice(self.results.sql("FROM review_slices"))}
-        return [
-            review
-            for review in live.iter_rows(named=True)
-            if fold(review["question"]) == fold(self.question["question"])
-            and (self.slice[0] == "all" or review["review_id"] in reach or self._is_lost(review))
-        ]
+        return [row for row in _in_slice(rows, self.slice) if rater in (None, row["rater_a"])]
 
-    def _is_lost(self, review: Row) -> bool:
-        """Where the cases of a slice that has left the config are is unknown, so it is anywhere."""
-        return fold(review["slice_name"]) not in ["all", *map(fold, self.config.slices)]
+    def _of_scope(self, table: str, **equal: object) -> pl.DataFrame:
+        scope = {key: self.question[key] for key in ("question", "rubric_version")}
+        rows = published_rows(self.results, table, **scope, **equal)
+        return rows.filter(pl.col("class").is_null()) if "class" in rows else rows
 
-    def _of_scope(self, table: str) -> pl.DataFrame:
-        return self.results.sql(
-            f"""FROM {table}
-            WHERE question = $question AND rubric_version = $rubric AND class IS NULL""",
-            question=self.question["question"],
-            rubric=self.question["rubric_version"],
-        )
 
-    def _in_slice(self, rows: pl.DataFrame) -> list[Row]:
-        key = fold(self.slice[0]), fold_slice(self.slice[1])
-        return [
-            row
-            for row in rows.iter_rows(named=True)
-            if (fold(row["slice_name"]), fold_slice(row["slice_value"])) == key
-        ]
+def _in_slice(rows: pl.DataFrame, slice: tuple[str, str]) -> list[Row]:
+    key = fold(slice[0]), fold_slice(slice[1])
+    return [
+        row
+        for row in rows.iter_rows(named=True)
+        if (fold(row["slice_name"]), fold_slice(row["slice_value"])) == key
+    ]
+
+
+def _judged_by(
+    results: ResultsFile, model: str, questions: list[Row], are_named: bool
+) -> tuple[str, list[Row]]:
+    """Returns the model's published name, and the questions that it is asked about."""
+    judged = results.sql("""
+        SELECT DISTINCT rater_a, question FROM latest_metrics JOIN latest_questions
+            USING (question, rubric_version)
+        WHERE comparison IN ('model', 'reference') AND NOT list_contains(raters, rater_a)
+    """).rows()
+    declared = latest_config(results).roles.model
+    names = {fold(name): name for name in (*declared, *(name for name, _ in judged))}
+    if fold(model) not in names:
+        hint = nearest(model, names.values()) or "Name it under [roles], and run again."
+        raise UsageError(f"There is no model '{model}'. {hint}")
+    own = [row for row in questions if (names[fold(model)], row["question"]) in judged]
+    return names[fold(model)], questions if are_named or not own else own
 
 
 def _each(names: Names) -> list[str]:
@@ -171,13 +241,18 @@ def _slice(text: str, config: Config) -> tuple[str, str]:
 
 
 def _age(day: dt.date) -> int:
-    """From today, not from the run: a job that has stopped running must shut the gate too."""
-    return max((dt.datetime.now(dt.UTC).date() - day).days, 0)
+    """Counts from today, not from the run: a job that has stopped must close the gate too."""
+    return (dt.datetime.now(dt.UTC).date() - day).days
 
 
-def _how_old(day: dt.date) -> str:
-    return f"{counted(_age(day), 'day')} old ({day})"
+def _kappa(row: Row) -> str:
+    whom = "people" if row["comparison"] == "model" else "the reference"
+    return f"kappa of {estimate(row)} with {whom}, on {counted(row['n_cases'], 'case')}"
 
 
 def _line(review: Row) -> str:
-    return f"Review {review['review_id']} is {review['state']}: {review['description']}"
+    aside = review.get("aside", "")
+    if review["state"] not in LIVE:
+        aside = f"The floor is still not met; `agreement reviews dismiss` accepts that. {aside}"
+    line = f"Review {review['review_id']} is {review['state']}: {review['description']}"
+    return f"{line} {aside}".strip()

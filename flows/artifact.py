@@ -1,13 +1,13 @@
-"""A run's briefing as a Prefect artifact."""
+"""A run's summary as a Prefect artifact."""
 
 import re
 
-from agreement_core.pipeline.briefing import Briefing
+from agreement_core.pipeline.outcome import Outcome
 
 
-def as_markdown(briefing: Briefing) -> str:
+def as_markdown(outcome: Outcome) -> str:
     paragraphs = []
-    for section in briefing.sections:
+    for section in outcome.sections:
         paragraphs += [f"## {_inert(section.title)}", _inert(section.lead or "")]
         for block in section.blocks:
             rows = (f"- {_inert(', '.join(row))}" for row in block.rows)

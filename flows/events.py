@@ -4,11 +4,11 @@ from prefect.events import emit_event
 
 from agreement_core.config import Project
 from agreement_core.flows.names import slug
-from agreement_core.pipeline.briefing import Briefing
+from agreement_core.pipeline.outcome import Outcome
 from agreement_core.reviews.describe import describe
 
 
-def announce(project: Project, briefing: Briefing) -> None:
+def announce(project: Project, outcome: Outcome) -> None:
     name, store = project.config.project, str(project.store)
     resource = f"agreement.project.{slug(name)}"
     emit_event(
@@ -16,11 +16,11 @@ def announce(project: Project, briefing: Briefing) -> None:
         resource={"prefect.resource.id": resource, "prefect.resource.name": name},
         payload={
             "store": store,
-            "run_id": briefing.run_id,
-            "status": "partial" if briefing.refused else "ok",
+            "run_id": outcome.run_id,
+            "status": outcome.summary.run["status"],
         },
     )
-    for review in briefing.opened:
+    for review in outcome.opened:
         emit_event(
             "agreement.review.opened",
             resource={

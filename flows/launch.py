@@ -10,7 +10,7 @@ from agreement_core.errors import UsageError
 from agreement_core.flows.connection import connected, keep_the_terminal_quiet
 from agreement_core.flows.server import Standby
 from agreement_core.flows.server_process import HOST
-from agreement_core.pipeline.briefing import Briefing
+from agreement_core.pipeline.outcome import Outcome
 from agreement_core.pipeline.run import Request
 from agreement_core.support.progress import Progress
 from agreement_core.support.text import as_text
@@ -18,12 +18,12 @@ from agreement_core.support.text import as_text
 if TYPE_CHECKING:
     from prefect import State
 
-    from agreement_core.flows.projects import Outcome
+    from agreement_core.flows.projects import ProjectOutcome
 
 
 def run(
     server: Standby | None, config: Path | None, project: Project, request: Request, bars: Progress
-) -> Briefing:
+) -> Outcome:
     keep_the_terminal_quiet()
     from agreement_core.flows.nightly import nightly, progress
 
@@ -38,11 +38,11 @@ def run(
             full=request.full,
             return_state=True,
         )
-        briefing: Briefing = state.result()
-        return briefing
+        outcome: Outcome = state.result()
+        return outcome
 
 
-def run_all(server: Standby | None, folder: Path, dask: str | None) -> list["Outcome"]:
+def run_all(server: Standby | None, folder: Path, dask: str | None) -> list["ProjectOutcome"]:
     projects_in(folder)  # fails before a server is started for nothing
     keep_the_terminal_quiet()
     from agreement_core.flows.projects import many_projects
@@ -56,7 +56,7 @@ def run_all(server: Standby | None, folder: Path, dask: str | None) -> list["Out
                 "Set PREFECT_API_URL to a server that they can."
             )
         state: State[Any] = many_projects(str(folder), dask, return_state=True)
-        outcomes: list[Outcome] | Exception = state.result(raise_on_failure=False)
+        outcomes: list[ProjectOutcome] | Exception = state.result(raise_on_failure=False)
     if isinstance(outcomes, Exception):
         raise outcomes
     return outcomes

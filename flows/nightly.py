@@ -59,20 +59,20 @@ def nightly(
     log_mistakes_plainly()
     project = load_project(Path(config) if config else None, Path(store) if store else None)
     request = Request(tuple(map(Path, files or ())), as_of, replace, full)
-    briefing = run_project(project, request, progress.get() or Progress(), _as_task)
+    outcome = run_project(project, request, progress.get() or Progress(), _as_task)
     create_markdown_artifact(
-        as_markdown(briefing),
+        as_markdown(outcome),
         key=slug(f"agreement {project.config.project}"),
-        description=f"Summary of run {briefing.run_id}",
+        description=f"Summary of run {outcome.run_id}",
     )
-    announce(project, briefing)
-    for review in briefing.opened:  # the log is all that whoever runs `serve` sees
+    announce(project, outcome)
+    for review in outcome.opened:  # the log is all that whoever runs `serve` sees
         get_run_logger().warning("Opened review %s: %s", review.review_id, describe(review))
         for failure in review.undelivered:
             get_run_logger().warning("Not notified: %s", failure)
-    if briefing.faults:
-        return Completed(name="Partial", message="\n".join(briefing.faults[:10]), data=briefing)
-    return Completed(message=f"Published run {briefing.run_id}.", data=briefing)
+    if outcome.faults:
+        return Completed(name="Partial", message="\n".join(outcome.faults[:10]), data=outcome)
+    return Completed(message=f"Published run {outcome.run_id}.", data=outcome)
 
 
 def _as_task(stage: Callable[P, Result], *args: P.args, **kwargs: P.kwargs) -> Result:

@@ -19,11 +19,11 @@ from agreement_core.flows.executors import in_own_processes, on_cluster
 from agreement_core.flows.logs import log_mistakes_plainly
 from agreement_core.flows.nightly import nightly
 from agreement_core.pipeline.alerts import alert_failure, failure_alerted
-from agreement_core.pipeline.briefing import Briefing
+from agreement_core.pipeline.outcome import Outcome
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ProjectOutcome:
     config: str
     status: Literal["ok", "partial", "failed"]
     detail: str
@@ -53,7 +53,7 @@ def many_projects(folder: str, dask: str | None = None) -> State[Any]:
             stack.enter_context(failure_alerted(Path(job["config"])))
         results = on_cluster(each, jobs, dask) if dask else in_own_processes(each, jobs)
     outcomes = [
-        result if isinstance(result, Outcome) else _lost(job["config"], result)
+        result if isinstance(result, ProjectOutcome) else _lost(job["config"], result)
         for job, result in zip(jobs, results, strict=True)
     ]
     create_table_artifact([vars(outcome) for outcome in outcomes], key="agreement-projects")
@@ -66,23 +66,23 @@ def many_projects(folder: str, dask: str | None = None) -> State[Any]:
     return Completed(name=name, message=message, data=outcomes)
 
 
-def run_project(config: str, store: str) -> Outcome:
+def run_project(config: str, store: str) -> ProjectOutcome:
     try:
         state: State[Any] = nightly(config=config, store=store, return_state=True)
-        briefing: Briefing = state.result()
+        outcome: Outcome = state.result()
     except AgreementError as error:
-        return Outcome(config, "failed", str(error))
+        return ProjectOutcome(config, "failed", str(error))
     except Exception as error:
-        return Outcome(config, "failed", repr(error))
-    detail = "\n".join([f"Run {briefing.run_id} is published in {store}", *briefing.faults[:10]])
-    return Outcome(config, "partial" if briefing.faults else "ok", detail)
+        return ProjectOutcome(config, "failed", repr(error))
+    detail = "\n".join([f"Run {outcome.run_id} is published in {store}", *outcome.faults[:10]])
+    return ProjectOutcome(config, "partial" if outcome.faults else "ok", detail)
 
 
-def _lost(config: str, error: BaseException) -> Outcome:
+def _lost(config: str, error: BaseException) -> ProjectOutcome:
     """A process that died could tell nobody itself."""
     cause = f"Its process died, perhaps for want of memory ({type(error).__name__})."
     alert_failure(Path(config), cause)
-    return Outcome(config, "failed", cause)
+    return ProjectOutcome(config, "failed", cause)
 
 
 def _close_abandoned_runs() -> None:

@@ -21,6 +21,7 @@ REVIEWS = Table(
         "state": Column(TEXT, "open, acknowledged, resolved, dismissed or recovered."),
         "opened_on": Column(DAY, "The as_of of the run that opened it."),
         "opened_run": Column(COUNT, "That run; see runs."),
+        "closed_on": optional(DAY, "The as_of of the run that closed it, or of the latest then."),
         "metric": Column(TEXT, "The headline, agreement_with_others or share_compared."),
         "weights": Column(TEXT, "How near misses count in the headline."),
         "baseline": optional(
@@ -51,6 +52,7 @@ REVIEW_EVENTS = Table(
 
 REVIEW_SLICES = Table(
     "review_slices",
-    "One row per open or acknowledged review and slice that its subject has cases in.",
+    "One row per slice that a review's subject has cases in, while the review is open or "
+    "acknowledged, or is resolved and still under its floor.",
     {**_REVIEW, **SLICE},
 )

@@ -14,16 +14,20 @@ class Results(ResultsFile):
     """The results as they were when opened. Each table and view is an attribute, as a frame."""
 
     def gate(
-        self, question: "Names" = None, slice: "Names" = None, max_age: int | None = None
+        self,
+        question: "Names" = None,
+        slice: "Names" = None,
+        max_age: int | None = None,
+        model: str | None = None,
     ) -> "Gate":
         """True if a job may use these labels; else see its `reasons`.
 
         `slice` is NAME=VALUE, and `max_age` is in days. Of several questions or slices, each must
-        pass.
+        pass. With `model`, it asks whether that model's verdicts may be used.
         """
         from agreement_core.gate import gate  # a plain query need not load the config's models
 
-        return gate(self, question, slice, max_age)
+        return gate(self, question, slice, max_age, model)
 
 
 def open_results(store: str | Path = DEFAULT_STORE) -> Results:

@@ -19,8 +19,11 @@ def gate(
     max_age: Annotated[
         int | None,
         typer.Option(
-            metavar="DAYS", min=0, help="Shut if the newest label is older.", show_default=False
+            metavar="DAYS", min=0, help="Close if people's labels are older.", show_default=False
         ),
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Ask about this model's verdicts.")
     ] = None,
     config: ConfigOption = None,
     store: StoreOption = None,
@@ -33,6 +36,6 @@ def gate(
     from agreement_core.cli.terminal import say
 
     with open_results(options.store_folder(config, store)) as results:
-        verdict = results.gate(question, slice, max_age)
+        verdict = results.gate(question, slice, max_age, model)
     say(verdict)
     raise typer.Exit(0 if verdict else 1)

@@ -80,7 +80,7 @@ def show(review_id: ReviewId, config: ConfigOption = None, store: StoreOption = 
 def _add_decision(name: str, state: str, summary: str, example: str) -> None:
     @reviews.command(name, help=f"{summary}\n\nExample: agreement reviews {name} {example}")
     def command(
-        review_id: ReviewId,
+        review_ids: Annotated[list[int], typer.Argument(metavar="ID...", help="Their numbers.")],
         note: NoteOption = None,
         by: ByOption = None,
         config: ConfigOption = None,
@@ -91,17 +91,19 @@ def _add_decision(name: str, state: str, summary: str, example: str) -> None:
         from agreement_core.store.folder import user
 
         project = options.project_with_store(config, store)
-        failure = decide(project, review_id, State(state), by or user(), note)
+        failure = decide(project, review_ids, State(state), by or user(), note)
         finish(
-            f"Review {review_id} is {state}.", failure, "Until then they may show its old state."
+            "\n".join(f"Review {number} is {state}." for number in review_ids),
+            failure,
+            "Until then they may show its old state.",
         )
 
 
-_add_decision("ack", "acknowledged", "Say that someone is on it. The gate stays shut.", "3")
+_add_decision("ack", "acknowledged", "Say that someone is on it. The gate stays closed.", "3")
 _add_decision(
     "resolve",
     "resolved",
-    "Close it as mended, with a note. New labels are held to the old baseline.",
+    "Close it as fixed, with a note. New labels are held to the old baseline.",
     '3 --note "Added an example to the guidelines"',
 )
 _add_decision(

@@ -19,7 +19,7 @@ from agreement_core.cli.options import (
 
 if TYPE_CHECKING:
     from agreement_core.config import Project
-    from agreement_core.pipeline.briefing import Briefing
+    from agreement_core.pipeline.outcome import Outcome
 
 
 def run(
@@ -59,11 +59,11 @@ def run(
             project = options.project(config, store)
             request = Request(tuple(file.absolute() for file in files or ()), as_of, replace, full)
             if no_prefect:
-                briefing = nightly.run_project(project, request, Bars())
+                outcome = nightly.run_project(project, request, Bars())
             else:
                 safeguards.require_files(project, request)
-                briefing = launch.run(server, config, project, request, Bars())
-    _report(briefing, project)
+                outcome = launch.run(server, config, project, request, Bars())
+    _report(outcome, project)
 
 
 def backfill(
@@ -106,23 +106,23 @@ def check(
     from agreement_core.pipeline.run import Request
 
     request = Request(tuple(files or ()), only_named=bool(files))
-    briefing = nightly.check(options.project(config, store), request, terminal.Bars())
+    outcome = nightly.check(options.project(config, store), request, terminal.Bars())
     if format is Format.TABLE:
-        terminal.print_sections(briefing.sections)
+        terminal.print_sections(outcome.sections)
     else:
-        terminal.print_frame(briefing.summary, format)
-        for warning in briefing.warnings:
+        terminal.print_frame(outcome.summary.numbers, format)
+        for warning in outcome.warnings:
             terminal.say(warning, stderr=True)
-    raise typer.Exit(1 if briefing.faults else 0)
+    raise typer.Exit(1 if outcome.faults else 0)
 
 
-def _report(briefing: "Briefing", project: "Project") -> None:
+def _report(outcome: "Outcome", project: "Project") -> None:
     from agreement_core.cli import terminal
     from agreement_core.support.paths import REPORT, RESULTS
 
-    terminal.print_sections(briefing.sections)
-    terminal.say(f"Run {briefing.run_id} is published in {project.store / RESULTS}")
+    terminal.print_sections(outcome.sections)
+    terminal.say(f"Run {outcome.run_id} is published in {project.store / RESULTS}")
     if (project.store / REPORT).exists():
         terminal.say(f"The report to read and sign is {project.store / REPORT}")
     terminal.say("Agreement is not correctness: raters can agree and all be wrong.", "dim")
-    raise typer.Exit(1 if briefing.faults else 0)
+    raise typer.Exit(1 if outcome.faults else 0)

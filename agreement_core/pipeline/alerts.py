@@ -1,4 +1,4 @@
-"""Tells the people in `notify` of a refused file, or of a run that failed wholly or in part.
+"""Tells the people in `notify` of a refused file, a blocker, or a run that failed.
 
 An error can quote a header, an id or any other cell, so a message says where to read it instead.
 """
@@ -37,8 +37,8 @@ _SAFE_TO_SEND = re.compile(
 )
 
 
-def alert_refusals(run: Run) -> str:
-    """Tells of each refusal once. A message that reached nobody is sent again by the next run."""
+def alert_partial(run: Run) -> str:
+    """Tells of each refused file and each blocker once, or again if it reached nobody."""
     if not (urls := run.config.reviews.notify):
         return "There is nobody to tell."
     files = read_rows(run.ledger, "files", status="refused").sort("path")
@@ -46,12 +46,16 @@ def alert_refusals(run: Run) -> str:
         hashlib.sha256(f"{path} {sha256}".encode()).hexdigest(): (path, reason)
         for path, sha256, reason in files["path", "sha256", "reason"].iter_rows()
     }
-    told = set(json.loads(run.ledger.meta(_TOLD) or "[]"))
-    new = [refusal for key, refusal in refused.items() if key not in told]
-    if new and not _send(urls, _refusals(run.config.project, run.project.store, run.run_id, new)):
-        return "Nobody could be reached."
-    run.ledger.set_meta(_TOLD, json.dumps(list(refused)))
-    return f"Told of {counted(len(new), 'refused file')}."
+    notes = read_rows(run.ledger, "notes", run_id=run.run_id, severity="blocker")
+    blockers = {row[0]: row[1:] for row in notes["blocker_id", "topic", "question"].iter_rows()}
+    told = set(json.loads(run.ledger.meta(_TOLD) or "[]")) & {*refused, *blockers}
+    n_before = len(told)
+    for found, message in ((refused, _refusals), (blockers, _blockers)):
+        new = {key: finding for key, finding in found.items() if key not in told}
+        if new and _send(urls, message(run, list(new.values()))):
+            told |= new.keys()
+    run.ledger.set_meta(_TOLD, json.dumps(sorted(told)))
+    return f"Told of {counted(len(told) - n_before, 'new refusal or blocker')}."
 
 
 def alert_parquet_failure(config: Config, cause: str) -> None:
@@ -82,18 +86,30 @@ def failure_alerted(config: Path | None) -> Iterator[None]:
         raise
 
 
-def _refusals(project: str, store: Path, run_id: int, files: Sequence[tuple[str, str]]) -> Message:
+def _refusals(run: Run, files: Sequence[tuple[str, str]]) -> Message:
     """Builds the message for refused files, each given as its path and the reason."""
     query = "SELECT path, reason FROM files WHERE reason IS NOT NULL"
     lines = [
-        f"Run {run_id} is partial, as every run will be until each is fixed or excluded.",
+        f"Run {run.run_id} is partial, as every run will be until each is fixed or excluded.",
         "To read why, run:",
-        shlex.join(["agreement", "sql", query, "--store", str(store)]),
+        shlex.join(["agreement", "sql", query, "--store", str(run.project.store)]),
     ]
     for path, reason in files[:_MOST_FILES]:
         safe = _SAFE_TO_SEND.match(reason)
         lines.append(f"Refused {path}: {safe[1]}" if safe else f"Refused {path}")
-    return Message(f"{project}: {counted(len(files), 'file')} refused", lines)
+    return Message(f"{run.config.project}: {counted(len(files), 'file')} refused", lines)
+
+
+def _blockers(run: Run, blockers: Sequence[tuple[str, str | None]]) -> Message:
+    """Builds the message for blockers, each given as its topic and question. They quote cells."""
+    lines = [
+        f"Run {run.run_id} is partial, and the gate is closed until each is fixed or accepted.",
+        "To read them, run:",
+        shlex.join(["agreement", "gate", "--store", str(run.project.store)]),
+    ]
+    for topic, question in blockers[:_MOST_FILES]:
+        lines.append(f"Blocker: {topic}" + (f", in question '{question}'" if question else ""))
+    return Message(f"{run.config.project}: {counted(len(blockers), 'blocker')}", lines)
 
 
 def _failure(project: str, config: Path, cause: str) -> Message:

@@ -19,6 +19,7 @@ from agreement_core.pipeline.replay import realign_as_in_run, remap_as_in_run
 from agreement_core.reviews.queue import Queue
 from agreement_core.schemas.runs import FILES
 from agreement_core.store import erasure
+from agreement_core.store.failures import withhold_cause
 from agreement_core.store.fingerprints import Fingerprints
 from agreement_core.store.folder import note_erasure, open_ledger, tidy
 from agreement_core.store.published import PastRun, latest_run, past_configs
@@ -51,6 +52,7 @@ def forget(
             ledger.start_generation()
             note_erasure(ledger)
         tidy(ledger)
+        withhold_cause(project.store)
         done.parquet_failure = publish(ledger, project)
         return done
 

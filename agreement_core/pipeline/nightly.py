@@ -1,6 +1,7 @@
 """A run, stage by stage. Everything before publishing is one transaction on the ledger."""
 
 import datetime as dt
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from agreement_core.config import Project
@@ -9,10 +10,11 @@ from agreement_core.ingest.intake import Intake
 from agreement_core.ingest.locations import Found
 from agreement_core.ingest.survey import matched_files, named_files
 from agreement_core.pipeline import publish
-from agreement_core.pipeline.alerts import alert_parquet_failure, alert_refusals
-from agreement_core.pipeline.briefing import Briefing, brief
+from agreement_core.pipeline.alerts import alert_parquet_failure, alert_partial
 from agreement_core.pipeline.diagnose import diagnose
+from agreement_core.pipeline.floors import check_floors
 from agreement_core.pipeline.incremental import Recount, discard_alignment, realign
+from agreement_core.pipeline.outcome import Outcome, outcome_of
 from agreement_core.pipeline.ownership import claim, record_owner
 from agreement_core.pipeline.record import record
 from agreement_core.pipeline.review import notify, review
@@ -20,6 +22,7 @@ from agreement_core.pipeline.run import Caller, Request, Run, Work, directly
 from agreement_core.pipeline.safeguards import require_files, require_input, require_plausible_day
 from agreement_core.pipeline.score import score
 from agreement_core.store import cases
+from agreement_core.store.failures import recording_failure
 from agreement_core.store.folder import open_ledger
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.migrations import create
@@ -49,11 +52,11 @@ class Ingested:
 
 def run_project(
     project: Project, request: Request, progress: Progress, call: Caller = directly
-) -> Briefing:
+) -> Outcome:
     return _run_each(project, [request], progress, call)
 
 
-def backfill(project: Project, first: dt.date, last: dt.date, progress: Progress) -> Briefing:
+def backfill(project: Project, first: dt.date, last: dt.date, progress: Progress) -> Outcome:
     """Makes one run for each day. Each is kept as it ends, and all are published together."""
     if first > last:
         raise UsageError(f"--from {first} is after --to {last}.")
@@ -63,7 +66,7 @@ def backfill(project: Project, first: dt.date, last: dt.date, progress: Progress
     return _run_each(project, [*earlier, final], progress, directly)
 
 
-def check(project: Project, request: Request, progress: Progress) -> Briefing:
+def check(project: Project, request: Request, progress: Progress) -> Outcome:
     """Reads and scores as a run does, on a ledger in memory."""
     require_files(project, request)
     run = Run.start(create(Ledger(None)), project, request, progress)
@@ -71,33 +74,42 @@ def check(project: Project, request: Request, progress: Progress) -> Briefing:
         intake = ingest(run, find_files(run)).intake
         recount = align(run)
         score(run, intake, recount)
+        check_floors(run)
         record(run, intake, recount)
-        return brief(run, intake)
+        return outcome_of(run, intake)
 
 
 def _run_each(
     project: Project, requests: list[Request], progress: Progress, call: Caller
-) -> Briefing:
+) -> Outcome:
     require_files(project, requests[0])
-    is_one = len(requests) == 1
     with open_ledger(project.store, create=True) as ledger:
         refuse_newer_results(ledger, project.store)
-        project, intake = claim(project, ledger), None
-        for request in requests if is_one else progress.track("Backfilling", requests):
-            run = Run.start(ledger, project, request, progress if is_one else Progress())
-            with ledger.transaction():
-                # A backfill reads the files once.
-                intake = intake or call(ingest, run, call(find_files, run)).intake
-                _compute(run, intake, call)
-        assert intake is not None
-        cases.use_scratch(ledger, False)
-        parquet_failure = publish.publish(ledger, project, call)
+        project = claim(project, ledger)
+        last = Run.start(ledger, project, requests[-1], progress)
+        # A run for an earlier day changes nothing that the gate speaks for, however it ends.
+        with recording_failure(project.store) if last.is_latest else nullcontext():
+            run, intake = _commit_each(last, requests, call)
+            parquet_failure = publish.publish(ledger, project, call)
         if parquet_failure and run.request.notify:
             alert_parquet_failure(run.config, parquet_failure)
         if run.request.notify and run.is_latest:
-            call(alert_refusals, run)
+            call(alert_partial, run)
             call(notify, run)
-        return brief(run, intake, parquet_failure)
+        return outcome_of(run, intake, parquet_failure, last.run_id if requests[1:] else None)
+
+
+def _commit_each(like: Run, requests: list[Request], call: Caller) -> tuple[Run, Intake]:
+    """Makes a run for each request, and returns the last. The files are read once, by the first."""
+    ledger, intake, is_one = like.ledger, None, len(requests) == 1
+    for request in requests if is_one else like.progress.track("Backfilling", requests):
+        run = Run.start(ledger, like.project, request, like.progress if is_one else Progress())
+        with ledger.transaction():
+            intake = intake or call(ingest, run, call(find_files, run)).intake
+            _compute(run, intake, call)
+    assert intake is not None
+    cases.use_scratch(ledger, False)
+    return run, intake
 
 
 def _compute(run: Run, intake: Intake, call: Caller) -> None:

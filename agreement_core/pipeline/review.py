@@ -1,18 +1,19 @@
 """The stages that open, close and announce reviews, and a person's decision on one."""
 
 import datetime as dt
+from collections.abc import Sequence
 
 import polars as pl
 
 from agreement_core.config import Project
 from agreement_core.errors import UsageError
-from agreement_core.model.notes import Note
+from agreement_core.pipeline.floors import check_floors, hold_to_floors, load_floors
 from agreement_core.pipeline.incremental import Recount
 from agreement_core.pipeline.ownership import as_in_run
 from agreement_core.pipeline.publish import publish
-from agreement_core.pipeline.run import Run, Work, add_run_notes, title
+from agreement_core.pipeline.run import Run, Work, title
 from agreement_core.reviews.delivery import deliver
-from agreement_core.reviews.floors import Floors
+from agreement_core.reviews.floors import NO_FLOOR
 from agreement_core.reviews.queue import Queue
 from agreement_core.reviews.review import LIVE, Cause, Review, State
 from agreement_core.reviews.units import slices_reached
@@ -21,10 +22,10 @@ from agreement_core.store.fingerprints import Fingerprint, Fingerprints
 from agreement_core.store.folder import open_ledger
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.published import (
+    PastRun,
     delete_rows,
     latest_run,
     newest_case_day,
-    read_rows,
     replace_rows,
     scale_names,
 )
@@ -48,7 +49,7 @@ def review(run: Run, recount: Recount) -> Work:
             reasons[title(ledger, window.scope)] = reason
             _watch(run, recount, queue, window)
     fingerprints.save(state.scopes)
-    _hold_to_floors(run, queue)
+    hold_to_floors(queue, check_floors(run), run.run_id, run.as_of, run.request.notify)
     queue.save()
     _publish_reach(ledger, queue, windows)
     return Work("Watched", "question", reasons, len(windows))
@@ -65,31 +66,56 @@ def notify(run: Run) -> str:
 
 
 def decide(
-    project: Project, review_id: int, state: State, who: str, note: str | None
+    project: Project, review_ids: Sequence[int], state: State, who: str, note: str | None
 ) -> str | None:
-    """Acknowledges, resolves or dismisses a review, and publishes that at once.
+    """Acknowledges, resolves or dismisses reviews, all or none, and publishes that at once.
 
     Returns why the Parquet tables could not be written, if they could not.
     """
     with open_ledger(project.store) as ledger:
-        queue = Queue(ledger)
-        found = queue.find(review_id)
-        if not found.is_live or found.state is state:
-            raise UsageError(
-                f"Review {review_id} is already {found.state}. "
-                f"`agreement reviews show {review_id}` says who made it so."
-            )
-        if state not in LIVE and not (note or "").strip():
-            raise UsageError(f'Closing review {review_id} needs a reason. Give it with --note "…".')
+        queue, latest = Queue(ledger), latest_run(ledger)
+        chosen = [queue.find(review_id) for review_id in dict.fromkeys(review_ids)]
+        assert latest is not None  # a run opened them
+        for each in chosen:
+            _require_move(each, state, note)
         with ledger.transaction():
-            queue.move(found, state, who, note)
-            if not found.is_live:
-                found.until = _last_day_before_remedy(ledger, found)
-                delete_rows(ledger, "review_slices", review_id=review_id)
+            for each in chosen:
+                queue.move(each, state, latest.as_of, who, note)
+                if not each.is_live:
+                    each.until = _last_day_before_remedy(ledger, each)
+            _review_floors_again(ledger, queue, chosen, latest)
+            for each in (each for each in chosen if not each.is_in_force):
+                delete_rows(ledger, "review_slices", review_id=each.review_id)
             queue.save()
-        latest = latest_run(ledger)
-        assert latest is not None  # a run opened the review
         return publish(ledger, as_in_run(project, ledger, latest))
+
+
+def _require_move(review: Review, state: State, note: str | None) -> None:
+    number = review.review_id
+    if review.state is state or not (
+        review.is_in_force if state is State.DISMISSED else review.is_live
+    ):
+        raise UsageError(
+            f"Review {number} is already {review.state}. "
+            f"`agreement reviews show {number}` says who made it so."
+        )
+    if state not in LIVE and not (note or "").strip():
+        raise UsageError(f'Closing review {number} needs a reason. Give it with --note "…".')
+
+
+def _review_floors_again(
+    ledger: Ledger, queue: Queue, decided: list[Review], latest: PastRun
+) -> None:
+    """Keeps the gate right, until the next run, for the floors that were just decided on."""
+    closed = [each for each in decided if each.cause is Cause.BELOW_FLOOR and not each.is_live]
+    if not closed:
+        return
+    floors = load_floors(ledger, latest.config, latest.run_id)
+    for each in closed:
+        each.has_cleared_floor = floors.cleared(each) not in (None, NO_FLOOR)
+    # Accepting the level of the whole does not accept a slice that is under its own floor.
+    for found in list(floors.breaches(queue.reviews)):
+        queue.open(found, latest.run_id, latest.as_of)
 
 
 def _watch(run: Run, recount: Recount, queue: Queue, window: Window) -> None:
@@ -102,33 +128,14 @@ def _watch(run: Run, recount: Recount, queue: Queue, window: Window) -> None:
     for each in earlier:
         if each.is_live and each.since and (day := watch.last_bad_day(each)):
             each.until = day
-            queue.move(each, State.RECOVERED, f"run {run.run_id}", f"Back to usual after {day}.")
+            queue.move(
+                each, State.RECOVERED, run.as_of, f"run {run.run_id}", f"Back to usual after {day}."
+            )
     # A rubric version that has been replaced is history, unless labels still come under it.
     is_newest = newest[window.scope[0]] == window.scope[1]
     if is_newest or not recount.restart:
         for found in watch.findings(earlier):
             _open(run, queue, found)
-
-
-def _hold_to_floors(run: Run, queue: Queue) -> None:
-    uncleared = [
-        r for r in queue.reviews if r.cause is Cause.BELOW_FLOOR and not r.has_cleared_floor
-    ]
-    if not (run.config.reviews.floors or uncleared):
-        return
-    newest = read_rows(run.ledger, "questions", run_id=run.run_id, is_newest_rubric=True)
-    summary = read_rows(run.ledger, "summary_history", run_id=run.run_id)
-    summary = summary.join(newest, on=["question", "rubric_version"], how="semi")
-    summary = summary.sort(summary.columns, nulls_last=True)
-    floors = Floors(run.config.reviews.floors, summary)
-    for each in uncleared:
-        if reason := floors.cleared(each):
-            each.has_cleared_floor = True
-            if each.is_live:
-                queue.move(each, State.RECOVERED, f"run {run.run_id}", reason)
-    for found in floors.breaches(queue.reviews):
-        _open(run, queue, found)
-    add_run_notes(run, (Note("floor", note) for note in floors.notes()))
 
 
 def _open(run: Run, queue: Queue, found: Review) -> None:
@@ -141,7 +148,7 @@ def _publish_reach(ledger: Ledger, queue: Queue, windows: list[Window]) -> None:
         slices_reached(window, each.subject).with_columns(review_id=each.review_id)
         for window in windows
         for each in queue.about(window.question, window.rubric_version)
-        if each.is_live
+        if each.is_in_force
     ]
     replace_rows(ledger, "review_slices", pl.concat(slices) if slices else [])
 

@@ -66,10 +66,16 @@ def _next_steps(cases: ReviewedCases, where: str) -> Block:
     number = f"{cases.review['review_id']}{where}"
     steps: list[tuple[str, ...]] = [
         (f"agreement reviews export {number} --out FILE", "to have the cases adjudicated"),
-        (f"agreement reviews resolve {number} --note TEXT", "once the cause is mended"),
+        (f"agreement reviews resolve {number} --note TEXT", "once the cause is fixed"),
         (f"agreement reviews dismiss {number} --note TEXT", "to accept the new level"),
     ]
-    return Block("Next", steps if cases.review["state"] in LIVE else [])
+    if cases.review["state"] in LIVE:
+        return Block("Next", steps)
+    # A resolved review keeps its rows there only while its floor is breached.
+    is_under_floor = (
+        cases.review["review_id"] in cases.results.sql("FROM review_slices")["review_id"]
+    )
+    return Block("Next", steps[-1:] * is_under_floor)
 
 
 def _shortened(text: str | None) -> str:

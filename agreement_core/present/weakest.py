@@ -56,15 +56,19 @@ def _exact_level(overall: dict[str, Any], metrics: pl.DataFrame) -> float | None
     return level
 
 
+def kappa_weights(headline: dict[str, Any]) -> str:
+    """Returns the weights under which a rater is compared with the reference or with people."""
+    return "quadratic" if implies_order(headline["weights"]) else "nominal"
+
+
 def against(metrics: pl.DataFrame, comparison: str, headline: dict[str, Any]) -> pl.DataFrame:
     """Returns each rater's kappa in the comparison `reference` or `model`, the lowest first.
 
     Kappa has quadratic weights on an ordered scale. `percent_agreement` counts exact matches.
     """
     rows = metrics.filter(_IS_WHOLE, ~_IS_CLASS, comparison=comparison)
-    weights = "quadratic" if implies_order(headline["weights"]) else "nominal"
     same = rows.filter(metric="accuracy", weights="nominal")
-    kappas = rows.filter(metric="cohen_kappa", weights=weights).join(
+    kappas = rows.filter(metric="cohen_kappa", weights=kappa_weights(headline)).join(
         same.select("rater_a", percent_agreement="value"), on="rater_a", how="left"
     )
     return kappas.sort("ci_high", "rater_a", nulls_last=True)

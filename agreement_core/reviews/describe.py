@@ -29,6 +29,13 @@ def describe(review: Review) -> str:
     )
     cases = counted(figures.n_cases, "case")
     fell = f"fell from {baseline} to {recent}, on {cases} since {review.since}."
+    if figures.recent is None:
+        gone = "nobody gave the class" if subject.kind == "class" else "every label is the same"
+        fell = f"was {baseline}, and has no value on the {cases} since {review.since}, as {gone}."
+    elif figures.baseline is None:
+        fell = f"is {recent} on {cases} since {review.since}. Before, raters never differed."
+    if figures.is_current:
+        coefficient = f"After revisions, {coefficient}"
     match review.cause:
         case Cause.AGREEMENT_DROP:
             return f"{coefficient} of {place(subject)} {fell}"
@@ -36,6 +43,11 @@ def describe(review: Review) -> str:
             return f"Agreement of {place(subject)} with the others, beyond chance, {fell}"
         case Cause.COVERAGE_DROP:
             return f"Double review of {place(subject)} {fell}"
+        case Cause.BELOW_FLOOR if figures.recent is None:
+            return (
+                f"{coefficient} of {place(subject)} is undefined on {cases}, as every label is "
+                f"the same, so nothing shows that it meets the floor of {baseline}."
+            )
         case Cause.BELOW_FLOOR:
             return (
                 f"{coefficient} of {place(subject)} is {recent} on {cases}, and its whole "

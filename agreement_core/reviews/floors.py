@@ -7,78 +7,117 @@ import polars as pl
 
 from agreement_core.config.reviews import Floor
 from agreement_core.errors import nearest
+from agreement_core.model.notes import Note
 from agreement_core.reviews.describe import place
-from agreement_core.reviews.review import WHOLE, Cause, Figures, Review, Subject
+from agreement_core.reviews.review import WHOLE, Cause, Figures, Review, State, Subject
 from agreement_core.support.normalize import fold, fold_slice
 from agreement_core.support.text import listed
 
+FEWEST_CASES = 20  # to take a missing value, or a floor that matches nothing, as a finding
+NO_FLOOR = "No floor applies to it any more."
+Row = dict[str, Any]
+Key = tuple[str, str, Subject]
+
 
 class FloorReading(NamedTuple):
-    """A row of `summary`, beside the highest floor that is set for it."""
+    """A subject's headline, first as `summary` has it and then after any revisions."""
 
-    row: dict[str, Any]
-    floor: float
+    rows: list[Row]
+    floor: float  # the highest that is set for it
 
     @property
-    def is_under(self) -> bool:
-        return bool(self.row["status"] == "ok" and self.row["ci_high"] < self.floor)
+    def breach(self) -> Row | None:
+        """The first row whose whole interval is under the floor, or that lacks a value."""
+        return next(filter(self._is_under, self.rows), None)
 
     @property
     def reaches(self) -> bool:
-        return bool(self.row["status"] == "ok" and self.row["value"] >= self.floor)
+        return all(row["status"] == "ok" and row["value"] >= self.floor for row in self.rows)
 
     @property
     def is_unsure(self) -> bool:
-        return not self.is_under and not (self.reaches and self.row["ci_low"] >= self.floor)
+        is_sure = self.reaches and all(row["ci_low"] >= self.floor for row in self.rows)
+        return not (self.breach or is_sure)
+
+    def _is_under(self, row: Row) -> bool:
+        if row["status"] == "ok":
+            return bool(row["ci_high"] < self.floor)
+        # A class that nobody has given yet is undefined too, but that is no fault.
+        n_cases = row["n_cases"] if row["class"] is None else row["n_any"]
+        return row["status"] == "undefined" and (n_cases or 0) >= FEWEST_CASES
 
 
 class Floors:
-    def __init__(self, floors: Sequence[Floor], summary: pl.DataFrame) -> None:
-        """`summary` has the rows of each question's newest rubric version."""
+    def __init__(
+        self, floors: Sequence[Floor], summary: pl.DataFrame, current: Sequence[Row] = ()
+    ) -> None:
+        """`summary` has the rubric versions that floors hold for, and `current` their revisions."""
         rows = summary.filter((pl.col("slice_name") == "all") | pl.col("class").is_null())
         self._floors, self._rows = floors, rows.to_dicts()
         self._readings = {
-            (fold(row["question"]), row["rubric_version"], _subject(row)): FloorReading(
-                row, max(levels)
-            )
+            _row_key(row): FloorReading([row], max(levels))
             for row in self._rows
             if (levels := [floor.at_least for floor in floors if _applies(floor, row)])
         }
+        for row in current:
+            if reading := self._readings.get(_row_key(row)):
+                reading.rows.append(reading.rows[0] | row | {"is_current": True})
 
     def breaches(self, earlier: list[Review]) -> Iterator[Review]:
-        """Those that are news. When the whole is under its floor, its slices are not."""
+        """Yields a review for each breach that has none yet.
+
+        While the whole has a review that closes the gate, its slices need none of their own.
+        """
         told = {
-            _key(review)
+            _key(review): review
             for review in earlier
             if review.cause is Cause.BELOW_FLOOR and not review.has_cleared_floor
         }
         for key, reading in self._readings.items():
-            question, rubric, subject = key
-            whole = self._readings.get((question, rubric, WHOLE))
-            is_part = subject.kind == "slice" and subject != WHOLE and whole and whole.is_under
-            if reading.is_under and not is_part and key not in told:
-                yield _review(reading, subject)
+            whole_key = (*key[:2], WHOLE)
+            whole = self._readings.get(whole_key)
+            is_held = (
+                whole and whole.breach and (whole_key not in told or told[whole_key].is_in_force)
+            )
+            is_part = key[2].kind == "slice" and key[2] != WHOLE and is_held
+            if (row := reading.breach) and not is_part and key not in told:
+                yield _review(row, reading.floor)
 
     def cleared(self, review: Review) -> str | None:
-        """Why a review's floor is no longer breached, if it is not."""
+        """Returns why a review's floor is no longer breached, if it is not."""
         if (reading := self._readings.get(_key(review))) is None:
-            return "No floor applies to it any more."
-        return "It has reached the floor." if reading.reaches else None
+            return NO_FLOOR
+        # A person has closed a resolved one, so only a sure breach keeps it in force.
+        is_over = reading.reaches or (review.state is State.RESOLVED and not reading.breach)
+        return "It has reached the floor." if is_over else None
 
-    def notes(self) -> Iterator[str]:
+    def notes(self, questions: pl.DataFrame, has_evidence: bool) -> Iterator[Note]:
+        """Yields the floors that check nothing, which are blockers if the run `has_evidence`."""
+        alone = set(questions.filter(pl.col("raters").list.len() == 1)["question"])
         for floor in self._floors:
-            if not any(_applies(floor, row) for row in self._rows):
-                yield f"The floor of {floor} matches nothing compared. {self._hint(floor)}".strip()
+            rows = [row for row in self._rows if _applies(floor, row)]
+            text = f"The floor of {floor} matches nothing compared."
+            if any(row["status"] != "empty" and row.get("n_any") != 0 for row in rows):
+                continue
+            # Cases may be waiting for their second label, unless there is nobody to give one.
+            can_wait = any(row["question"] not in alone for row in rows)
+            if can_wait or _is_a_known_class(floor, questions) or not has_evidence:
+                yield Note("floor", f"{text} {'' if rows else self._hint(floor)}".strip())
+            else:
+                hint = "Floors are on agreement among people." if rows else self._hint(floor)
+                remedy = "Correct it or remove it, in `floors` under [reviews]."
+                names = (floor.question, floor.class_, floor.slice)
+                said = " ".join(filter(None, [text, hint, remedy]))
+                yield Note.blocker("floor", said, *(name or "" for name in names))
         unsure: dict[str, list[str]] = {}
         for (_, _, subject), reading in self._readings.items():
             if reading.is_unsure:
-                names = unsure.setdefault(reading.row["question"], [])
-                names.append(place(subject).replace("'", ""))
-        for question, names in unsure.items():
-            yield (
-                f"Question '{question}' has too few cases to tell whether the floor is met "
-                f"for {listed(names, most=10)}."
-            )
+                places = unsure.setdefault(reading.rows[0]["question"], [])
+                places.append(place(subject).replace("'", ""))
+        for question, places in unsure.items():
+            subjects = listed(dict.fromkeys(places), most=10)
+            text = f"has too few cases to tell whether the floor is met for {subjects}."
+            yield Note("floor", f"Question '{question}' {text}")
 
     def _hint(self, floor: Floor) -> str:
         questions = {row["question"] for row in self._rows}
@@ -88,6 +127,14 @@ class Floors:
             return nearest(floor.class_, {row["class"] for row in self._rows} - {None})
         slices = {f"{row['slice_name']}={row['slice_value']}" for row in self._rows}
         return nearest(floor.slice or "", slices)
+
+
+def _is_a_known_class(floor: Floor, questions: pl.DataFrame) -> bool:
+    """Tells whether a floor's class is declared, or was given on cases that are not compared."""
+    return floor.class_ is not None and any(
+        fold(floor.question or name) == fold(name) and fold(floor.class_) in map(fold, classes)
+        for name, classes in questions["question", "classes"].iter_rows()
+    )
 
 
 def _applies(floor: Floor, row: dict[str, Any]) -> bool:
@@ -109,23 +156,27 @@ def _subject(row: dict[str, Any]) -> Subject:
     return Subject("slice", row["slice_value"], row["slice_name"])
 
 
-def _key(review: Review) -> tuple[str, str, Subject]:
-    return review.question_key, review.rubric_version, review.subject
+def _row_key(row: Row) -> Key:
+    return fold(row["question"]), fold(row["rubric_version"]), _subject(row)
 
 
-def _review(reading: FloorReading, subject: Subject) -> Review:
-    row = reading.row
+def _key(review: Review) -> Key:
+    return review.question_key, fold(review.rubric_version), review.subject
+
+
+def _review(row: Row, floor: float) -> Review:
     return Review(
         question=row["question"],
         rubric_version=row["rubric_version"],
-        subject=subject,
+        subject=_subject(row),
         cause=Cause.BELOW_FLOOR,
         figures=Figures(
             metric=row["metric"],
             weights=row["weights"],
-            baseline=reading.floor,
+            baseline=floor,
             recent=row["value"],
             at_best=row["ci_high"],
             n_cases=row["n_cases"],
+            is_current=row.get("is_current", False),
         ),
     )

@@ -38,10 +38,14 @@ class Queue:
     def open(self, review: Review, run_id: int, as_of: dt.date) -> None:
         self.reviews.append(review)
         review.review_id, review.opened_run, review.opened_on = len(self.reviews), run_id, as_of
-        self.move(review, State.OPEN, f"run {run_id}")
+        self.move(review, State.OPEN, as_of, f"run {run_id}")
 
-    def move(self, review: Review, state: State, who: str, note: str | None = None) -> None:
+    def move(
+        self, review: Review, state: State, day: dt.date, who: str, note: str | None = None
+    ) -> None:
+        """`day` is that of the run which makes the change, or else of the latest."""
         review.state = state
+        review.closed_on = None if review.is_live else day
         self._events.append(
             {
                 "review_id": review.review_id,
@@ -73,11 +77,11 @@ class Queue:
 
 
 def _row(review: Review) -> dict[str, Any]:
-    named = {"review_id", "question", "rubric_version", "opened_on", "opened_run"}
+    named = {"review_id", "question", "rubric_version", "opened_on", "opened_run", "closed_on"}
     return {
         **review.model_dump(include=named),
         **review.subject.columns,
-        **review.figures.model_dump(exclude={"at_best"}),
+        **review.figures.model_dump(exclude={"at_best", "is_current"}),
         "cause": review.cause.value,
         "state": review.state.value,
         "first_day": review.since,

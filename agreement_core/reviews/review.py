@@ -70,6 +70,7 @@ class Figures(BaseModel):
     at_best: float | None = None  # the top of the interval of `recent`
     n_baseline: int | None = None
     n_cases: int
+    is_current: bool = False  # they are of the labels after revisions, not of the first pass
 
 
 class Review(BaseModel):
@@ -91,7 +92,8 @@ class Review(BaseModel):
     state: State = State.OPEN
     opened_run: int = 0
     opened_on: dt.date | None = None
-    has_cleared_floor: bool = False  # so that falling under it again is news
+    closed_on: dt.date | None = None
+    has_cleared_floor: bool = False  # so that falling under it again opens a new review
 
     to_notify: bool = False
     notified: list[str] = []  # digests of the addresses that have it
@@ -100,6 +102,12 @@ class Review(BaseModel):
     @property
     def is_live(self) -> bool:
         return self.state in LIVE
+
+    @property
+    def is_in_force(self) -> bool:
+        """Whether it is live, or is of a floor that is still breached and was only resolved."""
+        is_under_floor = self.cause is Cause.BELOW_FLOOR and not self.has_cleared_floor
+        return self.is_live or (is_under_floor and self.state is State.RESOLVED)
 
     @property
     def question_key(self) -> str:

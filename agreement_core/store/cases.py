@@ -150,3 +150,11 @@ def record_case_labels(ledger: Ledger, run_id: int) -> None:
 
 def clear_touched(ledger: Ledger) -> None:
     ledger.execute("DELETE FROM touched")
+
+
+def rubrics_in_use(ledger: Ledger) -> pl.DataFrame:
+    """Returns, by name, each question and rubric version that supplies a row of `case_labels`."""
+    terms = ledger.frame(
+        "SELECT DISTINCT question, rubric_version FROM units WHERE newest AND n_labels > 0"
+    )
+    return pl.DataFrame(map(ledger.dictionary.decode, terms))

@@ -13,6 +13,7 @@ from agreement_core.engine.align.scopes import Scope
 from agreement_core.schemas.results import TABLES
 from agreement_core.store.ledger import Ledger
 from agreement_core.support.normalize import fold
+from agreement_core.support.sql import all_equal
 
 _SCORED = [t for t in TABLES.values() if t.keeps_history and "question" in t.columns]
 _IN_SCOPES = "(question, rubric_version) IN (SELECT question, rubric_version FROM scopes)"
@@ -66,15 +67,13 @@ def next_run_id(ledger: Ledger) -> int:
     return int(ledger.value("SELECT coalesce(max(run_id), 0) + 1 FROM published.runs"))
 
 
-def read_rows(ledger: Ledger, name: str, **equal: object) -> pl.DataFrame:
+def read_rows(ledger: Ledger, name: str, /, **equal: object) -> pl.DataFrame:
     """Returns the rows of a result table whose columns have the given values."""
-    conditions = "".join(f" AND {column} = ${column}" for column in equal)
-    return ledger.frame(f"FROM published.{name} WHERE true{conditions}", **equal)
+    return ledger.frame(f"FROM published.{name} WHERE {all_equal(equal)}", **equal)
 
 
 def delete_rows(ledger: Ledger, name: str, **equal: object) -> None:
-    conditions = " AND ".join(f"{column} = ${column}" for column in equal)
-    ledger.execute(f"DELETE FROM published.{name} WHERE {conditions}", **equal)
+    ledger.execute(f"DELETE FROM published.{name} WHERE {all_equal(equal)}", **equal)
 
 
 def count_rows(ledger: Ledger, name: str) -> int:

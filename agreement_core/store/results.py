@@ -13,7 +13,7 @@ import polars as pl
 from agreement_core.errors import QueryError, StoreError, nearest
 from agreement_core.support.paths import RESULTS
 from agreement_core.support.sandbox import LOCKDOWN
-from agreement_core.support.sql import identifier, literal
+from agreement_core.support.sql import all_equal, identifier, literal
 from agreement_core.support.versions import code_version, refuse_newer
 
 
@@ -126,3 +126,8 @@ def _has_endless_time(column: pl.Series) -> bool:
         case pl.Struct():
             return any(map(_has_endless_time, column.struct.unnest()))
     return False
+
+
+def published_rows(results: ResultsFile, name: str, /, **equal: object) -> pl.DataFrame:
+    """Returns the rows of a table whose columns have the given values."""
+    return results.sql(f"FROM {name} WHERE {all_equal(equal)}", **equal)

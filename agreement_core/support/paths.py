@@ -14,9 +14,11 @@ from agreement_core.support.atomic import replacing
 DEFAULT_CONFIG, DEFAULT_STORE = Path("agreement.toml"), "agreement-store"
 LEDGER, RESULTS, REPORT = "ledger.duckdb", "results.duckdb", "report.html"
 RECORDS, OWNER, LOCK, LOCK_HOLDER = "records", "owner.json", "lock", "lock.holder"
+RUNNING, FAILURE = "running", "failure.json"
 STAGING, SPILL = ".parquet", f"{LEDGER}.tmp"
 STORE_ENTRIES = frozenset(
-    {LEDGER, f"{LEDGER}.wal", RESULTS, REPORT, RECORDS, OWNER, LOCK, LOCK_HOLDER, STAGING, SPILL}
+    {LEDGER, f"{LEDGER}.wal", RESULTS, REPORT, RECORDS, STAGING, SPILL}
+    | {OWNER, LOCK, LOCK_HOLDER, RUNNING, FAILURE}
 )
 
 

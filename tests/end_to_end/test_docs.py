@@ -59,7 +59,7 @@ def replay(campaign, name):
     """Runs a page's console blocks, and looks for each line that they show."""
     for step in "".join(blocks(name, "console")).split("$ ")[1:]:
         command, *shown = step.splitlines()
-        printed = perform(campaign, command, code=1 if "The gate is shut:" in shown else 0)
+        printed = perform(campaign, command, code=1 if "The gate is closed:" in shown else 0)
         for line in shown:
             assert line in printed
 

@@ -106,3 +106,13 @@ def test_an_attribute_may_share_its_name_with_a_column_of_the_ledger(campaign):
     campaign.run()
     query = "SELECT unit, slice_0, newest, case_no FROM disagreements"
     assert campaign.sql(query) == [("u", "s", "n", "c")]
+
+
+def test_a_backfill_shows_each_night(three_days):
+    three_days.configure(rest="[reviews]\nfloors = [{ at_least = 0.95 }]")
+    said = three_days.cli("backfill", "--from", DAYS[0], "--to", DAYS[2]).out
+    nights = [line for line in said.splitlines() if line.strip().startswith(tuple(DAYS))]
+    assert [f"on {n} cases" in line for n, line in zip([6, 12, 18], nights, strict=True)] == [
+        True
+    ] * 3
+    assert sum("review 1 opened (below_floor)" in line for line in nights) == 1

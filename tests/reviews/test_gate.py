@@ -11,7 +11,7 @@ def is_open(campaign, **wanted):
         return bool(results.gate(**wanted))
 
 
-def test_a_review_shuts_it_for_the_cases_that_it_touches_even_while_the_store_is_busy(reviewed):
+def test_a_review_closes_it_for_the_cases_that_it_touches_even_while_the_store_is_busy(reviewed):
     with open_ledger(reviewed.store):
         outcome = reviewed.cli("gate")
         assert (outcome.code, "Review 1 is open" in outcome.out) == (1, True)
@@ -20,7 +20,7 @@ def test_a_review_shuts_it_for_the_cases_that_it_touches_even_while_the_store_is
         assert is_open(reviewed, slice="locale=de")
 
 
-def test_acknowledging_leaves_it_shut_and_closing_opens_it(reviewed):
+def test_acknowledging_leaves_it_closed_and_closing_opens_it(reviewed):
     reviewed.cli("reviews", "ack", 1)
     assert not is_open(reviewed)
     reviewed.cli("reviews", "dismiss", 1, "--note", "accepted")
@@ -29,7 +29,7 @@ def test_acknowledging_leaves_it_shut_and_closing_opens_it(reviewed):
     assert all(fact in outcome.out for fact in ("alpha 0.8", "days old", "No floor is set"))
 
 
-def test_a_rater_shuts_only_the_slices_that_they_worked_in(campaign):
+def test_a_rater_closes_only_the_slices_that_they_worked_in(campaign):
     is_r0 = pl.col("rater") == "r0"
     rows = pl.concat([labelled(range(10)), labelled(range(10, 13), careless=is_r0, care=0.2)])
     night(campaign.configure(SLICES), rows.filter(~is_r0 | (pl.col("locale") != "de")))
@@ -48,19 +48,19 @@ def test_a_shift_in_the_mix_gives_both_readings_and_leaves_it_open(campaign):
     assert "Either the cases have changed, or all raters have begun to miss it" in outcome.out
 
 
-def test_old_labels_and_unseen_slices_shut_it(reviewed):
+def test_old_labels_and_unseen_slices_close_it(reviewed):
     assert not is_open(reviewed, slice="locale=de", max_age=7)
     assert is_open(reviewed, slice="locale=de", max_age=100_000)
     assert not is_open(reviewed, slice="locale=xx")
 
 
-def test_a_partial_run_and_nothing_compared_shut_it(campaign):
+def test_a_partial_run_and_nothing_compared_close_it(campaign):
     campaign.write("lone.csv", [("1", "r0", "a")])
     campaign.write("broken.csv", "no,labels\n1,2\n")
     campaign.run(code=1)
-    shut = campaign.cli("gate").out
-    assert "partial: broken.csv" in shut
-    assert "nothing was compared" in shut
+    said = campaign.cli("gate").out
+    assert "partial: broken.csv" in said
+    assert "nothing was compared" in said
 
 
 @pytest.mark.parametrize(
@@ -92,10 +92,10 @@ def test_each_of_several_questions_must_pass(campaign):
     assert campaign.cli("gate", "--question", "nope", "--question", "ok").code == 2
 
 
-def test_a_fresh_verdict_does_not_hide_the_age_of_the_first_pass(reviewed):
-    assert "first-pass" not in reviewed.cli("gate").out
-    reviewed.write("verdicts.csv", "case_id,rater,label,role\n0-0,lead,a,reference\n")
+def test_only_peoples_first_pass_counts_as_fresh(reviewed):
+    rows = "0-0,lead,a,reference\n0-1,judge,a,model\n0-2,r0,a,discussed\n"
+    reviewed.write("verdicts.csv", f"case_id,rater,label,role\n{rows}")
     reviewed.run()
-    said = reviewed.cli("gate").out
-    assert "The newest first-pass case is" in said
-    assert f"({date(12)})" in said
+    assert f"({date(12)})" in reviewed.cli("gate").out
+    assert not is_open(reviewed, slice="locale=de", max_age=7)
+    assert "no person's label is newer" in reviewed.cli("gate", "--max-age", 7).out

@@ -25,7 +25,7 @@ def results(tmp_path_factory):
         yield opened
 
 
-def test_neither_another_questions_review_nor_an_old_rubrics_lone_label_shuts_it(results):
+def test_neither_another_questions_review_nor_an_old_rubrics_lone_label_closes_it(results):
     assert not results.gate("tone")
     assert results.gate("topic").reasons == []
 
@@ -36,6 +36,6 @@ def test_a_label_as_old_as_max_age_is_fresh_enough(results):
     assert not results.gate("topic", max_age=age - 1)
 
 
-def test_a_review_of_a_slice_that_left_the_config_shuts_every_slice(reviewed):
+def test_a_review_of_a_slice_that_left_the_config_closes_every_slice(reviewed):
     reviewed.configure('slices = ["channel"]').run()
     assert "Review 1 is open" in reviewed.cli("gate", "--slice", "channel=chat").out

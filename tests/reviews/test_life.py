@@ -42,9 +42,9 @@ def test_show_names_the_fall_the_confusions_and_cases_to_read(reviewed):
 
 
 def test_weeks_of_trouble_stay_one_review_until_it_recovers(reviewed):
-    briefing = night(reviewed, labelled(range(13, 110), careless=IN_JAPANESE, cases=60)).out
+    said = night(reviewed, labelled(range(13, 110), careless=IN_JAPANESE, cases=60)).out
     assert reviews(reviewed) == [OPEN]
-    assert "From earlier runs" in briefing
+    assert "From earlier runs" in said
     night(reviewed, labelled(range(110, 114)))
     assert reviews(reviewed) == [("agreement_drop", "ja", "recovered")]
     assert reviewed.cli("gate").code == 0
@@ -105,15 +105,16 @@ def test_weekly_deliveries_without_times_between_two_raters(campaign):
 
 def test_a_floor_opens_one_review_and_says_what_is_too_small_to_tell(campaign):
     def run(floors):
-        return campaign.configure(SLICES, rest=f"[reviews]\nfloors = [{floors}]").run().out
+        campaign.configure(SLICES, rest=f"[reviews]\nfloors = [{floors}]")
+        return campaign.run(code=int("dd" in floors)).out
 
     rows = labelled([0], careless=IN_JAPANESE, cases=900)
     campaign.write("a.csv", rows.filter((pl.col("locale") != "sv") | (pl.col("case_id") < "0-12")))
     floors = '{ slice = "locale", at_least = 0.7 }, { class = "dd", at_least = 0.5 }'
-    briefing = run(floors)
+    said = run(floors)
     assert reviews(campaign) == [("below_floor", "ja", "open")]
-    assert "too few cases to tell whether the floor is met for 'locale = sv'" in briefing
-    assert "0.5 for class 'dd' matches nothing compared. The nearest is 'd'." in briefing
+    assert "too few cases to tell whether the floor is met for 'locale = sv'" in said
+    assert "0.5 for class 'dd' matches nothing compared. The nearest is 'd'." in said
     assert "Floors: 0.7 for slice 'locale'" in campaign.cli("gate").out
     run(floors)
     run("")

@@ -37,13 +37,16 @@ def concerns(snapshot: Snapshot, questions: list[QuestionReport]) -> list[Concer
 
 
 def _of_the_run(snapshot: Snapshot) -> Iterator[Concern]:
-    if snapshot.run["status"] == "partial":
-        refused = [
-            f"{path}: {why}" for path, why in snapshot.table("files")["path", "reason"].rows()
-        ]
-        for text in first_few(refused, _MOST_OF_A_KIND, "files") or ["A file was refused."]:
-            yield Concern("Partial run", text, is_alarm=True)
-    if snapshot.questions.is_empty():
+    summary = snapshot.summary
+    for blocker in summary.blockers:
+        yield Concern("Blocker", blocker["note"], question=blocker["question"], is_alarm=True)
+    # An earlier run's refusals are no longer known.
+    unknown = ["A file was refused."] * (
+        snapshot.run["status"] == "partial" and not summary.blockers
+    )
+    for text in first_few(summary.refused, _MOST_OF_A_KIND, "files") or unknown:
+        yield Concern("Partial run", text, is_alarm=True)
+    if not summary.questions:
         yield Concern("No labels", "This run had no labels to compare.", is_alarm=True)
     if n := snapshot.run["n_rejected"]:
         yield Concern("Bad rows", f"{counted(n, 'row')} set aside; see rejected_rows.")
@@ -57,8 +60,9 @@ def _alarms(question: QuestionReport) -> Iterator[Concern]:
     for review in reviews.sort("review_id").iter_rows(named=True):
         text = f"{review['description']} Opened {review['opened_on']}; now {review['state']}."
         yield Concern(f"Review #{review['review_id']}", text, "-trend", is_alarm=True)
-    flagged = question.table("raters").drop_nulls("flag").sort(-pl.col("n_labels"), "rater")
-    lines = flagged.select(pl.format("{} is flagged as {}. {}", "rater", "flag", "evidence"))
+    lines = question.summary.flagged.select(
+        pl.format("{} is flagged as {}. {}", "rater", "flag", "evidence")
+    )
     for text in first_few(lines.to_series().to_list(), _MOST_OF_A_KIND, "raters"):
         yield Concern("Rater", text, "-raters", is_alarm=True)
 

@@ -20,8 +20,10 @@ _NONE = "–"
 def render(results: ResultsFile, run_id: int | None) -> str:
     """Returns the report's HTML."""
     snapshot = Snapshot(results, run_id)
-    rows = snapshot.questions.to_dicts()
-    questions = [QuestionReport(snapshot, row, number) for number, row in enumerate(rows, 1)]
+    questions = [
+        QuestionReport(snapshot, each, number)
+        for number, each in enumerate(snapshot.summary.questions, 1)
+    ]
     return (
         _templates()
         .get_template("report.html.jinja")

@@ -13,7 +13,7 @@ from agreement_core.present.report import examples
 from agreement_core.present.report.plots import ClassUsage, HeatMap, Ruler, heat_map
 from agreement_core.present.report.snapshot import Snapshot
 from agreement_core.present.report.trend import Trend, trend
-from agreement_core.present.weakest import against, weak_classes, weak_slices, whole
+from agreement_core.present.summary import QuestionSummary
 
 # Rows of the long tables, shared among the questions, keep the page small whatever the input.
 _ROWS_IN_ALL = 1_200
@@ -37,29 +37,26 @@ class Listing(NamedTuple):
 class QuestionReport:
     """One question's section. Each property is a part that a template reads.
 
-    `about` is its row of `questions`.
+    What matters is chosen by `summary`; this adds the detail that only a page has room for.
     """
 
-    def __init__(self, snapshot: Snapshot, question: Row, number: int) -> None:
-        self.snapshot, self.about, self.anchor = snapshot, question, f"q{number}"
-        self.scope = {key: question[key] for key in ("question", "rubric_version")}
+    def __init__(self, snapshot: Snapshot, summary: QuestionSummary, number: int) -> None:
+        self.snapshot, self.summary, self.anchor = snapshot, summary, f"q{number}"
+        self.about, self.scope, self.title = summary.about, summary.scope, summary.title
+        self.headline, self.coverage = summary.headline, summary.coverage
+        self.after_revisions = summary.after_revisions
         self._tables: dict[str, pl.DataFrame] = {}
-        self.summary = self.table("summary_history")
-        self.headline = whole(self.summary)
-        self.scale = SCALES[question["scale"]]
+        self.scale = SCALES[self.about["scale"]]
         self.has_order = self.scale.is_ordered
-        self.most_rows = min(max(_ROWS_IN_ALL // len(snapshot.questions), _FEWEST_ROWS), _MOST_ROWS)
+        self.most_rows = min(
+            max(_ROWS_IN_ALL // len(snapshot.summary.questions), _FEWEST_ROWS), _MOST_ROWS
+        )
 
     def table(self, name: str) -> pl.DataFrame:
         """Returns this question's rows of a result table."""
         if name not in self._tables:
             self._tables[name] = self.snapshot.table(name).filter(**self.scope)
         return self._tables[name]
-
-    @property
-    def title(self) -> str:
-        name, rubric = self.scope.values()
-        return f"{name}, rubric {rubric}" if rubric else name
 
     @cached_property
     def ruler(self) -> Ruler:
@@ -76,19 +73,13 @@ class QuestionReport:
             totals = pooled.group_by(label="label_a").agg(pl.sum("n"))
             shares = totals.select("label", share=pl.col("n") / pl.sum("n"))
         else:
-            rows = self.table("metrics").filter(comparison="independent", metric="prevalence")
+            rows = self.summary.metrics.filter(comparison="independent", metric="prevalence")
             shares = rows.select(label="class", share="value").drop_nulls()
         return _first(shares.sort("share", "label", descending=[True, False]))
 
     @cached_property
-    def after_revisions(self) -> Row | None:
-        """The headline coefficient of the comparison `current`, if any label was revised."""
-        alike = {key: self.headline[key] for key in ("metric", "weights")}
-        return _first(self.table("metrics").filter(~_IS_CLASS, comparison="current", **alike))
-
-    @cached_property
     def weak_classes(self) -> list[Row]:
-        return weak_classes(self.summary, self.table("metrics")).head(_MOST_WEAK).to_dicts()
+        return self.summary.weak_classes.head(_MOST_WEAK).to_dicts()
 
     @cached_property
     def classes(self) -> Listing:
@@ -97,7 +88,7 @@ class QuestionReport:
         On an ordered scale they keep their own order, if all of them fit.
         """
         weak = {row["class"]: place for place, row in enumerate(self.weak_classes)}
-        rows = self.summary.filter(_IS_WHOLE, _IS_CLASS).with_columns(
+        rows = self.summary.numbers.filter(_IS_WHOLE, _IS_CLASS).with_columns(
             place=pl.col("class").replace_strict(weak, default=None, return_dtype=pl.Int64)
         )
         rows = rows.sort("place", -pl.col("n_any"), "class", nulls_last=True)
@@ -110,24 +101,20 @@ class QuestionReport:
 
     @cached_property
     def weak_slices(self) -> Listing:
-        return Listing.of(self._weak_slices.with_columns(is_weak=True), _MOST_WEAK)
+        return Listing.of(self.summary.weak_slices.with_columns(is_weak=True), _MOST_WEAK)
 
     @cached_property
     def slices(self) -> dict[str, Listing]:
         """The values of each slice, largest first. Sorting by agreement would put noise on top."""
-        weak = self._weak_slices.select("slice_name", "slice_value", is_weak=True)
+        weak = self.summary.weak_slices.select("slice_name", "slice_value", is_weak=True)
         rows = (
-            self.summary.filter(~_IS_WHOLE, ~_IS_CLASS)
+            self.summary.numbers.filter(~_IS_WHOLE, ~_IS_CLASS)
             .join(weak, on=["slice_name", "slice_value"], how="left")
             .sort("slice_name", -pl.col("n_cases"), "slice_value")
         )
         groups = rows.partition_by("slice_name")
         most = max(min(self.most_rows, 3 * self.most_rows // max(len(groups), 1)), _FEWEST_ROWS)
         return {group["slice_name"][0]: Listing.of(group, most) for group in groups}
-
-    @cached_property
-    def _weak_slices(self) -> pl.DataFrame:
-        return weak_slices(self.summary)
 
     @cached_property
     def heat_map(self) -> HeatMap | None:
@@ -148,7 +135,7 @@ class QuestionReport:
 
     @cached_property
     def situations(self) -> list[Row]:
-        rows = self.table("situations").sort("rank").to_dicts()
+        rows = self.summary.situations.to_dicts()
         return [row | {"examples": examples.examples(self.snapshot, row)} for row in rows]
 
     @cached_property
@@ -164,24 +151,20 @@ class QuestionReport:
 
     @cached_property
     def judges(self) -> list[Row]:
-        rows = self.table("judges").with_columns(value="difference").sort("model")
+        rows = self.summary.judges.with_columns(value="difference")
         return rows.head(self.most_rows).to_dicts()
 
     @cached_property
     def against_reference(self) -> Listing:
-        rows = against(self.table("metrics"), "reference", self.headline)
+        rows = self.summary.against_reference
         return Listing.of(rows.sort(-pl.col("n_cases"), "rater_a"), _FEWEST_ROWS)
 
     @cached_property
     def against_people(self) -> Listing:
         """The kappas of the models for which there is no agreement among people to compare with."""
         alone = [row["model"] for row in self.judges if row["status"] != "ok"]
-        rows = against(self.table("metrics"), "model", self.headline)
+        rows = self.summary.against_people
         return Listing.of(rows.filter(pl.col("rater_a").is_in(alone)), _FEWEST_ROWS)
-
-    @cached_property
-    def coverage(self) -> Row:
-        return self.table("coverage").row(0, named=True)
 
     @cached_property
     def queue(self) -> examples.Backlog | None:
