@@ -10,11 +10,18 @@ FAULT = "#fault"  # why the row cannot be trusted
 ABSTAINED = "#abstained"  # not null where the rater skipped the case
 MULTILABEL = "#multilabel"  # not null where the tool says that the question takes several labels
 ERASED = "#erased"  # not null where `forget` blanked one case's cells and left those of others
-RESERVED = (ROW_NUMBER, FAULT, ABSTAINED, ERASED, MULTILABEL)
+LAYOUT = "#layout"  # a digest of the keys that reshaped the file, if any did
+RESERVED = (ROW_NUMBER, FAULT, ABSTAINED, ERASED, MULTILABEL, LAYOUT)
 # Starts the name of a tool's own bookkeeping column, which a config may use but is no attribute.
 BOOKKEEPING = "tool:"
 # Starts the name of a task's own attribute that would clash with a field, as in `data.label`.
 DATA = "data."
+# Starts the rater of a vote that has none, as in `#vote 2`. The number only counts a case's votes.
+ANONYMOUS = "#vote "
+
+
+def is_anonymous(rater: str) -> bool:
+    return rater.startswith(ANONYMOUS)
 
 
 @dataclass(frozen=True)

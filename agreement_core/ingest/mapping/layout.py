@@ -10,9 +10,10 @@ import polars as pl
 from agreement_core.config import FileSet, Source
 from agreement_core.config.sources import FIELDS, POSITION
 from agreement_core.errors import RefusedFileError
-from agreement_core.ingest.mapping.columns import Columns
 from agreement_core.ingest.mapping.text import trimmed
 from agreement_core.ingest.readers import Reader, reader_of
+from agreement_core.ingest.readers.columns import Columns
+from agreement_core.ingest.readers.reshape import check_layout
 from agreement_core.model.labels import ATTRIBUTE_KEYS, DEFAULT_QUESTION
 from agreement_core.model.records import BOOKKEEPING, FAULT, RESERVED, Records
 from agreement_core.support.normalize import fold
@@ -21,7 +22,8 @@ _REMEDIES = {
     "case_id": 'Name the column of ids with columns = { case_id = "…" }. If there is none and '
     f'rows never move, "{POSITION}" stands for the row\'s number.',
     "rater": 'Name it with columns = { rater = "…" }; or, with a file per rater, use '
-    'set = { rater = "{stem}" }; or, with a column per rater, raters = ["…", "…"].',
+    'set = { rater = "{stem}" }; or, with a column per rater, raters = ["…", "…"]. '
+    "If the votes have no names, set anonymous = true.",
     "label": 'Name it with columns = { label = "…" }, or with questions = ["…"].',
 }
 
@@ -54,6 +56,7 @@ class Layout:
 
 def lay_out(records: Records, source: FileSet, path: PurePath) -> Layout:
     """Applies a source's `columns`, `raters`, `questions` and `set` to its records."""
+    check_layout(records, source)
     reader = reader_of(records)
     constants = _constants(source, path)
     extra = {name: value for name, value in constants.items() if name not in FIELDS}

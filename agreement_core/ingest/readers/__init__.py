@@ -1,7 +1,7 @@
 """Turns a file's bytes into records of text. `mapping` then gives their columns a meaning.
 
 `files.py` unpacks and decodes the bytes, `registry.py` chooses a `Reader` for the content, and
-the readers of labelling tools' exports are in `tools/`.
+the readers of labelling tools' exports are in `tools/`. `reshape.py` applies the layout keys.
 """
 
 import polars as pl
@@ -10,6 +10,7 @@ from agreement_core.ingest.readers.cells import frame_as_records
 from agreement_core.ingest.readers.files import read
 from agreement_core.ingest.readers.reader import Reader
 from agreement_core.ingest.readers.registry import READERS, TABLE, file_is_rater, without_prefix
+from agreement_core.ingest.readers.reshape import reshape
 from agreement_core.model.records import Records
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "from_frame",
     "read",
     "reader_of",
+    "reshape",
     "without_prefix",
 ]
 

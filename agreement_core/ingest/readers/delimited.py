@@ -5,15 +5,20 @@ import io
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import polars as pl
 
 from agreement_core.errors import RefusedFileError
 from agreement_core.ingest.readers.cells import oversized_cell
-from agreement_core.ingest.readers.header import ROWS_SEARCHED, count_expected, find_header
-from agreement_core.ingest.readers.tables import check_size, under_header
+from agreement_core.ingest.readers.header import (
+    ROWS_SEARCHED,
+    count_expected,
+    find_header,
+    find_headers,
+)
+from agreement_core.ingest.readers.tables import check_size, under_header, under_headers
 from agreement_core.limits import MAX_CELL_BYTES, MAX_CELLS, MAX_COLUMNS, MAX_UNPACKED_BYTES
 from agreement_core.model.records import FAULT
 
@@ -37,23 +42,47 @@ class _Dialect:
     fit: tuple[int, bool, int]  # the greater, the likelier that this is the delimiter
 
 
-def read_delimited(text: str, expected: Collection[str]) -> pl.DataFrame:
+def read_delimited(
+    text: str, expected: Collection[str], delimiter: str | None = None, header_rows: int = 1
+) -> pl.DataFrame:
     """Returns the table as numbered rows of text. `expected` names help to find its header."""
     if "\r" in text:
         text = re.sub(r"\r+\n|\r", "\n", text)
     text = _EXCEL_HINT.sub("", text, count=1)
-    dialect = _likeliest_dialect(text, expected)
+    dialect = _likeliest_dialect(text, expected, delimiter)
+    if header_rows != 1:
+        # Under a header that is made up, every row of the file is in the body.
+        header = list(map(str, range(_width(text, dialect.delimiter, header_rows))))
+        text = f"{dialect.delimiter.join(header)}\n{text}"
+        dialect = replace(dialect, header=header, header_row=0, header_line=0)
     _check_extent(text, dialect)
     body = None if dialect.padded else _regular_body(text, dialect)
     if body is None:
         body = _irregular_body(text, dialect)
+    if header_rows != 1:
+        return under_headers(body, header_rows)
     return under_header(dialect.header, body, dialect.header_row + 1)
 
 
-def _likeliest_dialect(text: str, expected: Collection[str]) -> _Dialect:
+def _head(text: str) -> str:
     end = text.find("\n", _CHARACTERS_SEARCHED)
-    head = text[: min(len(text) if end < 0 else end, _CHARACTERS_SEARCHED + MAX_CELL_BYTES)]
-    delimiters = [delimiter for delimiter in _DELIMITERS if delimiter in head] or [","]
+    return text[: min(len(text) if end < 0 else end, _CHARACTERS_SEARCHED + MAX_CELL_BYTES)]
+
+
+def _width(text: str, delimiter: str, header_rows: int) -> int:
+    """Returns the number of cells in the widest header row, or with none in the widest row."""
+    reader = csv.reader(io.StringIO(_head(text)), delimiter=delimiter, skipinitialspace=True)
+    rows = list(reader)
+    return max(map(len, rows[: find_headers(rows) + header_rows] if header_rows else rows))
+
+
+def _likeliest_dialect(text: str, expected: Collection[str], given: str | None) -> _Dialect:
+    head = _head(text)
+    if given and given not in head:
+        raise RefusedFileError(
+            f"Its first rows have no {given!r}. Fix `delimiter`, or leave it out."
+        )
+    delimiters = given or [delimiter for delimiter in _DELIMITERS if delimiter in head] or ","
     dialects = [_dialect(head, delimiter, expected) for delimiter in delimiters]
     return max(dialects, key=lambda dialect: dialect.fit)
 
@@ -68,7 +97,8 @@ def _dialect(head: str, delimiter: str, expected: Collection[str]) -> _Dialect:
     header, below = rows[at], [row for row in rows[at:] if row]
     even = len(header) > 1 and 2 * sum(len(row) == len(header) for row in below) > len(rows)
     fit = (count_expected(header, expected), even, len(header))
-    padded = f"{delimiter} " in head.split("\n", first_lines[at] + 1)[first_lines[at]]
+    line = head.split("\n", first_lines[at] + 1)[first_lines[at]]
+    padded = delimiter == " " or f"{delimiter} " in line
     return _Dialect(delimiter, header, at + 1, first_lines[at], padded, fit)
 
 

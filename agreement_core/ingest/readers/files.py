@@ -1,26 +1,28 @@
 """Unpacks and decodes a file by its first bytes, and hands the content to its reader."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
 from pathlib import PurePosixPath
 
 import polars as pl
 
-from agreement_core.config.sources import FIELDS, POSITION, FileSet
+from agreement_core.config.sources import FIELDS, FileSet
 from agreement_core.errors import RefusedFileError
 from agreement_core.ingest.readers.cells import check_cell_sizes
 from agreement_core.ingest.readers.delimited import read_delimited
-from agreement_core.ingest.readers.objects import Objects, is_json, read_objects
+from agreement_core.ingest.readers.objects import Objects, is_json, read_keyed, read_objects
 from agreement_core.ingest.readers.packed import gunzip, unzip
 from agreement_core.ingest.readers.parquet import class_names, read_parquet
 from agreement_core.ingest.readers.reader import Content
 from agreement_core.ingest.readers.registry import READERS, choose_reader
-from agreement_core.ingest.readers.workbook import check_extent, read_workbook
-from agreement_core.model.records import ROW_NUMBER, Records
+from agreement_core.ingest.readers.reshape import reshape
+from agreement_core.ingest.readers.workbook import check_extent, is_workbook, read_workbook
+from agreement_core.model.records import Records
 from agreement_core.support.normalize import fold
 
 _GZIP, _ZIP, _PARQUET, _XLS = b"\x1f\x8b", b"PK\x03\x04", b"PAR1\x15", b"\xd0\xcf\x11\xe0"
+_FENCE = re.compile(r"(?P<above>\s*)(?P<marks>`{3,}|~{3,})[\w ]*(?=[\r\n])")
 _USUAL_NAMES = frozenset(
     [*FIELDS, "id", "annotator", *(n for reader in READERS.values() for n in reader.header_names)]
 )
@@ -48,11 +50,7 @@ def read(data: bytes, name: str, source: FileSet, others: Iterable[Records] = ()
                     held.check()
         raise
     check_cell_sizes(records.frame)
-    if not source.uses_position:
-        return records
-    # As content, so that the ledger tells two equal rows apart and sees a moved row as changed.
-    position = pl.col(ROW_NUMBER).cast(pl.String).alias(POSITION)
-    return replace(records, frame=records.frame.with_columns(position))
+    return reshape(records, source)
 
 
 def _contents(data: bytes, name: str, source: FileSet) -> dict[str, pl.DataFrame | Objects]:
@@ -60,10 +58,10 @@ def _contents(data: bytes, name: str, source: FileSet) -> dict[str, pl.DataFrame
     if not data.startswith(_ZIP):
         return {name: _content(data, name, source)}
     members = unzip(data)
-    if "xl/workbook.xml" in members:
+    if is_workbook(members):
         check_extent(members)
         del members  # many times the workbook's size
-        return {name: read_workbook(data, source.sheet, _expected_names(source))}
+        return {name: _workbook(data, source)}
     contents = {}
     for member, packed in members.items():
         with _naming(member):
@@ -83,13 +81,40 @@ def _naming(member: str) -> Iterator[None]:
 def _content(data: bytes, name: str, source: FileSet) -> pl.DataFrame | Objects:
     suffix = PurePosixPath(name).suffix.lower()
     if data.startswith(_PARQUET) or suffix == ".parquet":
+        _refuse_keys(source, "Parquet", "header_rows", "json_keys")
         return read_parquet(data)
     if data.startswith(_XLS):
-        return read_workbook(data, source.sheet, _expected_names(source))
-    text = _decode(data, source.encoding)
+        return _workbook(data, source)
+    text = _without_fence(_decode(data, source.encoding))
     if is_json(text, suffix):
-        return read_objects(text, suffix)
-    return read_delimited(text, _expected_names(source))
+        _refuse_keys(source, "JSON", "delimiter", "header_rows")
+        return (
+            read_keyed(text, source.json_keys) if source.json_keys else read_objects(text, suffix)
+        )
+    _refuse_keys(source, "a table", "json_keys")
+    return read_delimited(text, _expected_names(source), source.delimiter, source.header_rows)
+
+
+def _refuse_keys(source: FileSet, kind: str, *keys: str) -> None:
+    for key in keys:
+        if getattr(source, key) != FileSet.model_fields[key].default:
+            raise RefusedFileError(
+                f"It is {kind}, to which `{key}` does not apply. Remove that key, or give the file "
+                "a source of its own."
+            )
+
+
+def _workbook(data: bytes, source: FileSet) -> pl.DataFrame:
+    _refuse_keys(source, "a workbook", "json_keys")
+    return read_workbook(data, source.sheet, _expected_names(source), source.header_rows)
+
+
+def _without_fence(text: str) -> str:
+    """Empties the lines of a Markdown fence around a text, as copied from a chat or a page."""
+    if not (opening := _FENCE.match(text)):
+        return text
+    inside = text[opening.end() :].rstrip().removesuffix(opening["marks"])
+    return opening["above"] + inside if inside.strip() else text
 
 
 def _expected_names(source: FileSet) -> frozenset[str]:

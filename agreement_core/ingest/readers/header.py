@@ -45,6 +45,25 @@ def find_header(rows: Sequence[Row], expected: Collection[str]) -> int:
     return next(full, 0)
 
 
+def find_headers(rows: Sequence[Row]) -> int:
+    """Returns the index of the first of several header rows. A title fills only one column."""
+    return next((at for at, row in enumerate(rows) if any(row[1:])), 0)
+
+
+def joined_header(rows: Sequence[Row]) -> list[str]:
+    """Joins header rows into names such as `Ana / clarity`, as merged cells would show them."""
+    names = []
+    merged: list[str] = []  # the cells to the left, which may reach over this column
+    for column in zip(*rows, strict=True):
+        cells = [(cell or "").strip() for cell in column]
+        filled = [at for at, cell in enumerate(cells) if cell] or [0]
+        above = merged[: filled[0]]
+        cells[: len(above)] = above
+        merged = cells[: filled[-1]]
+        names.append(" / ".join(filter(None, cells)))
+    return names
+
+
 def unique_names(header: Row) -> list[str]:
     """Returns a distinct name for each column: an empty or repeated one gains `(column 4)`.
 

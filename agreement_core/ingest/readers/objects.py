@@ -19,7 +19,7 @@ from agreement_core.errors import RefusedFileError
 from agreement_core.ingest.readers.cells import TOO_DEEP, text_column
 from agreement_core.ingest.readers.header import unique_names
 from agreement_core.ingest.readers.tables import check_size, is_too_large
-from agreement_core.model.records import ROW_NUMBER
+from agreement_core.model.records import DATA, ROW_NUMBER
 
 Object = Mapping[str, Any]
 T = TypeVar("T")
@@ -76,6 +76,26 @@ def read_objects(text: str, suffix: str) -> Objects:
         if not others and isinstance(first, dict) and isinstance(held := _unwrapped(first), list):
             return Objects(lambda: enumerate(held, start=1), text)
     return Objects(lambda: _documents(text), text)
+
+
+def read_keyed(text: str, levels: Sequence[str]) -> Objects:
+    """Reads nested objects whose keys are values, with an object for each innermost member."""
+    held = [row for _, document in _documents(text) for row in _under_keys(document, levels, {})]
+    return Objects(lambda: enumerate(held, start=1), text)
+
+
+def _under_keys(value: Any, levels: Sequence[str], above: dict[str, str]) -> Iterator[Object]:
+    if not levels:
+        members = value if isinstance(value, dict) else {"label": value}
+        yield {**above, **{DATA + k if k in above else k: v for k, v in members.items()}}
+    elif isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _under_keys(inner, levels[1:], {**above, levels[0]: key})
+    elif value is not None:
+        raise RefusedFileError(
+            f"Level {len(above) + 1} of its JSON is not an object, so it has no keys to give "
+            f"'{levels[0]}'. Fix `json_keys`."
+        )
 
 
 def _not_an_object(number: int) -> RefusedFileError:

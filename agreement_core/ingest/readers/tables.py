@@ -6,13 +6,20 @@ from collections.abc import Callable, Iterable, Sequence
 import polars as pl
 
 from agreement_core.errors import RefusedFileError
-from agreement_core.ingest.readers.header import Row, unique_names
+from agreement_core.ingest.readers.header import (
+    ROWS_SEARCHED,
+    Row,
+    find_headers,
+    joined_header,
+    unique_names,
+)
 from agreement_core.limits import MAX_CELLS, MAX_COLUMNS
 from agreement_core.model.records import FAULT, ROW_NUMBER
 from agreement_core.support.normalize import fold
 
-_TOTALS = re.compile(r"(?i)\s*((grand )?totals?|sum|average|mean):?\s*")
+TOTALS = re.compile(r"(?i)\s*((grand )?totals?|sum|average|mean):?\s*")
 _NUMERIC = re.compile(r"[-+0-9.,%\s]*")
+_RULE = re.compile(r":?-{3,}:?|:-+:?|-+:")
 _LAST_ROWS_SEARCHED = 3
 
 
@@ -42,6 +49,18 @@ def stacked(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(alike, how="diagonal")
 
 
+def under_headers(grid: pl.DataFrame, header_rows: int) -> pl.DataFrame:
+    """Names and numbers the rows of a grid that has no header, or one of several rows."""
+    cells = grid.drop(FAULT, strict=False)
+    if not header_rows:
+        return under_header([f"column {at + 1}" for at in range(cells.width)], grid, first_row=1)
+    start = find_headers(cells.head(ROWS_SEARCHED).rows())
+    end = start + header_rows
+    if end > grid.height:
+        raise RefusedFileError(f"It has no {header_rows} rows of header. Fix `header_rows`.")
+    return under_header(joined_header(cells[start:end].rows()), grid.slice(end), end + 1)
+
+
 def under_header(header: Row, body: pl.DataFrame, first_row: int) -> pl.DataFrame:
     """Names and numbers a table's body, and drops what holds no data.
 
@@ -58,9 +77,33 @@ def under_header(header: Row, body: pl.DataFrame, first_row: int) -> pl.DataFram
     table = numbered(body.drop(unused) if unused else body, first_row)
     layout = [
         *_rows_where(table, titles, lambda cells: cells.str.strip_chars().fill_null("") == ""),
-        *_rows_where(table, titles, lambda cells: cells.eq_missing(titles[cells.name] or None)),
+        *_repeats_of_header(table, titles),
+        *_rest_of_header(table),
     ]
     return _mark_totals(table.filter(~table[ROW_NUMBER].is_in(layout)) if layout else table)
+
+
+def _repeats_of_header(table: pl.DataFrame, titles: dict[str, str | None]) -> list[int]:
+    """Returns the rows that equal the header, unless other rows show that its cells are values."""
+    rows = _rows_where(table, titles, lambda cells: cells.eq_missing(titles[cells.name] or None))
+    if not rows:
+        return []
+    others = table.filter(~table[ROW_NUMBER].is_in(rows))
+    values = (any((others[n] == title).any() for n in titles) for title in titles.values() if title)
+    return [] if all(values) else rows
+
+
+def _rest_of_header(table: pl.DataFrame) -> list[int]:
+    """Returns the rows that Qualtrics or Markdown writes between the header and the data."""
+    rows, top = [], table.head(2)
+    for number, *cells in top.iter_rows():
+        filled = [cell.strip() for cell in cells if cell]
+        if filled and all(cell.startswith('{"ImportId"') for cell in filled):
+            return [row for row in top[ROW_NUMBER] if row <= number]
+        is_wording = "ResponseId" in table and "Response ID" in filled
+        if is_wording or (len(filled) == len(cells) > 1 and all(map(_RULE.fullmatch, filled))):
+            rows.append(number)
+    return rows
 
 
 def _mark_totals(table: pl.DataFrame) -> pl.DataFrame:
@@ -68,7 +111,7 @@ def _mark_totals(table: pl.DataFrame) -> pl.DataFrame:
     totals = []
     for number, *cells in table.tail(_LAST_ROWS_SEARCHED).iter_rows():
         title, *rest = [cell for cell in cells if cell] or [""]
-        if _TOTALS.fullmatch(title) and all(map(_NUMERIC.fullmatch, rest)):
+        if TOTALS.fullmatch(title) and all(map(_NUMERIC.fullmatch, rest)):
             uses = (table.to_series(cells.index(title) + 1) == title).sum()
             totals += [number] if uses == 1 else []  # `average` may also be a label
     if not totals:

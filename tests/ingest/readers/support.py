@@ -72,3 +72,33 @@ def zipped(members: dict[str, str | bytes]) -> bytes:
         for name, content in members.items():
             archive.writestr(name, content)
     return data.getvalue()
+
+
+def ods(grid: list[list], repeat: int = 1) -> bytes:
+    """Each row stands for `repeat` equal ones."""
+
+    def cell(value):
+        if value is None:
+            return "<table:table-cell/>"
+        kind = '"string"' if isinstance(value, str) else f'"float" office:value="{value}"'
+        text = f"<text:p>{value}</text:p>"
+        return f"<table:table-cell office:value-type={kind}>{text}</table:table-cell>"
+
+    body = "".join(
+        f'<table:table-row table:number-rows-repeated="{repeat}">'
+        f"{''.join(map(cell, row or [None]))}</table:table-row>"
+        for row in grid
+    )
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    content = (
+        f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+        f'<table:table table:name="one">{body}</table:table>'
+        "</office:spreadsheet></office:body></office:document-content>"
+    )
+    kind = "application/vnd.oasis.opendocument.spreadsheet"
+    return zipped(
+        {"mimetype": kind, "content.xml": content, "META-INF/manifest.xml": "<manifest/>"}
+    )

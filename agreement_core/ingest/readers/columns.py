@@ -2,12 +2,13 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Collection
 
 import polars as pl
 
 from agreement_core.errors import RefusedFileError, nearest
-from agreement_core.ingest.readers import reader_of, without_prefix
 from agreement_core.ingest.readers.header import field_named, written_name
+from agreement_core.ingest.readers.registry import READERS, without_prefix
 from agreement_core.model.records import BOOKKEEPING, DATA, RESERVED, Records
 from agreement_core.support.normalize import fold
 
@@ -20,7 +21,7 @@ class Columns:
     def __init__(self, records: Records) -> None:
         self.frame = records.frame
         self.names = [name for name in self.frame.columns if name not in RESERVED]
-        self._reader = reader_of(records)
+        self._reader = READERS[records.format]
         self._by_key: dict[str, list[str]] = defaultdict(list)
         for name in self.names:
             for key in {fold(name), fold(written_name(name))}:
@@ -71,11 +72,28 @@ class Columns:
 
     def _nested(self, wanted: str) -> pl.Series | None:
         """Reads `meta.locale` as the key `locale` of the JSON objects in the column `meta`."""
-        outer, *keys = wanted.split(".")
-        if not keys or (column := self.named(outer)) is None:
+        outer, _, key = wanted.rpartition(".")
+        if not outer:
             return None
-        path = "$" + "".join(f"[{json.dumps(key, ensure_ascii=False)}]" for key in keys)
+        # A key at a time, so that JSON which is kept as a string inside JSON is reached too.
+        if (column := self.named(outer)) is None and (column := self._nested(outer)) is None:
+            return None
+        path = f"$[{json.dumps(key, ensure_ascii=False)}]"
         try:
             return column.str.json_path_match(path).alias(wanted)
-        except pl.exceptions.PolarsError:  # no JSON path can spell these keys
+        except pl.exceptions.PolarsError:  # no JSON path can spell this key
             return None
+
+
+def making_room(frame: pl.DataFrame, fields: Collection[str]) -> pl.DataFrame:
+    """Prefixes with `data.` each column that spells one of the fields which a layout will add."""
+    taken = set(map(fold, frame.columns))
+
+    def moved(name: str) -> str:
+        while fold(name) in taken:
+            name = DATA + name
+        return name
+
+    return frame.rename(
+        {n: moved(n) for n in frame.columns if field_named(written_name(n)) in fields}
+    )
