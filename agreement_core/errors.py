@@ -1,4 +1,4 @@
-"""Mistakes a user can mend. Each message names the place, the cause and the remedy."""
+"""Mistakes a user can fix. Each message names the place, the cause and the remedy."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches

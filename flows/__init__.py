@@ -1,4 +1,4 @@
-"""Prefect flows. They wrap the steps in `agreement_core.pipeline`, and add no logic."""
+"""Prefect flows. They wrap the stages in `agreement_core.pipeline`, and add no logic."""
 
 import os
 

@@ -49,7 +49,7 @@ def _require_answer(url: str) -> None:
 
 
 def _fault() -> str | None:
-    """What is wrong with the configured server, and the first remedy."""
+    """Returns what is wrong with the configured server, and the first remedy."""
     from httpx import HTTPStatusError
     from prefect.client.orchestration import get_client
 
@@ -68,7 +68,7 @@ def _fault() -> str | None:
 
 
 def _send_what_is_queued() -> None:
-    """Logs and task states travel in the background, and would outlive the server."""
+    """Waits for logs and task states, which travel in the background, to reach the server."""
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
 

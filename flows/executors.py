@@ -23,7 +23,7 @@ Job = dict[str, Any]
 
 
 def in_own_processes(task: Task[..., Result], jobs: Sequence[Job]) -> list[Result | Exception]:
-    """One after another, since a single project already uses every core."""
+    """Runs each job in a process of its own, one at a time, since each uses every core."""
     results = []
     for job in jobs:
         with ProcessPoolTaskRunner(max_workers=1, initializer=_end_with_parent) as runner:
@@ -40,7 +40,7 @@ def in_own_processes(task: Task[..., Result], jobs: Sequence[Job]) -> list[Resul
 def on_cluster(
     task: Task[..., Result], jobs: Sequence[Job], scheduler: str
 ) -> list[Result | Exception]:
-    """Dask hands the job of a worker that dies to another."""
+    """Runs the jobs on a Dask cluster, which gives a dead worker's job to another."""
     try:
         from distributed import as_completed
         from prefect_dask.task_runners import DaskTaskRunner
@@ -74,7 +74,7 @@ def _result(future: PrefectFuture[Result]) -> Result | Exception:
 
 
 def _end_with_parent() -> None:
-    """The parent alone answers Ctrl-C. If it is killed, a pool's process would wait for ever."""
+    """Makes a pool's process ignore Ctrl-C, and exit when its parent is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:

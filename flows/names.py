@@ -16,7 +16,7 @@ def slug(name: str) -> str:
 
 
 def deployment_name(name: str, folder: Path) -> str:
-    """Two stores may share a project's name, and must not take over each other's schedule."""
+    """Returns a name that differs between two stores even if their projects' names do not."""
     return _dashed(f"{name} {_digest(bytes(folder))}")
 
 

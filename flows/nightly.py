@@ -14,9 +14,7 @@ from prefect.states import Completed
 
 from agreement_core.config.loading import load_project
 from agreement_core.errors import AgreementError, LocationError
-from agreement_core.flows.artifact import as_markdown
-from agreement_core.flows.events import announce
-from agreement_core.flows.logs import log_mistakes_plainly
+from agreement_core.flows.announce import announce, as_markdown, log_mistakes_plainly
 from agreement_core.flows.names import slug
 from agreement_core.pipeline.alerts import alert_failure
 from agreement_core.pipeline.nightly import RETRIABLE, run_project
@@ -31,7 +29,7 @@ progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
 
 
 def _alert(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
-    """If the run's process is killed, the worker that started it calls this instead."""
+    """Tells of a failed or crashed run. For a killed one, the worker that started it calls this."""
     if progress.get() is None:  # the command line does its own telling
         config = flow_run.parameters.get("config")
         alert_failure(Path(config) if config else None, state.message or "")

@@ -15,8 +15,8 @@ from prefect.states import Completed, Crashed, Failed
 
 from agreement_core.config.folders import projects_in
 from agreement_core.errors import AgreementError
+from agreement_core.flows.announce import log_mistakes_plainly
 from agreement_core.flows.executors import in_own_processes, on_cluster
-from agreement_core.flows.logs import log_mistakes_plainly
 from agreement_core.flows.nightly import nightly
 from agreement_core.pipeline.alerts import alert_failure, failure_alerted
 from agreement_core.pipeline.outcome import Outcome
@@ -79,14 +79,14 @@ def run_project(config: str, store: str) -> ProjectOutcome:
 
 
 def _lost(config: str, error: BaseException) -> ProjectOutcome:
-    """A process that died could tell nobody itself."""
+    """Reports and announces a project whose process died before it could."""
     cause = f"Its process died, perhaps for want of memory ({type(error).__name__})."
     alert_failure(Path(config), cause)
     return ProjectOutcome(config, "failed", cause)
 
 
 def _close_abandoned_runs() -> None:
-    """The subflow of a process that died would show as running for ever."""
+    """Marks as crashed the subflows of dead processes, which would show as running for ever."""
     abandoned = FlowRunFilter.model_validate(
         {
             "parent_flow_run_id": {"any_": [runtime.flow_run.id]},

@@ -74,7 +74,7 @@ class Standby:
 
 @contextmanager
 def standby(*, temporary: bool = True, ports: Sequence[int] = (0,)) -> Iterator[Standby | None]:
-    """Enter this before any heavy import: the server's own take longest, and run meanwhile.
+    """Starts loading a server, which takes so long that this should precede any heavy import.
 
     It takes the first of `ports` that is free. A temporary one has no UI and schedules nothing.
     Yields None if the environment names a server.

@@ -7,14 +7,16 @@ from typing import Annotated, NoReturn
 import typer
 
 from agreement_core.cli import running, store
-from agreement_core.cli.explain import explain
-from agreement_core.cli.gate import gate
 from agreement_core.cli.init import init
-from agreement_core.cli.process import leave_ascii_locale, name_that_is_not_text, prepare_streams
-from agreement_core.cli.report import report
+from agreement_core.cli.process import (
+    leave_ascii_locale,
+    name_that_is_not_text,
+    prepare_streams,
+    tune_process,
+)
+from agreement_core.cli.results import explain, gate, report, sql
 from agreement_core.cli.reviews import reviews
 from agreement_core.cli.serve import run_all, serve
-from agreement_core.cli.tuning import tune_process
 from agreement_core.errors import AgreementError
 
 app = typer.Typer(
@@ -31,7 +33,7 @@ for command in (
     running.check,
     running.run,
     running.backfill,
-    store.sql,
+    sql,
     explain,
     report,
     gate,
@@ -72,7 +74,7 @@ def main() -> None:
 
 
 def invoke() -> None:
-    """The one place where a user's mistake becomes a message and an exit status."""
+    """Runs the command, and turns a user's mistake into a message and an exit status."""
     try:
         app()
     except AgreementError as error:

@@ -61,12 +61,12 @@ def project(config: Path | None, store: Path | None) -> "Project":
 
 
 def project_with_store(config: Path | None, store: Path | None) -> "Project":
-    """For commands that work on a store which exists already."""
+    """Loads the project for a command that works on an existing store."""
     return project(config, store_folder(config, store))
 
 
 def store_folder(config: Path | None, store: Path | None) -> Path:
-    """For commands that only read results, which a mistake in the config must not stop."""
+    """Finds the store without parsing the config, so that a mistake there stops no query."""
     if store:
         return store
     if config and not config.is_file():

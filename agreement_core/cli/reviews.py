@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from agreement_core.cli import options
-from agreement_core.cli.changes import finish
 from agreement_core.cli.options import ConfigOption, Format, FormatOption, StoreOption
 from agreement_core.errors import UsageError
 
@@ -86,6 +85,7 @@ def _add_decision(name: str, state: str, summary: str, example: str) -> None:
         config: ConfigOption = None,
         store: StoreOption = None,
     ) -> None:
+        from agreement_core.cli.terminal import finish
         from agreement_core.pipeline.review import decide
         from agreement_core.reviews.review import State
         from agreement_core.store.folder import user
@@ -163,7 +163,7 @@ def _destination(out: Path | None) -> Destination:
 
 
 def _create(path: Path, content: str) -> None:
-    """Never over an existing file, which may hold someone's answers."""
+    """Writes a new file. An existing one may hold someone's answers, so it is refused."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8", newline="") as file:

@@ -89,7 +89,7 @@ def _all_projects(folder: Path, dask: str | None) -> "Service":
 
 
 def _warn_of_addresses(config: Path) -> None:
-    """Or the first sign would be a review that nobody heard of."""
+    """Warns of `notify` addresses that cannot work, before a review goes unheard."""
     from agreement_core.cli.terminal import say
     from agreement_core.config.loading import read_config
     from agreement_core.support.notify import unusable

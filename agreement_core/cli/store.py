@@ -1,4 +1,4 @@
-"""The commands that work on a store as it is: `sql`, `verify` and `forget`."""
+"""The commands that open the ledger outside a run: `verify` and `forget`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,26 +6,8 @@ from typing import Annotated
 import typer
 
 from agreement_core.cli import options
-from agreement_core.cli.changes import finish
-from agreement_core.cli.options import ConfigOption, Format, FormatOption, StoreOption
+from agreement_core.cli.options import ConfigOption, StoreOption
 from agreement_core.errors import UsageError
-
-
-def sql(
-    query: Annotated[str, typer.Argument(help="One query, in DuckDB's SQL.")],
-    format: FormatOption = Format.TABLE,
-    config: ConfigOption = None,
-    store: StoreOption = None,
-) -> None:
-    """Query the results, read-only.
-
-    Example: agreement sql "FROM summary WHERE class IS NULL"
-    """
-    from agreement_core.api.results import open_results
-    from agreement_core.cli.terminal import print_frame
-
-    with open_results(options.store_folder(config, store)) as results:
-        print_frame(results.sql(query), format)
 
 
 def verify(config: ConfigOption = None, store: StoreOption = None) -> None:
@@ -64,7 +46,7 @@ def forget(
 
     Published numbers stay. Example: agreement forget --case T-1042 --case T-1043
     """
-    from agreement_core.cli.terminal import Bars, say
+    from agreement_core.cli.terminal import Bars, finish, say
     from agreement_core.pipeline.forget import forget
     from agreement_core.support.text import counted
 

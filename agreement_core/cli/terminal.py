@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
+import typer
 from rich.console import Console
 from rich.padding import Padding
 from rich.progress import track
@@ -28,7 +29,7 @@ _MOST_TABLE_ROWS = 2_000  # laying out more takes seconds, for a table that nobo
 
 
 def console(*, stderr: bool = False) -> Console:
-    """Into a pipe or a log, lines are never folded."""
+    """Returns a console that prints no markup, and folds lines only on a terminal."""
     is_terminal = (sys.stderr if stderr else sys.stdout).isatty()
     return Console(
         stderr=stderr,
@@ -118,7 +119,7 @@ def _cell(value: object) -> Text:
 
 
 def _flattened(frame: "pl.DataFrame") -> "pl.DataFrame":
-    """CSV has no lists, maps or durations, so those become JSON or text."""
+    """Turns lists, maps and durations, which CSV lacks, into JSON or text."""
     import polars as pl
 
     def text(value: object) -> str | None:
@@ -139,7 +140,7 @@ def _flattened(frame: "pl.DataFrame") -> "pl.DataFrame":
 
 
 def _print_json(frame: "pl.DataFrame") -> None:
-    """In parts, because rows take ten times the memory as Python objects."""
+    """Prints rows in parts, because they take ten times the memory as Python objects."""
     finite = frame.with_columns(  # JSON has no NaN
         column.set(~column.is_finite().fill_null(True), None)
         for column in frame
@@ -167,3 +168,12 @@ def show_log(name: str) -> None:
     logger = logging.getLogger(name)
     logger.handlers, logger.propagate = [Printer()], False
     logger.setLevel(logging.INFO)
+
+
+def finish(done: str, parquet_failure: str | None, left_in_parquet: str) -> None:
+    """Says what was done. Parquet is written last, so the change stands even if that failed."""
+
+    say(done)
+    if parquet_failure:
+        say(f"Warning: {parquet_failure} {left_in_parquet}", "red", stderr=True)
+        raise typer.Exit(1)

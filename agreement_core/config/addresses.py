@@ -21,7 +21,7 @@ def is_remote(path: str) -> bool:
 
 
 def _checked_target(path: str) -> str:
-    """No message repeats the address, in case it holds a secret."""
+    """Validates a folder or a bucket. No message repeats the address, which may hold a secret."""
     if _CREDENTIALS.match(path):
         raise ValueError(
             "an address cannot hold credentials, since every run publishes its config. "

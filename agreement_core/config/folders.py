@@ -9,7 +9,7 @@ _OF_OTHER_TOOLS = {"pyproject.toml", "prefect.toml", "ruff.toml", "uv.toml"}
 
 
 def projects_in(folder: Path) -> dict[Path, Path]:
-    """Each config with its store."""
+    """Returns each config in a folder of projects, with its store."""
     folder = folder.resolve()
     configs = [
         config

@@ -1,7 +1,6 @@
 """Grouping rows by small integers, with array indexing in place of hashing.
 
-Pairing is nearly all group-bys and joins on term numbers. Done this way they take a fifth of the
-time that a frame library's general ones do, on a thousand rows as on a million.
+Aligning is nearly all group-bys and joins on term numbers, which are dense enough to be indices.
 """
 
 from dataclasses import dataclass
@@ -19,13 +18,13 @@ _NO_ROW = 2**32 - 1
 
 
 def sorted_by(rows: pl.DataFrame, *keys: str) -> pl.DataFrame:
-    """Rows that tie stay in order."""
+    """Sorts rows by integer columns. Rows that tie stay in order."""
     key, size = _packed([rows[key] for key in keys])
     return rows if (key[1:] >= key[:-1]).all() else rows[sorting(key, size)]
 
 
 def _packed(keys: list[pl.Series]) -> tuple[Indices, int]:
-    """One integer for each row that sorts as its keys do, and a bound on those integers."""
+    """Returns one integer for each row that sorts as its keys do, and a bound on them."""
     key, size = np.zeros(len(keys[0]), np.int64), 1
     for column in keys:
         digits, base = _digits(column)
@@ -41,7 +40,7 @@ def _packed(keys: list[pl.Series]) -> tuple[Indices, int]:
 
 
 def _digits(column: pl.Series) -> tuple[Indices | None, int]:
-    """A column as integers from 0, nulls first. None if all its rows are alike."""
+    """Returns a column as integers from 0, nulls first, or None if all its rows are alike."""
     column = column.to_physical()
     low: Any = column.min()
     high: Any = column.max()
@@ -67,23 +66,23 @@ class Groups:
 
     @classmethod
     def by(cls, keys: list[pl.Series]) -> Self:
-        """Groups are numbered in the order of their keys."""
+        """Groups rows by their keys, and numbers the groups in the order of those keys."""
         found, index = ranked(*_packed(keys))
         return cls(index, len(found))
 
     @classmethod
     def of_texts(cls, texts: pl.Series) -> Self:
-        """For texts without nulls, such as ids. Groups are numbered as they first appear."""
+        """Groups texts without nulls, such as ids, and numbers the groups as they first appear."""
         encoded = texts.to_arrow().dictionary_encode()
         return cls(encoded.indices.to_numpy().astype(np.int64), len(encoded.dictionary))
 
     @classmethod
     def numbered(cls, numbers: pl.Series, size: int) -> Self:
-        """For rows that already hold their group's number. A group may have none."""
+        """Groups rows that already hold their group's number. A group may be empty."""
         return cls(numbers.to_numpy().astype(np.int64, copy=False), size)
 
     def members(self) -> pl.Series:
-        """The index of one row of each group; null for a group with none."""
+        """Returns the index of one row of each group, or null for an empty group."""
         rows = np.full(self.size, _NO_ROW, np.uint32)
         rows[self.index] = np.arange(len(self.index), dtype=np.uint32)
         return _with_gaps(pl.Series(rows), rows == _NO_ROW)
@@ -92,7 +91,7 @@ class Groups:
         return np.bincount(self.index, minlength=self.size)
 
     def sum(self, values: pl.Series) -> pl.Series:
-        """Of integers or flags. Unsigned sums wrap around."""
+        """Adds up integers or flags by group. Unsigned sums wrap around."""
         totals = np.zeros(self.size, np.uint64 if values.dtype == pl.UInt64 else np.int64)
         if (numbers := values.to_numpy()).any():
             np.add.at(totals, self.index, numbers.astype(totals.dtype, copy=False))
@@ -105,7 +104,7 @@ class Groups:
         return self._extreme(np.maximum, values, values.to_physical().min())
 
     def _extreme(self, pick: np.ufunc, values: pl.Series, start: Any) -> pl.Series:
-        """Null for a group without a value."""
+        """Returns each group's least or greatest value, or null if it has none."""
         if start is None:
             return values.clear(self.size)
         index = self.index[values.is_not_null().to_numpy()] if values.has_nulls() else self.index

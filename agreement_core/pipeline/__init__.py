@@ -1,1 +1,1 @@
-"""The steps of a run, as plain functions. Prefect only wraps them."""
+"""The stages of a run, as plain functions. Prefect only wraps them."""

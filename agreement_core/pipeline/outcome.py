@@ -37,7 +37,7 @@ class Outcome:
 def outcome_of(
     run: Run, intake: Intake, parquet_failure: str | None = None, first_run: int | None = None
 ) -> Outcome:
-    """`first_run` is the first of a backfill that ends with `run`."""
+    """Summarises a finished run. `first_run` is the first of a backfill that ends with it."""
     read = partial(read_rows, run.ledger)
     summary = RunSummary(read, run.run_id, run.is_latest)
     if not run.is_latest:  # the table `files` is the latest run's

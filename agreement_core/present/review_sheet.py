@@ -14,7 +14,7 @@ _TEXT_WIDTH = 100
 
 
 def review_sheet(cases: ReviewedCases, where: str) -> Section:
-    """`where` is the options that led to this store, since every project has a review 1."""
+    """Lays out one review. `where` is the options that led to this store, for its commands."""
     review = cases.review
     rubric = f", rubric {review['rubric_version']}" if review["rubric_version"] else ""
     title = (

@@ -21,7 +21,6 @@ from agreement_core.model.codes import Basis, names
 from agreement_core.schemas.cases import CASE_LABELS, DISAGREEMENTS, FORMER_CASE_LABELS
 from agreement_core.schemas.table import TEXT, Table, optional
 from agreement_core.store.alignment import AlignmentState
-from agreement_core.store.appender import Appender
 from agreement_core.store.attributes import attribute_columns, load_attributes
 from agreement_core.store.case_tables import (
     CaseTableWriter,
@@ -29,7 +28,7 @@ from agreement_core.store.case_tables import (
     ended_labels,
     reserved_words,
 )
-from agreement_core.store.ledger import Ledger
+from agreement_core.store.ledger import Appender, Ledger
 from agreement_core.support.normalize import MEMBER_SEPARATOR, fold
 from agreement_core.support.threads import one_ahead
 

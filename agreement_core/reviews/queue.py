@@ -43,7 +43,7 @@ class Queue:
     def move(
         self, review: Review, state: State, day: dt.date, who: str, note: str | None = None
     ) -> None:
-        """`day` is that of the run which makes the change, or else of the latest."""
+        """Changes a review's state. `day` is that of the run that does so, or of the latest."""
         review.state = state
         review.closed_on = None if review.is_live else day
         self._events.append(

@@ -24,7 +24,7 @@ class CaseNumbers:
         self._index: list[pl.DataFrame] = []  # each sorted by hash, and shorter than the last
 
     def of(self, ids: pl.Series) -> pl.Series:
-        """The `case_no` of each of some distinct ids: a new one where the ledger has none."""
+        """Returns the `case_no` of each of some distinct ids, and numbers the new ones."""
         numbers = self._known(ids)
         is_new = numbers.is_null()
         numbers = numbers.fill_null(is_new.cum_sum().cast(pl.Int32) + (self._next - 1))

@@ -68,7 +68,7 @@ def withhold_cause(store: Path) -> None:
 
 
 def _is_a_failure(error: BaseException) -> bool:
-    """Bad usage and Ctrl-C say nothing about the labels."""
+    """Returns False for bad usage and Ctrl-C, which say nothing about the labels."""
     is_interrupt = not isinstance(error, Exception) or str(error) == "Query interrupted"
     return not (is_interrupt or isinstance(error, UsageError))
 

@@ -1,9 +1,9 @@
-"""One open connection to the ledger, and the few ways in which the rest of the code uses it."""
+"""One open connection to the ledger. Only modules of `store` send it SQL."""
 
 import datetime as dt
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
 from importlib.resources import files
@@ -14,7 +14,6 @@ import duckdb
 import polars as pl
 
 from agreement_core.engine.dictionary import Dictionary
-from agreement_core.store.appender import Appender
 from agreement_core.store.records import NoRecords, RecordFiles
 from agreement_core.support.threads import meanwhile
 
@@ -107,15 +106,15 @@ class Ledger:
             return self.db.sql(sql, params=parameters).fetchall()
 
     def value(self, sql: str, **inputs: Any) -> Any:
-        """The first column of the first row, or None."""
+        """Returns the first column of the first row, or None."""
         return next((row[0] for row in self.rows(sql, **inputs)), None)
 
     def insert(self, table: str, frame: pl.DataFrame) -> None:
         if not frame.is_empty():
             self.execute(f"INSERT INTO {table} BY NAME SELECT * FROM incoming", incoming=frame)
 
-    def appender(self, table: str) -> Appender:
-        """For more rows than one insert should hold. Queries see them after its `flush`."""
+    def appender(self, table: str) -> "Appender":
+        """Returns a writer for many rows. Queries see them after its `flush`."""
         return Appender(partial(self.insert, table))
 
     def meta(self, key: str) -> str | None:
@@ -148,3 +147,32 @@ class _Loan:
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.table.__arrow_c_stream__(requested_schema)
+
+
+_ROW_GROUP = 122_880  # DuckDB's default
+_ROWS_AT_ONCE = 2 * _ROW_GROUP  # so that two threads each get one
+
+
+class Appender:
+    """Writes many rows to a table in whole row groups.
+
+    DuckDB compresses each insert's last, partial row group as it is, and at the next checkpoint
+    merges such groups by compressing them again. That doubles the cost of a load.
+    """
+
+    def __init__(self, write: Callable[[pl.DataFrame], None]) -> None:
+        self._write = write
+        self._waiting: pl.DataFrame | None = None
+
+    def add(self, rows: pl.DataFrame) -> None:
+        if self._waiting is not None:
+            rows = pl.concat([self._waiting, rows], how="diagonal")
+        whole = rows.height // _ROWS_AT_ONCE * _ROWS_AT_ONCE
+        if whole:
+            self._write(rows[:whole].rechunk())
+        self._waiting = rows[whole:]
+
+    def flush(self) -> None:
+        rows, self._waiting = self._waiting, None
+        if rows is not None and rows.height:
+            self._write(rows.rechunk())

@@ -119,7 +119,7 @@ class _Folder:
             (self.root / name).unlink(missing_ok=True)
 
     def erase_old_versions(self, is_ours: Callable[[str], bool]) -> None:
-        """A folder keeps none."""
+        """Does nothing, since a folder keeps no old versions."""
 
 
 class _Bucket:

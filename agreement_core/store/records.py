@@ -62,7 +62,7 @@ class NoRecords:
         raise AssertionError("A ledger in memory keeps no records.")
 
     def keep_only(self, names: Collection[str]) -> None:
-        """There are none."""
+        """Does nothing, since there are no files."""
 
     def flush(self) -> None:
-        """There is no disk to wait for."""
+        """Does nothing, since there is no disk to wait for."""

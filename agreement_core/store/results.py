@@ -114,7 +114,7 @@ def _frame(rows: duckdb.DuckDBPyRelation, as_text: list[bool]) -> pl.DataFrame:
 
 
 def _has_endless_time(column: pl.Series) -> bool:
-    """DuckDB has `infinity` and years that Python lacks, on which Polars panics when it prints."""
+    """Tells whether a column has `infinity` or a year that Python lacks, on which Polars panics."""
     match column.dtype:
         case pl.Date() | pl.Datetime():
             per_day = _TICKS_A_DAY[getattr(column.dtype, "time_unit", None)]

@@ -19,7 +19,7 @@ LOCKDOWN = """
 
 
 def connect() -> "DuckDBPyConnection":
-    """An empty database in memory that reaches no file, network or extension."""
+    """Opens an empty database in memory that reaches no file, network or extension."""
     import duckdb
 
     connection = duckdb.connect(

@@ -8,7 +8,7 @@ _PLAIN_WORD = r"^[+\-@][\p{L}_ ]+$"
 
 
 def inert_csv(frame: pl.DataFrame, *, for_programs: bool = False) -> str:
-    """Text that would be read as a formula gets an apostrophe in front.
+    """Writes CSV in which text that would be read as a formula has an apostrophe in front.
 
     `for_programs` spares words such as `+ve` and `@ann`, which call nothing, so that joins hold.
     """

@@ -20,7 +20,7 @@ def listed(names: Iterable[str], most: int = 3) -> str:
 
 
 def first_few(lines: Sequence[str], most: int, table: str) -> list[str]:
-    """With a last line that says which table has the rest."""
+    """Returns the first lines, and then one that says which table has the rest."""
     more = len(lines) - most
     return [*lines[:most], *[f"… and {more:,} more in {table}"] * (more > 0)]
 

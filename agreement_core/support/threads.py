@@ -19,7 +19,7 @@ def one_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator
 
 
 def two_at_a_time(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """The same with two threads, for a caller with little to do. Results keep their order."""
+    """Maps like `one_ahead`, but in two threads. Results keep their order."""
     return _ahead(work, items, threads=2)
 
 

@@ -21,7 +21,7 @@ SMALL_PARTS = {
     "ingest.difference._ROWS_AT_ONCE": 7,
     "ingest.intake._BYTES_AT_ONCE": 1,
     "stats.intervals._CELLS_AT_ONCE": 10,
-    "store.appender._ROWS_AT_ONCE": 170,
+    "store.ledger._ROWS_AT_ONCE": 170,
     "store.case_numbers._IDS_AT_ONCE": 50,
     "store.cases._ROWS_AT_ONCE": 300,
     "store.labels._ROWS_AT_ONCE": 40,

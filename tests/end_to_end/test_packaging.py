@@ -47,7 +47,7 @@ def test_it_runs_in_a_folder_with_its_own_flows_and_schemas(installed, campaign)
         campaign.write(f"{name}/__init__.py", "raise RuntimeError('the user\\'s own')")
     campaign.write("labels.csv", [("1", "ann", "A"), ("1", "bo", "A")])
     code = f"""
-import agreement_core.flows.artifact as module, agreement_core.cli
+import agreement_core.flows.announce as module, agreement_core.cli
 assert module.__file__.startswith({str(installed)!r})
 agreement_core.cli.main()"""
     environment = {**os.environ, "PYTHONPATH": str(installed)}
