@@ -11,7 +11,9 @@ from agreement_core.config.base import Section, Text, Texts
 from agreement_core.config.patterns import PLACEHOLDERS, placeholders
 
 # Each but `table` names a module of `ingest/readers/tools/`. Readers are tried in this order.
-Format = Literal["doccano", "label_studio", "prodigy", "argilla", "mturk", "toloka", "table"]
+Format = Literal[
+    "doccano", "label_studio", "prodigy", "argilla", "potato", "mturk", "toloka", "appen", "table"
+]
 Field = Literal[
     "case_id",
     "rater",

@@ -14,6 +14,7 @@ LAYOUT = "#layout"  # a digest of the keys that reshaped the file, if any did
 RESERVED = (ROW_NUMBER, FAULT, ABSTAINED, ERASED, MULTILABEL, LAYOUT)
 # Starts the name of a tool's own bookkeeping column, which a config may use but is no attribute.
 BOOKKEEPING = "tool:"
+HAS_SUBMITTED = BOOKKEEPING + "submitted"  # marks a submitted form, where the tool names no rater
 # Starts the name of a task's own attribute that would clash with a field, as in `data.label`.
 DATA = "data."
 # Starts the rater of a vote that has none, as in `#vote 2`. The number only counts a case's votes.

@@ -15,7 +15,7 @@ from agreement_core.ingest.readers import Reader, reader_of
 from agreement_core.ingest.readers.columns import Columns
 from agreement_core.ingest.readers.reshape import check_layout
 from agreement_core.model.labels import ATTRIBUTE_KEYS, DEFAULT_QUESTION
-from agreement_core.model.records import BOOKKEEPING, FAULT, RESERVED, Records
+from agreement_core.model.records import BOOKKEEPING, FAULT, HAS_SUBMITTED, RESERVED, Records
 from agreement_core.support.normalize import fold
 
 _REMEDIES = {
@@ -87,9 +87,8 @@ def lay_out(records: Records, source: FileSet, path: PurePath) -> Layout:
     reserved = {name: columns.frame[name] for name in RESERVED if name in columns.frame}
     if reader.omits_empty_sets and source.query is None and "rater" in columns.frame:
         # From the tool's own column, since `set` gives a rater even to tasks that nobody opened.
-        reserved[SUBMITTED] = (
-            columns.frame["rater"].is_not_null().cast(pl.String).replace("false", None)
-        )
+        sign = columns.frame[HAS_SUBMITTED if HAS_SUBMITTED in columns.frame else "rater"]
+        reserved[SUBMITTED] = sign.is_not_null().cast(pl.String).replace("false", None)
     frame = pl.DataFrame({**reserved, **fields})
     if not reader.is_export and id_column and id_column in records.frame.columns:
         frame = _mark_footers(frame, Columns(records) if extra else columns, id_column)

@@ -25,6 +25,9 @@ def test_every_format_of_the_config_has_a_reader():
         "doccano",
         "mturk",
         "toloka",
+        "appen",
+        "potato",
+        "label_studio_storage",
     ],
 )
 def test_each_name_that_a_ledger_may_hold_has_its_reader(stored):

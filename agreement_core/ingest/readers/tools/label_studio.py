@@ -1,4 +1,4 @@
-"""Reads Label Studio's exports: the full JSON, and the flat CSV and JSON-MIN."""
+"""Reads Label Studio's exports: the full JSON, a storage's files, and the flat CSV and JSON-MIN."""
 
 import json
 from collections.abc import Collection, Iterator, Sequence
@@ -57,8 +57,23 @@ class FullExport(Reader):
         return content.objects.any(("annotations",), _is_task)
 
     def read(self, content: Content) -> Records:
-        records = read_tasks(content.objects, _task, "Label Studio", self.name)
+        records = read_tasks(content.objects, self.parse, "Label Studio", self.name)
         return replace(records, frame=_without_upload_folders(records.frame))
+
+    def parse(self, item: Object, questions: Questions) -> Task:
+        return _task(item, questions)
+
+
+class StorageFile(FullExport):
+    """What a target storage gets: a file for each annotation, with its task inside it."""
+
+    name = "label_studio_storage"  # type: ignore[assignment]
+
+    def recognises(self, content: Content) -> bool:
+        return content.objects.any(("completed_by",), _is_annotation)
+
+    def parse(self, item: Object, questions: Questions) -> Task:
+        return _task({**item["task"], "annotations": [item]}, questions)
 
 
 class FlatExport(Reader):
@@ -89,13 +104,17 @@ class FlatExport(Reader):
         return Records(_without_upload_folders(frame), self.name)
 
 
-READERS = [FullExport(), FlatExport()]
+READERS = [FullExport(), StorageFile(), FlatExport()]
 
 
 def _is_task(task: Object) -> bool:
     if not isinstance(task.get("data"), dict) or not isinstance(task.get("annotations"), list):
         return False
     return all(isinstance(made, dict) and "result" in made for made in task["annotations"][:1])
+
+
+def _is_annotation(made: Object) -> bool:
+    return "result" in made and isinstance(made.get("task"), dict) and "data" in made["task"]
 
 
 def _task(task: Object, questions: Questions) -> Task:

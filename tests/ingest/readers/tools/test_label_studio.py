@@ -162,3 +162,14 @@ def test_a_task_that_nobody_opened_is_not_the_empty_set():
     content = "id,flags,annotator,annotation_id,lead_time\n1,,1,10,3.5\n2,,,,\n"
     found = mapped(content, config=MULTILABEL, questions=["flags"], set={"rater": "ann"})
     assert rows(found) == [("1", "ann", ""), ("2", "ann", "(missing)")]
+
+
+def test_a_storages_file_is_one_annotation_with_its_task_inside():
+    made = {
+        "id": 40,
+        "completed_by": {"id": 2, "email": "bo@example.org"},
+        "result": [{"from_name": "tone", "value": {"choices": ["calm"]}}],
+        "task": {"id": 7, "data": {"text": "Made up"}},
+    }
+    assert rows(mapped(json.dumps(made), "40")) == [("7", "2", "calm")]
+    assert mapped(json.dumps({**made, "result": []}), "40").labels.is_empty()
