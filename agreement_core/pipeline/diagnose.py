@@ -13,6 +13,7 @@ from agreement_core.diagnose.privacy import MOST_VALUES, Privacy, chosen
 from agreement_core.diagnose.raters import class_rows, rater_rows
 from agreement_core.diagnose.situations import situation_rows
 from agreement_core.engine.decode import decode
+from agreement_core.engine.score.anonymous import are_anonymous
 from agreement_core.model.scales import SCALES
 from agreement_core.pipeline.run import Work, title
 from agreement_core.schemas.diagnosis import DIAGNOSIS
@@ -66,8 +67,10 @@ def _diagnose(
     panel: Panel, compared: ComparedCases, sample_size: int, privacy: Privacy
 ) -> Iterator[tuple[str, pl.DataFrame]]:
     yield from situation_rows(compared, panel.scale.shown, sample_size, privacy)
-    if len(panel.names):
+    has_names = not are_anonymous(panel.counts.raters)
+    if has_names and len(panel.names):
         yield "raters", rater_rows(panel)
     if compared.disputes.n_compared and panel.scale.has_classes:
-        yield "rater_classes", class_rows(panel)
+        if has_names:
+            yield "rater_classes", class_rows(panel)
         yield "confused_pairs", confused_pairs(panel)

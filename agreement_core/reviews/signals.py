@@ -84,6 +84,8 @@ class _SignalReader:
 
     def of_raters(self, slices: Signals) -> Signals:
         labels = self.daily.by_rater
+        if not self.window.raters:  # the votes have no names
+            return Signals(*(rates.rows([]) for rates in slices))
         rows = self._compared(self._rows(labels, labels["rater"], self.window.raters.values()))
         terms, names = self.window.labels
         own = self.scale.encode(names)[_places(labels["label"], terms.to_numpy())]

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from agreement_core.engine.score.among_raters import AmongRaters
+from agreement_core.engine.score.anonymous import are_anonymous, pooled
 from agreement_core.engine.score.count_tables import count_tables
 from agreement_core.engine.score.grouping import Grouper, KeyedCounts, keys_of
 from agreement_core.engine.score.headlines import summarise
@@ -22,6 +23,8 @@ from agreement_core.stats.prior import DISPUTED_CASES_FOR_RETRIEVAL
 
 def score(counts: Counts) -> Scores:
     """Returns the result rows of one question and rubric version, except for the trend."""
+    is_pool = are_anonymous(counts.raters)
+    counts = pooled(counts) if is_pool else counts
     grouper = Grouper(counts)
     scored: list[Scored] = []
     tabled: list[KeyedCounts] = []
@@ -30,7 +33,8 @@ def score(counts: Counts) -> Scores:
         raters = _among_raters(grouper, comparison)
         numbers = raters.scored()
         scored.extend(numbers.values())
-        scored.extend(_score_whole_panel(grouper, raters.whole, _of(counts.by_rater, comparison)))
+        by_rater = _of(counts.by_rater, comparison)
+        scored.extend(_score_whole_panel(grouper, raters.whole, by_rater, is_pool))
         tabled.extend(numbers[rows].keyed for rows in (Rows.POOLED, Rows.PAIRS) if rows in numbers)
         return raters, numbers
 
@@ -86,7 +90,7 @@ def _score_against(grouper: Grouper, keyed: KeyedCounts) -> Iterator[Scored]:
 
 
 def _score_whole_panel(
-    grouper: Grouper, whole: KeyedCounts, by_rater: pl.DataFrame
+    grouper: Grouper, whole: KeyedCounts, by_rater: pl.DataFrame, is_pool: bool
 ) -> Iterator[Scored]:
     """Yields the numbers that need to know who gave each label, such as the ICCs."""
     scale, size = grouper.scale, grouper.panel_sizes(by_rater)
@@ -100,6 +104,8 @@ def _score_whole_panel(
     for name, same in groupby(scale.measures(Rows.WHOLE_PANEL), lambda measure: measure.metric):
         coefficient, measures = COEFFICIENTS[name], list(same)
         assert isinstance(coefficient, WholePanelCoefficient)
+        if is_pool and coefficient.needs_names:
+            continue
         cases, numbers = coefficient.estimate(panel, [scale.distance(m.weights) for m in measures])
         by_measure = dict(zip(measures, numbers, strict=True))
         yield Scored(KeyedCounts(whole.keys, cases), by_measure, coefficient.ci_method)

@@ -54,6 +54,7 @@ class WholePanelCoefficient(Coefficient):
 
     published = Rows.WHOLE_PANEL
     ci_method: ClassVar[str] = "beta"
+    needs_names: ClassVar[bool] = True  # whether it follows each rater across cases
 
     @staticmethod
     def formula(ratings: Ratings) -> Statistic:
@@ -109,6 +110,7 @@ class Icc(WholePanelCoefficient):
 class Icc1(Icc):
     name, title = "icc_1", "ICC(1,1)"
     error = "the variance within cases"
+    needs_names = False
 
     def correlations(self, panel: WholePanel) -> tuple[GroupedCounts, tuple[Numbers, Numbers]]:
         return panel.compared, icc.one_way(panel.anova)
