@@ -1,7 +1,5 @@
 """Agreement for a frame in memory, by the same mapping, pairing and scoring as a run."""
 
-import datetime as dt
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -12,20 +10,14 @@ import polars as pl
 
 from agreement_core.config import Config
 from agreement_core.config.loading import parse_config
-from agreement_core.engine.align.derive import frame_types
-from agreement_core.engine.align.scopes import SCOPE, check_questions, survey_scopes
-from agreement_core.engine.align.slices import CASE, Slicer, check_attributes
-from agreement_core.engine.align.units import Aligned, align
-from agreement_core.engine.count import COUNT_TABLES, count
-from agreement_core.engine.decode import add_up, decode
-from agreement_core.engine.dictionary import VERSION, Dictionary, declare_spellings, encode_labels
-from agreement_core.errors import NoInputError, RefusedFileError, UsageError, nearest
+from agreement_core.engine.align.scopes import check_questions
+from agreement_core.engine.align.slices import check_attributes
+from agreement_core.errors import NoInputError, RefusedFileError, UsageError
 from agreement_core.ingest import readers
 from agreement_core.ingest.mapping import Mapped, to_labels
 from agreement_core.ingest.readers import Records
 from agreement_core.model.labels import ATTRIBUTE_KEYS
-from agreement_core.model.notes import Note, note_rows
-from agreement_core.pipeline.scope_tables import scope_tables
+from agreement_core.pipeline.in_memory import result_tables
 from agreement_core.present import sentences
 from agreement_core.present.weakest import against, whole
 from agreement_core.support.normalize import fold
@@ -51,7 +43,8 @@ class Measurement:
 
     def _sentences(self) -> list[str]:
         scopes = self.summary.partition_by("question", "rubric_version", as_dict=True)
-        lines = []
+        notes = self.notes.unique("note", maintain_order=True)
+        lines = [f"Blocker: {note}" for note in notes.filter(severity="blocker")["note"]]
         for (question, rubric), rows in scopes.items():
             scope, headline = {"question": question, "rubric_version": rubric}, whole(rows)
             title = " ".join(filter(None, [question, rubric]))
@@ -59,7 +52,7 @@ class Measurement:
             lines += [f"  {line}" for line in self._on_standards(scope, headline)]
         if self.rejected_rows.height:
             lines.append(f"{counted(self.rejected_rows.height, 'row')} rejected.")
-        return [*lines, *self.notes["note"].unique(maintain_order=True)]
+        return [*lines, *notes.filter(severity="note")["note"]]
 
     def _on_standards(self, scope: dict[str, str], headline: dict[str, Any]) -> Iterator[str]:
         metrics, judges = self.metrics.filter(**scope), self.judges.filter(**scope).to_dicts()
@@ -96,12 +89,16 @@ def measure(
     questions: Mapping[str, Mapping[str, Any]] | Sequence[str] = (),
     roles: Mapping[str, Sequence[str]] | None = None,
     derive: Mapping[str, str] | None = None,
+    aliases: Mapping[str, Sequence[str]] | None = None,
+    recode: Mapping[str, str] | None = None,
+    accept: Sequence[str] = (),
 ) -> Measurement:
     """Measures agreement in a Polars, pandas or Arrow table, or a list of dicts. Stores nothing.
 
     The keywords mean what they do in `agreement.toml`. `questions` is a list of names, or each
     name with its settings; where the table has a column for each question, it names those columns.
-    `scale` and `classes` are defaults for those columns, or else for the question `label`.
+    `scale`, `classes` and `recode` are defaults for those columns, or else for the question
+    `label`. `aliases` gives each rater's other names, and `accept` confirms blockers by id.
     """
     records = readers.from_frame(_as_polars(frame))
     if not isinstance(questions, Mapping):
@@ -111,24 +108,23 @@ def measure(
         asked = _question_columns(questions, records.frame.columns, [*(columns or {})], raters)
     given = {
         "scale": scale,
+        "recode": recode,
         "classes": [classes] if isinstance(classes, str) else [*map(str, classes)],
     }
     shared = {key: value for key, value in given.items() if value}
     described = asked or ["label"] * bool(shared)
     declared = {**questions, **{name: {**shared, **questions.get(name, {})} for name in described}}
     source = {"path": "frame", "columns": columns or {}, "raters": raters, "questions": asked}
-    settings = {"slices": slices, "roles": roles or {}, "derive": derive or {}}
+    settings = {
+        "slices": slices,
+        "roles": roles or {},
+        "derive": derive or {},
+        "raters": {name: {"aliases": others} for name, others in (aliases or {}).items()},
+        "checks": {"accept": accept},
+    }
     config = parse_config({**settings, "sources": [source], "questions": declared}, "measure()")
     mapped = _map(records, config)
-    tables = defaultdict(list)
-    for scope_rows in _score(mapped, config):
-        for name, rows in scope_rows.items():
-            tables[name.removesuffix("_history")].append(rows)
-    doubts = [*(("file", note) for note in mapped.notes), *_on_roles(mapped, config)]
-    general = note_rows((Note(*pair) for pair in doubts), config.checks.accept)
-    tables["notes"].append(general.with_columns(run_id=pl.lit(1, pl.Int64)))
-    frames = {name: pl.concat(parts, how="diagonal") for name, parts in tables.items()}
-    return Measurement(**frames, rejected_rows=mapped.rejected)
+    return Measurement(**result_tables(mapped, config), rejected_rows=mapped.rejected)
 
 
 def _question_columns(
@@ -152,16 +148,6 @@ def _map(records: Records, config: Config) -> Mapped:
     return mapped
 
 
-def _on_roles(mapped: Mapped, config: Config) -> Iterator[tuple[str, str]]:
-    """A mistyped name would leave a model or a lead among the independent raters."""
-    named = [(role, name) for role, names in config.roles for name in names]
-    raters = mapped.labels["rater"].drop_nulls().unique().to_list() if named else []
-    for role, name in named:
-        if fold(name) not in map(fold, raters):
-            hint = nearest(name, raters)
-            yield "config", f"roles.{role} names '{name}', who has no labels. {hint}"
-
-
 def _as_polars(frame: Any) -> pl.DataFrame:
     if isinstance(frame, list) and frame and all(isinstance(row, dict) for row in frame):
         return pl.from_dicts(frame, infer_schema_length=None, strict=False)
@@ -183,41 +169,3 @@ def _is_mixed(column: Any) -> bool:
         return False
     kinds = set(map(type, column.dropna()))
     return len(kinds) > 1 and not kinds & {list, tuple}
-
-
-def _score(mapped: Mapped, config: Config) -> Iterator[dict[str, pl.DataFrame]]:
-    dictionary, today = Dictionary(), dt.datetime.now(dt.UTC).date()
-    declare_spellings(dictionary, config)
-    # One column, so that labels and facts get their numbers from one dictionary.
-    ids = pl.concat(
-        [
-            mapped.labels["case_id"],
-            mapped.case_attributes["case_id"][: None if config.slices else 0],
-        ]
-    )
-    numbers = ids.cast(pl.Categorical(pl.Categories.random())).to_physical()
-    case_no = numbers[: mapped.labels.height]
-    labels = encode_labels(mapped.labels.with_columns(case_no=case_no).drop("case_id"), dictionary)
-    labels = labels.with_columns(day=pl.lit(today), copies=1, first_run=1, last_run=1)
-    rubrics, crowded = survey_scopes(labels, dictionary)
-    aligned = align(labels, rubrics, dictionary)
-    if config.slices:
-        version = dictionary.encode(VERSION, mapped.case_attributes["case_version"])
-        case_attributes = mapped.case_attributes.with_columns(
-            version, numbers[mapped.labels.height :].alias(CASE)
-        )
-        slicer = Slicer(
-            config, frame_types(case_attributes, config.derive), mapped.case_attributes.columns
-        )
-        aligned = Aligned(
-            slicer.add_slices(aligned.units, case_attributes, dictionary), aligned.ratings
-        )
-
-    parts = defaultdict(list)
-    for name, rows in count(aligned, crowded):
-        if rows.height:
-            parts[rows[SCOPE].row(0), name].append(rows)
-    multilabel = set(map(fold, mapped.multilabel))
-    for scope in rubrics:
-        totals = {name: add_up(name, parts[scope, name]) for name in COUNT_TABLES}
-        yield scope_tables(*decode(scope, totals, dictionary, config, multilabel), 1, today)

@@ -31,6 +31,15 @@ class Note:
         """`about` must stay the same from night to night, so it holds names and never counts."""
         return cls(topic, text, Severity.BLOCKER, about)
 
+    @classmethod
+    def finding(cls, topic: str, text: str, *about: str, is_sure: bool) -> Self:
+        """Returns a blocker, or a note while the evidence is too slight to stop a run for."""
+        return cls.blocker(topic, text, *about) if is_sure else cls(topic, text)
+
+    @classmethod
+    def refusal(cls, topic: str, text: str) -> Self:
+        return cls(topic, text, Severity.REFUSAL)
+
     @property
     def id(self) -> str:
         """What `[checks] accept` lists to confirm this finding, and no other. It quotes no cell."""

@@ -3,10 +3,9 @@
 import shlex
 
 from agreement_core.ingest.intake import Intake
-from agreement_core.model.notes import Note
+from agreement_core.pipeline.check import add_notes_on_the_run
 from agreement_core.pipeline.incremental import Recount
-from agreement_core.pipeline.run import Run, add_run_notes, now
-from agreement_core.pipeline.run_notes import run_notes
+from agreement_core.pipeline.run import Run, now
 from agreement_core.store.published import add_rows, count_rows, read_rows, replace_rows
 from agreement_core.support.text import counted
 from agreement_core.support.versions import tool_version
@@ -14,10 +13,10 @@ from agreement_core.support.versions import tool_version
 
 def record(run: Run, intake: Intake, recount: Recount) -> str:
     ledger, config = run.ledger, run.config
+    add_notes_on_the_run(run, intake, recount.state)
     files = file_rows(intake)
     if run.is_latest:
         replace_rows(ledger, "files", files)
-    add_run_notes(run, (Note(*pair) for pair in run_notes(run, intake, recount.state)))
     n_blockers = read_rows(ledger, "notes", run_id=run.run_id, severity="blocker").height
     row = {
         "run_id": run.run_id,

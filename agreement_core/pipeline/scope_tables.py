@@ -4,16 +4,26 @@ import datetime as dt
 
 import polars as pl
 
+from agreement_core.config import Config
 from agreement_core.engine.score import Counts, score
+from agreement_core.pipeline.check import question_notes
 from agreement_core.schemas.results import TABLES
 
 
 def scope_tables(
-    counts: Counts, coverage: pl.DataFrame, run_id: int, as_of: dt.date
+    counts: Counts,
+    coverage: pl.DataFrame,
+    usage: pl.DataFrame,
+    config: Config,
+    run_id: int,
+    as_of: dt.date,
 ) -> dict[str, pl.DataFrame]:
-    """By the name of the result table."""
-    frames = {**vars(score(counts)), "coverage": coverage.sort("slice_name", "slice_value")}
+    """Scores and checks a question. Returns its rows by the name of the result table."""
+    scores = score(counts)
+    frames = {name: rows for name, rows in vars(scores).items() if isinstance(rows, pl.DataFrame)}
     frames["summary_history"] = frames.pop("summary")
+    frames["coverage"] = coverage.sort("slice_name", "slice_value")
+    frames["notes"] = question_notes(counts, coverage, usage, scores, config)
     return {name: keyed(name, rows, counts, run_id, as_of) for name, rows in frames.items()}
 
 

@@ -2,17 +2,15 @@
 
 import datetime as dt
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
 
 import polars as pl
 
+from agreement_core.checks.evidence import named_usage
 from agreement_core.engine.align.scopes import Scope
 from agreement_core.engine.decode import decode, name_terms, respell_sets
 from agreement_core.engine.score import Counts, headline, score_trend, trend_needs_pairs
 from agreement_core.ingest.intake import Intake
-from agreement_core.model.notes import Note, note_rows
-from agreement_core.pipeline.cautions import cautions
 from agreement_core.pipeline.incremental import Recount
 from agreement_core.pipeline.run import Run, Work, title
 from agreement_core.pipeline.scope_tables import keyed, scope_tables
@@ -41,20 +39,19 @@ def score(run: Run, intake: Intake, recount: Recount) -> Work:
     totals = load_totals(ledger, stale, state.crowded)
     rows = defaultdict(list)
 
-    def decoded(each: ScopeState) -> tuple[Counts, pl.DataFrame]:
+    def decoded(each: ScopeState) -> tuple[Counts, pl.DataFrame, pl.DataFrame]:
         """Also makes the rows that need the ledger, while the last scope is being scored."""
         tables = totals.pop(each.scope)
         counts, coverage = decode(each.scope, tables, ledger.dictionary, run.config, multilabel)
-        found = cautions(run, intake, each.scope, counts, coverage, tables["usage"])
-        notes = note_rows((Note(*pair) for pair in found), run.config.checks.accept)
-        for name, frame in _descriptions(recount, each, counts, notes):
-            rows[name].append(keyed(name, frame, counts, run.run_id, run.as_of))
+        described = _description(recount, each, counts)
+        rows["questions"].append(keyed("questions", described, counts, run.run_id, run.as_of))
         if trend:
             rows["trend"].append(trend.restate(each.scope, counts, tables["usage"]))
-        return counts, coverage
+        return counts, coverage, named_usage(tables["usage"], ledger.dictionary)
 
     due = run.progress.track("Scoring", [each for each in state.states if each.scope in stale])
-    for tables in one_ahead(lambda c: scope_tables(*c, run.run_id, run.as_of), map(decoded, due)):
+    context = run.config, run.run_id, run.as_of
+    for tables in one_ahead(lambda c: scope_tables(*c, *context), map(decoded, due)):
         for name, frame in tables.items():
             rows[name].append(frame)
     for name, frames in rows.items():
@@ -78,9 +75,7 @@ def _stale_scopes(run: Run, recount: Recount, multilabel: set[str]) -> dict[Scop
     return stale
 
 
-def _descriptions(
-    recount: Recount, each: ScopeState, counts: Counts, notes: pl.DataFrame
-) -> Iterator[tuple[str, pl.DataFrame]]:
+def _description(recount: Recount, each: ScopeState, counts: Counts) -> pl.DataFrame:
     question = {
         "scale": counts.scale.name,
         "classes": counts.scale.classes.to_list(),
@@ -89,8 +84,7 @@ def _descriptions(
         "newest_label_on": each.newest_label_on,
     }
     schema = {name: TABLES["questions"].dtypes[name] for name in question}
-    yield "questions", pl.DataFrame([question], schema)
-    yield "notes", notes
+    return pl.DataFrame([question], schema)
 
 
 class _Trend:

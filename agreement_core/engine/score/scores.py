@@ -12,7 +12,6 @@ from agreement_core.engine.score.count_tables import count_tables
 from agreement_core.engine.score.grouping import Grouper, KeyedCounts, keys_of
 from agreement_core.engine.score.headlines import summarise
 from agreement_core.engine.score.judges import score_judges
-from agreement_core.engine.score.notes import write_notes
 from agreement_core.engine.score.rows import Scored, as_rows, measured
 from agreement_core.engine.score.tables import RATERS, SLICE, Scores, conform
 from agreement_core.model.coefficients import COEFFICIENTS, Rows
@@ -55,7 +54,7 @@ def score(counts: Counts) -> Scores:
         summary=summarise(grouper, first_pass),
         judges=judges,
         judge_tests=judge_tests,
-        notes=write_notes(independent, references, judges),
+        first_pass=independent,
     )
 
 

@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from agreement_core.schemas.results import TABLES
+
+if TYPE_CHECKING:
+    from agreement_core.engine.score.among_raters import AmongRaters
 
 SLICE = ("comparison", "slice_name", "slice_value")
 RATERS = ("rater_a", "rater_b")
@@ -23,7 +27,7 @@ class Scores:
     summary: pl.DataFrame
     judges: pl.DataFrame
     judge_tests: pl.DataFrame
-    notes: pl.DataFrame
+    first_pass: "AmongRaters"  # the grouped counts behind them, which the checks read too
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The notes that follow from the counts alone, such as signs that a sample was not random."""
+"""Notes on which cases the numbers describe: those compared, judged or given a reference."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -6,32 +6,99 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from agreement_core import limits
+from agreement_core.checks.evidence import QuestionEvidence
 from agreement_core.engine.score.among_raters import AmongRaters
 from agreement_core.engine.score.grouping import WHOLE_POPULATION, Grouper
 from agreement_core.engine.score.rows import is_weighted
-from agreement_core.model.notes import Note, note_rows
+from agreement_core.model.codes import Role
+from agreement_core.model.notes import Note
 from agreement_core.stats.alt_test import FEWEST_CASES, FEWEST_HUMANS
 from agreement_core.stats.arrays import Floats, sums
 from agreement_core.stats.contingency import clearest_gap
 from agreement_core.stats.counts import GroupedCounts
+from agreement_core.support.text import first_few
 
-_Note = tuple[str, str]  # its topic and its text
-
-
-def write_notes(
-    independent: AmongRaters, references: pl.DataFrame, judges: pl.DataFrame
-) -> pl.DataFrame:
-    """Returns the rows of `notes` for one question and rubric version."""
-    notes = [
-        *_on_the_sample(independent),
-        *_on_references(independent, references),
-        *_on_judges(judges),
-        *independent.scale.notes(),
-    ]
-    return note_rows((Note(*each) for each in notes), accepted=())
+_MOST_MODELS = 5
+_MOSTLY = 0.85
+_COINCIDENCE = 0.05  # how often a random sample may hold nothing but disputes
 
 
-def _on_the_sample(independent: AmongRaters) -> Iterator[_Note]:
+def nothing_compared(question: QuestionEvidence) -> Iterator[Note]:
+    if not question.coverage["n_compared"] and not question.coverage["n_version_mismatch"]:
+        yield Note("nothing_compared", _why_nothing(question))
+
+
+def _why_nothing(question: QuestionEvidence) -> str:
+    counts = question.counts
+    if len(counts.raters) == 1 and not counts.judged.is_empty():
+        return (
+            f"'{counts.raters[0]}' is the only person, so a model can be compared with them but "
+            "not with how well people agree. For that, have others label some of the same cases."
+        )
+    if len(counts.raters) == 1:
+        return (
+            f"All labels are by one rater, '{counts.raters[0]}'. Check that columns = "
+            '{ rater = "…" } names the right column; with a file per rater use '
+            'set = { rater = "{stem}" }; and see that [roles] leaves two people independent.'
+        )
+    if question.coverage["n_conflict"]:
+        return (
+            "Raters gave several labels to one id. If the ids repeat, use a compound case_id in "
+            "`columns`; if the rows answer different questions, map the column `question`."
+        )
+    if counts.raters:
+        return (
+            "No case has labels from two raters. Check that `columns` maps case_id to an id they "
+            "share."
+        )
+    if Role.DISCUSSED in question.usage["role"]:
+        return (
+            "There are no independent labels: people gave theirs after a discussion, or on a form "
+            "that was filled in for them. Have some cases labelled unaided, with any predictions "
+            'hidden. If these were, give the source set = { role = "independent" }.'
+        )
+    if counts.labels:
+        return (
+            "There are references or predictions, but no independent labels. If those are under "
+            'another rubric_version, give this source set = { rubric_version = "…" }.'
+        )
+    return (
+        "There are no independent labels. Check that `columns` maps label to the right column, "
+        "and that [roles], `missing` and `abstain` leave some."
+    )
+
+
+def unjudged_cases(question: QuestionEvidence) -> Iterator[Note]:
+    """Counts the cases that a model skipped. If those are the hard ones, it looks too good."""
+    counts = question.counts
+    if counts.judged.is_empty():
+        return
+    labelled = pl.col("pattern").is_in(counts.patterns["pattern"].implode())
+    cases = counts.cases.filter(labelled, comparison="independent", slice_name="all")["n"].sum()
+    judged = counts.judged.filter(labelled, slice_name="all").group_by("model").agg(pl.sum("n"))
+    short = judged.filter(pl.col("n") < cases).sort("model")
+    if gaps := [f"{model} on {cases - n:,}" for model, n in short.iter_rows()]:
+        yield Note(
+            "unjudged",
+            f"Of the {cases:,} cases that people labelled, there is no label from "
+            f"{', '.join(first_few(gaps, _MOST_MODELS, 'judges'))}. A model's numbers leave "
+            "those out.",
+        )
+
+
+def unpaired_panels(question: QuestionEvidence) -> Iterator[Note]:
+    if (question.by_rater["size"] > limits.MAX_PAIRED_RATERS).any():
+        yield Note(
+            "panels",
+            f"Cases with more than {limits.MAX_PAIRED_RATERS:,} raters count in every pooled "
+            "number, but not in those of pairs of raters.",
+        )
+
+
+def selection(question: QuestionEvidence) -> Iterator[Note]:
+    """Says when the compared cases are no fair sample of all, and when weights correct for that."""
+    independent = question.scores.first_pass
     weighted = np.any(is_weighted(independent.whole.grouped))
     if gap := selection_gap(independent):
         consequence = (
@@ -40,32 +107,35 @@ def _on_the_sample(independent: AmongRaters) -> Iterator[_Note]:
             else "The numbers describe the compared cases, not the whole queue. To estimate the "
             "queue's, add a sample_weight column: 1 / each case's chance of a second label."
         )
-        yield (
+        yield Note(
             "selection",
             f"The compared cases differ from those labelled once: {gap.trait} makes up "
             f"{gap.compared:.1%} of the former and {gap.single:.1%} of the latter. {consequence}",
         )
     if weighted:
-        yield (
+        yield Note(
             "weighted",
             "The numbers are weighted by sample_weight, to estimate the whole population's. "
             "Counts of cases and count tables are not.",
         )
 
 
-def _on_references(independent: AmongRaters, references: pl.DataFrame) -> Iterator[_Note]:
+def references_on_disputes(question: QuestionEvidence) -> Iterator[Note]:
+    independent = question.scores.first_pass
+    references = question.counts.pairs.filter(comparison="reference")
     if references_follow_disputes(independent.whole.grouped, independent.grouper, references):
-        yield (
+        yield Note(
             "reference",
             "References seem to exist only for disputed cases. Accuracy on those does not carry "
             "over to the rest: add references for a random sample of all cases.",
         )
 
 
-def _on_judges(judges: pl.DataFrame) -> Iterator[_Note]:
+def untested_judges(question: QuestionEvidence) -> Iterator[Note]:
+    judges = question.scores.judges
     for model, n_humans, verdict in judges["model", "n_humans", "verdict"].iter_rows():
         if verdict == "too_few_humans":
-            yield (
+            yield Note(
                 "judge",
                 f"Too few humans to test whether {model} can stand in for one: it takes "
                 f"{FEWEST_HUMANS} who each share {FEWEST_CASES} cases with it and another human, "
@@ -73,15 +143,11 @@ def _on_judges(judges: pl.DataFrame) -> Iterator[_Note]:
                 "its kappa with people.",
             )
         elif verdict == "uninformative":
-            yield (
+            yield Note(
                 "judge",
                 f"The test of whether {model} can stand in for a human is uninformative: always "
                 "giving the commonest label passes it too. Compare its kappa with the humans'.",
             )
-
-
-_MOSTLY = 0.85
-_COINCIDENCE = 0.05  # how often a random sample may hold nothing but disputes
 
 
 class Gap(NamedTuple):

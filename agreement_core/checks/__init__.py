@@ -1,0 +1,87 @@
+"""Every note, blocker and refusal, as a pure function from evidence to `Note`s.
+
+The three lists below say which checks run. `run`, `check` and `measure` all go through them, and
+differ only in where they gather the evidence from.
+"""
+
+from collections.abc import Callable, Iterable
+
+from agreement_core.checks import (
+    answers,
+    cases,
+    cells,
+    corrections,
+    files,
+    raters,
+    same_person,
+    sampling,
+    vocabulary,
+)
+from agreement_core.checks.evidence import FileEvidence, QuestionEvidence, RunEvidence
+from agreement_core.model.notes import Note
+
+# On the rows of one file, as it is mapped. Only these may refuse.
+FILE_CHECKS: list[Callable[[FileEvidence], Iterable[Note]]] = [
+    cells.absent_questions,
+    cells.texts_as_questions,
+    cells.free_text,
+    cells.class_or_gap,
+    cells.empty_lists,
+    cells.thousands_or_decimals,
+    cells.typos,
+]
+
+# On the counts of one question and rubric version. Their notes are carried over until those
+# counts or the config change, so they may read nothing else.
+QUESTION_CHECKS: list[Callable[[QuestionEvidence], Iterable[Note]]] = [
+    answers.scores_as_classes,
+    answers.sets_as_classes,
+    answers.rankings,
+    answers.conflicts,
+    vocabulary.disjoint_labels,
+    vocabulary.strange_references,
+    corrections.harmful_revisions,
+    raters.tiebreakers,
+    raters.other_roles,
+    sampling.nothing_compared,
+    sampling.unjudged_cases,
+    sampling.unpaired_panels,
+    sampling.selection,
+    sampling.references_on_disputes,
+    sampling.untested_judges,
+    answers.scale_notes,
+]
+
+# On everything else, anew each night.
+RUN_CHECKS: list[Callable[[RunEvidence], Iterable[Note]]] = [
+    same_person.two_names,
+    raters.one_name_for_several,
+    raters.mistyped_roles,
+    raters.stray_names,
+    vocabulary.disjoint_deliveries,
+    vocabulary.unknown_labels,
+    cases.ids_apart,
+    cases.raters_apart,
+    cases.versions_apart,
+    cases.swapped_attributes,
+    corrections.contradicting_references,
+    files.day_of_the_run,
+    files.edited_files,
+    files.left_out_files,
+    files.file_notes,
+    files.unmatched_sources,
+    files.lingering_files,
+    files.unread_words,
+]
+
+
+def check_file(evidence: FileEvidence) -> list[Note]:
+    return [note for check in FILE_CHECKS for note in check(evidence)]
+
+
+def check_question(evidence: QuestionEvidence) -> list[Note]:
+    return [note for check in QUESTION_CHECKS for note in check(evidence)]
+
+
+def check_run(evidence: RunEvidence) -> list[Note]:
+    return [note for check in RUN_CHECKS for note in check(evidence)]

@@ -1,0 +1,194 @@
+"""Checks that a question's answers are of the kind that its scale takes them for."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+import polars as pl
+
+from agreement_core.checks.evidence import ENOUGH_CASES, QuestionEvidence
+from agreement_core.checks.likeness import FEW_VALUES, GRADES, are_grades
+from agreement_core.model.codes import Role
+from agreement_core.model.notes import Note
+from agreement_core.support.cells import as_number, quoted
+from agreement_core.support.normalize import MEMBER_SEPARATOR, displayed, fold
+from agreement_core.support.text import counted
+from agreement_core.support.toml import toml_string
+
+_NEARLY_ALL = 0.9
+_SEPARATORS = "|;,\n"
+_SHORTEST_RANKING = 3  # an order of two is just one of two classes
+
+
+def scores_as_classes(question: QuestionEvidence) -> Iterator[Note]:
+    """Finds numbers that are compared as unordered classes, so that a near miss gets no credit."""
+    if not question.is_undeclared or question.counts.scale.has_sets:
+        return
+    uses = question.uses
+    numbers = {label: float(number) for label in uses if (number := as_number(label))}
+    n_labels = sum(uses[label] for label in numbers)
+    if not numbers or n_labels < _NEARLY_ALL * sum(uses.values()):
+        return
+    if _are_scores(question, numbers):
+        yield _finding(
+            question,
+            question.coverage["n_cases"],
+            "scores",
+            f"The {len(numbers):,} different numbers of '{question.name}' are compared as "
+            f'unordered classes. Under {question.section} set scale = "interval" if they are '
+            'scores, or "nominal" if they are codes.',
+        )
+    elif are_grades(uses):
+        yield Note(
+            "scores",
+            f"The numbers of '{question.name}' are compared as unordered classes, so a near miss "
+            f'gets no credit. Under {question.section} set scale = "ordinal" if they are grades, '
+            'or "nominal" if they are codes.',
+        )
+
+
+def _are_scores(question: QuestionEvidence, numbers: Mapping[str, float]) -> bool:
+    values = set(numbers.values())
+    fractions = [label for label, value in numbers.items() if value % 1]
+    is_fractional = 10 * sum(question.uses[label] for label in fractions) > sum(
+        question.uses.values()
+    )
+    if len(values) < (FEW_VALUES if fractions else GRADES.stop):
+        # Halves, quarters and shares of one are no way to number classes.
+        are_steps = all(4 * value % 1 == 0 for value in values)
+        return is_fractional and len(values) > 2 and (are_steps or max(map(abs, values)) <= 1)
+    # On codes, raters often match, and otherwise miss by any amount. On scores they come close.
+    met = _meetings(question).with_columns(
+        pl.col("label", "other").replace_strict(numbers, default=None, return_dtype=pl.Float64)
+    )
+    n, gap = pl.col("n"), pl.col("label") - pl.col("other")
+    if (met := met.drop_nulls()).is_empty():
+        return is_fractional
+    mean = (pl.col("label") * n).sum() / n.sum()
+    by_chance = 2 * ((pl.col("label") - mean) ** 2 * n).sum() / n.sum()
+    exact, are_near = met.select(
+        exact=n.filter(gap == 0).sum() / n.sum(),
+        are_near=(gap**2 * n).sum() < by_chance / 3 * n.filter(gap != 0).sum(),
+    ).row(0)
+    return bool(exact < 0.2 or (are_near and exact < _NEARLY_ALL))
+
+
+def _meetings(question: QuestionEvidence) -> pl.DataFrame:
+    """Returns `label, other, n`: how often a label stood beside another on one case."""
+    counts = question.counts
+    cases = counts.cases.filter(comparison="independent", slice_name="all")["pattern", "n"]
+    others = counts.patterns.select("pattern", other="label", k_other="k")
+    partners = pl.col("k_other") - (pl.col("label") == pl.col("other"))
+    people = cases.join(counts.patterns, on="pattern").join(others, on="pattern")
+    references = counts.pairs.filter(comparison="reference", slice_name="all")
+    parts = [
+        people.select("label", "other", n=pl.col("n") * pl.col("k") * partners),
+        counts.judged_by_rater.select("label", other="rater_label", n="n"),
+        references.select(label="label_a", other="label_b", n="n"),
+    ]
+    return pl.concat(parts).filter(pl.col("n") > 0)
+
+
+def sets_as_classes(question: QuestionEvidence) -> Iterator[Note]:
+    """Finds cells such as `a|b` that are each taken for one class."""
+    if not question.is_undeclared or _orders(question.uses):
+        return
+    for separator in _SEPARATORS:
+        if joined := _joined(question.uses, separator):
+            yield _finding(
+                question,
+                sum(question.uses[label] for label in joined),
+                "sets",
+                f"{quoted(joined[0])} is read as one class of '{question.name}'. If it is several "
+                f'labels, set scale = "multilabel" and separator = {toml_string(separator)} under '
+                f'{question.section}; if it is one, set scale = "nominal".',
+            )
+            return
+
+
+def _joined(uses: Mapping[str, int], separator: str) -> list[str]:
+    """Returns the labels whose parts are labels too, or turn up both first and later in others.
+
+    The levels of a hierarchy, as in `animal|dog` beside `animal`, do neither.
+    """
+    split = {
+        label: [fold(part) for part in label.split(separator)]
+        for label in uses
+        if separator in label and not as_number(label)
+    }
+    if not split:
+        return []
+    leading = {*map(fold, uses), *(parts[0] for parts in split.values())}
+    return [label for label, parts in split.items() if leading.issuperset(parts[1:])]
+
+
+def rankings(question: QuestionEvidence) -> Iterator[Note]:
+    """Finds answers that list the same members in different orders."""
+    uses = question.uses
+    if not question.is_undeclared or not uses:
+        return
+    commonest = next(iter(uses))
+    if question.counts.scale.has_sets:
+        is_full = commonest.count(MEMBER_SEPARATOR) > 0
+        ranked = [commonest] * (is_full and uses[commonest] >= 0.98 * sum(uses.values()))
+        fate = "sets, whose order is ignored, and nearly all are the same set"
+        otherwise = "multilabel"
+    else:
+        ranked, otherwise = _orders(uses), "nominal"
+        fate = "unordered classes, so orders that are nearly alike get no credit"
+    if ranked:
+        yield _finding(
+            question,
+            sum(uses[label] for label in ranked),
+            "rankings",
+            f"The answers of '{question.name}', such as {quoted(displayed(ranked[0]))}, look like "
+            f"rankings. They are compared as {fate}. Pick the first choice with a `query`, or "
+            f"leave the question out with `questions`. To keep this reading, set "
+            f'scale = "{otherwise}" under {question.section}.',
+        )
+
+
+def _orders(uses: Mapping[str, int]) -> list[str]:
+    """Returns the labels that order the same members, if nearly all labels are such."""
+    for separator in (">", *_SEPARATORS, "<", "-", " "):
+        alike = defaultdict(list)
+        for label in uses:
+            if len(parts := label.split(separator)) >= _SHORTEST_RANKING:
+                alike[frozenset(map(fold, parts))].append(label)
+        orders = max(alike.values(), key=len, default=[])
+        if len(orders) > 1 and sum(map(uses.__getitem__, orders)) >= 0.8 * sum(uses.values()):
+            return orders
+    return []
+
+
+def conflicts(question: QuestionEvidence) -> Iterator[Note]:
+    """Finds raters who often give a case several labels, as with a row for each ticked box.
+
+    A conflict counts as no label, so that only the easy cases are left to be compared.
+    """
+    first_pass = question.usage.filter(role=Role.INDEPENDENT)
+    n = pl.col("n")
+    raters = first_pass.group_by("rater").agg(
+        n.sum(), lost=n.filter(pl.col("label").is_null()).sum()
+    )
+    totals = raters.select(pl.sum("n", "lost")).row(0, named=True)
+    is_common = 20 * totals["lost"] >= totals["n"] and totals["lost"] >= 3
+    habitual = raters.filter(pl.col("lost") >= ENOUGH_CASES, 20 * pl.col("lost") >= n)
+    if is_common or habitual.height:
+        yield _finding(
+            question,
+            totals["lost"],
+            "conflicts",
+            f"On '{question.name}' a rater gave one case different labels in separate rows "
+            f"{counted(totals['lost'], 'time')}. Those conflict, and are not compared. If a case "
+            f'takes several labels, set scale = "multilabel" under {question.section}, with a '
+            "case's labels in one cell. If the rows are different cases, questions or times, name "
+            "the column that tells them apart in `columns`.",
+        )
+
+
+def scale_notes(question: QuestionEvidence) -> Iterator[Note]:
+    return (Note(topic, text) for topic, text in question.counts.scale.notes())
+
+
+def _finding(question: QuestionEvidence, n_cases: int, topic: str, text: str) -> Note:
+    return Note.finding(topic, text, question.name, is_sure=n_cases >= ENOUGH_CASES)

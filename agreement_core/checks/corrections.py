@@ -1,0 +1,159 @@
+"""Checks on revisions and references, which overrule the first pass in `case_labels`."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from agreement_core.checks.evidence import ENOUGH_CASES, QuestionEvidence, RunEvidence
+from agreement_core.engine.score import headline
+from agreement_core.model.codes import Role
+from agreement_core.model.notes import Note
+from agreement_core.model.scales import SCALES
+from agreement_core.support.text import counted
+
+_FAR_WORSE = 0.3  # the agreement that is lost with each revised label, or in the headline
+_FEWEST_CONTRADICTED = 15
+_REMEDY = (
+    "A column that was sorted alone does this, and so do ids that are used again for other cases. "
+    "Put the file right and run `agreement run --replace FILE`, or make the ids unique with "
+    'columns = { case_id = ["week", "id"] } and set = { week = "{stem}" }.'
+)
+
+
+def harmful_revisions(question: QuestionEvidence) -> Iterator[Note]:
+    """Finds revisions that ruin agreement, or that overturn what the raters had agreed on."""
+    usage = question.usage.filter(role=Role.DISCUSSED).group_by("rater").agg(revised=pl.sum("n"))
+    if usage["revised"].sum() < ENOUGH_CASES:
+        return
+    raters = _agreement_by_rater(question).join(usage, on="rater", how="left").fill_null(0)
+    if harm := _lost_agreement(raters) or _fallen_headline(question) or _overturned(question):
+        text = f"On '{question.name}', {harm}. {_REMEDY}"
+        yield Note.blocker("revisions", text, question.name)
+
+
+def _agreement_by_rater(question: QuestionEvidence) -> pl.DataFrame:
+    """Returns `rater, n, lost`: their compared labels, and what agreement revisions cost."""
+    n, size = pl.col("n"), pl.col("size")
+    rows = question.by_rater.filter(size > 1).join(
+        question.counts.patterns, on=["pattern", "label"]
+    )
+    agreed = n * (pl.col("k") - 1) / (size - 1)
+
+    def share(comparison: str) -> pl.Expr:
+        of = pl.col("comparison") == comparison
+        return (agreed.filter(of).sum() / n.filter(of).sum()).fill_nan(None)
+
+    first = n.filter(pl.col("comparison") == "independent").sum()
+    lost = (first * (share("independent") - share("current"))).round(6)
+    return rows.group_by("rater").agg(n=first, lost=lost)
+
+
+def _lost_agreement(raters: pl.DataFrame) -> str | None:
+    lost, revised = pl.col("lost"), pl.col("revised")
+    is_harmful = (
+        (revised >= ENOUGH_CASES)
+        & (lost >= _FAR_WORSE * revised)
+        & (lost >= 3 * revised.sqrt())  # a second look gains and loses some by chance
+        & (lost >= pl.min_horizontal(pl.col("n") / 50, 100))
+    )
+    worst = raters.filter(is_harmful).sort("revised", "rater", descending=[True, False])
+    if worst.height:
+        rater, n = worst["rater", "revised"].row(0)
+        return f"'{rater}' revised {counted(n, 'label')}, and those now agree far less with others"
+    if raters.select(pl.sum("n", "lost", "revised")).filter(is_harmful).height:
+        return f"{counted(int(raters['revised'].sum()), 'revised label')} now agree far less"
+    return None
+
+
+def _fallen_headline(question: QuestionEvidence) -> str | None:
+    """Serves scores, which seldom match exactly either before or after."""
+    if question.coverage["n_revised"] < ENOUGH_CASES:
+        return None
+    metric, weights = headline(question.counts)
+    rows = question.scores.metrics.filter(
+        pl.col("class").is_null(), slice_name="all", metric=metric, weights=weights
+    )
+    first, now = (rows.filter(comparison=name).head(1) for name in ("independent", "current"))
+    for before, after in zip(first.to_dicts(), now.to_dicts(), strict=False):
+        if None in (before["value"], before["ci_low"], after["value"], after["ci_high"]):
+            continue
+        if before["value"] - after["value"] >= _FAR_WORSE and after["ci_high"] < before["ci_low"]:
+            return f"revisions take agreement from {before['value']:.2f} to {after['value']:.2f}"
+    return None
+
+
+def _overturned(question: QuestionEvidence) -> str | None:
+    """Serves reused ids whose new labels agree as well as the old did.
+
+    Settling a dispute takes at most the labels on that case, so any more were on unanimous ones.
+    """
+    first = question.by_rater.filter(pl.col("size") > 1, comparison="independent")
+    agreed = int(first.filter(~pl.col("is_split"))["n"].sum())
+    revised = question.usage.filter(role=Role.DISCUSSED)["n"].sum()
+    revised = min(revised, question.coverage["n_revised"])
+    overturned = revised - (question.coverage["n_labels"] - agreed)
+    if overturned >= max(2 * ENOUGH_CASES, agreed / 3):
+        return (
+            f"revisions change at least {overturned:,} of the {agreed:,} labels that were unanimous"
+        )
+    return None
+
+
+def contradicting_references(run: RunEvidence) -> Iterator[Note]:
+    """Finds references that contradict the raters where all agree, overall or in one delivery."""
+    references = run.labels.sample.filter(role=Role.REFERENCE)
+    if references.is_empty():
+        return
+    votes = run.first_passes.join(references["unit", "label", "delivery"], on="unit", suffix="_ref")
+    scales = {name: (scale, classes) for name, scale, classes in run.questions.iter_rows()}
+    for (name,), rows in sorted(votes.partition_by("question", as_dict=True).items()):
+        scale, classes = scales[name]
+        cases = _against_reference(rows, classes, SCALES[scale].is_ordered)
+        parts = cases.sort("delivery_ref").partition_by("delivery_ref")
+        for part in [cases, *(parts if len(parts) > 1 else ())]:
+            if found := _contradicted(part, SCALES[scale].is_ordered):
+                yield Note.blocker(
+                    "references",
+                    f"On '{name}', references contradict {found[0]:,} of {found[1]:,} cases on "
+                    "which the raters agree, and they decide `case_labels`. Rows that slipped "
+                    "against their ids do this. Put the file right and run "
+                    "`agreement run --replace FILE`, or list it in `exclude`.",
+                    name,
+                )
+                break
+
+
+def _against_reference(votes: pl.DataFrame, classes: list[str], is_ordered: bool) -> pl.DataFrame:
+    """Returns the cases on which raters agree, with their `label` and the `label_ref`.
+
+    On an ordered scale both are numbers, and raters agree if they are close.
+    """
+    label, labels = pl.col("label"), pl.col("label", "label_ref")
+    agree, verdict = label.n_unique() == 1, label.first()
+    if is_ordered:
+        places = {name: float(place) for place, name in enumerate(classes)}
+        number = labels.cast(pl.Float64, strict=False)
+        if votes.select(number).null_count().sum_horizontal().item():
+            number = labels.replace_strict(places, default=None, return_dtype=pl.Float64)
+        votes = votes.with_columns(number).drop_nulls(["label", "label_ref"])
+        close = votes.select(label.std().fill_null(0) / 2).item()
+        agree, verdict = label.max() - label.min() <= close, label.median()
+    cases = votes.group_by("unit").agg(
+        verdict, pl.first("label_ref", "delivery_ref"), agree=agree & (pl.len() > 1)
+    )
+    return cases.filter("agree").sort("unit")
+
+
+def _contradicted(cases: pl.DataFrame, is_ordered: bool) -> tuple[int, int] | None:
+    """Returns how many cases are contradicted out of how many, if that is too many."""
+    n, n_missed = cases.height, int((cases["label"] != cases["label_ref"]).sum())
+    if n < ENOUGH_CASES or n_missed < _FEWEST_CONTRADICTED:
+        return None
+    ours, theirs = (cases[side].rename("label").value_counts() for side in ("label", "label_ref"))
+    both = ours.join(theirs, on="label")
+    by_chance = 1 - float((both["count"] / n * both["count_right"] / n).sum())
+    # With two classes or a dominant one, even unrelated references miss no more than half.
+    is_unrelated = n_missed >= 0.8 * by_chance * n and 4 * n_missed >= n
+    # A reference that is a step off on an ordered scale contradicts nobody.
+    tracks = is_ordered and cases.select(pl.corr("label", "label_ref").fill_nan(0)).item() > 0.4
+    return (n_missed, n) if (2 * n_missed > n or is_unrelated) and not tracks else None

@@ -1,0 +1,129 @@
+"""A run on frames alone: it aligns, counts, scores and checks mapped labels without a ledger."""
+
+import datetime as dt
+from collections import defaultdict
+
+import polars as pl
+
+from agreement_core import checks
+from agreement_core.checks.evidence import (
+    Encoded,
+    FileFacts,
+    RunEvidence,
+    SampleSize,
+    label_facts,
+    named_usage,
+)
+from agreement_core.config import Config
+from agreement_core.engine.align.derive import frame_types
+from agreement_core.engine.align.scopes import SCOPE, survey_scopes
+from agreement_core.engine.align.slices import CASE, Slicer
+from agreement_core.engine.align.units import Aligned, align
+from agreement_core.engine.count import COUNT_TABLES, count
+from agreement_core.engine.decode import add_up, decode
+from agreement_core.engine.dictionary import (
+    CONFLICT,
+    EVERYTHING,
+    VERSION,
+    Dictionary,
+    declare_spellings,
+    encode_labels,
+)
+from agreement_core.model.codes import Comparison, Role
+from agreement_core.model.labels import ATTRIBUTE_KEYS, Mapped
+from agreement_core.model.notes import note_rows
+from agreement_core.pipeline.scope_tables import scope_tables
+from agreement_core.support.normalize import fold
+
+_RUN_ID = 1
+
+
+def result_tables(mapped: Mapped, config: Config) -> dict[str, pl.DataFrame]:
+    """Returns the rows that a first run on these labels would publish, by table."""
+    dictionary, today = Dictionary(), dt.datetime.now(dt.UTC).date()
+    declare_spellings(dictionary, config)
+    # One column, so that labels and attributes get their case numbers from one dictionary.
+    ids = pl.concat([mapped.labels["case_id"], mapped.case_attributes["case_id"]])
+    numbers = ids.cast(pl.Categorical(pl.Categories.random())).to_physical()
+    case_ids = pl.DataFrame({"case_no": numbers, "case_id": ids})
+    labels = mapped.labels.with_columns(case_no=numbers[: mapped.labels.height]).drop("case_id")
+    labels = encode_labels(labels, dictionary).with_columns(
+        day=pl.lit(today), copies=1, first_run=_RUN_ID, last_run=_RUN_ID, batch_id=1
+    )
+    attributes = mapped.case_attributes.with_columns(
+        dictionary.encode(VERSION, mapped.case_attributes["case_version"]),
+        numbers[mapped.labels.height :].alias(CASE),
+    )
+    scopes, crowded = survey_scopes(labels, dictionary)
+    aligned = align(labels, scopes, dictionary)
+    if config.slices:
+        types = frame_types(attributes, config.derive)
+        slicer = Slicer(config, types, mapped.case_attributes.columns)
+        aligned = Aligned(slicer.add_slices(aligned.units, attributes, dictionary), aligned.ratings)
+
+    parts = defaultdict(list)
+    for name, rows in count(aligned, crowded):
+        if rows.height:
+            parts[rows[SCOPE].row(0), name].append(rows)
+    totals = {s: {name: add_up(name, parts[s, name]) for name in COUNT_TABLES} for s in scopes}
+
+    tables, questions = defaultdict(list), []
+    multilabel = set(map(fold, mapped.multilabel))
+    for scope, own in totals.items():
+        counts, coverage = decode(scope, own, dictionary, config, multilabel)
+        usage = named_usage(own["usage"], dictionary)
+        for name, rows in scope_tables(counts, coverage, usage, config, _RUN_ID, today).items():
+            tables[name.removesuffix("_history")].append(rows)
+        questions.append((counts.question, counts.scale.name, counts.scale.classes.to_list()))
+
+    encoded = _evidence(list(totals.values()), case_ids, labels, aligned, attributes)
+    evidence = RunEvidence(
+        config=config,
+        labels=label_facts(encoded, dictionary),
+        questions=pl.DataFrame(questions, ["question", "scale", "classes"], orient="row"),
+        coverage=pl.concat(tables["coverage"]).filter(comparison="independent", slice_name="all"),
+        rejections=mapped.rejected.group_by(key=pl.col("reason").str.to_lowercase()).agg(
+            pl.min("reason"), n=pl.n_unique("row_number")
+        ),
+        files=[FileFacts("", "", mapped.notes)],
+    )
+    general = note_rows(checks.check_run(evidence), config.checks.accept)
+    tables["notes"].append(general.with_columns(run_id=pl.lit(_RUN_ID, pl.Int64)))
+    return {name: pl.concat(frames, how="diagonal") for name, frames in tables.items()}
+
+
+def _evidence(
+    totals: list[dict[str, pl.DataFrame]],
+    case_ids: pl.DataFrame,
+    labels: pl.DataFrame,
+    aligned: Aligned,
+    attributes: pl.DataFrame,
+) -> Encoded:
+    """Returns from frames what `store.evidence.load_label_facts` returns from the ledger."""
+    n, case_no = pl.col("n"), pl.col("case_no")
+    usage, pairs = (pl.concat(own[name] for own in totals) for name in ("usage", "pairs"))
+    case_ids = case_ids.unique("case_no").sort("case_no")
+    size = SampleSize.of(int(usage["n"].sum()), case_ids.height)
+    key = pl.col("case_id").str.strip_chars_start("0").str.to_lowercase()
+    referenced = aligned.ratings.filter(role=Role.REFERENCE)["case_no"].unique().sort()
+    chosen = [
+        case_ids["case_no"].tail(size.newest),
+        referenced.tail(size.referenced),
+        case_ids.filter(key.is_duplicated()).sort(key, case_no)["case_no"].head(size.twins),
+    ]
+    is_picked = case_no.is_in(pl.concat(chosen).implode())
+    described = attributes.filter(pl.col(CASE).is_in(chosen[0].tail(size.described).implode()))
+    return Encoded(
+        usage=usage.with_columns(n_conflict=n * (pl.col("label") == CONFLICT)),
+        names=labels["rater"],
+        pairs=pairs.filter(comparison=Comparison.INDEPENDENT.value, slice=EVERYTHING)
+        .group_by("question", "rater_a", "rater_b")
+        .agg(n.sum(), n_differ=n.filter(pl.col("label_a") != pl.col("label_b")).sum()),
+        case_ids=case_ids.filter(is_picked),
+        units=aligned.units.filter(is_picked),
+        ratings=aligned.ratings.filter(is_picked),
+        labels=labels.filter(is_picked),
+        attributes=described.with_columns(
+            pl.struct(CASE, "case_version").rank("dense").alias(CASE)
+        ).drop(*ATTRIBUTE_KEYS),
+    )

@@ -1,0 +1,92 @@
+"""Reads what the checks on a whole run need: totals from the counts, and a bounded sample."""
+
+import datetime as dt
+
+import polars as pl
+
+from agreement_core.checks.evidence import Encoded, SampleSize
+from agreement_core.engine.align.slices import CASE
+from agreement_core.engine.align.units import UNIT
+from agreement_core.engine.dictionary import CONFLICT, EVERYTHING
+from agreement_core.model.codes import Comparison, Role
+from agreement_core.store.attributes import attribute_columns
+from agreement_core.store.ledger import Ledger
+
+_USAGE = f"""
+    SELECT rater, role,
+        sum(n)::BIGINT AS n, sum(n * (label = {CONFLICT})::INT)::BIGINT AS n_conflict
+    FROM total_usage GROUP BY ALL
+"""
+_PAIRS = f"""
+    SELECT question, rater_a, rater_b,
+        sum(n)::BIGINT AS n, sum(n * (label_a <> label_b)::INT)::BIGINT AS n_differ
+    FROM total_pairs WHERE comparison = {Comparison.INDEPENDENT.value} AND slice = {EVERYTHING}
+    GROUP BY ALL
+"""
+# Older ids are searched only for letter case and leading zeros, which takes one cheap scan.
+_TWINS = """
+    WITH keyed AS NOT MATERIALIZED (SELECT case_no, lower(ltrim(case_id, '0')) AS key FROM case_ids)
+    SELECT case_no FROM keyed
+    WHERE key IN (SELECT key FROM keyed WHERE case_no % $step = 0 OR case_no > $last - $most)
+    QUALIFY count(*) OVER (PARTITION BY key) > 1 ORDER BY key, case_no LIMIT $most
+"""
+_CASE_AND_VERSION = "dense_rank() OVER (ORDER BY case_no, case_version)"
+_ROWS_SEARCHED = 60_000
+_PICKED = "case_no BETWEEN $low AND $high AND case_no IN (FROM picked)"
+
+
+def load_label_facts(ledger: Ledger, cutoff: dt.date) -> Encoded:
+    usage = ledger.frame(_USAGE)
+    last: int = ledger.value("SELECT coalesce(max(case_no), 0) FROM units")
+    size = SampleSize.of(int(usage["n"].sum()), last + 1)
+    # Numbers have gaps where cases were forgotten or excluded, so the newest are looked up.
+    newest = _newest(ledger, "units", size.newest)
+    older = []
+    if len(newest) <= last:
+        step = last // size.twins | 1
+        older.append(ledger.frame(_TWINS, step=step, last=last, most=size.twins)["case_no"])
+        if Role.REFERENCE in usage["role"]:
+            referenced = f"ratings WHERE role = {Role.REFERENCE}"
+            older.append(_newest(ledger, referenced, size.referenced))
+    picked = pl.concat([newest, *older]).unique()
+
+    def of_cases(query: str, cases: pl.Series = picked) -> pl.DataFrame:
+        return ledger.frame(query, picked=cases.to_frame(), low=cases.min(), high=cases.max())
+
+    in_time = f"day <= DATE '{cutoff}'"
+    columns = attribute_columns(ledger)
+    attributes = of_cases(
+        f"""SELECT {", ".join([_CASE_AND_VERSION, *columns.values()])}
+        FROM case_attributes WHERE {_PICKED} AND {in_time}
+        QUALIFY count(*) OVER (PARTITION BY case_no, case_version) > 1""",
+        newest.head(size.described),
+    )
+    return Encoded(
+        usage=usage,
+        names=ledger.frame("SELECT DISTINCT rater FROM label_spans")["rater"],
+        pairs=ledger.frame(_PAIRS),
+        case_ids=of_cases(f"FROM case_ids WHERE {_PICKED}"),
+        units=of_cases(f"SELECT unit, {', '.join(UNIT)} FROM units WHERE {_PICKED}"),
+        ratings=of_cases(f"FROM ratings WHERE {_PICKED}"),
+        labels=of_cases(f"FROM labels WHERE {_PICKED} AND {in_time}"),
+        attributes=attributes.rename(dict(zip(attributes.columns, [CASE, *columns], strict=True))),
+    )
+
+
+def _newest(ledger: Ledger, rows: str, n_cases: int) -> pl.Series:
+    """Returns the highest case numbers among some rows, reading only the rows near the top."""
+    top = f"SELECT case_no FROM {rows} ORDER BY case_no DESC LIMIT {_ROWS_SEARCHED}"
+    return ledger.frame(top)["case_no"].unique(maintain_order=True).head(n_cases)
+
+
+def load_rejections(ledger: Ledger) -> pl.DataFrame:
+    """Returns each `reason` with `n`, the number of distinct row numbers that it rejects."""
+    return ledger.frame(
+        """SELECT min(reason) AS reason, count(DISTINCT row_number) AS n
+        FROM published.rejected_rows GROUP BY lower(reason)"""
+    )
+
+
+def paths_there_at_last_run(ledger: Ledger) -> set[str]:
+    """Returns the names of the files that the latest run found and took in."""
+    return {path for (path,) in ledger.rows("SELECT path FROM published.files WHERE status = 'ok'")}
