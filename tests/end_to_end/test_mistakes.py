@@ -19,11 +19,13 @@ def test_files_that_all_call_their_rater_1(campaign):
     assert campaign.coverage()["n_compared"] == 2
 
 
-@pytest.mark.parametrize(("form", "says"), [("{:03}", "'001' and '1'"), ("T-{}", "'T-0'")])
-def test_ids_that_do_not_meet(campaign, form, says):
+@pytest.mark.parametrize(
+    ("form", "says", "code"), [("{:03}", "'001' and '1'", 1), ("T-{}", "'T-0'", 0)]
+)
+def test_ids_that_do_not_meet(campaign, form, says, code):
     campaign.write("ann.csv", [(str(n), "ann", "A") for n in range(1, 150)])
     campaign.write("bo.csv", [(form.format(n), "bo", "A") for n in range(150)])
-    said = campaign.run().out
+    said = campaign.run(code=code).out
     assert says in said and "case_id" in said
 
 

@@ -93,7 +93,7 @@ def test_alpha_of_continuous_scores(seed, level):
     expected = krippendorff.alpha(table.T, level_of_measurement=level)
     assert number(scores, "krippendorff_alpha", level)["value"] == close(expected)
     assert scores.confusion.is_empty()
-    assert scores.notes["topic"].to_list() == ["continuous"]
+    assert [topic for topic, _ in scores.first_pass.scale.notes()] == ["continuous"]
 
 
 def test_sets_and_their_members(seed):

@@ -1,8 +1,11 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
+from agreement_core.checks import sampling
 from agreement_core.engine.score import score
 from tests.engine.score.made_up import cases_of, close, counts_of, noisy_table, number
 
@@ -25,8 +28,14 @@ def flagged_first(case):
     return 1 if case.labels["r0"] == "1" else 0.05
 
 
+def notes(scores):
+    evidence = SimpleNamespace(scores=scores, counts=scores.first_pass.grouper.counts)
+    checks = [sampling.selection, sampling.references_on_disputes, sampling.untested_judges]
+    return {note.topic: note.text for check in checks for note in check(evidence)}
+
+
 def topics(cases):
-    return score(counts_of(cases)).notes["topic"].to_list()
+    return list(notes(score(counts_of(cases))))
 
 
 def test_weights_estimate_the_queue_and_leave_the_count_table_alone():
@@ -40,7 +49,7 @@ def test_weights_estimate_the_queue_and_leave_the_count_table_alone():
     assert cohen_kappa_score(*labels) < found["ci_low"] < 0.8**2 < found["ci_high"]
     assert found["weighted"]
     assert found["n_cases"] == scores.confusion.filter(rater_a="r0")["n"].sum() == len(twice)
-    assert "weighted" in scores.notes["topic"]
+    assert "weighted" in notes(scores)
 
 
 def test_a_second_review_of_flagged_cases_is_noticed_and_a_random_one_is_not():
@@ -53,7 +62,7 @@ def test_a_second_review_that_favours_a_slice_is_noticed():
     for at, case in enumerate(cases):
         case.slices = {"locale": "de" if at % 4 else "fr"}
     cases = audited(cases, lambda case: 0.5 if case.slices["locale"] == "fr" else 0.1)
-    assert "locale = " in score(counts_of(cases)).notes["note"].item()
+    assert "locale = " in notes(score(counts_of(cases)))["selection"]
 
 
 @pytest.mark.parametrize("n_raters", [2, 3, 5])
@@ -90,7 +99,7 @@ def test_verdicts(shares, n_humans, judge, verdict):
     table[:, 0] = judge(table[:, 0])
     scores = judged(table)
     assert scores.judges["verdict"].item() == verdict
-    assert ("judge" in scores.notes["topic"]) == (verdict not in ("pass", "fail"))
+    assert ("judge" in notes(scores)) == (verdict not in ("pass", "fail"))
 
 
 def test_the_judge_stands_beside_the_humans_and_never_among_them():

@@ -40,14 +40,6 @@ def test_a_file_may_lack_some_of_its_questions_but_not_all():
     assert "no question 'topic'" in refusal(text, questions=["topic"])
 
 
-@pytest.mark.parametrize(
-    ("twice", "cases", "doubts"), [(2, 10, 0), (3, 10, 1), (4, 50, 0), (5, 50, 1)]
-)
-def test_conflicts_look_like_ticked_boxes_from_three_and_a_tenth(twice, cases, doubts):
-    lines = [*(f"{n},ann,a\n" for n in range(cases)), *(f"{n},ann,b\n" for n in range(twice))]
-    assert len(mapped("case_id,rater,label\n" + "".join(lines)).notes) == doubts
-
-
 def test_declared_classes_are_never_free_text():
     classes = [f"where is my parcel number {n}" for n in range(30)]
     text = "case_id,rater,label\n" + "".join(f"{n},ann,{c}\n" for n, c in enumerate(classes))

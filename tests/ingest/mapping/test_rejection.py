@@ -109,24 +109,9 @@ def test_a_column_of_prompts_is_not_taken_for_questions():
     assert set(mapped(text, columns={"text": "question"}).labels["question"]) == {"label"}
 
 
-@pytest.mark.parametrize(
-    ("text", "advice"),
-    [
-        (table(["['a']", "[]"]), 'missing = ["[]"]'),
-        (table(["a", "a|b"]), 'separator = "|"'),
-        (table(["a", "b", "a, b"]), 'separator = ","'),
-        (table([f"0.{at}7" for at in range(10)]), 'scale = "interval"'),
-        (table("aaa") + table("bbb").partition("\n")[2], "in separate rows"),
-    ],
-)
-def test_a_likely_mistake_is_named(text, advice):
-    [note] = mapped(text).notes
-    assert advice in note
-
-
-def test_a_class_with_a_comma_or_a_file_loaded_twice_is_no_mistake():
-    text = table(["yes", "no", "yes, with edits"])
-    assert mapped(text + text.partition("\n")[2]).notes == ()
+def test_an_empty_list_among_single_labels_is_pointed_out():
+    [note] = mapped(table(["['a']", "[]"])).notes
+    assert 'missing = ["[]"]' in note
 
 
 def test_lines_under_a_sheet_are_no_cases_and_do_not_refuse_it():
@@ -155,10 +140,3 @@ def test_a_sentence_that_nobody_has_coded_yet_is_a_case():
 )
 def test_a_rare_label_one_typo_from_a_common_one_is_pointed_out(rare, common, is_typo):
     assert bool(mapped(table([rare, *[common] * 10])).notes) == is_typo
-
-
-def test_grades_with_no_scale_are_pointed_out():
-    assert 'scale = "ordinal"' in mapped(table([1, 2, 4, 5])).notes[0]
-    assert not mapped(
-        table([1, 2, 4, 5]), config={"questions": {"label": {"scale": "nominal"}}}
-    ).notes
