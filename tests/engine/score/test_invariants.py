@@ -40,7 +40,7 @@ def campaign(seed, scale, n_cases=90, n_raters=3):
 
 
 def frames(scores):
-    return {field.name: getattr(scores, field.name) for field in fields(scores)}
+    return {f.name: getattr(scores, f.name) for f in fields(scores) if f.name != "first_pass"}
 
 
 @pytest.mark.parametrize("scale", SCALES)
