@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from agreement_core.ingest.mapping.text import toml_key, toml_string
 
-Value = str | Sequence[str] | Mapping[str, "Value"]
+Value = str | int | Sequence[str] | Mapping[str, "Value"]
+Settings = dict[str, Value]
 
 _PREFACE = "# Written by `agreement init`. Check each line that is marked as a guess.\n"
 
@@ -38,6 +39,8 @@ def _line(setting: Setting) -> str:
 def _value(value: Value) -> str:
     if isinstance(value, str):
         return toml_string(value)
+    if isinstance(value, int):
+        return str(value).lower()
     if isinstance(value, Mapping):
         return "{ " + ", ".join(f"{toml_key(k)} = {_value(v)}" for k, v in value.items()) + " }"
     return "[" + ", ".join(map(_value, value)) + "]"

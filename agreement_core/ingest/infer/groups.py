@@ -1,67 +1,257 @@
-"""Sorts the files into groups of one shape, each of which one source can describe."""
+"""Sorts the files into groups of one shape, and finds the ways to read each as a table."""
 
-import glob
+import json
 import os
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
-from agreement_core.config import FileSet
+import polars as pl
+
+from agreement_core.config import FileSet, Source
 from agreement_core.errors import NoInputError, RefusedFileError
-from agreement_core.ingest.readers import Records, read, reader_of
+from agreement_core.ingest.infer.columns import FILE, Profile
+from agreement_core.ingest.infer.draft import Settings
+from agreement_core.ingest.infer.names import is_named
+from agreement_core.ingest.readers import Reader, Records, read, reader_of
+from agreement_core.ingest.readers.columns import Columns
+from agreement_core.ingest.readers.header import written_name
+from agreement_core.ingest.readers.tables import stacked
+from agreement_core.model.records import BOOKKEEPING, FAULT, RESERVED
+from agreement_core.support.cells import as_number
 from agreement_core.support.normalize import fold
+from agreement_core.support.text import as_text
 
-_FILES_SAMPLED = 20  # of each group
+_FEWEST_FILES, _MOST_FILES = 20, 200  # sampled of each group, the latter if they are small
+_ROWS_PROFILED = 100_000
+_CELLS_OPENED = 200  # of a column of JSON objects, to learn their keys
 
 
-@dataclass(frozen=True)
+@dataclass
 class Group:
     """Files with the same format, extension and (for plain tables) header."""
 
-    pattern: str  # relative to the config
-    excluded: list[str]  # other files that the pattern matches
-    files: dict[Path, Records]  # a sample
-    reading: FileSet  # the encoding and the sheet
+    reading: Settings  # the keys without which they are no table
+    header: list[str] = field(default_factory=list)  # of the sheets to read, if several are alike
+    paths: list[Path] = field(default_factory=list)
+    sample: list[Path] = field(default_factory=list)
+    _read: dict[tuple[Path, str], Records] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str:
+        more = f" and {len(self.paths) - 1:,} like it" if len(self.paths) > 1 else ""
+        return as_text(self.paths[0].name) + more
+
+    def records(self, path: Path, source: FileSet) -> Records:
+        """Reads a file as a run would under this source, once for each way of reading."""
+        # The columns that a source names help to find the header, and the sheets.
+        has_header = path.suffix.lower() not in (".json", ".jsonl", ".parquet")
+        names = sorted(source.named_columns) if has_header else []
+        if (key := (path, f"{source.reading} {names}")) not in self._read:
+            self._read[key] = read(path.read_bytes(), as_text(path.name), source)
+        return self._read[key]
+
+    @cached_property
+    def view(self) -> "View":
+        return View(self, self.reading)
+
+    def views(self) -> Iterator["View"]:
+        """Yields the plain table, and each other table that the files may be meant as."""
+        yield self.view
+        if not self.view.reader.is_export:
+            for keys in _other_tables(self.view.profile):
+                with suppress(RefusedFileError):
+                    yield View(self, self.reading | keys)
 
 
-def group_files(files: Sequence[Path], folder: Path, reading: FileSet) -> list[Group]:
-    shapes: dict[object, list[Path]] = defaultdict(list)
-    sampled: dict[Path, Records] = {}
-    for path in dict.fromkeys(Path(os.path.normpath(file.absolute())) for file in files):
-        records = _read(path, reading)
-        names = (
-            None if reader_of(records).is_export else frozenset(map(fold, records.frame.columns))
+class View:
+    """A group's sample as one table, under some keys that say how to read it."""
+
+    def __init__(self, group: Group, reading: Settings) -> None:
+        self.group, self.reading = group, reading
+        files = {path: group.records(path, _source(reading, group.header)) for path in group.sample}
+        self.reader: Reader = reader_of(next(iter(files.values())))
+        rows = _ROWS_PROFILED // min(len(files), 4)
+        table = stacked(
+            [
+                _sample(records.frame, rows).with_columns(pl.lit(as_text(str(path))).alias(FILE))
+                for path, records in files.items()
+            ]
         )
-        alike = shapes[records.format, names, path.suffix, len(path.parts)]
-        alike.append(path)
-        if len(alike) <= _FILES_SAMPLED:
-            sampled[path] = records
-    groups = []
-    for paths in shapes.values():
-        pattern = _pattern([Path(os.path.relpath(path, folder)) for path in paths])
-        matched = sorted(glob.glob(pattern, root_dir=folder))  # noqa: PTH207  it may be `../*`
-        others = [m for m in matched if not any(map((folder / m).samefile, paths))]
-        held = {path: sampled[path] for path in paths[:_FILES_SAMPLED]}
-        groups.append(Group(pattern, [glob.escape(name) for name in others], held, reading))
-    return groups
+        self.exploded = _source(reading).explode
+        for name in self.exploded:
+            table = _with_keys(table, name, self.reader)
+        names = [n for n in table.columns if n not in (*RESERVED, FILE) and BOOKKEEPING not in n]
+        self.profile = Profile(table, names)
+
+    @property
+    def rater_from_path(self) -> Settings:
+        """The `set` that names raters by file, or by folder if the files share a name."""
+        paths = self.group.paths
+        same_name = len({path.stem for path in paths}) < len(paths)
+        return {"set": {"rater": "{folder}" if same_name else "{stem}"}}
 
 
-def _read(path: Path, reading: FileSet) -> Records:
+def group_files(files: Sequence[Path], reading: Settings) -> list[Group]:
+    groups: dict[object, Group] = {}
+    rows: dict[object, int] = defaultdict(int)
+    for path in dict.fromkeys(Path(os.path.normpath(file.absolute())) for file in files):
+        keys, sheets_header, records = _first_table(path, reading)
+        frame = records.frame
+        header = {fold(c.name) for c in frame if c.name not in RESERVED and not _is_remark(c.name)}
+        names = None if reader_of(records).is_export else frozenset(header)
+        shape = (records.format, names, str(keys), path.suffix, len(path.parts))
+        group = groups.setdefault(shape, Group(keys, sheets_header))
+        group.paths.append(path)
+        rows[shape] += frame.height
+        if len(group.sample) < (_MOST_FILES if rows[shape] < _ROWS_PROFILED else _FEWEST_FILES):
+            group.sample.append(path)
+            group._read[path, f"{_source(keys).reading} []"] = records
+    return list(groups.values())
+
+
+def _source(reading: Settings, header: Sequence[str] = ()) -> Source:
+    return Source.model_validate({"path": "", "questions": header, **reading})
+
+
+def _is_remark(name: str) -> bool:
+    return is_named(name, "remark") and not is_named(name, "label")
+
+
+def _first_table(path: Path, reading: Settings) -> tuple[Settings, list[str], Records]:
+    """Reads a file as a table. Returns the keys that this took, `Group.header`, and the records."""
     try:
-        return read(path.read_bytes(), path.name, reading)
+        data, name = path.read_bytes(), as_text(path.name)
     except OSError as error:
-        raise NoInputError(f"{path}: {error.strerror}. Name the files of labels.") from None
+        raise NoInputError(
+            f"{as_text(str(path))}: {error.strerror}. Name the files of labels."
+        ) from None
+    header = [] if reading.get("sheet", "*") != "*" else _header_of_sheets(data, name)
+    keys = reading | ({"sheet": "*"} if header else {})
+    try:
+        try:
+            records = read(data, name, _source(keys, header))
+        except RefusedFileError as error:
+            try:  # an object with a key for each case may be too wide for one row
+                records = read(data, name, _source(keys := keys | {"json_keys": ["case_id"]}))
+            except RefusedFileError:
+                raise error from None
     except RefusedFileError as error:
-        raise NoInputError(f"{path}: {error} `init` takes --encoding and --sheet.") from None
+        raise NoInputError(
+            f"{as_text(str(path))}: {error} `init` takes --encoding and --sheet."
+        ) from None
+    with suppress(RefusedFileError):
+        while (
+            not reader_of(records).is_export
+            and (better := keys | _misread(records.frame, keys)) != keys
+        ):
+            records, keys = read(data, name, _source(better, header)), better
+    return keys, header, records
 
 
-def _pattern(paths: list[Path]) -> str:
-    """Returns a glob that matches all the paths, and so also later files like them."""
-    parts = [
-        glob.escape(names[0]) if len(set(names)) == 1 else "*"
-        for names in zip(*(path.parts for path in paths), strict=True)
-    ]
-    if parts[-1] == "*":
-        parts[-1] += paths[0].suffix
-    return "/".join(parts)
+def _header_of_sheets(data: bytes, name: str) -> list[str]:
+    """Returns the header that most of a workbook's sheets have, if several do."""
+    headers: Counter[tuple[str, ...]] = Counter()
+    if Path(name).suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
+        with suppress(RefusedFileError):
+            import fastexcel
+
+            read(data, name, _source({"sheet": "*"}))  # refuses what is unsafe to open
+            for sheet in fastexcel.read_excel(data).sheet_names:
+                with suppress(RefusedFileError):
+                    frame = read(data, name, _source({"sheet": sheet})).frame
+                    headers[
+                        tuple(n for n in frame.columns if n not in RESERVED and not _is_remark(n))
+                    ] += 1
+    return next(([*header] for header, sheets in headers.most_common(1) if sheets > 1), [])
+
+
+def _more_keys(frame: pl.DataFrame) -> Settings:
+    """Returns `json_keys` for two levels, if the inner keys are no columns but cases or raters."""
+    names = [name for name in frame.columns if name not in (*RESERVED, "case_id")]
+    if len(names) > max(frame.height, 10):
+        return {"json_keys": ["rater", "case_id"]}
+    profile = Profile(frame, names)
+    is_nested = len(names) > 1 and all(map(profile.is_nested, profile.names))
+    return {"json_keys": ["case_id", "rater"]} if is_nested else {}
+
+
+def _misread(frame: pl.DataFrame, keys: Settings) -> Settings:
+    """Returns the keys to read a table again with, if its header is evidently data."""
+    if "json_keys" in keys:
+        return _more_keys(frame) if keys["json_keys"] == ["case_id"] else {}
+    cells = frame.drop(RESERVED, strict=False).head(1_000)
+    names = [written_name(name) for name in cells.columns]
+    if cells.height == 1 and all((cell or "")[:1] in ("{", "[") for cell in cells.row(0)):
+        return {"json_keys": ["case_id"]}
+    if len(names) == 1 and len(words := names[0].split()) > 1:
+        is_even = (cells.to_series().str.count_matches(r"\S+") == len(words)).all()
+        no_header: Settings = {"header_rows": 0} if any(map(as_number, words)) else {}
+        return {"delimiter": " ", **no_header} if is_even else {}
+    recurs = [fold(name) in map(fold, c.drop_nulls()) for name, c in zip(names, cells, strict=True)]
+    numbers = [as_number(name) for name in names if name]
+    if any(numbers[-3:] == [str(n + step) for step in range(3)] for n in range(len(names))) and (
+        len(set(numbers)) == len(numbers)
+    ):
+        return {}  # columns that are numbered 1, 2, 3
+    is_data = [bool(found or as_number(name)) for name, found in zip(names, recurs, strict=True)]
+    has_title = any(
+        is_named(name, "case_id", "rater", "label") and not re.search(r"\d", name) and not found
+        for name, found in zip(names, recurs, strict=True)
+    )
+    is_corner = not names[0] if names else True
+    if has_title or is_corner or len(names) < 2 or 3 * sum(is_data) < 2 * len(names):
+        return {}
+    return {"header_rows": 0}
+
+
+def _other_tables(profile: Profile) -> Iterator[Settings]:
+    """Yields the keys that would give another table: more header rows, or lists taken apart."""
+    titles = [written_name(name) for name in profile.table.columns]
+    if len(set(titles)) < len(titles) - 1 or titles.count("") > 1:
+        yield {"header_rows": 2}
+    nested = [name for name in profile.names if profile.is_nested(name)]
+    for name in nested[:4]:
+        yield {"explode": [name]}
+    for raters in profile.named("rater", "user"):
+        sizes = _list_sizes(profile.table[raters])
+        if (sizes > 1).any():
+            paired = [n for n in profile.names if _list_sizes(profile.table[n]).equals(sizes)]
+            if len(paired) > 1:
+                yield {"explode": paired}
+                return
+
+
+def _list_sizes(cells: pl.Series) -> pl.Series:
+    return cells.str.count_matches(",", literal=True) + 1
+
+
+def _sample(frame: pl.DataFrame, rows: int) -> pl.DataFrame:
+    """Returns a table's sound rows, and of a long one the start, the middle and the end."""
+    frame = frame.filter(pl.col(FAULT).is_null()) if FAULT in frame else frame
+    if frame.height <= rows:
+        return frame
+    return pl.concat(frame.slice(part * frame.height // 6, rows // 6) for part in range(6))
+
+
+def _with_keys(table: pl.DataFrame, name: str, reader: Reader) -> pl.DataFrame:
+    """Adds a column such as `votes.by` for each key of the JSON objects in the column `name`."""
+    keys: dict[str, None] = {}
+    for cell in table[name].drop_nulls().head(_CELLS_OPENED):
+        with suppress(ValueError, RecursionError):
+            keys |= dict.fromkeys(_key_paths(json.loads(cell), name))
+    columns = Columns(Records(table, reader.name))
+    found = (columns.find(key) for key in keys if key not in table)
+    return table.with_columns(column for column in found if column is not None)
+
+
+def _key_paths(value: object, path: str) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _key_paths(inner, f"{path}.{key}")
+    else:
+        yield path

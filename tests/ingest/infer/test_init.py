@@ -134,7 +134,7 @@ def test_it_never_overwrites_a_config(guessed, tmp_path):
 
 
 def test_it_writes_nothing_when_it_finds_no_labels(guessed, tmp_path):
-    with pytest.raises(NoInputError, match="no columns look like raters"):
+    with pytest.raises(NoInputError, match="no layout clearly fits"):
         guessed({"a.csv": "id,price\n1,2.5\n2,4\n"})
     assert not (tmp_path / "agreement.toml").exists()
 
