@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
+from inspect import signature
 from pathlib import PurePath
 from typing import Any
 
@@ -10,9 +11,10 @@ import polars as pl
 
 from agreement_core.config import Config
 from agreement_core.config.loading import parse_config
+from agreement_core.config.sources import LAYOUT_KEYS
 from agreement_core.engine.align.scopes import check_questions
 from agreement_core.engine.align.slices import check_attributes
-from agreement_core.errors import NoInputError, RefusedFileError, UsageError
+from agreement_core.errors import NoInputError, RefusedFileError, UsageError, nearest
 from agreement_core.ingest import readers
 from agreement_core.ingest.mapping import Mapped, to_labels
 from agreement_core.ingest.readers import Records
@@ -92,6 +94,7 @@ def measure(
     aliases: Mapping[str, Sequence[str]] | None = None,
     recode: Mapping[str, str] | None = None,
     accept: Sequence[str] = (),
+    **layout: Any,
 ) -> Measurement:
     """Measures agreement in a Polars, pandas or Arrow table, or a list of dicts. Stores nothing.
 
@@ -99,7 +102,11 @@ def measure(
     name with its settings; where the table has a column for each question, it names those columns.
     `scale`, `classes` and `recode` are defaults for those columns, or else for the question
     `label`. `aliases` gives each rater's other names, and `accept` confirms blockers by id.
+    `layout` takes a source's keys that reshape a table, such as `label_columns` and `collect`.
     """
+    for key in sorted(layout.keys() - LAYOUT_KEYS):
+        known = [*signature(measure).parameters.keys() - {"layout"}, *LAYOUT_KEYS]
+        raise TypeError(f"measure() has no keyword '{key}'. {nearest(key, known)}")
     records = readers.from_frame(_as_polars(frame))
     if not isinstance(questions, Mapping):
         asked = [questions] if isinstance(questions, str) else list(questions)
@@ -115,6 +122,7 @@ def measure(
     described = asked or ["label"] * bool(shared)
     declared = {**questions, **{name: {**shared, **questions.get(name, {})} for name in described}}
     source = {"path": "frame", "columns": columns or {}, "raters": raters, "questions": asked}
+    source |= layout
     settings = {
         "slices": slices,
         "roles": roles or {},
@@ -138,7 +146,8 @@ def _question_columns(
 
 
 def _map(records: Records, config: Config) -> Mapped:
-    mapped = to_labels(records, config.sources[0], config, PurePath("frame"))
+    source = config.sources[0]
+    mapped = to_labels(readers.reshape(records, source), source, config, PurePath("frame"))
     if mapped.refusal:
         raise RefusedFileError(mapped.refusal)
     if mapped.labels.is_empty():

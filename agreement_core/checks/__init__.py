@@ -42,6 +42,7 @@ QUESTION_CHECKS: list[Callable[[QuestionEvidence], Iterable[Note]]] = [
     vocabulary.strange_references,
     corrections.harmful_revisions,
     raters.tiebreakers,
+    raters.nameless_votes,
     raters.other_roles,
     sampling.nothing_compared,
     sampling.unjudged_cases,

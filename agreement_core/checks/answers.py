@@ -180,8 +180,8 @@ def conflicts(question: QuestionEvidence) -> Iterator[Note]:
             "conflicts",
             f"On '{question.name}' a rater gave one case different labels in separate rows "
             f"{counted(totals['lost'], 'time')}. Those conflict, and are not compared. If a case "
-            f'takes several labels, set scale = "multilabel" under {question.section}, with a '
-            "case's labels in one cell. If the rows are different cases, questions or times, name "
+            f'takes several labels, give the source collect = true and set scale = "multilabel" '
+            f"under {question.section}. If the rows are different cases, questions or times, name "
             "the column that tells them apart in `columns`.",
         )
 

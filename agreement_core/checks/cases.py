@@ -104,6 +104,7 @@ def raters_apart(run: RunEvidence) -> Iterator[Note]:
     pairs, coverage = run.labels.pairs, run.coverage
     met = pl.concat([pairs["rater_a"], pairs["rater_b"]]).unique().implode()
     labels = run.first_passes.filter(pl.len().over("unit") == 1, ~pl.col("rater").is_in(met))
+    labels = labels.filter(pl.col("rater").is_in(list(run.people)))
     if len(run.people) < 2 or labels.is_empty() or coverage["n_version_mismatch"].sum():
         return
     examples = labels.unique("rater", keep="first", maintain_order=True).sort("rater")

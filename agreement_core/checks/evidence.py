@@ -16,6 +16,7 @@ from agreement_core.engine.dictionary import CONFLICT, Dictionary
 from agreement_core.engine.score.tables import Scores
 from agreement_core.model.codes import Role
 from agreement_core.model.counts import Counts
+from agreement_core.model.records import is_anonymous
 from agreement_core.support.toml import section
 
 ENOUGH_CASES = 20  # a finding on fewer is at most a note
@@ -152,9 +153,9 @@ class RunEvidence:
 
     @cached_property
     def people(self) -> dict[str, int]:
-        """How many first-pass labels each rater gave, in order of name."""
+        """How many first-pass labels each rater with a name gave, in order of name."""
         rows = self.labels.raters.filter(role=Role.INDEPENDENT).sort("rater")
-        return dict(rows["rater", "n"].iter_rows())
+        return {name: n for name, n in rows["rater", "n"].iter_rows() if not is_anonymous(name)}
 
 
 def question_evidence(

@@ -7,6 +7,7 @@ import polars as pl
 
 from agreement_core.checks.evidence import ENOUGH_CASES, QuestionEvidence, RunEvidence
 from agreement_core.checks.likeness import closest_name
+from agreement_core.engine.score.anonymous import are_anonymous
 from agreement_core.errors import nearest
 from agreement_core.model.codes import Role
 from agreement_core.model.notes import Note
@@ -91,6 +92,7 @@ def tiebreakers(question: QuestionEvidence) -> Iterator[Note]:
             raters = by_rater.group_by("rater").agg(pl.min("size"), n.sum()).filter(size=size)
             # Where anyone may be the third, it is the design of the sample and no one's role.
             is_known = 0 < raters.height < size and 2 * raters["n"].sum() > cases
+            is_known = is_known and not are_anonymous(raters["rater"])
             who = listed(raters["rater"].sort()) if is_known else "whoever settles them"
             yield Note.finding(
                 "tiebreak",
@@ -102,6 +104,25 @@ def tiebreakers(question: QuestionEvidence) -> Iterator[Note]:
                 is_sure=is_known and min(cases, fewer_cases) >= ENOUGH_CASES,
             )
             return
+
+
+def nameless_votes(question: QuestionEvidence) -> Iterator[Note]:
+    """Says what votes without names lack, and blocks if files hold different votes on one case."""
+    if not are_anonymous(question.counts.raters):
+        return
+    yield Note(
+        "anonymous",
+        "Votes have no rater names, so there are only pooled coefficients: no pairs, and nothing "
+        "on single raters.",
+    )
+    if question.coverage["n_conflict"] or question.coverage["n_revised"]:
+        yield Note.blocker(
+            "anonymous",
+            f"Several files give different votes on one case of '{question.name}'. Without rater "
+            "names, nothing shows whether they add to each other or replace each other. Keep all "
+            "the votes on a case in one file, and `exclude` older exports.",
+            question.name,
+        )
 
 
 def other_roles(question: QuestionEvidence) -> Iterator[Note]:

@@ -65,13 +65,26 @@ def _sign(run: RunEvidence, pair: dict[str, Any], files: list[str] | None) -> st
         return "those were given at the very same moments"
     if n_differ or not stands_out:
         return None
-    # A renamed account: the old name stops, and what it gave comes again under the new one.
-    for name, earlier, later in ((a, "first_run", "first_run_b"), (b, "first_run_b", "first_run")):
-        came_again = both.height >= ENOUGH_CASES and (both[earlier] < both[later]).all()
-        same_times = both["labelled_at"].eq_missing(both["labelled_at_b"]).all()
-        if name in covered and same_times and (came_again or are_alike or is_many):
-            return f"all the labels of '{name}' reappear under the other name, while {rest}"
+    for old, new in ((a, b), (b, a)):
+        if old in covered and _is_renamed(run, old, new, is_many, are_alike):
+            return f"all the labels of '{old}' reappear under the other name, while {rest}"
     return None
+
+
+def _is_renamed(run: RunEvidence, old: str, new: str, is_many: bool, are_alike: bool) -> bool:
+    """Returns whether `new` has taken over the history of `old`, whose every label it repeats.
+
+    Someone who copies a colleague works beside them instead, and their labels come no earlier.
+    """
+    both = _side_by_side(run, old, new)
+    if not both["labelled_at"].eq_missing(both["labelled_at_b"]).all():
+        return False
+    if are_alike or both.height < ENOUGH_CASES:
+        return are_alike
+    further = run.first_passes.filter(rater=new).join(both, on="unit", how="anti")["labelled_at"]
+    goes_on = further.count() > 0 and (further > both["labelled_at"].max()).all()
+    later_run, later_file = ((both[k] < both[f"{k}_b"]).all() for k in ("first_run", "delivery"))
+    return later_run or (is_many and (later_file or goes_on))
 
 
 def _close_pairs(run: RunEvidence) -> pl.DataFrame:
@@ -82,6 +95,7 @@ def _close_pairs(run: RunEvidence) -> pl.DataFrame:
         pairs.group_by("rater_a", "rater_b")
         .agg(n.sum(), n_differ.sum(), n_cases=n.max())
         .filter(pl.col("n_cases") >= ENOUGH_CASES, n_differ <= _MOST_DIFFERENT * n)
+        .filter(a.is_in(list(run.people)), b.is_in(list(run.people)))
     )
     if close.is_empty():
         return close
@@ -131,7 +145,8 @@ def _share_moments(run: RunEvidence, both: pl.DataFrame) -> bool:
         return False
     # A table may have one time for each case, which all its raters then share.
     pair = [both["rater"][0], both["rater_b"][0]]
-    labels = run.first_passes.filter(pl.len().over("unit") > 1).with_columns(
+    timed = run.first_passes.drop_nulls("labelled_at")
+    labels = timed.filter(pl.len().over("unit") > 1).with_columns(
         is_shared=pl.len().over("unit", "labelled_at") > 1
     )
     others = labels.filter(~pl.col("rater").is_in(pair))["is_shared"]

@@ -1,0 +1,101 @@
+import polars as pl
+import pytest
+
+from tests.checks.made_up import CLASSES, CROWD, by, changed, labels, said
+
+ID, LABEL = pl.col("case_id"), pl.col("label")
+EARLY = ID.cast(int) < 60
+
+
+@pytest.mark.parametrize(
+    ("rows", "where"),
+    [
+        (labels(), by("bo") & EARLY),
+        (labels(raters=CROWD, panel=4), pl.int_range(pl.len()) % 2 == 0),
+    ],
+)
+@pytest.mark.parametrize("form", ["t-" + ID, "T-" + ID.str.zfill(4)])
+def test_ids_that_differ_in_form_only_block(rows, where, form):
+    rows = rows.with_columns(case_id=pl.when(where).then(form).otherwise("T-" + ID))
+    assert "never meet" in said(rows)["ids"]
+
+
+@pytest.mark.parametrize("form", [ID.str.zfill(5), ID + ".0", "ticket/" + ID])
+def test_the_same_rows_under_reformatted_ids_block(form):
+    assert "count twice" in said(labels(), labels(100).with_columns(case_id=form))["ids"]
+
+
+def test_different_cases_may_have_ids_that_are_alike():
+    assert not said(labels(), labels(seed=1).with_columns(case_id=ID.str.zfill(5)))
+    translations = changed(labels(), pl.int_range(pl.len()) % 7 == 0, label=LABEL.reverse())
+    assert not said(labels(), translations.with_columns(case_id="de-" + ID))
+
+
+def test_versions_block_when_they_keep_most_labels_apart():
+    def apart(where):
+        return labels().with_columns(case_version=pl.when(where).then(2).otherwise(1))
+
+    assert 'case_version = ""' in said(apart(by("bo")))["versions"]
+    assert "versions" in said(apart(by("bo") & EARLY), severity="note")
+
+
+def test_sides_that_swap_block_unless_the_label_names_the_winner():
+    is_flipped = by("bo") & (ID.cast(int) % 2 == 0)
+    rows = labels(classes=["left", "right"]).with_columns(a=pl.lit("old"), b=pl.lit("new"))
+    shuffled = changed(rows, is_flipped, a=pl.col("b"), b=pl.col("a"))
+    assert "'a' and 'b' swap" in said(shuffled)["swapped_sides"]
+    assert not said(shuffled.with_columns(label=pl.when(LABEL == "left").then("a").otherwise("b")))
+
+
+def test_attributes_of_each_rater_do_not_swap():
+    rows = labels().with_columns(effort=LABEL.shuffle(1), interest=LABEL.shuffle(2))
+    assert not said(rows)
+
+
+def revised(first, second):
+    return first.with_columns(labelled_at=pl.lit("2026-01-01")), second.with_columns(
+        labelled_at=pl.lit("2026-01-02")
+    )
+
+
+@pytest.mark.parametrize(
+    ("rows", "where"),
+    [
+        (labels(), by("ann")),
+        (labels(600, care=0.9), by("ann") & (ID.cast(int) < 100)),
+        (labels(raters=CROWD[:8]), by("worker a")),
+    ],
+)
+def test_a_column_that_was_sorted_alone_blocks(rows, where):
+    shuffled = rows.filter(where).with_columns(LABEL.sort())
+    assert "agree far less" in said(*revised(rows, shuffled))["revisions"]
+
+
+def test_reused_ids_block_even_if_their_new_labels_agree():
+    found = said(*revised(labels(care=0.9), labels(care=0.9, seed=1)))
+    assert "were unanimous" in found["revisions"]
+
+
+def test_a_discussion_and_a_second_look_are_healthy():
+    rows = labels(care=0.5)
+    assert not said(*revised(rows, rows.with_columns(LABEL.first().over("case_id"))))
+    looks = labels(raters=("ann", "bo", "ann 2", "bo 2"), care=0.7)
+    second = looks.filter(~by("ann", "bo")).with_columns(pl.col("rater").str.strip_suffix(" 2"))
+    assert not said(*revised(looks.filter(by("ann", "bo")), second))
+
+
+@pytest.mark.parametrize(
+    ("classes", "scale"), [(CLASSES, None), (["yes", "no"], None), (list("12345"), "ordinal")]
+)
+def test_references_that_slipped_by_a_row_block(classes, scale):
+    rows = labels(raters=("ann", "bo", "lead"), care=0.9, classes=classes)
+    keywords = {"roles": {"reference": ["lead"]}, "scale": scale}
+    assert not said(rows, **keywords)
+    slipped = changed(rows, by("lead"), label=LABEL.shift(3))
+    assert "contradict" in said(slipped, **keywords)["references"]
+
+
+def test_a_reference_that_is_always_a_step_stricter_contradicts_nobody():
+    rows = labels(raters=("ann", "bo", "lead"), care=1, classes=list("23456"))
+    strict = changed(rows, by("lead"), label=(LABEL.cast(int) - 1).cast(str))
+    assert not said(strict, roles={"reference": ["lead"]}, scale="ordinal")

@@ -1,0 +1,75 @@
+"""The checks that need files or several nights, and that a run and `measure` say the same."""
+
+import polars as pl
+import pytest
+
+from agreement_core import measure
+from agreement_core.checks import evidence
+from tests.checks.made_up import by, changed, labels
+
+ID, LABEL = pl.col("case_id"), pl.col("label")
+BLOCKERS = "SELECT topic FROM latest_notes WHERE severity = 'blocker' ORDER BY ALL"
+
+
+@pytest.mark.parametrize("sampled", [None, 30])
+def test_measure_gives_the_notes_of_a_run(campaign, monkeypatch, sampled):
+    if sampled:  # the mishaps then lie outside the newest cases
+        size = evidence.SampleSize(sampled, 100, 100, sampled)
+        monkeypatch.setattr(evidence.SampleSize, "of", lambda *_: size)
+    rows = labels(raters=("ann", "bo", "lead")).filter(~by("lead") | (ID.cast(int) < 100))
+    rows = changed(rows, by("lead"), label=LABEL.shift(3))
+    padded = labels(first=1000, n=50)
+    padded = changed(padded, by("bo"), case_id="0" + ID)
+    rows = pl.concat([rows, padded, labels(first=2000)])
+    campaign.write("a.csv", rows)
+    campaign.configure(rest='[roles]\nreference = ["lead"]').run(code=1)
+    assert campaign.sql(BLOCKERS) == [("ids",), ("references",)]
+    measured = measure(rows, roles={"reference": ["lead"]}).notes["topic", "severity"]
+    assert sorted(measured.rows()) == sorted(campaign.sql("SELECT topic, severity FROM notes"))
+
+
+def test_mishaps_in_one_file_of_many_block(campaign):
+    binary = {"classes": ["0", "1"], "raters": ("ann", "bo", "lead"), "care": 0.9}
+    campaign.write("week-1.csv", labels(600, **binary))
+    words = LABEL.replace({"1": "TRUE", "0": "FALSE"})
+    campaign.write("week-2.csv", changed(labels(60, first=600, **binary), by("bo"), label=words))
+    slipped = changed(labels(90, first=700, seed=1, **binary), by("lead"), label=LABEL.shift(3))
+    campaign.write("week-3.csv", slipped)
+    campaign.configure(rest='[roles]\nreference = ["lead"]').run(code=1)
+    assert campaign.sql(BLOCKERS) == [("references",), ("vocabulary",)]
+
+
+def test_a_short_career_that_comes_again_under_a_new_name_blocks_on_every_night(campaign):
+    rows = labels(40, care=0.6)
+    campaign.write("all.csv", rows)
+    campaign.run()
+    campaign.write("all.csv", changed(rows, by("ann"), rater=pl.lit("u-7")))
+    for _ in range(2):
+        assert "all the labels of 'ann' reappear" in campaign.run(code=1).out
+
+
+def test_a_copied_file_is_named(campaign):
+    for name in ("ann", "ann (1)"):
+        campaign.write(f"{name}.csv", labels(30).filter(by("ann")).drop("rater"))
+    said = campaign.configure(source='set = { rater = "{stem}" }').run(code=1).out
+    assert 'exclude = ["ann (1).csv"]' in said
+
+
+def test_files_that_all_call_their_rater_alike_block(campaign):
+    for name, rows in labels().partition_by("rater", as_dict=True).items():
+        campaign.write(f"{name[0]}.csv", rows.with_columns(rater=pl.lit("1")))
+    campaign.run(code=1)
+    assert ("same_rater",) in campaign.sql(BLOCKERS)
+
+
+def test_files_that_linger_are_named(campaign):
+    for first, name in enumerate(["kept", "oops", "pilot"]):
+        campaign.write(f"{name}.csv", labels(30, first=100 * first))
+    campaign.run()
+    (campaign.folder / "oops.csv").unlink()
+    campaign.configure(path="kept.csv").run(code=1)
+    notes = dict(campaign.sql("SELECT topic, note FROM latest_notes"))
+    assert 'exclude = ["oops.csv"]' in notes["deleted"]
+    assert 'exclude = ["pilot.csv"]' in notes["unmatched_files"]
+    campaign.configure(path="kept.csv", source='exclude = ["pilot.csv"]').run()
+    assert campaign.sql("FROM latest_notes") == []
