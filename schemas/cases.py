@@ -21,14 +21,14 @@ _VERSIONS = {
 }
 _VERDICT = {
     "label": optional(
-        TEXT, "The reference, else what most current labels say; NULL if unresolved."
+        TEXT, "The reference, else what most current labels say; NULL if there is none."
     ),
-    "basis": Column(TEXT, "reference, unanimous, majority, single or unresolved."),
+    "basis": Column(TEXT, "reference, unanimous, majority, single, unresolved or unlabelled."),
 }
 _FROM_RUN = {"from_run": Column(COUNT, "The first run in which the case had this label and basis.")}
 _RULES = {
-    "exactly the unresolved lack a label": (pl.col("basis") == "unresolved")
-    == pl.col("label").is_null()
+    "exactly the unresolved and the unlabelled lack a label": pl.col("label").is_null()
+    == pl.col("basis").is_in(["unresolved", "unlabelled"])
 }
 
 CASE_LABELS = Table(

@@ -67,7 +67,9 @@ def alpha(panels):
 
 
 def verdict(votes):
-    if not votes or CONFLICT in votes:
+    if not votes:
+        return None, "unlabelled"
+    if CONFLICT in votes:
         return None, "unresolved"
     label, n = Counter(votes).most_common(1)[0]
     if 2 * n <= len(votes):

@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from agreement_core.config.base import WrittenFloat
 from agreement_core.config.project import Config, Project
 from agreement_core.errors import ConfigError, nearest
 from agreement_core.support.paths import DEFAULT_CONFIG, default_store
@@ -28,7 +29,7 @@ def load_project(config_path: Path | None = None, store: Path | None = None) -> 
 
 def read_config(path: Path) -> Config:
     try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"), parse_float=WrittenFloat)
     except OSError as error:
         raise ConfigError(
             f"{path}: {error.strerror}. Name the config with --config, "

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field, ValidationInfo, field_validator
 
 from agreement_core.config.addresses import Target
-from agreement_core.config.base import Section, Texts
+from agreement_core.config.base import Section, Texts, require_distinct
 from agreement_core.config.questions import Question
 from agreement_core.config.raters import Rater, published_names, without_aliases
 from agreement_core.config.reviews import Reviews
@@ -48,6 +48,12 @@ class Config(Section):
             )
         return tuple({fold(name): name for name in slices}.values())
 
+    @field_validator("questions")
+    @classmethod
+    def _each_question_is_declared_once(cls, questions: dict[str, Question]) -> dict[str, Question]:
+        require_distinct(questions)
+        return questions
+
     @field_validator("raters")
     @classmethod
     def _each_name_is_one_rater(cls, raters: dict[str, Rater]) -> dict[str, Rater]:
@@ -59,10 +65,11 @@ class Config(Section):
     def _roles_name_no_alias(cls, roles: Roles, info: ValidationInfo) -> Roles:
         return without_aliases(roles, info.data.get("raters", {}))
 
-    def question(self, name: str) -> Question:
+    def question(self, name: str, rubric_version: str | None = None) -> Question:
+        """Returns a question's settings: in general, or as they hold for one rubric version."""
         key = fold(name)
         declared = (found for title, found in self.questions.items() if fold(title) == key)
-        return next(declared, Question())
+        return next(declared, Question()).under(rubric_version)
 
     def public_json(self) -> str:
         """The config as each run records it. Notification addresses hold secrets, so they go."""

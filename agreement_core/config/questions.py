@@ -4,8 +4,9 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from agreement_core.config.base import Section, Text, Texts
+from agreement_core.config.base import Section, Text, Texts, require_distinct
 from agreement_core.model.scales import SCALES, Scale, scale_for
+from agreement_core.support.normalize import fold
 
 
 def _registered(name: object) -> object:
@@ -16,6 +17,13 @@ def _registered(name: object) -> object:
 
 
 ScaleName = Annotated[str, BeforeValidator(_registered)]
+
+
+class RubricClasses(Section):
+    """`[questions.NAME.rubrics.VERSION]`: the keys that one rubric version has of its own."""
+
+    classes: Texts
+    weights: tuple[tuple[float, ...], ...] = ()
 
 
 class Question(Section):
@@ -30,6 +38,35 @@ class Question(Section):
     weights: tuple[tuple[float, ...], ...] = ()
     # The advantage that a person may have over a model judge that still passes.
     judge_margin: float = Field(default=0.1, ge=0, lt=1)
+    rubrics: dict[str, RubricClasses] = Field(default_factory=dict)
+
+    def under(self, rubric_version: str | None) -> Self:
+        """Returns the settings with that version's `classes` and `weights`, if it has its own."""
+        for version, own in self.rubrics.items():
+            if rubric_version is not None and fold(version) == fold(rubric_version):
+                return self.model_copy(update={**dict(own), "rubrics": {}})
+        return self
+
+    @property
+    def class_lists(self) -> list[tuple[str, ...]]:
+        """Each rubric version's own `classes`, and then the question's."""
+        return [*(own.classes for own in self.rubrics.values()), self.classes]
+
+    @property
+    def named_labels(self) -> list[str]:
+        """The labels whose spelling the config gives. Of two spellings, the later holds."""
+        classes = (name for names in self.class_lists for name in names)
+        return [*filter(None, self.recode.values()), *classes]
+
+    @field_validator("rubrics", mode="before")
+    @classmethod
+    def _versions_are_whole_and_distinct(cls, rubrics: object) -> object:
+        for start, own in rubrics.items() if isinstance(rubrics, dict) else ():
+            for rest in own if isinstance(own, dict) else ():
+                if isinstance(own[rest], dict):  # TOML splits a bare key at each point
+                    raise ValueError(f'put a version with a point in quotes: "{start}.{rest}"')
+        require_distinct(rubrics if isinstance(rubrics, dict) else ())
+        return rubrics
 
     @field_validator("recode", mode="before")
     @classmethod
@@ -41,11 +78,20 @@ class Question(Section):
 
     @model_validator(mode="after")
     def _keys_fit_the_scale(self) -> Self:
+        self._check_keys()
+        for version in self.rubrics:
+            try:
+                self.under(version)._check_keys()
+            except ValueError as error:
+                raise ValueError(f"under the rubric version '{version}', {error}") from None
+        self._check_recode_gives_labels()
+        return self
+
+    def _check_keys(self) -> None:
         scale = scale_for("", self)
         self._check_each_label_has_one_meaning(scale)
         scale.check_settings()
         self._check_recode(scale)
-        return self
 
     def _check_each_label_has_one_meaning(self, scale: Scale) -> None:
         listed: dict[str, str] = {}
@@ -54,8 +100,8 @@ class Question(Section):
                 earlier = listed.get(scale.identity(label))
                 if earlier == key == "classes":
                     raise ValueError(
-                        f"`classes` lists '{label}' twice (letter case is ignored, and 1.0 is 1). "
-                        "Remove one."
+                        f"`classes` lists '{label}' twice (1.0 is 1, and a numeric scale compares "
+                        "by value). Remove one."
                     )
                 if earlier not in (None, key):
                     raise ValueError(f"'{label}' is in `{earlier}` and `{key}`. Keep it in one.")
@@ -77,5 +123,12 @@ class Question(Section):
                 raise ValueError(
                     f"'{old}' is in `{no_answers[key(old)]}` and `recode`. Keep it in one."
                 )
-            if fault := scale.declared[key(old)].fault:
-                raise ValueError(f"`recode` turns '{old}' into '{new}', but {fault}.")
+
+    def _check_recode_gives_labels(self) -> None:
+        """Each new name must be valid under some rubric version."""
+        scales = [scale_for("", self.under(version)) for version in (None, *self.rubrics)]
+        for old, new in self.recode.items():
+            faults = [scale.declared[scale.identity(old)].fault for scale in scales]
+            if all(faults):
+                why = (faults[0] or "").replace("''", "the question")
+                raise ValueError(f"`recode` turns '{old}' into '{new}', but {why}.")

@@ -10,12 +10,13 @@ from agreement_core.config import Config, Question
 from agreement_core.engine.align.scopes import SCOPE
 from agreement_core.engine.count import COUNT_TABLES
 from agreement_core.engine.dictionary import CONFLICT, REFERENCE, TERM, Dictionary
+from agreement_core.engine.oversize import too_many_classes, too_many_slice_values
 from agreement_core.engine.patterns import pattern_members
 from agreement_core.errors import ConfigError
 from agreement_core.model.codes import Comparison, Role, names
-from agreement_core.model.counts import Counts
+from agreement_core.model.counts import Counts, stray_raters
 from agreement_core.model.scales import SCALES, default_name
-from agreement_core.support.normalize import MEMBER_SEPARATOR, fold
+from agreement_core.support.normalize import MEMBER_SEPARATOR, fold, is_set
 
 Tables = Mapping[str, pl.DataFrame]
 _NAMED = ["label", "label_a", "label_b", "rater_label", "rater", "rater_a", "rater_b", "model"]
@@ -63,12 +64,14 @@ def decode(
     raters = named["usage"].filter(role=Role.INDEPENDENT)["rater"].unique().sort().to_list()
     coverage = named["coverage"].drop("n_changed")
     _check_slices(coverage)
+    settings = config.question(question, rubric_version)
     counts = Counts(
         question=question,
         rubric_version=rubric_version,
-        settings=_settle_scale(question, config, labels, fold(question) in multilabel),
+        settings=_settle_scale(question, settings, labels, fold(question) in multilabel),
         labels=labels,
         raters=raters,
+        stray_raters=stray_raters(named["usage"]),
         patterns=named["patterns"],
         cases=named["cases"],
         pairs=named["pairs"],
@@ -126,28 +129,29 @@ def _order_pairs(pairs: pl.DataFrame, against_reference: pl.Series) -> pl.DataFr
 
 def respell_sets(labels: pl.Series, dictionary: Dictionary) -> dict[str, str]:
     """Maps each set to a spelling in which every member is spelled alike across all sets."""
-    spellings = dictionary.decode(labels.unique().sort())
-    if not spellings.str.contains(MEMBER_SEPARATOR).any():
+    terms = labels.unique().sort()
+    if not dictionary.decode(terms).str.contains(MEMBER_SEPARATOR).any():
         return {}
     first: dict[str, str] = {}
+
+    def respelled(member: str, keys: list[str]) -> str:
+        # The set's key shows whether letter case counts in this member.
+        return first.setdefault(fold(member, fold(member, keep_case=True) in keys), member)
+
     return {
         label: MEMBER_SEPARATOR.join(
-            first.setdefault(fold(member), member) for member in label.split(MEMBER_SEPARATOR)
+            respelled(member, key.split(MEMBER_SEPARATOR))
+            for member in label.split(MEMBER_SEPARATOR)
         )
-        for label in spellings
+        for _, key, label in (dictionary.rows[term] for term in terms)
     }
 
 
-def _settle_scale(name: str, config: Config, labels: list[str], has_sets: bool) -> Question:
+def _settle_scale(name: str, settings: Question, labels: list[str], has_sets: bool) -> Question:
     """Returns the question's settings with a scale filled in, or refuses too many classes."""
-    settings = config.question(name)
-    has_sets = has_sets or any(MEMBER_SEPARATOR in label for label in labels)
-    scale = settings.scale or default_name(has_sets)
+    scale = settings.scale or default_name(has_sets or any(map(is_set, labels)))
     if (limit := SCALES[scale].max_labels) and len(labels) > limit:
-        raise ConfigError(
-            f"Question '{name}' has {len(labels):,} classes; the limit is {limit:,}. "
-            'If they are scores, set scale = "interval"; if free text, map another column to label.'
-        )
+        raise ConfigError(too_many_classes(name, len(labels), limit))
     return settings.model_copy(update={"scale": scale})
 
 
@@ -158,7 +162,4 @@ def _check_slices(coverage: pl.DataFrame) -> None:
     sizes = coverage.filter(comparison="independent")["slice_name"].value_counts(sort=True)
     name, values = sizes.row(0)
     if values > limits.MAX_SLICE_VALUES:
-        raise ConfigError(
-            f"The slice '{name}' has {values:,} values; the limit is {limits.MAX_SLICE_VALUES:,}. "
-            "Take it out of `slices`, or group its values under [derive]."
-        )
+        raise ConfigError(too_many_slice_values(name, values))

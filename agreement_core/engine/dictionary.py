@@ -1,12 +1,18 @@
 """Numbers for names. Pairing and counting work on integers; text returns for publishing."""
 
-from collections.abc import Iterable
+import hashlib
+from collections.abc import Iterable, Mapping
 
 import polars as pl
 
-from agreement_core.config import Config
+from agreement_core.config import Config, Question
 from agreement_core.engine.groups import Groups
-from agreement_core.support.normalize import fold, fold_slice
+from agreement_core.support.normalize import (
+    MEMBER_SEPARATOR,
+    differing_in_case,
+    fold_label,
+    fold_slice,
+)
 
 TERM = pl.Int32
 
@@ -14,7 +20,12 @@ EVERYTHING = 0  # the slice `all`
 CONFLICT = 1  # stands in for a rater's label when nothing orders two different ones
 REFERENCE = 2  # the rater that all reference labels are put under
 
-QUESTION, RATER, VERSION, PATTERN = "question", "rater", "version", "pattern"
+QUESTION, RATER, PATTERN = "question", "rater", "pattern"
+VERSION, RUBRIC = "version", "rubric"  # a case's version is exact text, and a rubric's is a name
+# A term of this kind has a kind of label as its key, and a digest of the settings that its labels
+# were numbered under as its spelling.
+_SETTINGS = "settings"
+_IDENTITY_KEYS = {"scale", "classes", "recode", "separator", "rubrics"}
 _FIXED = [("slice:all", "all", "all"), ("", "conflict", "(conflict)"), ("", "ref", "reference")]
 
 
@@ -27,41 +38,97 @@ def slice_kind(name: str) -> str:
 
 
 class Dictionary:
-    """Each distinct name has one number and one spelling: the declared one, else the first met."""
+    """Each distinct name has one number and one spelling: the declared one, else the first met.
+
+    A number is never taken back, because the history of each case's label refers to it.
+    """
 
     def __init__(self, rows: Iterable[tuple[str, str, str]] = ()) -> None:
         self.rows = list(rows) or list(_FIXED)  # kind, key, spelling; the position is the number
         self.unsaved = set() if rows else set(range(len(_FIXED)))
+        self.is_respelled = False  # whether a term that may be published has a new spelling
         self._numbers = {(kind, key): number for number, (kind, key, _) in enumerate(self.rows)}
         self._spellings = pl.Series([], dtype=pl.String)
+        self._cased: dict[str, frozenset[str]] = {}  # by kind, the labels whose letter case counts
+        self._retired: dict[tuple[str, str], list[int]] = {}  # by kind and today's key
+
+    def key(self, kind: str, spelling: str) -> str:
+        """Returns what all spellings of one name share."""
+        if kind in (VERSION, PATTERN, _SETTINGS):
+            return spelling
+        if kind.startswith("slice:"):
+            return fold_slice(spelling)
+        return fold_label(spelling, self._cased.get(kind, frozenset()))
 
     def number(self, kind: str, spelling: str) -> int:
         if (known := self._numbers.get((kind, spelling))) is not None:
             return known
-        folded = fold_slice if kind.startswith("slice:") else fold
-        key = spelling if kind in (VERSION, PATTERN) else folded(spelling)
-        number = self._numbers.setdefault((kind, key), len(self.rows))
-        if number == len(self.rows):
-            self.rows.append((kind, key, spelling))
-            self.unsaved.add(number)
+        key = self.key(kind, spelling)
+        if (known := self._numbers.get((kind, key))) is not None:
+            return known
+        if retired := self._retired.pop((kind, key), None):
+            number = min(retired, key=lambda term: self.spelling(term) != spelling)
+            self._rewrite(number, key, spelling)
+            return number
+        number = self._numbers[kind, key] = len(self.rows)
+        self.rows.append((kind, key, spelling))
+        self.unsaved.add(number)
         return number
 
     def declare(self, kind: str, spelling: str) -> int:
         number = self.number(kind, spelling)
-        if self.spelling(number) != spelling:
-            self.rows[number] = (kind, self.rows[number][1], spelling)
-            self.unsaved.add(number)
-            self._spellings = self._spellings.clear()
+        self._rewrite(number, self.rows[number][1], spelling)
         return number
 
     def rename(self, number: int, spelling: str) -> None:
         """Gives a term another name altogether, so that its old one is unknown again."""
-        kind, key, _ = self.rows[number]
-        del self._numbers[kind, key]
-        self.rows[number] = (kind, spelling, spelling)
-        self._numbers[kind, spelling] = number
+        self._rewrite(number, spelling, spelling)
+
+    def follow(self, settings: Mapping[int, Question]) -> None:
+        """Tells labels apart as the `settings` of each declared question do, by its number.
+
+        If a question's settings are new, its labels are retired. Each comes back, with its number,
+        when it is next met, and takes the key and the spelling that a new store would give it.
+        """
+        lists = {label_kind(term): question.class_lists for term, question in settings.items()}
+        self._cased = {
+            kind: frozenset().union(*map(differing_in_case, each)) for kind, each in lists.items()
+        }
+        changed = self.record_settings(settings)
+        for number, (kind, _, spelling) in enumerate(self.rows if changed else ()):
+            if kind in changed:
+                self._retired.setdefault((kind, self.key(kind, spelling)), []).append(number)
+                self._rewrite(number, f"{MEMBER_SEPARATOR}{number}", spelling)  # no label's key
+
+    def record_settings(self, settings: Mapping[int, Question]) -> set[str]:
+        """Notes what labels are numbered under. Returns the kinds for which that is new."""
+        now = {label_kind(term): _digest(question) for term, question in settings.items()}
+        undeclared, changed = _digest(Question()), set()
+        for kind in sorted({key for kind, key in self._numbers if kind == _SETTINGS} | now.keys()):
+            is_known = (_SETTINGS, kind) in self._numbers
+            number, digest = self.number(_SETTINGS, kind), now.get(kind, undeclared)
+            if digest != (self.spelling(number) if is_known else undeclared):
+                changed.add(kind)
+            self._rewrite(number, kind, digest)
+        return changed
+
+    def refold(self) -> None:
+        """Gives each rater, question and label the key that its spelling has today."""
+        for number, (kind, key, spelling) in enumerate(self.rows):
+            if key != spelling and kind.partition(":")[0] in (RATER, QUESTION, "label"):
+                self._rewrite(number, self.key(kind, spelling), spelling)
+
+    def _rewrite(self, number: int, key: str, spelling: str) -> None:
+        kind, old_key, old_spelling = self.rows[number]
+        if (key, spelling) == (old_key, old_spelling):
+            return
+        if self._numbers.get((kind, old_key)) == number:
+            del self._numbers[kind, old_key]
+        self.rows[number], self._numbers[kind, key] = (kind, key, spelling), number
         self.unsaved.add(number)
-        self._spellings = self._spellings.clear()
+        if spelling != old_spelling:
+            self._spellings = self._spellings.clear()
+            self.is_respelled |= kind != _SETTINGS
 
     def spelling(self, number: int) -> str:
         return self.rows[number][2]
@@ -96,14 +163,22 @@ class Dictionary:
 
 
 def declare_spellings(dictionary: Dictionary, config: Config) -> None:
+    """Makes the dictionary spell names, and tell labels apart, as the config does."""
     roles = config.roles
     columns = [rater for source in config.sources for rater in source.raters]
     for rater in (*columns, *roles.reference, *roles.model, *roles.tiebreak, *config.raters):
         dictionary.declare(RATER, rater)
-    for name, question in config.questions.items():
-        kind = label_kind(dictionary.declare(QUESTION, name))
-        for label in (*filter(None, question.recode.values()), *question.classes):
+    settings = {dictionary.declare(QUESTION, name): each for name, each in config.questions.items()}
+    dictionary.follow(settings)
+    for term, question in settings.items():
+        kind = label_kind(term)
+        for label in {dictionary.key(kind, each): each for each in question.named_labels}.values():
             dictionary.declare(kind, label)
+
+
+def _digest(question: Question) -> str:
+    text = question.model_dump_json(include=_IDENTITY_KEYS, exclude_defaults=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def encode_labels(labels: pl.DataFrame, dictionary: Dictionary) -> pl.DataFrame:
@@ -111,7 +186,7 @@ def encode_labels(labels: pl.DataFrame, dictionary: Dictionary) -> pl.DataFrame:
     encoded = labels.with_columns(
         dictionary.encode(QUESTION, labels["question"]),
         dictionary.encode(VERSION, labels["case_version"]),
-        dictionary.encode(VERSION, labels["rubric_version"]),
+        dictionary.encode(RUBRIC, labels["rubric_version"]),
         dictionary.encode(RATER, labels["rater"]),
         pl.col("role", "state").to_physical(),
     )

@@ -8,6 +8,7 @@ import polars as pl
 
 from agreement_core.config import Config, FileSet, Project, Source
 from agreement_core.ingest.mapping import Mapped, case_rows, to_labels
+from agreement_core.ingest.oversize import broken_limits
 from agreement_core.ingest.readers import Records
 from agreement_core.model.labels import REJECTED_COLUMNS
 from agreement_core.model.records import ROW_NUMBER
@@ -32,9 +33,17 @@ class Mapper:
 
     def __call__(self, records: Records, day_first: bool | None = None) -> list[Mapped]:
         return [
-            to_labels(records, source, self.config, self.path, day_first=day_first)
+            self._within_limits(
+                to_labels(records, source, self.config, self.path, day_first=day_first)
+            )
             for source in self.sources
         ]
+
+    def _within_limits(self, mapped: Mapped) -> Mapped:
+        # A file of attributes may describe many cases that nobody labels.
+        if mapped.refusal or mapped.labels.is_empty():
+            return mapped
+        return replace(mapped, refusal=next(broken_limits(mapped, self.config), None))
 
     @property
     def id_rules(self) -> set[str]:

@@ -1,18 +1,20 @@
 """Maps stored records to labels again, after the config or the files that hold them changed."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from agreement_core.errors import RefusedFileError
-from agreement_core.ingest.reading import Mapper
+from agreement_core.ingest.dropped_classes import DroppedClasses
+from agreement_core.ingest.reading import Mapper, describe
 from agreement_core.ingest.sources import recalled, remembered
 from agreement_core.store.catalog import Catalog, Holding, KnownFile
 from agreement_core.store.labels import LabelWriter, Origin
-from agreement_core.store.restatements import apply_restatements
+from agreement_core.store.restatements import apply_restatements, renew_restatements
 from agreement_core.support.progress import Progress
 
 
@@ -23,8 +25,11 @@ def remap(
     writer: LabelWriter,
     run_id: int,
     progress: Progress,
-) -> None:
-    """Replaces the labels of `batches`. `mappers` has one for each file that counts, by its id."""
+) -> dict[str, pl.DataFrame]:
+    """Replaces the labels of `batches`. `mappers` has one for each file that counts, by its id.
+
+    Returns the rejected rows of the files that it described anew, by name.
+    """
     writer.remove(batches)
     # Files with the same settings give the same labels, so a shared record is mapped once.
     holders: dict[int, dict[str, list[tuple[KnownFile, Holding]]]] = defaultdict(dict)
@@ -34,25 +39,68 @@ def remap(
                 holders[holding.batch_id].setdefault(mappers[file.file_id].settings, []).append(
                     (file, holding)
                 )
+    ledger, used = catalog.ledger, dict[int, tuple[KnownFile, Mapper]]()
+    dropped = DroppedClasses(ledger)
     for batch_id in progress.track("Mapping", sorted(holders)):
         for alike in holders[batch_id].values():
             holdings = [holding for _, holding in alike]
             mapper = mappers[alike[0][0].file_id]
-            fault = _remap_batch(catalog, holdings, mapper, writer)
+            fault, rejected = _remap_batch(catalog, holdings, mapper, writer)
             if fault and (last_good := recalled(holdings[0].sources)):
                 # Such as rows from before a column was renamed: they keep their old meaning.
                 mapper = replace(mapper, sources=last_good)
-                fault = _remap_batch(catalog, holdings, mapper, writer)
+                fault, rejected = _remap_batch(catalog, holdings, mapper, writer)
+            used[batch_id] = alike[0][0], mapper
             for holding in holdings:
-                holding.fault, holding.sources = fault, remembered(mapper.sources)
+                holding.fault = fault or dropped.among(rejected, mapper.config, holding.brought_run)
+                holding.sources = remembered(mapper.sources)
     writer.flush()
-    apply_restatements(catalog.ledger, batches, run_id, writer.run_days)
+    renew_restatements(ledger, used, run_id, lambda new, old: _labels_of(catalog, old, *used[new]))
+    apply_restatements(ledger, batches, run_id, writer.run_days)
     writer.summarise()
+    if ledger.dictionary.is_respelled:  # then rows that were published long ago read differently
+        ledger.dictionary.is_respelled = False
+        ledger.start_generation()
+    return _describe_archived(catalog, mappers)
+
+
+def _describe_archived(catalog: Catalog, mappers: Mapping[int, Mapper]) -> dict[str, pl.DataFrame]:
+    """Judges files that are gone by the last sources that could map them, as their rows are.
+
+    A file that is still there stays refused, since its source may have a typo.
+    """
+    rejected = {}
+    for file in catalog.files:
+        if not (file.is_gone and file.misfit and file.file_id in mappers and catalog.held(file)):
+            continue
+        newest, mapper = max(catalog.held(file), key=lambda h: h.batch_id), mappers[file.file_id]
+        if newest.sources != remembered(mapper.sources):
+            mapper = replace(mapper, sources=recalled(newest.sources))
+            with suppress(RefusedFileError):
+                mapped = mapper.stored(catalog.content(file), catalog.day_first(file))
+                rejected[file.name] = describe(file, mapped)
+    return rejected
+
+
+def _labels_of(
+    catalog: Catalog, batch_id: int, file: KnownFile, mapper: Mapper
+) -> pl.DataFrame | None:
+    """Returns all labels of a batch that a file has held, with `former_batch` and `first_run`."""
+    runs = [h.brought_run for h in catalog.holdings[file.file_id] if h.batch_id == batch_id]
+    if not runs or batch_id not in catalog.batches:
+        return None
+    try:
+        mapped = mapper.stored(catalog.records(batch_id), catalog.batches[batch_id].day_first)
+    except RefusedFileError:
+        return None
+    labels = pl.concat(each.labels for each in mapped)
+    return labels.with_columns(former_batch=batch_id, first_run=runs[-1])
 
 
 def _remap_batch(
     catalog: Catalog, holdings: list[Holding], mapper: Mapper, writer: LabelWriter
-) -> str | None:
+) -> tuple[str | None, Counter[str]]:
+    """Returns why the records cannot be mapped, if so, and the bad rows for each reason."""
     batch = catalog.batches[holdings[0].batch_id]
     first_run, last_run, copies = np.zeros((3, batch.size), np.int32)
     for holding in sorted(holdings, key=lambda holding: holding.brought_run):
@@ -71,7 +119,7 @@ def _remap_batch(
             for each in mapper(replace(records, frame=records.frame[rows]), batch.day_first)
         ]
     except RefusedFileError as error:
-        return str(error)
+        return str(error), Counter()
     for origin, each in mapped:
         writer.add(origin, each)
-    return None
+    return None, Counter(reason for _, each in mapped for reason in each.rejected["reason"])

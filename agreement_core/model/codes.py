@@ -25,6 +25,7 @@ class Basis(IntEnum):
     MAJORITY = 2
     SINGLE = 3
     UNRESOLVED = 4
+    UNLABELLED = 5
 
 
 def names(codes: type[IntEnum]) -> list[str]:

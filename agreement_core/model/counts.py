@@ -5,10 +5,13 @@ from functools import cached_property
 
 import polars as pl
 
+from agreement_core.model.answers import FEW_ROWS
+from agreement_core.model.codes import Role
 from agreement_core.model.scales import Scale, Settings, scale_for
 
 # With more raters than this, their pairs are counted for the whole population only.
 FEW_RATERS = 5
+_TIMES_BUSIER = 10
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,27 @@ class Counts:
     # comparison (independent, current), slice: all that need rows, even with nothing to compare
     slices: pl.DataFrame
 
+    stray_raters: frozenset[str] = frozenset()  # those of `raters` that the headline disregards
+
     @cached_property
     def scale(self) -> Scale:
         """The question's scale, set up with its `labels`."""
         return scale_for(self.question, self.settings, self.labels)
+
+    @property
+    def main_raters(self) -> list[str]:
+        """The raters whose number decides the headline."""
+        return [name for name in self.raters if name not in self.stray_raters]
+
+
+def stray_raters(usage: pl.DataFrame) -> frozenset[str]:
+    """Returns the names with only a label or two, beside two raters who each have far more.
+
+    Such a name is most likely a typo. `usage` has the columns `role`, `rater` and `n`.
+    """
+    totals = usage.filter(role=Role.INDEPENDENT).group_by("rater").agg(pl.sum("n"))
+    if not 2 < totals.height <= FEW_RATERS:  # among more, pairs are not counted by slice
+        return frozenset()
+    most = min(FEW_ROWS, totals["n"].sort()[-2] / _TIMES_BUSIER)
+    strays = frozenset(totals.filter(pl.col("n") <= most)["rater"])
+    return strays if totals.height - len(strays) == 2 else frozenset()

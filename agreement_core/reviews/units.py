@@ -79,5 +79,5 @@ def _select(window: Window, subjects: Collection[Subject]) -> Selection:
 
 
 def _labels_with(window: Window, klass: str) -> list[int]:
-    rows = window.labels.iter_rows()
-    return [term for term, label in rows if fold(klass) in fold(label).split(MEMBER_SEPARATOR)]
+    rows, key = window.labels.iter_rows(), window.scale.identity
+    return [term for term, label in rows if key(klass) in key(label).split(MEMBER_SEPARATOR)]

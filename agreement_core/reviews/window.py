@@ -15,9 +15,12 @@ from agreement_core.engine.dictionary import CONFLICT
 from agreement_core.engine.patterns import pattern_members
 from agreement_core.engine.score import Counts
 from agreement_core.model.codes import Role
+from agreement_core.model.counts import stray_raters
+from agreement_core.model.scales import Scale
 from agreement_core.reviews.review import Subject
 from agreement_core.store.daily import DailyCounts
 from agreement_core.store.ledger import Ledger
+from agreement_core.store.set_aside import labels_per_rater
 
 # Days on which cases were labelled, counted back from the newest, however long ago that was.
 WINDOW_DAYS = 84
@@ -35,7 +38,7 @@ class Window:
         self.dictionary, self.config, self.scope = ledger.dictionary, config, scope
         self.stored = DailyCounts(ledger, scope, slice_columns(config))
         self.question, self.rubric_version = map(ledger.dictionary.spelling, scope)
-        self._scale, self._until = scale, until
+        self._ledger, self._scale, self._until = ledger, scale, until
 
     @cached_property
     def days(self) -> pl.Series:
@@ -66,6 +69,10 @@ class Window:
         terms = self._usage.remove(label=CONFLICT)["label"].unique().sort()
         return self.named(pl.DataFrame({"term": terms, "label": terms}))
 
+    @property
+    def scale(self) -> Scale:
+        return self._no_counts.scale
+
     def counts(self, patterns: pl.Series) -> Counts:
         """Returns counts that hold no cases, only what scoring needs to read `patterns`."""
         members = pattern_members(patterns, self.dictionary)
@@ -88,8 +95,11 @@ class Window:
         return Counts(
             self.question,
             self.rubric_version,
-            self.config.question(self.question).model_copy(update={"scale": self._scale}),
+            self.config.question(self.question, self.rubric_version).model_copy(
+                update={"scale": self._scale}
+            ),
             self.labels["label"].unique().to_list(),
             sorted(rater.name for rater in self.raters),
             **dict.fromkeys(frames, pl.DataFrame()),
+            stray_raters=stray_raters(self.named(labels_per_rater(self._ledger, self.scope))),
         )

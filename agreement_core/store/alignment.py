@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from agreement_core.config import Config
 from agreement_core.engine.align.derive import choose_types, unread_words
 from agreement_core.engine.align.scopes import SCOPE, Scope, survey_scopes
+from agreement_core.model.answers import Stray
 from agreement_core.model.codes import LabelState
 from agreement_core.store.attributes import probe_types
 from agreement_core.store.ledger import Ledger
@@ -37,6 +38,7 @@ class AlignmentState(BaseModel):
     states: list[ScopeState]  # by question, and then oldest first
     types: dict[str, str]  # of the attributes that `derive` mentions
     unread_words: dict[str, int]  # how many each has that `derive` reads as no value
+    strays: list[Stray] = []  # the labels that were left out
 
     @classmethod
     def survey(cls, ledger: Ledger, config: Config, cutoff: dt.date) -> Self:

@@ -9,6 +9,7 @@ CREATE OR REPLACE {temporary} TABLE units (
     case_version INTEGER NOT NULL,
     day DATE NOT NULL,
     weight DOUBLE NOT NULL,
+    weights_differ BOOLEAN NOT NULL,  -- its rows give two sample weights, so none of them counts
     {slices}  -- slice_0, slice_1, …: its value of each slice, in the config's order
     pattern INTEGER,  -- of the first-pass labels; NULL without any
     disagrees BOOLEAN NOT NULL,  -- whether they differ

@@ -12,7 +12,7 @@ from typing import Any
 
 import polars as pl
 
-from agreement_core.engine.dictionary import QUESTION, RATER, VERSION
+from agreement_core.engine.dictionary import QUESTION, RATER, RUBRIC, VERSION
 from agreement_core.schemas.results import TABLES
 from agreement_core.store.attributes import attribute_columns
 from agreement_core.store.ledger import Ledger
@@ -110,7 +110,8 @@ def erase_names(
     def is_suspect(term: int, kind: str, spelling: str) -> bool:
         if kind in (RATER, QUESTION):
             return bool(re.search(rf"(?<![^\W_]){re.escape(fold(spelling))}(?![^\W_])", in_paths))
-        is_name = kind == VERSION or (kind.startswith(("label:", "slice:")) and kind not in scores)
+        is_value = kind.startswith(("label:", "slice:")) and kind not in scores
+        is_name = is_value or kind in (VERSION, RUBRIC)
         return is_name and (term in were_used or fold(spelling) in erased)
 
     suspects = {

@@ -15,6 +15,7 @@ from typing import Any
 import duckdb
 import polars as pl
 
+from agreement_core.engine.dictionary import QUESTION
 from agreement_core.errors import StoreError
 from agreement_core.schemas.results import TABLES
 from agreement_core.schemas.table import Table
@@ -89,6 +90,16 @@ def keep_fingerprints(ledger: Ledger) -> None:
         DELETE FROM meta WHERE key IN ('scored_by', 'diagnosed_by');
         DROP TABLE facts
     """)
+
+
+@step
+def keep_codes_apart(ledger: Ledger) -> None:
+    """Format 1 gave `1.10` the key `1.1`. Spellings stay, so published history does too."""
+    dictionary = ledger.dictionary
+    dictionary.refold()
+    for config in past_configs(ledger)[:1]:
+        questions = config.questions.items()
+        dictionary.record_settings({dictionary.number(QUESTION, n): each for n, each in questions})
 
 
 def create(ledger: Ledger) -> Ledger:

@@ -5,7 +5,7 @@ are mapped, each takes the place and the date of the one in the row that it repl
 """
 
 import datetime as dt
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 import polars as pl
 
@@ -22,6 +22,8 @@ _KEYS = [
     "label",
     "labelled_at",
 ]
+# A `state` that no label has. The row then only says that its case was edited between two batches.
+_OUTDATED = 255
 
 
 def _alike(one: str, other: str) -> str:
@@ -33,6 +35,13 @@ def find_restatements(ledger: Ledger, batch_id: int, run_id: int, lost: pl.DataF
 
     `lost` is mapped labels, with their `former_batch` and the `first_run` that brought them.
     """
+    _list(ledger, batch_id, run_id, lost)
+    found = "SELECT DISTINCT former_batch FROM restatements WHERE batch_id = $batch_id"
+    formers = {former for (former,) in ledger.rows(found, batch_id=batch_id)}
+    return formers | {batch_id} if formers else set()
+
+
+def _list(ledger: Ledger, batch_id: int, run_id: int, lost: pl.DataFrame) -> None:
     columns = ", ".join(f"old.{key}" for key in _KEYS)
     ledger.execute(
         f"""INSERT INTO restatements BY NAME
@@ -40,6 +49,8 @@ def find_restatements(ledger: Ledger, batch_id: int, run_id: int, lost: pl.DataF
             min(coalesce(earlier.first_run, old.first_run)) AS first_run
         FROM (FROM lost JOIN case_ids USING (case_id)) AS old
         SEMI JOIN (FROM labels WHERE batch_id = $batch_id) AS new ON {_alike("old", "new")}
+        ANTI JOIN (FROM restatements WHERE batch_id = $batch_id) AS listed
+            ON listed.former_batch = old.former_batch AND {_alike("old", "listed")}
         LEFT JOIN restatements AS earlier
             ON earlier.batch_id = old.former_batch AND {_alike("old", "earlier")}
         GROUP BY ALL""",
@@ -47,9 +58,37 @@ def find_restatements(ledger: Ledger, batch_id: int, run_id: int, lost: pl.DataF
         batch_id=batch_id,
         run_id=run_id,
     )
-    found = "SELECT DISTINCT former_batch FROM restatements WHERE batch_id = $batch_id"
-    formers = {former for (former,) in ledger.rows(found, batch_id=batch_id)}
-    return formers | {batch_id} if formers else set()
+
+
+def renew_restatements(
+    ledger: Ledger,
+    batches: Collection[int],
+    run_id: int,
+    labels_of: Callable[[int, int], pl.DataFrame | None],
+) -> None:
+    """Lists again the restatements of freshly mapped `batches` whose labels have other terms now.
+
+    That follows an alias, a recode or new classes. `labels_of(batch, former batch)` maps the
+    former batch as `lost` is in `find_restatements`, or returns None if it cannot.
+    """
+    if not batches or not ledger.value("SELECT count(*) FROM restatements"):
+        return
+    mapped = pl.DataFrame({"batch_id": list(batches)})
+    own = f"batch_id IN (FROM mapped) AND run_id <= {run_id}"
+    ledger.execute(
+        f"""UPDATE restatements AS r SET state = {_OUTDATED}, label = NULL WHERE {own}
+        AND NOT EXISTS (FROM labels AS l WHERE l.batch_id = r.batch_id AND {_alike("l", "r")})""",
+        mapped=mapped,
+    )
+    outdated = ledger.rows(
+        f"""SELECT batch_id, former_batch, min(run_id), list(DISTINCT case_id)
+        FROM restatements JOIN case_ids USING (case_no)
+        WHERE state = {_OUTDATED} AND {own} GROUP BY ALL ORDER BY batch_id, former_batch""",
+        mapped=mapped,
+    )
+    for batch_id, former_batch, restated_in, case_ids in outdated:
+        if (former := labels_of(batch_id, former_batch)) is not None:
+            _list(ledger, batch_id, restated_in, former.filter(pl.col("case_id").is_in(case_ids)))
 
 
 def apply_restatements(

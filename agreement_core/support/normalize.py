@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from decimal import Decimal
+from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
 
 # Joins the members of a multi-label answer. No export holds it, so it needs no escaping.
@@ -16,28 +17,48 @@ FOLDED_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,15})(\.[0-9]{0,20}[1-9])?|-0\.[0-
 
 
 @lru_cache(maxsize=50_000)
-def fold(text: str) -> str:
-    """The key under which headers, labels, raters and slice values meet.
+def fold(text: str, keep_case: bool = False) -> str:
+    """Returns the key under which headers, labels, raters, questions and rubric versions meet.
 
-    Letter case, outer spaces, width and Unicode composition are ignored, and `1.0` is `1`.
+    Letter case, outer spaces, width and Unicode composition are ignored, and `1.0` and `+1` are
+    `1`. Codes stay apart: `007` is not `7`, nor `1.10` `1.1`.
     """
     if FOLDED_NUMBER.fullmatch(text):
         return text
     if MEMBER_SEPARATOR in text:
-        return MEMBER_SEPARATOR.join(sorted(map(fold, text.split(MEMBER_SEPARATOR))))
-    key = unicodedata.normalize("NFC", text.translate(_FULL_WIDTH).strip().casefold())
+        members = (fold(member, keep_case) for member in text.split(MEMBER_SEPARATOR))
+        return MEMBER_SEPARATOR.join(sorted(members))
+    key = text.translate(_FULL_WIDTH).strip()
     if not _NUMBER.fullmatch(key):
-        return key
-    digits = f"{Decimal(key):f}"
-    if "." in digits:
-        digits = digits.rstrip("0").rstrip(".")
-    return "0" if digits == "-0" else digits
+        return unicodedata.normalize("NFC", key if keep_case else key.casefold())
+    whole, _, fraction = key.lstrip("+-").partition(".")
+    digits = (whole or "0") + (f".{fraction}" if fraction.strip("0") else "")
+    return f"-{digits}" if key.startswith("-") and digits != "0" else digits
 
 
 def fold_slice(value: str) -> str:
-    """As `fold`, but codes and versions stay apart: `007` is not `7`, nor `1.10` `1.1`."""
+    """As `fold`, but a number keeps its sign as written, as a dialling code does."""
     key = value.strip()
     return re.sub(r"\.0+$", "", key) if _NUMBER.fullmatch(key) else fold(value)
+
+
+def differing_in_case(classes: Iterable[str]) -> frozenset[str]:
+    """Returns the `fold` of each class that differs from another only in letter case."""
+    uses = Counter(map(fold, {fold(name, keep_case=True) for name in classes}))
+    return frozenset(key for key, n in uses.items() if n > 1)
+
+
+def fold_label(label: str, cased: frozenset[str]) -> str:
+    """As `fold`, but letter case counts in `cased`, the result of `differing_in_case`."""
+    if not cased:
+        return fold(label)
+    members = (fold(member, fold(member) in cased) for member in label.split(MEMBER_SEPARATOR))
+    return MEMBER_SEPARATOR.join(sorted(members))
+
+
+def is_set(label: str) -> bool:
+    """Returns whether a label is a set of several classes or of none, as no single class is."""
+    return not label or MEMBER_SEPARATOR in label
 
 
 def displayed(label: str) -> str:

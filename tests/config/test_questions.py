@@ -9,7 +9,7 @@ GRADES = {"scale": "ordinal", "classes": ["low", "high"]}
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"classes": ["Yes", "yes "]}, "twice"),
+        ({"classes": ["yes", "yes "]}, "twice"),
         ({"classes": [1, 1.0]}, "twice"),
         ({"classes": ["a", ""]}, "empty"),
         ({"classes": ["NA"], "missing": ["na"]}, "`classes` and `missing`"),

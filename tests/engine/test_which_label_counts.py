@@ -79,7 +79,7 @@ def test_a_model_is_held_to_its_first_label(project):
     assert project.sql(table) == [("B", "A", 1)]
 
 
-def test_a_case_whose_rows_differ_in_weight_takes_the_largest():
+def test_a_case_whose_rows_differ_in_weight_is_left_out():
     rows = {"case_id": "1122", "rater": "abab", "label": "xxxy", "sample_weight": [1, 3, 1, 1]}
     summary = measure({name: list(cells) for name, cells in rows.items()}).summary
-    assert summary["percent_agreement"][0] == pytest.approx(3 / 4)
+    assert summary["percent_agreement", "n_cases"].row(0) == (0, 1)

@@ -6,7 +6,7 @@ import polars as pl
 from agreement_core.engine.score.among_raters import AmongRaters
 from agreement_core.engine.score.grouping import WHOLE_POPULATION, Grouper, keys_of
 from agreement_core.engine.score.rows import Scored, as_rows, measured
-from agreement_core.engine.score.tables import SLICE, conform, scored_columns
+from agreement_core.engine.score.tables import RATERS, SLICE, conform, scored_columns
 from agreement_core.model.coefficients import COEFFICIENTS, Rows
 from agreement_core.model.counts import Counts
 from agreement_core.model.scales import Measure
@@ -17,7 +17,7 @@ _SUMMARY = "summary_history"
 
 def headline(counts: Counts) -> Measure:
     """Returns the coefficient and weights that the scale chooses for this number of raters."""
-    return counts.scale.headline(len(counts.raters))
+    return counts.scale.headline(len(counts.main_raters))
 
 
 def trend_needs_pairs(counts: Counts) -> bool:
@@ -32,10 +32,17 @@ def _kinds_of_row(measure: Measure) -> tuple[Rows, Rows]:
     return Rows.POOLED, Rows.POOLED_BY_CLASS
 
 
+def _of_main_raters(rows: pl.DataFrame, counts: Counts) -> pl.DataFrame:
+    """Drops the rows of the pairs that a stray rater is part of."""
+    if not counts.stray_raters or "rater_a" not in rows:
+        return rows
+    return rows.remove(pl.any_horizontal(pl.col(RATERS).is_in(list(counts.stray_raters))))
+
+
 def summarise(grouper: Grouper, scored: dict[Rows, Scored]) -> pl.DataFrame:
     """Returns the rows of `summary`: the headline of each slice and class, with raw agreement.
 
-    A pairwise headline is chosen only for two raters, so its groups line up with the pooled ones.
+    A pairwise headline needs two main raters, so its groups line up with the pooled ones.
     """
     measure = headline(grouper.counts)
     together, each_class = _kinds_of_row(measure)
@@ -46,6 +53,7 @@ def summarise(grouper: Grouper, scored: dict[Rows, Scored]) -> pl.DataFrame:
     pooled, by_class = scored[Rows.POOLED], scored[Rows.POOLED_BY_CLASS]
     grouped, yes = by_class.keyed.grouped, yes_votes(by_class.keyed.grouped)
     rows = as_rows([overall, scored[each_class].only(Measure(measure.metric))])
+    rows = _of_main_raters(rows, grouper.counts)
     raw, nothing = Measure("percent_agreement"), np.full(len(pooled.keyed.keys), np.nan)
     beside = {
         "percent_agreement": (pooled.numbers[raw].value, by_class.numbers[raw].value),
@@ -79,4 +87,4 @@ def score_trend(counts: Counts) -> pl.DataFrame:
         )
         classes = whole.counts_for(each_class)
         scored.append(measured(classes, grouper.scale, [Measure(measure.metric)]))
-    return conform([as_rows(scored)], "trend")
+    return conform([_of_main_raters(as_rows(scored), counts)], "trend")

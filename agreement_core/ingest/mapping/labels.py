@@ -1,5 +1,6 @@
 """Reshapes laid-out records to one row per label, and parses their text into typed columns."""
 
+from collections import Counter
 from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from agreement_core.ingest.mapping.layout import SUBMITTED, Layout
 from agreement_core.ingest.mapping.text import NOT_APPLICABLE, trim
 from agreement_core.ingest.readers import without_prefix
 from agreement_core.model import records
-from agreement_core.model.answers import ABSTAINED, Answer
+from agreement_core.model.answers import ABSTAINED, FEW_ROWS, Answer, are_stray_lists
 from agreement_core.model.labels import DEFAULT_QUESTION, ROLE, STATE
 from agreement_core.support.cells import as_number
 from agreement_core.support.normalize import fold
@@ -57,12 +58,18 @@ def read_answers(rows: pl.DataFrame, config: Config) -> Distinct[Reading]:
     declared = {fold(name): name for name in config.questions}
 
     @cache
-    def rubric_of(key: str) -> Rubric:
-        return Rubric(declared.get(key) or spellings[key], config.question(key))
+    def rubric_of(key: str, version: str | None) -> Rubric:
+        if version is not None and version not in map(fold, config.question(key).rubrics):
+            return rubric_of(key, None)
+        return Rubric(declared.get(key) or spellings[key], config.question(key, version))
 
     questions = distinct(rows, "question").map(question_name)
     spellings = {fold(name): name for name in reversed(questions.values)}
-    cells = questions.map(lambda name: rubric_of(fold(name))).paired(distinct(rows, "label"))
+    rubrics = questions.map(lambda name: rubric_of(fold(name), None))
+    if any(question.rubrics for question in config.questions.values()):
+        asked = questions.map(fold).paired(distinct(rows, "rubric_version").map(_version_key))
+        rubrics = asked.map(lambda pair: rubric_of(*pair))
+    cells = rubrics.paired(distinct(rows, "label"))
     if SUBMITTED in rows:
         cells = cells.paired(distinct(rows, SUBMITTED)).map(lambda found: _unticked(*found))
     return cells.paired(distinct(rows, records.ABSTAINED)).map(lambda found: _read(*found))
@@ -93,13 +100,26 @@ def typed_labels(rows: pl.DataFrame, readings: Distinct[Reading], config: Config
 
 
 def multilabel_questions(readings: Distinct[Reading], rows: pl.DataFrame) -> frozenset[str]:
-    """Returns the questions that take sets, as an answer or the tool's export shows."""
+    """Returns the questions that take sets, as the config, the tool or enough of the cells show."""
     marked = readings.paired(distinct(rows, records.MULTILABEL)).values
-    return frozenset(
+    found = {
         reading.rubric.name
         for reading, tool_says_so in marked
-        if reading.answer.is_set or (tool_says_so and reading.rubric.scale is None)
-    )
+        if (tool_says_so if reading.rubric.scale is None else reading.answer.is_set)
+    }
+    if doubtful := {each.rubric.name for each in readings.values if each.answer.is_set} - found:
+        lists, labels = Counter[str](), Counter[str]()
+        for index, n in readings.places.value_counts().iter_rows():
+            rubric, cell, answer = readings.values[index]
+            if answer.label is not None:
+                labels[rubric.name] += n
+                lists[rubric.name] += n * (cell or "").lstrip().startswith("[")
+        found |= {
+            name
+            for name in doubtful
+            if lists[name] > FEW_ROWS and not are_stray_lists(lists[name], labels[name])
+        }
+    return frozenset(found)
 
 
 def versions(rows: pl.DataFrame, name: str, absent: str | None) -> pl.Series:
@@ -113,6 +133,10 @@ def question_name(cell: str | None) -> str:
 def question_keys(names: Iterable[str]) -> set[str]:
     """Returns the folded questions that these names match: `Answer.tone` also matches `tone`."""
     return {fold(form) for name in names for form in (name, without_prefix(name))}
+
+
+def _version_key(cell: str | None) -> str:
+    return fold(trim(cell) or "")
 
 
 def _unticked(asked: tuple[Rubric, str | None], submitted: str | None) -> tuple[Rubric, str | None]:

@@ -18,7 +18,7 @@ from agreement_core.stats.coefficients import CaseSums, Formula
 from agreement_core.stats.counts import CountMatrix
 from agreement_core.stats.distances import Distance
 from agreement_core.support.cells import as_number, quoted
-from agreement_core.support.normalize import displayed, fold
+from agreement_core.support.normalize import differing_in_case, displayed, fold_label
 
 _SPREADSHEET_ERRORS = frozenset({"#value!", "#ref!", "#div/0!", "#name?", "#num!", "#null!"})
 
@@ -112,7 +112,11 @@ class Scale:
 
     def identity(self, label: str) -> str:
         """Returns the key that two spellings share if they are the same label."""
-        return fold(label)
+        return fold_label(label, self._cased)
+
+    @cached_property
+    def _cased(self) -> frozenset[str]:
+        return differing_in_case(self.settings.classes)
 
     @property
     def takes_numbers(self) -> bool:
@@ -148,7 +152,11 @@ class Scale:
 
     def parse(self, text: str) -> Answer:
         """Returns the answer in a cell that is not blank, declared in the config, or a list."""
-        return self.declared.get(self.identity(as_number(text) or text)) or self.parse_one(text)
+        if self.settings.classes and as_number(text):  # `2,0` is the class `2`
+            key = self.identity(text.replace(",", ".").replace("−", "-"))
+        else:
+            key = self.identity(text)
+        return self.declared.get(key) or self.parse_one(text)
 
     def parse_one(self, text: str) -> Answer:
         """Returns the answer that one label is, given that the config does not list it."""

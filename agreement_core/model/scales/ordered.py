@@ -53,6 +53,13 @@ class Ordered(Scale):
     def takes_numbers(self) -> bool:
         return self.is_numeric or not self.settings.classes
 
+    def identity(self, label: str) -> str:
+        """Numbers compare by value. The declared grades of an ordinal scale are codes."""
+        if FOLDED_NUMBER.fullmatch(label):
+            return label
+        key = super().identity(label)
+        return (as_number(key) or key) if self.takes_numbers else key
+
     @property
     def ready_labels(self) -> re.Pattern[str] | None:
         return None if self.settings.classes else FOLDED_NUMBER

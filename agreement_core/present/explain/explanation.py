@@ -73,7 +73,8 @@ def explain(results: ResultsFile, wanted: Wanted) -> Explanation:
 def _settings(run: Row, question: Row) -> Question:
     """Returns the question's settings as they were in that run."""
     config = Config(questions=json.loads(run["config"]).get("questions", {}))
-    return config.question(question["question"]).model_copy(update={"scale": question["scale"]})
+    settings = config.question(question["question"], question["rubric_version"])
+    return settings.model_copy(update={"scale": question["scale"]})
 
 
 def _coverage(results: ResultsFile, number: Row) -> Row:

@@ -87,6 +87,12 @@ def find_number(results: ResultsFile, question: Row, wanted: Wanted) -> Row:
     rows = _preferring(rows, "comparison", "independent", "reference")
     rows = _preferring(rows, "metric", metric, "cohen_kappa", "f1")
     rows = _preferring(rows, "weights", weights, "quadratic", "nominal")
+    if len(rows) > 1 and rows["metric", "comparison"].row(0) == (metric, "independent"):
+        # A pairwise headline has other pairs beside it only where a name is stray.
+        pairs_of_all = related(results, "metrics", whole, *SCOPE, "slice_name")
+        pairs_of_all = pairs_of_all.filter(metric=metric, comparison="independent")
+        main = pairs_of_all.top_k(1, by="n_cases")
+        rows = rows.join(main, on=["rater_a", "rater_b"], how="semi")
     if len(rows) > 1:
         pairs = rows["rater_a"] + " " + rows["rater_b"]
         raise UsageError(f"Choose a pair with --raters: {_choices(pairs)}.")

@@ -1,0 +1,89 @@
+"""The queries about labels that are left out because of other rows, or of a changed config."""
+
+import datetime as dt
+from collections.abc import Collection
+
+import polars as pl
+
+from agreement_core.config import Config
+from agreement_core.config.loading import stored_config
+from agreement_core.engine.align.scopes import Scope
+from agreement_core.engine.dictionary import label_kind
+from agreement_core.model.answers import Stray
+from agreement_core.model.codes import Role
+from agreement_core.store.ledger import Ledger
+from agreement_core.support.normalize import is_set
+
+
+def label_uses(ledger: Ledger, cutoff: dt.date) -> pl.DataFrame:
+    """Returns `question, role, label, n` for the questions that have a reference or a list."""
+    with_lists = {
+        kind for kind, _, text in ledger.dictionary.rows if kind[:6] == "label:" and is_set(text)
+    }
+    spans = f"SELECT question, bool_or(role = {Role.REFERENCE}) FROM label_spans GROUP BY ALL"
+    questions = [
+        question
+        for question, has_reference in ledger.rows(spans)
+        if has_reference or label_kind(question) in with_lists
+    ]
+    return ledger.frame(
+        f"""SELECT question, role, label, count(*) AS n FROM labels
+        WHERE {_among("question", questions)} AND day <= $cutoff GROUP BY ALL""",
+        cutoff=cutoff,
+    )
+
+
+def labels_per_rater(ledger: Ledger, scope: Scope) -> pl.DataFrame:
+    """Returns `role, rater, n` for one question and rubric version."""
+    return ledger.frame(
+        """SELECT role, rater, sum(n)::BIGINT AS n FROM total_usage
+        WHERE question = $question AND rubric_version = $rubric GROUP BY ALL""",
+        question=scope[0],
+        rubric=scope[1],
+    )
+
+
+def multilabel_questions(ledger: Ledger) -> set[str]:
+    """Returns the folded names of the questions that some counted file shows to take sets."""
+    rows = ledger.rows("SELECT unnest(multilabel) FROM known_files WHERE is_counted")
+    return {name for (name,) in rows}
+
+
+def touch_strays(ledger: Ledger, before: Collection[Stray], now: Collection[Stray]) -> None:
+    """Touches the cases with a label that has become a stray, or has stopped being one."""
+    if changed := {stray.label for stray in before} ^ {stray.label for stray in now}:
+        cases = f"SELECT DISTINCT case_no FROM labels WHERE {_among('label', changed)}"
+        ledger.execute(f"INSERT INTO touched {cases}")
+
+
+def cases_with_two_weights(ledger: Ledger) -> pl.DataFrame:
+    """Returns the `case_id` of each, with each `batch_id` that has rows of it."""
+    if not ledger.value("SELECT count(*) FROM units WHERE weights_differ"):
+        return pl.DataFrame(schema={"case_id": pl.String, "batch_id": pl.Int32})
+    return ledger.frame(
+        """SELECT DISTINCT case_id, batch_id FROM labels
+        SEMI JOIN (FROM units WHERE weights_differ)
+            USING (case_no, question, rubric_version, case_version)
+        JOIN case_ids USING (case_no)"""
+    )
+
+
+def replace_rejections(ledger: Ledger, reason: str, rows: pl.DataFrame) -> None:
+    """Makes `rows`, of `path` and `row_number`, the only rejected rows with this reason."""
+    ledger.execute("DELETE FROM published.rejected_rows WHERE reason = $reason", reason=reason)
+    ledger.execute(
+        """INSERT INTO published.rejected_rows BY NAME
+        SELECT *, $reason AS reason FROM bad ORDER BY ALL""",
+        bad=rows,
+        reason=reason,
+    )
+
+
+def configs_by_last_run(ledger: Ledger) -> list[tuple[int, Config]]:
+    """Returns each distinct config after the last run that had it."""
+    rows = ledger.rows("SELECT max(run_id), config FROM published.runs GROUP BY ALL")
+    return [(run_id, stored_config(run_id, text)) for run_id, text in rows]
+
+
+def _among(column: str, terms: Collection[int]) -> str:
+    return f"{column} IN ({', '.join(map(str, sorted(terms)))})" if terms else "false"
