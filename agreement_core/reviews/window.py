@@ -14,6 +14,7 @@ from agreement_core.engine.decode import name_terms, respell_sets
 from agreement_core.engine.dictionary import CONFLICT
 from agreement_core.engine.patterns import pattern_members
 from agreement_core.engine.score import Counts
+from agreement_core.engine.score.anonymous import are_anonymous
 from agreement_core.model.codes import Role
 from agreement_core.model.counts import stray_raters
 from agreement_core.model.scales import Scale
@@ -61,7 +62,8 @@ class Window:
     @cached_property
     def raters(self) -> dict[Subject, int]:
         terms = self._usage.filter(role=Role.INDEPENDENT)["rater"].unique().sort()
-        return {Subject("rater", self.dictionary.spelling(term)): term for term in terms}
+        found = {Subject("rater", self.dictionary.spelling(term)): term for term in terms}
+        return {} if are_anonymous(rater.name for rater in found) else found
 
     @cached_property
     def labels(self) -> pl.DataFrame:

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from agreement_core.engine.score.among_raters import AmongRaters
+from agreement_core.engine.score.anonymous import are_anonymous
 from agreement_core.engine.score.grouping import WHOLE_POPULATION, Grouper, keys_of
 from agreement_core.engine.score.rows import Scored, as_rows, measured
 from agreement_core.engine.score.tables import RATERS, SLICE, conform, scored_columns
@@ -17,7 +18,7 @@ _SUMMARY = "summary_history"
 
 def headline(counts: Counts) -> Measure:
     """Returns the coefficient and weights that the scale chooses for this number of raters."""
-    return counts.scale.headline(len(counts.main_raters))
+    return counts.scale.headline(0 if are_anonymous(counts.raters) else len(counts.main_raters))
 
 
 def trend_needs_pairs(counts: Counts) -> bool:
