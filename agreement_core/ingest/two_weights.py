@@ -19,7 +19,7 @@ _ROWS = pl.Schema({"path": pl.String(), "row_number": pl.Int64()})
 
 
 def reject_two_weights(catalog: Catalog, mappers: Mapping[int, Mapper]) -> Iterator[Note]:
-    """Puts those rows in `rejected_rows`, and yields a note if there are any. Align first."""
+    """Puts those rows in `rejected_rows`, and returns the notes on them. Align first."""
     cases, rows = cases_with_two_weights(catalog.ledger), [_ROWS.to_frame()]
     batches = set(cases["batch_id"])
     for file in catalog.files:
@@ -30,10 +30,15 @@ def reject_two_weights(catalog: Catalog, mappers: Mapping[int, Mapper]) -> Itera
                 numbers = content.frame[ROW_NUMBER][bad["position"]].unique()
                 rows.append(pl.DataFrame({"path": file.name, "row_number": numbers}, _ROWS))
     replace_rejections(catalog.ledger, _REASON, pl.concat(rows))
-    if n := cases["case_id"].n_unique():
+    return weight_notes(cases["case_id"].n_unique())
+
+
+def weight_notes(n: int) -> Iterator[Note]:
+    """Yields the note on `n` cases with two weights, which is a blocker if they are many."""
+    if n:
         text = (
-            f"Left out for having two different sample weights: {counted(n, 'case')}, whose rows "
-            "are in `rejected_rows`. A weight belongs to the case, so give all its rows the same "
-            'one. If the column means something else, use set = { sample_weight = "1" }.'
+            f"Left out for having two different sample weights: {counted(n, 'case')}. "
+            "A weight belongs to the case, so give all its rows the same one. "
+            'If the column means something else, use set = { sample_weight = "1" }.'
         )
         yield Note.blocker("weights", text) if n >= _CASES_THAT_BLOCK else Note("weights", text)
