@@ -32,7 +32,8 @@ def texts_as_questions(file: FileEvidence) -> Iterator[Note]:
             _TOPIC,
             f"Its column `question` has {file.n_text_questions:,} values, so it does not name what "
             f"the raters were asked (the limit is {MAX_QUESTIONS:,}). If it is the case's text, "
-            'use columns = { text = "question" }.',
+            'use columns = { text = "question" }. If those are questions, list them in '
+            "`questions`.",
         )
 
 

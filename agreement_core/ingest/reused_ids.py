@@ -11,6 +11,7 @@ from agreement_core.config import Source
 from agreement_core.ingest.delivery import Delivery
 from agreement_core.ingest.mapping import Mapped
 from agreement_core.model.labels import ATTRIBUTE_KEYS
+from agreement_core.model.notes import Note
 from agreement_core.store.attributes import attribute_columns, values_by_case
 from agreement_core.store.catalog import Catalog
 from agreement_core.store.labels import LabelWriter
@@ -103,6 +104,9 @@ def _hold(held: _Texts, rows: Iterable[tuple[str, ...]], file_id: int) -> None:
 
 def _clash(delivery: Delivery, sample: pl.DataFrame, held: _Texts, catalog: Catalog) -> str | None:
     job = delivery.job
+    finding = Note.blocker("reused_ids", "", job.file.name)
+    if finding.id in job.mapper.config.checks.accept:
+        return None
     met, clashes = 0, []
     for name, case_id, version, text in sample.rows():
         others = [
@@ -125,7 +129,8 @@ def _clash(delivery: Delivery, sample: pl.DataFrame, held: _Texts, catalog: Cata
         f"It reuses ids for other cases: {len(clashes)} of {met} ids checked, such as '{case_id}', "
         f"have another '{name}' than in {where}. Make a compound case_id, as in "
         f'columns = {{ case_id = ["week", "{id_column}"] }} with set = {{ week = "{{stem}}" }}. '
-        "If the texts were edited, give them a case_version, or run with --replace."
+        "If the texts were edited, give them a case_version, or run with --replace. "
+        f'If they are the same cases, set accept = ["{finding.id}"] under [checks].'
     )
 
 

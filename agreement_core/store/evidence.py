@@ -23,14 +23,16 @@ _PAIRS = f"""
     FROM total_pairs WHERE comparison = {Comparison.INDEPENDENT.value} AND slice = {EVERYTHING}
     GROUP BY ALL
 """
-# Older ids are searched only for letter case and leading zeros, which takes one cheap scan.
+# Recent ids, and some from all of history, are searched for twins by letter case or leading zeros.
 _TWINS = """
-    WITH keyed AS NOT MATERIALIZED (SELECT case_no, lower(ltrim(case_id, '0')) AS key FROM case_ids)
-    SELECT case_no FROM keyed
-    WHERE key IN (SELECT key FROM keyed WHERE case_no % $step = 0 OR case_no > $last - $most)
+    SELECT case_no FROM (
+        SELECT case_no, lower(ltrim(case_id, '0')) AS key FROM case_ids
+        WHERE case_no > $last - 200_000 OR case_no % $step = 0
+    )
     QUALIFY count(*) OVER (PARTITION BY key) > 1 ORDER BY key, case_no LIMIT $most
 """
 _CASE_AND_VERSION = "dense_rank() OVER (ORDER BY case_no, case_version)"
+_OLD_IDS_SEARCHED = 20_000
 _ROWS_SEARCHED = 60_000
 _PICKED = "case_no BETWEEN $low AND $high AND case_no IN (FROM picked)"
 
@@ -43,7 +45,7 @@ def load_label_facts(ledger: Ledger, cutoff: dt.date) -> Encoded:
     newest = _newest(ledger, "units", size.newest)
     older = []
     if len(newest) <= last:
-        step = last // size.twins | 1
+        step = last // _OLD_IDS_SEARCHED | 1
         older.append(ledger.frame(_TWINS, step=step, last=last, most=size.twins)["case_no"])
         if Role.REFERENCE in usage["role"]:
             referenced = f"ratings WHERE role = {Role.REFERENCE}"

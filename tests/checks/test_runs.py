@@ -1,5 +1,7 @@
 """The checks that need files or several nights, and that a run and `measure` say the same."""
 
+import re
+
 import polars as pl
 import pytest
 
@@ -60,6 +62,14 @@ def test_files_that_all_call_their_rater_alike_block(campaign):
         campaign.write(f"{name[0]}.csv", rows.with_columns(rater=pl.lit("1")))
     campaign.run(code=1)
     assert ("same_rater",) in campaign.sql(BLOCKERS)
+
+
+def test_a_refusal_for_reused_ids_can_be_overruled(campaign):
+    for rater, text in ("ann", "A chat about parcel "), ("bo", "Ein Chat zum Paket "):
+        campaign.write(f"{rater}.csv", labels(9).filter(by(rater)).with_columns(text=text + ID))
+    [line] = re.findall(r'accept = \["[^"]+"\]', campaign.run(code=1).out)
+    campaign.configure(rest=f"[checks]\n{line}").run()
+    assert campaign.coverage()["n_compared"] == 9
 
 
 def test_files_that_linger_are_named(campaign):

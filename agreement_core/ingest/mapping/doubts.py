@@ -34,7 +34,7 @@ def check_file(
     indices: dict[Rubric, list[int]] = defaultdict(list)
     for index, reading in enumerate(readings.values):
         indices[reading.rubric].append(index)
-    are_texts = _questions_are_texts(len(indices), rows)
+    are_texts = _questions_are_texts(len(indices), rows, are_named=bool(layout.kept_questions))
     # One pass over the rows serves every question, and is made only if one of them asks.
     tally = cache(lambda: dict(readings.places.value_counts().iter_rows()))
     wanted = layout.kept_questions if layout.fields.height else ()
@@ -103,10 +103,10 @@ def _ambiguous_weight(fields: pl.DataFrame) -> Cell | None:
     return Cell(fields[ROW_NUMBER].filter(weights == text)[0], text) if text else None
 
 
-def _questions_are_texts(questions: int, rows: pl.DataFrame) -> bool:
+def _questions_are_texts(questions: int, rows: pl.DataFrame, are_named: bool) -> bool:
     if questions > MAX_QUESTIONS:
         return True
-    if questions < FEW_VALUES:
+    if questions < FEW_VALUES or are_named:
         return False
     cases = rows["case_id"].n_unique()
     return 2 * questions > cases and rows.select("case_id", "question").n_unique() == cases
