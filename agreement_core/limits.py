@@ -11,6 +11,6 @@ MAX_CLASSES = 5_000  # of one question that is not numeric
 MAX_SLICE_VALUES = 50_000
 MAX_RATERS_PER_CASE = 20_000
 MAX_PAIRED_RATERS = 1_000  # a case with more is left out of the tables of pairs, and only those
-MAX_DAYS_AHEAD = 300  # of --as-of, past both today and the newest label; under a mistyped year
+MAX_DAYS_AHEAD = 1  # of --as-of and of a label's time, which allows for time zones
 MAX_QUERY_MEMORY = "2GB"  # for one `query` or `derive`
 MAX_QUERY_SECONDS = 300  # for the `query` of one file

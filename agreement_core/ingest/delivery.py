@@ -16,17 +16,19 @@ from agreement_core.ingest import readers
 from agreement_core.ingest.difference import match_rows
 from agreement_core.ingest.erase import erase_cases
 from agreement_core.ingest.locations import Found, fetch
-from agreement_core.ingest.mapping import Mapped
+from agreement_core.ingest.mapping import Mapped, as_delivered
+from agreement_core.ingest.mapping.last_rows import CUT_SHORT, completes, cut_row, with_fault
 from agreement_core.ingest.readers import Records
 from agreement_core.ingest.reading import Mapper, day_first, refusal
 from agreement_core.ingest.survey import digest
-from agreement_core.model.records import ROW_NUMBER
+from agreement_core.model.records import READ_AT, ROW_NUMBER
 from agreement_core.store.catalog import Batch, Catalog, KnownFile
 from agreement_core.store.fingerprints import Stale
 from agreement_core.store.forgotten import Forgotten
 from agreement_core.support.text import counted
 
 QUOTES_FORGOTTEN = "The reason would quote a forgotten case. `agreement check FILE` gives it."
+_LINES_OF_TEXT = (".csv", ".tsv", ".txt")  # other files cannot be read at all once they are cut
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Content:
     mapped: list[Mapped]
     size: int
     ends_mid_line: bool
-    completes_last_line: bool  # the last content was this one, caught while it was being written
+    completes_last_line: bool  # the base was cut short in a row that this content has whole
     earlier: Records | None  # the base's content
     matches: pl.Series  # each record's index in `earlier`, null for a new one
     batch: Batch | None  # the new records, saved but not yet numbered
@@ -106,20 +108,26 @@ def _read(
 ) -> Content:
     file, mapper = job.file, job.mapper
     records = readers.read(data, mapper.path.name, mapper.sources[0], others)
+    records = as_delivered(records, mapper.sources[0], mapper.config, mapper.path)
+    records = with_fault(records, cut_row(records, data, mapper.config), CUT_SHORT)
     if forgotten.has_cases:
         records = _without_forgotten(records, mapper, forgotten)
-    mapped = mapper(records)
-    if reason := refusal(mapped):
-        raise RefusedFileError(reason)
-
     earlier = catalog.content(job.base) if job.base else None
     matches = pl.repeat(None, records.frame.height, dtype=pl.UInt32, eager=True)
     new = records
     if earlier and earlier.format == records.format:
         matches = match_rows(records.frame, earlier.frame)
+        first_read = earlier.frame[READ_AT]
+        is_same = job.reread and digest(data) == file.good_sha256
+        read_at = first_read[matches].fill_null(
+            first_read.max() if is_same else records.frame[READ_AT]
+        )
+        records = replace(records, frame=records.frame.with_columns(read_at))
         new = replace(records, frame=records.frame.filter(matches.is_null()))
-    has_grown = file.ends_mid_line and len(data) > file.good_size
-    was_cut = has_grown and digest(memoryview(data)[: file.good_size]) == file.good_sha256
+    mapped = mapper(records)
+    if reason := refusal(mapped):
+        raise RefusedFileError(reason)
+
     batch, labels = None, []
     if new.frame.height:
         saved_as = catalog.ledger.records.save(new.frame)
@@ -131,12 +139,23 @@ def _read(
         mapped=mapped,
         size=len(data),
         ends_mid_line=not data.endswith((b"\n", b"\r")),
-        completes_last_line=was_cut,
+        completes_last_line=_completes_last_line(job, data, earlier, new),
         earlier=earlier,
         matches=matches,
         batch=batch,
         labels=labels,
     )
+
+
+def _completes_last_line(job: Job, data: bytes, earlier: Records | None, new: Records) -> bool:
+    """Tells whether the bytes, or one of the new rows, carry on where the base stopped."""
+    base = job.base
+    if not (base and earlier and base.ends_mid_line):
+        return False
+    has_grown = base is job.file and len(data) > base.good_size
+    if has_grown and digest(memoryview(data)[: base.good_size]) == base.good_sha256:
+        return True
+    return base.path.lower().endswith(_LINES_OF_TEXT) and completes(new.frame, earlier.frame)
 
 
 def names_of(project: Project, path: str) -> list[str]:

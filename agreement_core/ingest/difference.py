@@ -9,7 +9,7 @@ import polars as pl
 from agreement_core.engine.groups import Groups
 from agreement_core.ingest.mapping import Mapped
 from agreement_core.model.labels import ATTRIBUTE_KEYS, LABEL_COLUMNS
-from agreement_core.model.records import RESERVED, ROW_NUMBER
+from agreement_core.model.records import READ_AT, RESERVED, ROW_NUMBER
 from agreement_core.support.normalize import fold
 
 _ROWS_AT_ONCE = 50_000
@@ -24,7 +24,7 @@ def match_rows(new: pl.DataFrame, old: pl.DataFrame) -> pl.Series:
     is_alike = set(new.columns) - set(RESERVED) == set(old.columns) - set(RESERVED)
     if not is_alike or new.is_empty() or old.is_empty():
         return pl.repeat(None, new.height, dtype=pl.UInt32, eager=True)
-    names = sorted({*new.columns, *old.columns} - {ROW_NUMBER})
+    names = sorted({*new.columns, *old.columns} - {ROW_NUMBER, READ_AT})
     ours, theirs = _by_hash(new, names), _by_hash(old, names)
     wanted = ours["hash"].to_numpy()
     occurrence = np.arange(len(wanted)) - np.searchsorted(wanted, wanted)
@@ -55,10 +55,14 @@ class Edits:
     attributes: int  # cases, of a file that holds only attributes
 
 
-def count_edits(lost: list[Mapped], now: list[Mapped]) -> Edits:
+def count_edits(lost: list[Mapped], now: list[Mapped], with_rejected: bool = True) -> Edits:
+    """Compares lost rows with a file's content. `with_rejected` counts what it rejects as lost."""
     before, after = _given(lost), _given(now)
     after = after.join(before, on="case_id", how="semi")
     before, after = _folded(before), _folded(after)
+    if not with_rejected:
+        rejections = pl.concat([LABEL_COLUMNS.to_frame(), *(each.rejections for each in now)])
+        before = before.join(_folded(rejections), on=_WHO, how="anti")
     differing = before.join(after, on=[*_WHO, "label"], how="anti").unique()
     changed = differing.join(after, on=_WHO, how="semi").height
     return Edits(changed, differing.height - changed, sum(map(_redescribed, lost, cycle(now))))
@@ -88,4 +92,6 @@ def _given(mapped: list[Mapped]) -> pl.DataFrame:
 
 def _folded(labels: pl.DataFrame) -> pl.DataFrame:
     names = (labels[name].cast(pl.String) for name in ("question", "rater", "label"))
-    return labels.with_columns(s.replace({text: fold(text) for text in s.unique()}) for s in names)
+    return labels.with_columns(
+        s.replace({text: fold(text) for text in s.drop_nulls().unique()}) for s in names
+    )

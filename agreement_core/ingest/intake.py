@@ -24,10 +24,11 @@ from agreement_core.ingest.rewrites import Rewrites
 from agreement_core.ingest.sources import Sources, remembered
 from agreement_core.ingest.survey import register
 from agreement_core.model.records import ROW_NUMBER
+from agreement_core.store.attributes import mark_replaced
 from agreement_core.store.catalog import Catalog, KnownFile
 from agreement_core.store.fingerprints import Fingerprint, Fingerprints, Stale, digest
 from agreement_core.store.forgotten import Forgotten
-from agreement_core.store.labels import LabelWriter, Origin, clear_labels
+from agreement_core.store.labels import LabelWriter, Origin, clear_labels, label_days
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.published import add_rows, keep_rejected_rows
 from agreement_core.support.progress import Progress
@@ -43,9 +44,12 @@ class Intake:
         self.ledger, self.project, self.run_id, self.progress = ledger, project, run_id, progress
         self.catalog = Catalog(ledger)
         self.sources = Sources(project)
-        self.writer = LabelWriter(ledger, {run_id: as_of} | ledger.run_days())
+        past = ledger.run_days()
+        days, days_before = label_days({run_id: as_of} | past), label_days(past)
+        self.writer = LabelWriter(ledger, days)
         self.mappers: dict[int, Mapper] = {}  # by file id, for the files that count
-        self.stale: set[int] = set()  # batches whose labels must be mapped again
+        # Batches whose labels must be mapped again: at first, those that this run dates anew.
+        self.stale = self.catalog.brought_by({run for run in past if days[run] != days_before[run]})
         self.rejected: dict[str, pl.DataFrame] = {}  # by name, for the files described anew
         self.rewrites = Rewrites(self.catalog, self.mappers, run_id)
         self.unfinished: list[str] = []  # files that were being written
@@ -76,6 +80,7 @@ class Intake:
         finally:
             pool.shutdown(cancel_futures=True)
         self.finish()
+        self.rewrites.note_rejections()
 
     def counted(self) -> list[KnownFile]:
         return [file for file in self.catalog.files if file.is_counted]
@@ -138,6 +143,7 @@ class Intake:
 
     def _remap(self) -> None:
         remap(self.stale, self.catalog, self.mappers, self.writer, self.run_id, self.progress)
+        mark_replaced(self.ledger, self.catalog.lineages())
         self.stale = set()
 
     def _jobs(
@@ -200,6 +206,7 @@ class Intake:
             self.stale |= self.rewrites.note_losses(file, content, batch_id, is_correction)
         elif job.base:
             self.stale |= catalog.hold(file, places.filter(~is_new), self.run_id)
+            self.stale |= self.rewrites.withdraw_cut_row(job.base, content)
         if batch_id:
             position = is_new.cast(pl.Int64).cum_sum() - 1
             places = places.with_columns(

@@ -15,6 +15,7 @@ from agreement_core.ingest.reading import Mapper
 from agreement_core.model.records import ROW_NUMBER, Records
 from agreement_core.store.catalog import Catalog, KnownFile
 from agreement_core.store.labels import LabelWriter
+from agreement_core.store.rejections import count_withdrawn
 from agreement_core.store.restatements import find_restatements
 
 
@@ -30,13 +31,9 @@ class Rewrites:
         self, file: KnownFile, content: Content, new_batch: int | None, is_correction: bool
     ) -> set[int]:
         """Call it while the file's content is still the earlier one."""
-        before, stale = file.places, set()
-        lost = before.with_row_index().filter(~pl.col("index").is_in(content.matches.implode()))
-        if content.completes_last_line:
-            is_cut = pl.col(ROW_NUMBER) == before[ROW_NUMBER].max()
-            stale = self.catalog.withdraw(file, lost.filter(is_cut), self.run_id)
-            self.edits[file.name]["completed"] = len(stale)
-            lost = lost.filter(~is_cut)
+        lost, stale = _lost(file, content), self.withdraw_cut_row(file, content)
+        if stale:
+            lost = lost.filter(pl.col(ROW_NUMBER) != file.places[ROW_NUMBER].max())
         if content.earlier is None or lost.is_empty():
             return stale
         brought = {held.batch_id: held.brought_run for held in self.catalog.holdings[file.file_id]}
@@ -54,11 +51,30 @@ class Rewrites:
                     for batch_id, each in mapped
                 )
             if not is_correction:
-                edits = count_edits([each for _, each in mapped], content.mapped)
+                edits = count_edits(
+                    [each for _, each in mapped], content.mapped, with_rejected=False
+                )
                 self.edits[file.name].update(
-                    revised=edits.changed, kept=edits.vanished, mixed=edits.attributes
+                    revised=edits.changed, kept=edits.vanished, described=edits.attributes
                 )
         return stale
+
+    def withdraw_cut_row(self, base: KnownFile, content: Content) -> set[int]:
+        """Withdraws the last row of the content that a delivery repeats, if it was cut short."""
+        if not content.completes_last_line:
+            return set()
+        cut = _lost(base, content).filter(pl.col(ROW_NUMBER) == base.places[ROW_NUMBER].max())
+        stale = self.catalog.withdraw(base, cut, self.run_id)
+        self.edits[base.name]["completed"] = len(stale)
+        return stale
+
+    def note_rejections(self) -> None:
+        """Counts the labels that this run's rejections withdrew. Call it once all are mapped."""
+        counts = count_withdrawn(self.catalog.ledger, self.run_id)
+        for file in self.catalog.files:
+            for holding in self.catalog.held(file):
+                if n_labels := counts.pop(holding.batch_id, 0):
+                    self.edits[file.name]["withdrawn"] += n_labels
 
     def list_restatements(self, writer: LabelWriter) -> set[int]:
         """Call it once `writer` has the new batches' labels."""
@@ -85,3 +101,8 @@ class Rewrites:
 
     def _map(self, file: KnownFile, records: Records | None) -> list[Mapped]:
         return self.mappers[file.file_id].stored(records, self.catalog.day_first(file))
+
+
+def _lost(base: KnownFile, content: Content) -> pl.DataFrame:
+    """Returns the `index` and the place of each record of `base` that the content lacks."""
+    return base.places.with_row_index().filter(~pl.col("index").is_in(content.matches.implode()))

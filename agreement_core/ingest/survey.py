@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import os
+import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -9,8 +11,9 @@ from pathlib import Path
 
 from agreement_core.config import CaseFile, Project
 from agreement_core.config.addresses import is_remote
-from agreement_core.errors import ConfigError, RefusedFileError, UsageError
-from agreement_core.ingest.locations import Found, fetch, find, look, matches, relative
+from agreement_core.errors import ConfigError, LocationError, RefusedFileError, UsageError
+from agreement_core.ingest.locations import Found, fetch, find, is_wildcard, look, matches, relative
+from agreement_core.ingest.locations.patterns import reach
 from agreement_core.ingest.sources import Sources, is_named, remembered
 from agreement_core.store.catalog import Catalog, KnownFile
 from agreement_core.store.parquet_target import published_names
@@ -18,6 +21,7 @@ from agreement_core.support.normalize import natural_key
 from agreement_core.support.paths import is_store_file
 
 _FOLDER = "folder"  # where the config was at the last run, as JSON, which can hold any name
+_MOUNTS = "mounts"  # the source folders that were mount points at the last run, as JSON
 
 
 def named_files(project: Project, files: Sequence[Path]) -> dict[str, Found]:
@@ -66,6 +70,7 @@ def register(
     for file in catalog.files:
         if file.path not in present and (found := look(project, file.path)):
             present[file.path] = found
+    _require_folders(catalog, project, sources, present)
     known = {file.path for file in catalog.files}
     new = [found for path, found in present.items() if path not in known and sources.for_new(path)]
     _follow_renames(catalog, project, sources, new, present)
@@ -97,6 +102,35 @@ def _follow_the_project(catalog: Catalog, project: Project, sources: Sources) ->
             behind = relative(project, Path(json.loads(earlier), file.path))
             if is_known(behind):
                 file.move(behind)
+
+
+def _require_folders(
+    catalog: Catalog, project: Project, sources: Sources, present: dict[str, Found]
+) -> None:
+    """Raises LocationError for a source whose files have vanished together with their folder.
+
+    An empty folder is one whose files were archived, unless a share used to be mounted on it.
+    """
+    were_mounts, mounts = json.loads(catalog.ledger.meta(_MOUNTS) or "[]"), []
+    for pattern in (source.path for source in sources.all if not is_remote(source.path)):
+        held = [f.path for f in catalog.files if f.is_counted and matches(pattern, f.path)]
+        held = [path for path in held if not sources.is_excluded(path)]
+        is_file = not is_wildcard(pattern) and (pattern in held or pattern in present)
+        folder = posixpath.dirname(pattern) if is_file else reach(pattern)[0]
+        on_disk = project.folder / folder
+        if os.path.ismount(on_disk):
+            mounts.append(folder)
+        elif held and present.keys().isdisjoint(held):
+            is_unmounted = folder in were_mounts and not any(on_disk.glob("*"))
+            if is_unmounted or not on_disk.is_dir():
+                raise LocationError(
+                    f"The folder {folder} held files of the source '{pattern}', and is "
+                    f"{'no longer mounted' if on_disk.is_dir() else 'gone'}. Mount or restore it, "
+                    "or fix `path`. To retire the source, take it out of the config: the labels "
+                    "that it brought still count."
+                )
+    if mounts != were_mounts:
+        catalog.ledger.set_meta(_MOUNTS, json.dumps(mounts))
 
 
 def _follow_renames(

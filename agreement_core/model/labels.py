@@ -1,6 +1,6 @@
 """The labels, case attributes and rejected rows that mapping makes of a file's records."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -24,11 +24,13 @@ LABEL_COLUMNS = pl.Schema(
         "sample_weight": pl.Float64(),  # or null
     }
 )
+GIVEN_BY = "#rater"
 ATTRIBUTE_KEYS = pl.Schema(
     {
         "case_id": pl.String(),
         "case_version": pl.Categorical(),  # null: true of every version
         "labelled_at": pl.Datetime("us"),
+        GIVEN_BY: pl.Categorical(),  # null unless the row is one rater's
     }
 )
 REJECTED_COLUMNS = pl.Schema({"row_number": pl.Int64(), "reason": pl.String()})
@@ -46,3 +48,5 @@ class Mapped:
     refusal: str | None = None  # why a file of just these records must be refused, if it must
     notes: tuple[str, ...] = ()  # what looks like a mistake but may not be one, as sentences
     unsettled: tuple[tuple[str, str], ...] = ()  # question and cell of each `NA` taken as a gap
+    # LABEL_COLUMNS, with no label: the work that a tool marks as rejected
+    rejections: pl.DataFrame = field(default_factory=LABEL_COLUMNS.to_frame)

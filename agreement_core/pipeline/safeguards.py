@@ -10,12 +10,13 @@ from agreement_core.ingest.sources import Sources
 from agreement_core.ingest.survey import matched_files, named_files
 from agreement_core.pipeline.run import Request, Run, now
 from agreement_core.store.attributes import attribute_columns
-from agreement_core.store.labels import newest_day, question_names
+from agreement_core.store.labels import question_names
 from agreement_core.support.paths import LEDGER
 
 
 def require_files(project: Project, request: Request) -> None:
     """Fails before a store is made, or a server started, for nothing."""
+    require_plausible_day(request)
     named, sources = named_files(project, request.files), Sources(project)
     if named and not any(map(sources.for_new, named)):
         raise UsageError(f"The config excludes {next(iter(named))}. Take it out of `exclude`.")
@@ -39,15 +40,13 @@ def require_input(run: Run, intake: Intake) -> None:
         check_questions(run.config, questions)
 
 
-def require_plausible_day(run: Run) -> None:
-    """After a run with a mistyped year, every night until then would only add history."""
-    newest = newest_day(run.ledger, besides=run.as_of)
-    known = [now().date(), newest, run.previous.as_of if run.previous else None]
-    if (run.as_of - max(filter(None, known))).days > limits.MAX_DAYS_AHEAD:
+def require_plausible_day(asked: Request | Run) -> None:
+    """Refuses a day in the future, since every night until then would only add history."""
+    if asked.as_of and (asked.as_of - now().date()).days > limits.MAX_DAYS_AHEAD:
         raise UsageError(
-            f"{run.as_of} is more than {limits.MAX_DAYS_AHEAD} days after today and after the "
-            "newest label, so it would stay the latest run until then. Check the year, or leave "
-            "out --as-of to count all labels."
+            f"{asked.as_of} is more than a day after today, {now().date()} in UTC, so it would "
+            "stay the latest run until then. Check the date, or leave out --as-of to count all "
+            "labels."
         )
 
 

@@ -1,6 +1,7 @@
 """The attributes of cases, each a text column of the ledger's `case_attributes`."""
 
 import datetime as dt
+from collections.abc import Iterable
 
 import polars as pl
 
@@ -9,6 +10,33 @@ from agreement_core.engine.align.slices import CASE_VERSION
 from agreement_core.store.ledger import Ledger
 
 _FIRST_ROWS = 5_000
+# For each row of the touched cases, the attributes that each of its raters gave again later.
+_REPLACED = """
+    WITH continued AS (
+        SELECT rowid AS row_id, * FROM case_attributes JOIN lineages USING (batch_id)
+        WHERE case_no BETWEEN $low AND $high AND case_no IN (FROM touched)
+        WINDOW same_case AS (PARTITION BY lineage, case_no)
+        QUALIFY min(batch_id) OVER same_case < max(batch_id) OVER same_case
+    ),
+    given AS (
+        SELECT row_id, lineage, batch_id, case_no, coalesce(case_version, -1) AS case_version,
+            coalesce(day, DATE '0001-01-01') AS day, list_unique(raters) AS n_raters,
+            unnest(list_distinct(raters)) AS rater,
+            list_filter([{filled}], lambda a: a <> '') AS names
+        FROM continued
+    ),
+    by_attribute AS (
+        SELECT row_id, n_raters, rater, name, min(day) AS day FROM (
+            SELECT old.row_id, old.n_raters, rater, new.day, unnest(new.names) AS name
+            FROM given AS old JOIN given AS new USING (lineage, case_no, case_version, rater)
+            WHERE new.batch_id > old.batch_id
+        ) GROUP BY ALL
+    )
+    SELECT row_id, ' ' || string_agg(name, ' ') || ' ' AS replaced, max(day) AS replaced_on FROM (
+        SELECT row_id, name, max(day) AS day FROM by_attribute
+        GROUP BY row_id, name, n_raters HAVING count(*) = n_raters
+    ) GROUP BY ALL
+"""
 
 
 def attribute_columns(ledger: Ledger) -> dict[str, str]:
@@ -27,6 +55,45 @@ def add_attributes(ledger: Ledger, names: list[str]) -> dict[str, str]:
     return columns
 
 
+def mark_replaced(ledger: Ledger, lineages: dict[int, int]) -> None:
+    """Marks the values of the touched cases that a later delivery of the same file replaces.
+
+    A rater's row replaces only that rater's, and an empty cell replaces nothing. `lineages` gives
+    the first batch of each later one.
+    """
+    if not lineages or not (columns := attribute_columns(ledger).values()):
+        return
+    ((low, high),) = ledger.rows("SELECT min(case_no), max(case_no) FROM touched")
+    if low is None:
+        return
+    ledger.execute(
+        """UPDATE case_attributes SET replaced = NULL, replaced_on = NULL
+        WHERE replaced_on IS NOT NULL AND case_no BETWEEN $low AND $high
+            AND case_no IN (FROM touched)""",
+        low=low,
+        high=high,
+    )
+    firsts = {first: first for first in lineages.values()} | lineages
+    filled = ", ".join(f"if({column} IS NULL, '', '{column}')" for column in columns)
+    ledger.execute(
+        f"""UPDATE case_attributes SET replaced = found.replaced, replaced_on = found.replaced_on
+        FROM ({_REPLACED.format(filled=filled)}) AS found WHERE case_attributes.rowid = row_id""",
+        lineages=pl.DataFrame({"batch_id": list(firsts), "lineage": list(firsts.values())}),
+        low=low,
+        high=high,
+    )
+
+
+def known_attributes(columns: Iterable[str]) -> str:
+    """Returns a query for some columns of `case_attributes`, as they stood on the day `$cutoff`."""
+    values = "".join(
+        f", if(replaced_on <= $cutoff AND contains(replaced, ' {c} '), NULL, {c}) AS {c}"
+        for c in columns
+    )
+    return f"""SELECT case_no, case_version{values} FROM case_attributes
+        WHERE day IS NULL OR day <= $cutoff"""
+
+
 def load_attributes(
     ledger: Ledger, cases: pl.DataFrame, names: list[str], cutoff: dt.date
 ) -> pl.DataFrame:
@@ -34,8 +101,8 @@ def load_attributes(
     columns = attribute_columns(ledger)
     selected = ["case_no", "case_version", *(columns[name] for name in names)]
     case_attributes = ledger.frame(
-        f"""SELECT {", ".join(selected)} FROM case_attributes SEMI JOIN cases USING (case_no)
-        WHERE case_no BETWEEN $low AND $high AND (day IS NULL OR day <= $cutoff)""",
+        f"""FROM ({known_attributes(selected[2:])}) SEMI JOIN cases USING (case_no)
+        WHERE case_no BETWEEN $low AND $high""",
         cases=cases.select("case_no"),
         low=cases["case_no"].min(),
         high=cases["case_no"].max(),
@@ -63,8 +130,9 @@ def probe_types(ledger: Ledger, expressions: dict[str, str]) -> dict[str, Probe]
     """Returns what kinds of value each attribute holds that the expressions mention."""
     columns, probes = attribute_columns(ledger), {}
     for name in mentioned(expressions, columns):
-        values = f"SELECT DISTINCT {columns[name]} AS a FROM case_attributes"
-        probes[name] = Probe(*ledger.rows(f"SELECT {type_probe('a')} FROM ({values})")[0])
+        values = f"SELECT DISTINCT {columns[name]} AS a FROM ({known_attributes([columns[name]])})"
+        (found,) = ledger.rows(f"SELECT {type_probe('a')} FROM ({values})", cutoff=dt.date.max)
+        probes[name] = Probe(*found)
     return probes
 
 

@@ -7,7 +7,7 @@ more batches, and re-exports of the same rows hold the same ones, so a record is
 import shlex
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any
@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from agreement_core.model.records import ROW_NUMBER, Records
+from agreement_core.model.records import READ_AT, ROW_NUMBER, Records
 from agreement_core.store.ledger import Ledger
 
 Mask = NDArray[np.bool_]
@@ -122,6 +122,12 @@ class Catalog:
             self.holdings[row[0]].append(Holding(*row))
         self._last_file = max((file.file_id for file in self.files), default=0)
         self._last_batch = max(self.batches, default=0)
+        self._first_read = dict(
+            ledger.rows("""
+                SELECT batch_id, min(finished_at)
+                FROM holdings JOIN published.runs ON run_id = brought_run GROUP BY ALL
+            """)
+        )
 
     def save(self) -> None:
         self.ledger.records.flush()
@@ -147,7 +153,26 @@ class Catalog:
 
     def records(self, batch_id: int) -> Records:
         batch = self.batches[batch_id]
-        return Records(self.ledger.records.load(batch.name), batch.format)
+        frame = self.ledger.records.load(batch.name)
+        if READ_AT not in frame:  # format 1 did not note it
+            read_at = pl.lit(self._first_read.get(batch_id), pl.Datetime("us"))
+            frame = frame.with_columns(read_at.alias(READ_AT))
+        return Records(frame, batch.format)
+
+    def brought_by(self, runs: Collection[int]) -> set[int]:
+        """Returns the batches of which those runs brought any record."""
+        holdings = (holding for held in self.holdings.values() for holding in held)
+        return {holding.batch_id for holding in holdings if holding.brought_run in runs}
+
+    def lineages(self) -> dict[int, int]:
+        """Maps each batch that continues a file, or an earlier export of it, to the first one."""
+        earlier: dict[int, int] = {}
+        for held in self.holdings.values():
+            first, *later = sorted({holding.batch_id for holding in held}) or [0]
+            earlier |= {batch: min(first, earlier.get(batch, first)) for batch in later}
+        for batch in sorted(earlier):
+            earlier[batch] = earlier.get(earlier[batch], earlier[batch])
+        return earlier
 
     def content(self, file: KnownFile) -> Records | None:
         """A file's last good content, in its own order and with its own row numbers."""

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from agreement_core.engine.align.scopes import Scope
-from agreement_core.store.attributes import attribute_columns
+from agreement_core.store.attributes import attribute_columns, known_attributes
 from agreement_core.store.ledger import Ledger
 
 # Fibonacci hashing: an even spread over 0 to 1, the same in every version of DuckDB.
@@ -31,7 +31,7 @@ class ComparedUnits:
                 SELECT *, {disputed} AS disputed FROM units
                 WHERE question = {scope[0]} AND rubric_version = {scope[1]} AND n_labels >= 2
             ),
-            known AS NOT MATERIALIZED (FROM case_attributes WHERE day IS NULL OR day <= $cutoff)"""
+            known AS NOT MATERIALIZED ({known_attributes(self.columns.values())})"""
 
     def draw(self, names: list[str], of_disputed: float, of_agreed: float) -> pl.DataFrame:
         """Returns those shares of the cases, in the order of the `digest` of their ids.

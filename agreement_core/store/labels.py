@@ -6,13 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
-from agreement_core.engine.dictionary import VERSION, encode_labels
+from agreement_core.engine.dictionary import RATER, VERSION, encode_labels
 from agreement_core.engine.groups import Groups
-from agreement_core.model.labels import ATTRIBUTE_KEYS, Mapped
+from agreement_core.model.labels import ATTRIBUTE_KEYS, GIVEN_BY, Mapped
+from agreement_core.stats.arrays import sorting
 from agreement_core.store.attributes import add_attributes
 from agreement_core.store.case_numbers import CaseNumbers
 from agreement_core.store.ledger import Ledger, script
+from agreement_core.store.rejections import apply_rejections
 
 _ROWS_AT_ONCE = 200_000
 
@@ -42,6 +45,7 @@ class LabelWriter:
         )
         self._touched = ledger.appender("touched")
         self._written: set[int] = set()  # batches that `label_spans` lacks
+        self._has_removed = False
 
     def add(self, origin: Origin, rows: Mapped) -> None:
         self._pending.append((origin, rows))
@@ -54,10 +58,11 @@ class LabelWriter:
         self.flush()
         if not batches:
             return
+        self._has_removed = True
         stale = pl.DataFrame({"batch_id": list(batches)})
         touched = "SELECT DISTINCT case_no FROM case_attributes WHERE batch_id IN (FROM stale)"
         self.ledger.execute(f"INSERT INTO touched {touched}", stale=stale)
-        for table in ("labels", "case_attributes", "label_spans"):
+        for table in ("labels", "rejections", "withdrawn_labels", "case_attributes", "label_spans"):
             self.ledger.execute(f"DELETE FROM {table} WHERE batch_id IN (FROM stale)", stale=stale)
 
     def flush(self) -> None:
@@ -69,14 +74,21 @@ class LabelWriter:
     def summarise(self) -> None:
         """Call it when the labels of the batches that were written are final."""
         self.flush()
+        if self._written or self._has_removed:
+            self._written |= apply_rejections(self.ledger)
+        self._has_removed = False
         if not self._written:
             return
+        written = pl.DataFrame({"batch_id": list(self._written)})
+        self.ledger.execute(
+            "DELETE FROM label_spans WHERE batch_id IN (FROM written)", written=written
+        )
         self.ledger.execute(
             """INSERT INTO label_spans
             SELECT batch_id, question, rubric_version, rater, role, state, day,
                 min(coalesce(labelled_at, day)), min(first_run)
             FROM labels WHERE batch_id >= $low AND batch_id IN (FROM written) GROUP BY ALL""",
-            written=pl.DataFrame({"batch_id": list(self._written)}),
+            written=written,
             low=min(self._written),
         )
         self._written.clear()
@@ -96,11 +108,16 @@ class LabelWriter:
         dictionary = self.ledger.dictionary
         for rows in _with_origins(all_labels, origins):
             self._labels.add(encode_labels(rows.drop("has_labels"), dictionary))
-        for rows in _with_origins(_distinct(all_attributes), origins):
+        raters = dictionary.encode(RATER, all_attributes[GIVEN_BY]).fill_null(-1)
+        for rows in _with_origins(_distinct(all_attributes.drop(GIVEN_BY), raters), origins):
             version, day = dictionary.encode(VERSION, rows["case_version"]), pl.when("has_labels")
             self._case_attributes.add(
-                rows.select("batch_id", "case_no", version, day.then("day"), "^a_.*$")
+                rows.select("batch_id", "case_no", version, day.then("day"), "^(raters|a_.*)$")
             )
+        if any(rows.rejections.height for _, rows in pending):
+            rejections = _stacked([rows.rejections for _, rows in pending])
+            for rows in _with_origins(self._numbered(rejections, rejections)[0], origins):
+                self.ledger.insert("rejections", encode_labels(rows.drop("has_labels"), dictionary))
 
     def _numbered(self, labels: pl.DataFrame, case_attributes: pl.DataFrame) -> list[pl.DataFrame]:
         """Both with `case_no` in place of `case_id`. Their cases are marked as touched."""
@@ -133,7 +150,7 @@ def _stacked(parts: list[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(parts, how="diagonal", rechunk=True).with_columns(part=part)
 
 
-def _distinct(case_attributes: pl.DataFrame) -> pl.DataFrame:
+def _distinct(case_attributes: pl.DataFrame, raters: pl.Series) -> pl.DataFrame:
     """Rows that repeat their case's attributes become one, at the earliest of their times."""
     is_timed = case_attributes["labelled_at"].is_not_null().cast(pl.UInt8)
     keys = [
@@ -145,7 +162,12 @@ def _distinct(case_attributes: pl.DataFrame) -> pl.DataFrame:
     cases, values = Groups.by(keys), case_attributes.drop("case_no", "labelled_at").hash_rows()
     if not values.equals(values[cases.members()][cases.index]):
         cases = Groups.by([*keys, values])
-    return case_attributes[cases.members()].with_columns(cases.min(case_attributes["labelled_at"]))
+    rows = case_attributes[cases.members()].with_columns(cases.min(case_attributes["labelled_at"]))
+    if not any(name.startswith("a_") for name in rows.columns):
+        return rows.with_columns(raters=pl.lit(None, pl.List(raters.dtype)))
+    in_order = raters[sorting(cases.index, cases.size)].rechunk().to_arrow()
+    lists = pa.LargeListArray.from_arrays(np.append(0, cases.count().cumsum()), in_order)
+    return rows.with_columns(raters=pl.Series(lists))
 
 
 def _with_origins(stacked: pl.DataFrame, origins: pl.DataFrame) -> Iterator[pl.DataFrame]:
@@ -164,8 +186,18 @@ def question_names(ledger: Ledger) -> list[str]:
     return [ledger.dictionary.spelling(term) for (term,) in rows]
 
 
-def newest_day(ledger: Ledger, besides: dt.date) -> dt.date | None:
-    day: dt.date | None = ledger.value(
-        "SELECT max(day) FROM label_spans WHERE day <> $day", day=besides
-    )
-    return day
+def label_days(run_days: Mapping[int, dt.date]) -> dict[int, dt.date]:
+    """Returns the day that each run gives the labels with no time that it reads first.
+
+    That is its own `as_of`. A run for an earlier day takes that of the next ordinary run, and until
+    there is one that of the latest, so that the labels do not count on the earlier day.
+    """
+    days, latest, waiting = {}, dt.date.min, []
+    for run_id, as_of in sorted(run_days.items()):
+        days[run_id] = latest = max(latest, as_of)
+        if as_of < latest:
+            waiting.append(run_id)
+        else:
+            days |= dict.fromkeys(waiting, as_of)
+            waiting = []
+    return days

@@ -18,6 +18,10 @@ CREATE OR REPLACE TABLE labels (
     last_run INTEGER NOT NULL
 );
 
+-- Work that a tool marks as rejected, and the labels that this takes out; see rejections.py.
+CREATE OR REPLACE TABLE rejections AS FROM labels LIMIT 0;
+CREATE OR REPLACE TABLE withdrawn_labels AS FROM labels LIMIT 0;
+
 -- What a night needs to know of all the labels, so that it need not read them.
 CREATE OR REPLACE TABLE label_spans (
     batch_id INTEGER NOT NULL,
@@ -37,7 +41,10 @@ CREATE OR REPLACE TABLE case_attributes (
     batch_id INTEGER NOT NULL,
     case_no INTEGER NOT NULL,
     case_version INTEGER,  -- NULL when they are true of every version
-    day DATE  -- NULL for a file under [[cases]]
+    day DATE,  -- NULL for a file under [[cases]]
+    raters INTEGER[],  -- whose rows gave these values; -1 for a row that is no one rater's
+    replaced VARCHAR,  -- the columns that a later delivery gave anew, as ' a_0 a_3 '
+    replaced_on DATE  -- from which day on it did
 );
 
 CREATE OR REPLACE TABLE attributes (attribute INTEGER NOT NULL, name VARCHAR NOT NULL);

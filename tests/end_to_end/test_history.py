@@ -17,7 +17,7 @@ def test_as_of_counts_labels_up_to_the_end_of_the_day(three_days):
 
 
 def test_a_day_in_the_future_says_what_it_will_hide(three_days):
-    soon = dt.date.today() + dt.timedelta(days=5)
+    soon = dt.datetime.now(dt.UTC).date() + dt.timedelta(days=1)
     assert "future" in three_days.run("--as-of", soon).out
     assert f"as of {soon}, is still the latest" in three_days.run().out
 
@@ -94,7 +94,7 @@ def test_the_gate_knows_a_slices_age_to_the_day(three_days):
 
 def test_a_mistyped_year_does_not_become_the_latest_run(campaign):
     campaign.write("a.csv", [("1", "ann", "A"), ("1", "bo", "A")])
-    assert "Check the year" in campaign.run("--as-of", "2207-03-01", code=2).err
+    assert "Check the date" in campaign.run("--as-of", "2207-03-01", code=2).err
     campaign.run()
     assert campaign.sql("SELECT run_id FROM latest_run") == [(1,)]
 

@@ -33,7 +33,8 @@ class World:
             for rater in self.random.sample(self.raters, self.random.choice([1, 2, 2])):
                 label = self.random.choice(["abc"[case % 3]] * 5 + ["a", "b", "d", ""])
                 day = FIRST_NIGHT + dt.timedelta(days=self.random.randint(-20, self.night * 3 + 2))
-                locale = self.random.choice([["en", "de"][case % 2]] * 30 + ["fr"])
+                # Some raters differ from the rest, and always alike: no value is ever replaced.
+                locale = "fr" if (case + int(rater[1])) % 13 == 0 else ["en", "de"][case % 2]
                 rows.append(Row(f"c{case}", rater, label, str(day) * self.is_timed, locale))
         return rows
 

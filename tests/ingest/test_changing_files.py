@@ -253,16 +253,6 @@ def test_an_untimed_repeat_keeps_the_order_of_timed_labels(campaign):
     assert (raw(campaign), raw(campaign, "current")) == (1.0, 0.0)
 
 
-def test_an_edited_case_file_names_replace(started):
-    started.configure('slices = ["locale"]', rest='[[cases]]\npath = "cases.csv"')
-    for locale in ("de", "fr"):
-        started.write("cases.csv", f"case_id,locale\n1,{locale}\n")
-        said = started.run().out
-    assert "(mixed)" in said and "--replace cases.csv" in said
-    started.run("--replace", "cases.csv")
-    assert started.sql("SELECT locale FROM case_labels WHERE case_id = '1'") == [("fr",)]
-
-
 def test_a_named_file_is_not_given_another_files_role(campaign):
     campaign.configure(source='set = { role = "model" }', path="judge.csv")
     campaign.write("judge.csv", [("1", "judge", "A")])

@@ -4,15 +4,18 @@ The steps are `query` (the user's SQL), `layout` (which column holds what), `tim
 (parsing), validation against `schemas/labels.py`, and `rejection` (the reason for each bad row).
 
 Each record is mapped by itself, so any subset of a file gives exactly its share of the rows.
-Only `Mapped.refusal` and `Mapped.notes` judge the records together.
+Only `Mapped.refusal` and `Mapped.notes` judge the records together. What depends on the other rows
+or on the clock is written into the records beforehand, by `as_delivered`.
 """
 
+import datetime as dt
 from dataclasses import replace
 from pathlib import PurePath
 
 import polars as pl
 
 from agreement_core.config import Config, FileSet, Source
+from agreement_core.engine.groups import Groups
 from agreement_core.ingest.mapping.doubts import check_file
 from agreement_core.ingest.mapping.labels import (
     RECORD,
@@ -22,17 +25,40 @@ from agreement_core.ingest.mapping.labels import (
     typed_labels,
     versions,
 )
+from agreement_core.ingest.mapping.last_rows import FOOTER, ROWS_COMPARED, footer_rows, with_fault
 from agreement_core.ingest.mapping.layout import Layout, lay_out
 from agreement_core.ingest.mapping.query import apply_query
-from agreement_core.ingest.mapping.rejection import reasons, rejected_rows, too_many_rejected
+from agreement_core.ingest.mapping.rejection import (
+    future_faults,
+    reasons,
+    rejected_rows,
+    too_many_rejected,
+)
 from agreement_core.ingest.mapping.text import trimmed
-from agreement_core.ingest.mapping.times import read_times
-from agreement_core.model.labels import ATTRIBUTE_KEYS, LABEL_COLUMNS, REJECTED_COLUMNS, Mapped
+from agreement_core.ingest.mapping.times import Times, read_times
+from agreement_core.ingest.readers import reader_of
+from agreement_core.model.labels import (
+    ATTRIBUTE_KEYS,
+    GIVEN_BY,
+    LABEL_COLUMNS,
+    REJECTED_COLUMNS,
+    Mapped,
+)
 from agreement_core.model.notes import Severity
-from agreement_core.model.records import ERASED, RESERVED, ROW_NUMBER, Records
+from agreement_core.model.records import (
+    ERASED,
+    FAULT,
+    READ_AT,
+    REJECTED,
+    RESERVED,
+    ROW_NUMBER,
+    Records,
+)
 from agreement_core.schemas.labels import CASE_ROWS, LABEL_ROWS
 
-__all__ = ["Mapped", "case_rows", "to_labels"]
+__all__ = ["Mapped", "as_delivered", "case_rows", "to_labels"]
+
+_NO_FOOTERS = {".json", ".jsonl", ".ndjson", ".parquet"}  # which nobody types a line under
 
 
 def to_labels(
@@ -47,14 +73,41 @@ def to_labels(
 
     `day_first` is the order of day and month that the whole file showed, for mapping a part of it.
     """
-    if records.frame.shape == (0, 1):  # an empty JSON list has not even a header to check
+    if not _has_header(records):
         return Mapped(
             LABEL_COLUMNS.to_frame(), ATTRIBUTE_KEYS.to_frame(), REJECTED_COLUMNS.to_frame()
         )
-    layout = _layout(records, source, path)
-    if isinstance(source, Source):
-        return _map_labels(layout, source, config, day_first)
-    return _map_cases(layout)
+    if READ_AT not in records.frame:  # straight from a reader
+        records = as_delivered(records, source, config, path)
+    if not isinstance(source, Source):
+        return _map_cases(_layout(records, source, path))
+    if REJECTED not in records.frame:
+        return _map_labels(_layout(records, source, path), source, config, day_first)
+    # Rejected work is often nonsense, which must neither count nor refuse the file.
+    work, rejected = (
+        _layout(replace(records, frame=records.frame.filter(test)), source, path)
+        for test in (pl.col(REJECTED).is_null(), pl.col(REJECTED).is_not_null())
+    )
+    both = pl.concat([work.fields, rejected.fields], how="diagonal")
+    day_first = read_times(both, source.date_format, day_first).day_first
+    mapped = _map_labels(work, source, config, day_first)
+    return replace(mapped, rejections=_map_rejections(rejected, source, config, day_first))
+
+
+def as_delivered(records: Records, source: FileSet, config: Config, path: PurePath) -> Records:
+    """Returns a whole file's records with their footers marked, and with now as their READ_AT."""
+    is_sheet = not reader_of(records).is_export and _NO_FOOTERS.isdisjoint(path.suffixes)
+    if is_sheet and _has_header(records):
+        end = _layout(replace(records, frame=records.frame.tail(ROWS_COMPARED)), source, path)
+        constants = source.set if isinstance(source, Source) else {}
+        records = with_fault(records, footer_rows(end, constants, config), FOOTER)
+    now = dt.datetime.now(dt.UTC).replace(tzinfo=None)
+    return replace(records, frame=records.frame.with_columns(pl.lit(now).alias(READ_AT)))
+
+
+def _has_header(records: Records) -> bool:
+    """Tells whether there is anything to check, which an empty JSON list lacks."""
+    return records.frame.drop(READ_AT, strict=False).shape != (0, 1)
 
 
 def case_rows(
@@ -92,7 +145,11 @@ def _layout(records: Records, source: FileSet, path: PurePath) -> Layout:
 
 def _map_labels(layout: Layout, source: Source, config: Config, day_first: bool | None) -> Mapped:
     times = read_times(layout.fields, source.date_format, day_first)
-    fields = layout.fields.with_columns(times.at.alias("#time"), times.is_timed.alias("#is_timed"))
+    fields = _with_times(layout, times)
+    if (faults := future_faults(layout.fields, times.at)) is not None:
+        fields = fields.with_columns(
+            pl.coalesce(fields.get_column(FAULT, default=None), faults).alias(FAULT)
+        )
     rows = one_row_per_label(layout, fields)
     readings = read_answers(rows, config)
     labels = typed_labels(rows, readings, config)
@@ -101,7 +158,10 @@ def _map_labels(layout: Layout, source: Source, config: Config, day_first: bool 
     rejected = rejected_rows(rows, reason)
     labels = labels.drop("is_timed")
     case_attributes = _case_attributes(
-        layout, versions(fields, "case_version", absent=""), times.at
+        layout,
+        versions(fields, "case_version", absent=""),
+        times.at,
+        _row_raters(layout, rows, labels),
     )
     accepted = rows[RECORD]
     if reason is not None:
@@ -127,6 +187,31 @@ def _map_labels(layout: Layout, source: Source, config: Config, day_first: bool 
     )
 
 
+def _with_times(layout: Layout, times: Times) -> pl.DataFrame:
+    parsed = times.at.alias("#time"), times.is_timed.alias("#is_timed")
+    return layout.fields.drop(READ_AT).with_columns(parsed)
+
+
+def _row_raters(layout: Layout, rows: pl.DataFrame, labels: pl.DataFrame) -> pl.Series | None:
+    """Returns each record's rater, or None for a table with a column for each rater."""
+    if layout.labels and layout.labels[0].field == "rater":
+        return None
+    if not layout.kept_questions:
+        return labels["rater"].head(layout.fields.height)
+    return labels["rater"][Groups.numbered(rows[RECORD], layout.fields.height).members()]
+
+
+def _map_rejections(
+    layout: Layout, source: Source, config: Config, day_first: bool | None
+) -> pl.DataFrame:
+    """Returns whose work on what was rejected, without what they answered."""
+    times = read_times(layout.fields, source.date_format, day_first)
+    rows = one_row_per_label(layout, _with_times(layout, times))
+    rows = rows.with_columns(label=pl.lit(None, pl.String))
+    labels = typed_labels(rows, read_answers(rows, config), config)
+    return labels.select(*LABEL_COLUMNS).drop_nulls(["case_id", "rater", "role"])
+
+
 def _map_cases(layout: Layout) -> Mapped:
     """Maps a `[[cases]]` file, which has attributes and no labels."""
     rows = layout.fields.with_row_index(RECORD)
@@ -143,8 +228,9 @@ def _map_cases(layout: Layout) -> Mapped:
 
 
 def _case_attributes(
-    layout: Layout, case_version: pl.Series, labelled_at: pl.Series
+    layout: Layout, case_version: pl.Series, labelled_at: pl.Series, rater: pl.Series | None = None
 ) -> pl.DataFrame:
     keys = [layout.fields["case_id"], case_version.alias("case_version")]
     attributes = (trimmed(cells).alias(name) for name, cells in layout.attributes.items())
-    return pl.DataFrame([*keys, labelled_at.alias("labelled_at"), *attributes])
+    given_by = (case_version.clear(len(case_version)) if rater is None else rater).alias(GIVEN_BY)
+    return pl.DataFrame([*keys, labelled_at.alias("labelled_at"), given_by, *attributes])

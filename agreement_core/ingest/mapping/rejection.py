@@ -1,14 +1,16 @@
 """Words the reason for each rejected row, and refuses a file that has too many of them."""
 
+import datetime as dt
 from collections.abc import Callable
 
 import polars as pl
 
+from agreement_core import limits
+from agreement_core.ingest.mapping import last_rows, layout
 from agreement_core.ingest.mapping.distinct import Distinct, distinct
 from agreement_core.ingest.mapping.labels import RECORD, Reading
-from agreement_core.ingest.mapping.layout import FOOTER
 from agreement_core.model.labels import REJECTED_COLUMNS
-from agreement_core.model.records import FAULT, ROW_NUMBER
+from agreement_core.model.records import FAULT, READ_AT, ROW_NUMBER
 from agreement_core.support.cells import quoted
 
 _BAD_ROWS_ALLOWED = 2
@@ -23,7 +25,8 @@ _REASONS: dict[str, Callable[[str | None], str]] = {
         'if the column means something else, use set = { role = "independent" }'
     ),
     "labelled_at": lambda cell: (
-        f"time {quoted(cell)} cannot be read; write it as 2026-03-25T14:30:00Z or set date_format"
+        f"time {quoted(cell)} cannot be read, or does not fit date_format; "
+        "write it as 2026-03-25T14:30:00Z or set date_format to its form"
     ),
     "sample_weight": lambda cell: f"sample_weight {quoted(cell)} is not a number above zero",
 }
@@ -47,6 +50,20 @@ def reasons(
     return pl.select(reason=pl.coalesce(found)).to_series() if found else None
 
 
+def future_faults(fields: pl.DataFrame, times: pl.Series) -> pl.Series | None:
+    """Returns a reason for each time that lay ahead when its row was read, or None if none did."""
+    at = (times > fields[READ_AT] + dt.timedelta(days=limits.MAX_DAYS_AHEAD)).arg_true()
+    if at.is_empty():
+        return None
+    texts = distinct(fields[at], "labelled_at").map(
+        lambda cell: (
+            f"time {quoted(cell)} is more than a day after the row was first read; "
+            "fix it, or set date_format if it is misread"
+        )
+    )
+    return _scattered(texts.spread(pl.String()), at, fields.height)
+
+
 def rejected_rows(rows: pl.DataFrame, reason: pl.Series | None) -> pl.DataFrame:
     """Returns REJECTED_COLUMNS, with a row for each record and reason."""
     if reason is None:
@@ -57,7 +74,8 @@ def rejected_rows(rows: pl.DataFrame, reason: pl.Series | None) -> pl.DataFrame:
 
 def too_many_rejected(rejected: pl.DataFrame, records: pl.DataFrame) -> str | None:
     """Returns why the file is refused, if over a tenth of its rows and more than two are bad."""
-    rejected = rejected.filter(pl.col("reason") != FOOTER)  # no label is lost with those
+    footers = [layout.FOOTER, last_rows.FOOTER]  # no label is lost with those
+    rejected = rejected.filter(~pl.col("reason").is_in(footers))
     if rejected.height <= _BAD_ROWS_ALLOWED:
         return None
     bad, total = rejected["row_number"].n_unique(), records[ROW_NUMBER].n_unique()

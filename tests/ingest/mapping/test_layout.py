@@ -83,7 +83,7 @@ def test_a_file_of_cases_gives_facts_alone():
     records = read(b"ticket,Locale,label\n1,de,x\n,fr,y\n", "cases.csv", source)
     result = to_labels(records, source, Config(), PurePath("cases.csv"))
     assert result.labels.is_empty()
-    assert result.case_attributes.rows() == [("1", None, None, "de", "x")]
+    assert result.case_attributes.rows() == [("1", None, None, None, "de", "x")]
     assert result.rejected.rows() == [(3, "no case id")]
 
 

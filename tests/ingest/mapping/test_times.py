@@ -1,7 +1,13 @@
-from datetime import datetime
+import re
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import PurePath
 
 import pytest
 
+from agreement_core.config import Config, Source
+from agreement_core.ingest import readers
+from agreement_core.ingest.mapping import to_labels
 from tests.ingest.readers.support import mapped, refusal
 
 MOMENT = datetime(2026, 3, 25, 14, 30)
@@ -29,6 +35,7 @@ def read(*times, **settings):
         "25.03.2026 14:30",
         "3/25/26 2:30 PM",
         "25-Mar-26 14:30",
+        "25 March 2026 14:30:00,0",
         "March 25th, 2026 at 2:30 p.m.",
         "Wed Mar 25 07:30:00 PDT 2026",
         "Wed Mar 25 14:30:00 2026",
@@ -51,7 +58,8 @@ def test_midnight_and_noon():
 
 
 @pytest.mark.parametrize(
-    "time", ["soon", "12", "2026-02-30", "2026-03-25 25:00", "2026-03-25 10:00 IST", "14:30"]
+    "time",
+    ["soon", "12", "202611", "2026-02-30", "2026-03-25 25:00", "2026-03-25 10:00 IST", "14:30"],
 )
 def test_an_unreadable_time_rejects_its_row(time):
     assert mapped(table(time)).rejected["reason"].str.contains("cannot be read").to_list() == [True]
@@ -66,9 +74,49 @@ def test_day_and_month_are_never_guessed():
 def test_another_row_or_the_config_settles_day_and_month():
     assert read("03/04/2026", "25/04/2026")[0] == datetime(2026, 4, 3)
     assert read("03/04/2026", "04/25/2026")[0] == datetime(2026, 3, 4)
-    assert read("03/04/2026", "3/4/26 10:00", date_format="%m/%d/%Y") == [
-        datetime(2026, 3, 4),
-        datetime(2026, 3, 4, 10),
-    ]
     assert read("26/03/04", date_format="%y/%m/%d") == [datetime(2026, 3, 4)]
     assert read("25 03 26 15h30 +0100", date_format="%d %m %y %Hh%M %z") == [MOMENT]
+    assert read("25.3.2026 16:30 EET", date_format="%d.%m.%Y %H:%M %Z") == [MOMENT]
+    assert read("2026032514", date_format="%Y%m%d%H") == [MOMENT.replace(minute=0)]
+
+
+def test_months_by_name():
+    assert read("1 August 2025", "Sept 2, 2025") == [datetime(2025, 8, 1), datetime(2025, 9, 2)]
+
+
+def test_a_short_year_is_read_only_where_it_cannot_come_first():
+    assert read("03/25/99", "3/4/26") == [datetime(1999, 3, 25), datetime(2026, 3, 4)]
+    assert 'date_format = "%d-%m-%y" or "%y-%m-%d" on' in refusal(table("26-03-25"))
+    assert 'date_format = "%y-%m-%d" on' in refusal(table("99-03-25"))
+
+
+@pytest.mark.parametrize(
+    "time", ["03/04/2026", "3/4/26 2:30 PM", "03.04.2026 14:30:00.5 CET", "3-4-2026 14:30+01:00"]
+)
+def test_each_format_that_a_refusal_offers_reads_the_time(time):
+    offered = re.findall(r'"(%.*?)"', refusal(table(time)))
+    assert len({read(time, date_format=each)[0] for each in offered}) == len(offered) > 1
+
+
+def test_a_declared_format_is_strict():
+    times = [" 03/04/2026 ", "n/a", "03/04/2026 10:00", "2026-03-04", "03/04/26"]
+    result = mapped(table(*times), date_format="%m/%d/%Y")
+    assert result.labels["labelled_at"].to_list() == [datetime(2026, 3, 4), None]
+    assert result.rejected["row_number"].to_list() == [4, 5, 6]
+    assert "does not fit date_format" in result.rejected["reason"][0]
+
+
+def test_a_part_of_a_file_reads_as_the_whole_did():
+    source = Source(path="a.csv")
+    records = readers.read(table("3/25/26", "03/04/26", "2026-01-02").encode(), "a.csv", source)
+    whole = to_labels(records, source, Config(), PurePath("a.csv"))
+    for at, expected in enumerate(whole.labels["labelled_at"]):
+        part = replace(records, frame=records.frame[at])
+        alone = to_labels(part, source, Config(), PurePath("a.csv"), day_first=whole.day_first)
+        assert alone.labels["labelled_at"].to_list() == [expected]
+
+
+def test_a_time_more_than_a_day_ahead_rejects_its_row():
+    near, far = (datetime.now(UTC) + timedelta(hours=hours) for hours in (23, 25))
+    ((row, reason),) = mapped(table(near.isoformat(), far.isoformat())).rejected.rows()
+    assert row == 3 and "more than a day after" in reason

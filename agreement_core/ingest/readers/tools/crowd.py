@@ -9,7 +9,7 @@ from agreement_core.ingest.readers.header import unique_names
 from agreement_core.ingest.readers.reader import Content, Reader, as_attributes
 from agreement_core.ingest.readers.tables import check_size
 from agreement_core.ingest.readers.tools.tasks import side_by_side
-from agreement_core.model.records import BOOKKEEPING, RESERVED, ROW_NUMBER, Records
+from agreement_core.model.records import BOOKKEEPING, REJECTED, RESERVED, ROW_NUMBER, Records
 from agreement_core.support.normalize import fold
 
 
@@ -43,12 +43,13 @@ class CrowdReader(Reader):
         rejected = self._is_rejected(table)
         answers, notes = self.answer_columns(table)
         check_size(table.height * len(answers), shared.width)
-        parts = [_answering(shared, answer).filter(~rejected) for answer in answers]
+        if count := rejected.sum():
+            notes.append(f"Rows of rejected assignments do not count: {count:,}.")
+            shared = shared.with_columns(pl.when(rejected).then(pl.lit("yes")).alias(REJECTED))
+        parts = [_answering(shared, answer) for answer in answers]
         if self.golden:
             tasks = shared.select(*(c.name for c in of_task), *{"case_id"} & {*shared.columns})
             parts += [_references(tasks, golden) for golden in _with_prefix(self.golden, table)]
-        if count := rejected.sum():
-            notes.append(f"Rows of rejected assignments do not count: {count:,}.")
         frame = pl.concat(parts, how="diagonal") if parts else table[[ROW_NUMBER]].clear()
         return Records(frame, self.name, tuple(notes))
 
