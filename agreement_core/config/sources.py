@@ -138,6 +138,10 @@ class Source(FileSet):
     anonymous: bool = False
 
     @property
+    def reading(self) -> str:
+        return super().reading + (self._given("questions") if self.collect else "")
+
+    @property
     def pattern_key(self) -> str | None:
         """The one of `label_columns`, `tick_columns` and `count_columns` that is given."""
         return next((key for key in _PATTERN_KEYS if getattr(self, key)), None)

@@ -10,6 +10,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import polars as pl
@@ -18,9 +19,11 @@ from agreement_core.config.sources import POSITION, Field, FileSet, Source
 from agreement_core.errors import RefusedFileError
 from agreement_core.ingest.readers.cells import digest, json_lists, text_column, with_fault
 from agreement_core.ingest.readers.columns import Columns, making_room
+from agreement_core.ingest.readers.objects import TextColumns, batches
 from agreement_core.ingest.readers.tables import check_size
 from agreement_core.ingest.readers.unpivot import unpivot
 from agreement_core.model.records import ANONYMOUS, FAULT, LAYOUT, ROW_NUMBER, Records
+from agreement_core.support.normalize import fold
 
 _SCOPE: tuple[Field, ...] = ("question", "case_version", "rubric_version")
 _UNEVEN = "the lists that `explode` names differ in length"
@@ -38,6 +41,7 @@ def reshape(records: Records, source: FileSet) -> Records:
         return records
     steps = (
         (source.explode, _explode),
+        (source.patterns, _open_objects),
         (source.patterns, unpivot),
         (source.collect, _collect),
         (source.anonymous, _number_votes),
@@ -74,8 +78,10 @@ def _explode(columns: Columns, source: Source) -> pl.DataFrame:
     check_size(sum(lengths), frame.width)
 
     def flat(rows: Sequence[list[Any] | None]) -> pl.Series:
-        pairs = zip(rows, lengths, strict=True)
-        return text_column([v for row, n in pairs for v in ((n and row) or [None] * max(n, 1))])
+        padded = (
+            row if row and n else [None] * (n or 1) for row, n in zip(rows, lengths, strict=True)
+        )
+        return text_column(list(chain.from_iterable(padded)))
 
     exploded = []
     for column, rows in zip(lists, parsed, strict=True):
@@ -103,6 +109,21 @@ def _members(cell: str | None) -> Members:
     return None, [
         v.strip() for row in csv.reader(text.splitlines(), skipinitialspace=True) for v in row
     ]
+
+
+def _open_objects(columns: Columns, source: Source) -> pl.DataFrame:
+    """Gives each key a column, in the objects that a pattern such as `n.{label}` names."""
+    frame = columns.frame
+    for outer in sorted({fold(p.partition(".")[0]) for p in source.patterns if "." in p}):
+        cells = columns.named(outer)
+        if cells is None or not cells.str.starts_with("{").any():
+            continue
+        inner = TextColumns()
+        for batch in batches(enumerate(map(_members, cells))):
+            inner.add([dict(zip(k or (), values, strict=False)) for k, values in batch.values()])
+        named = (column.alias(f"{cells.name}.{column.name}") for column in inner.columns())
+        frame = frame.with_columns(named).drop(cells.name)
+    return frame
 
 
 def _collect(columns: Columns, source: Source) -> pl.DataFrame:
@@ -141,13 +162,14 @@ def _number_votes(columns: Columns, source: Source) -> pl.DataFrame:
 def _identity(columns: Columns, source: Source, fields: Sequence[Field]) -> list[pl.Expr]:
     """Returns keys that are equal in the rows with the same case and the same other fields."""
     remedy = f'Name the ids with columns = {{ case_id = "…" }}, or "{POSITION}" if there are none.'
-    names = source.columns.get("case_id", ("case_id",))
+    # What `set` gives is the same in every row.
+    names = [n for n in source.columns.get("case_id", ("case_id",)) if n not in source.set]
     ids = [columns.require(name, remedy).str.strip_chars() for name in names]
     others = (columns.find(source.columns.get(field, (field,))[0]) for field in fields)
     folded = [cells.str.strip_chars().str.to_lowercase() for cells in others if cells is not None]
     # A bad row is joined to no other, so that it is rejected alone and by its own number.
-    is_bad = ids[0].fill_null("") == ""
-    if FAULT in columns.frame:
-        is_bad |= columns.frame[FAULT].is_not_null()
-    alone = columns.frame[ROW_NUMBER] * is_bad
+    alone = columns.frame[ROW_NUMBER] * 0
+    faults = [columns.frame[FAULT].is_not_null()] if FAULT in columns.frame else []
+    for is_bad in (*faults, *(part.fill_null("") == "" for part in ids)):
+        alone = columns.frame[ROW_NUMBER].zip_with(is_bad, alone)
     return [pl.lit(key).alias(f"#key {at}") for at, key in enumerate([*ids, *folded, alone])]

@@ -58,7 +58,10 @@ def under_headers(grid: pl.DataFrame, header_rows: int) -> pl.DataFrame:
     end = start + header_rows
     if end > grid.height:
         raise RefusedFileError(f"It has no {header_rows} rows of header. Fix `header_rows`.")
-    return under_header(joined_header(cells[start:end].rows()), grid.slice(end), end + 1)
+    header, body = cells[start:end], numbered(cells.slice(end), end + 1)
+    table = under_header(joined_header(header.rows()), grid.slice(end), end + 1)
+    repeats = [n for row in header.rows(named=True) for n in _repeats_of_header(body, row)]
+    return table.filter(~pl.col(ROW_NUMBER).is_in(repeats))
 
 
 def under_header(header: Row, body: pl.DataFrame, first_row: int) -> pl.DataFrame:

@@ -12,15 +12,16 @@ from agreement_core.ingest.readers.cells import json_lists, with_fault
 from agreement_core.ingest.readers.columns import Columns, making_room
 from agreement_core.ingest.readers.header import field_named, written_name
 from agreement_core.ingest.readers.tables import TOTALS, check_size
+from agreement_core.ingest.readers.workbook import EVERY_SHEET, SHEET_COLUMN
 from agreement_core.limits import MAX_RATERS_PER_CASE
 from agreement_core.model.records import BOOKKEEPING, FAULT, RESERVED
-from agreement_core.support.cells import quoted
+from agreement_core.support.cells import as_number, quoted
 from agreement_core.support.normalize import fold
 
 _TICKED = ["1", "1.0", "true", "t", "yes", "y", "x", "checked", "on", "✓", "✔"]
 _UNTICKED = ["0", "0.0", "false", "f", "no", "n", "unchecked", "off"]
 _EMPTY = ["", "na", "n/a", "nan", "null", "#n/a"]
-_ROWS_THAT_SHOW_A_SUM = 5
+_TELLING_ROWS = 5  # fewer may show a pattern by chance
 
 
 class _Match(NamedTuple):
@@ -36,6 +37,8 @@ def unpivot(columns: Columns, source: Source) -> pl.DataFrame:
     kept = _field_columns(columns, source)
     matches = _matches(columns, source, kept)
     fields = source.fields_in_names
+    if source.label_columns == ("{case_id}",):
+        _check_edges(matches)
     rest = columns.frame.drop(match.cells.name for match in matches)
     if "case_id" in fields:  # the other columns then describe the rater, or name other cases
         query = fold(source.query or "")
@@ -62,10 +65,14 @@ def unpivot(columns: Columns, source: Source) -> pl.DataFrame:
 
 def _field_columns(columns: Columns, source: Source) -> set[str]:
     """Returns the names of the columns that hold fields, which no pattern matches."""
-    given = [name for names in source.columns.values() for name in names]
-    found = [columns.find(name) for name in given] + [columns.named(n.split(".")[0]) for n in given]
-    spelled = {name for name in columns.names if field_named(written_name(name)) in FIELDS}
-    return {POSITION, *spelled, *(column.name for column in found if column is not None)}
+    kept = {name for name in columns.names if field_named(written_name(name)) in FIELDS}
+    kept |= {POSITION, *source.json_keys, *([SHEET_COLUMN] if source.sheet == EVERY_SHEET else [])}
+    made_later = set(map(fold, [*source.fields_in_names, *source.set, "label"]))
+    for name in (name for names in source.columns.values() for name in names):
+        is_optional = source.query or fold(name) in made_later
+        found = columns.find(name) if is_optional else columns.require(name, "Fix `columns`.")
+        kept |= {c.name for c in (found, columns.named(name.split(".")[0])) if c is not None}
+    return kept
 
 
 def _matches(columns: Columns, source: Source, kept: set[str]) -> list[_Match]:
@@ -96,6 +103,20 @@ def _matches(columns: Columns, source: Source, kept: set[str]) -> list[_Match]:
             label = parts.get("label", titles[name])
             found.setdefault(name, _Match(columns.frame[name], values, label))
     return [found[name] for name in titles if name in found]
+
+
+def _check_edges(matches: list[_Match]) -> None:
+    """Refuses a time, an address or a comment of each rater's, which would pass for a case."""
+    for edge in (matches[0], matches[-1]) if len(matches) > 2 else ():
+        own = edge.cells.drop_nulls()
+        if len(own) < _TELLING_ROWS or own.is_duplicated().any() or any(map(as_number, own)):
+            continue
+        others = pl.concat(match.cells for match in matches if match is not edge).drop_nulls()
+        if 2 * others.n_unique() < len(others) and not own.is_in(others.implode()).any():
+            raise RefusedFileError(
+                f"`label_columns` takes the column {quoted(edge.cells.name)} for a case, but its "
+                "cells all differ and none is a label of another case. Add it to `skip_columns`."
+            )
 
 
 def _holds_totals(name: str, source: Source) -> RefusedFileError:
@@ -148,18 +169,19 @@ def _ticks(group: list[_Match], source: Source) -> pl.DataFrame:
 
 def _votes(group: list[_Match], source: Source) -> pl.DataFrame:
     """Returns each row's classes and their `counts` as lists, and a FAULT for a bad count."""
+    # So that two exports of one tally number their votes alike.
+    group = sorted(group, key=lambda match: fold(match.label))
     cells = _plain_cells(group)
-    counts = cells.select(pl.all().str.strip_suffix(".0").cast(pl.UInt32, strict=False))
-    is_valid = pl.DataFrame(
-        (counts[c.name] <= MAX_RATERS_PER_CASE).fill_null(False) | c.is_null() for c in cells
-    )
+    numbers = {cell: _count(cell) for cell in pl.concat(cells).drop_nulls().unique()}
+    counts = cells.select(pl.all().replace_strict(numbers, default=None, return_dtype=pl.Int64))
+    is_valid = pl.DataFrame(counts[c.name].is_not_null() | c.is_null() for c in cells)
     problem = (
         f"is no whole number of votes up to {MAX_RATERS_PER_CASE:,}; fix it or `count_columns`"
     )
-    counts = counts.cast(pl.Int64).fill_null(0)
+    counts = counts.fill_null(0)
     total = counts.sum_horizontal()
     for match, column in zip(group, counts, strict=True):
-        is_telling = len(counts) >= _ROWS_THAT_SHOW_A_SUM or TOTALS.fullmatch(match.label)
+        is_telling = len(counts) >= _TELLING_ROWS or TOTALS.fullmatch(match.label)
         if len(group) > 2 and is_telling and total.sum() and (column * 2 == total).all():
             raise _holds_totals(match.cells.name, source)
     return counts.select(
@@ -167,6 +189,11 @@ def _votes(group: list[_Match], source: Source) -> pl.DataFrame:
         pl.lit(_faults(group, is_valid, problem)).alias(FAULT),
         counts=pl.concat_list(pl.all()),
     )
+
+
+def _count(cell: str) -> int | None:
+    number = float(as_number(cell) or "nan")
+    return int(number) if number.is_integer() and 0 <= number <= MAX_RATERS_PER_CASE else None
 
 
 def _a_row_per_vote(frame: pl.DataFrame, counts: pl.Series) -> pl.DataFrame:

@@ -44,6 +44,10 @@ SAME_LABELS = {
         ),
         {"sheet": "*", "columns": {**BY_ID, "rater": "sheet"}},
     ),
+    "a sheet for each case": (
+        workbook(**{"1": [["ann", "bo"], ["a", "b"]], "2": [["ann", "bo"], ["b", "b"]]}),
+        {"sheet": "*", "columns": {"case_id": "sheet"}, "label_columns": "{rater}"},
+    ),
     "ods": (
         ods([["id", "ann", "bo"], [1, "a", "b"], [2, "b", "b"]]),
         {"columns": BY_ID, "raters": ["ann", "bo"]},
@@ -119,6 +123,7 @@ TWO_ROWS = [["Coding"], [None, "Ann", None, "Bo", None], ["id", *"xyxy"], [7, 1,
         ("id,Ann_x,Ann_y,Bo_x,Bo_y\n7,1,2,3,4\n", {"label_columns": "{rater}_{question}"}),
         ("Coding\n,Ann,,Bo,\nid,x,y,x,y\n7,1,2,3,4\n", {}),
         ("id,Ann,Ann,Bo,Bo,note\n,x,y,x,y,\n7,1,2,3,4,fine\n", {}),
+        (",Ann,,Bo,\nid,x,y,x,y\n7,1,2,3,4\n,Ann,,Bo,\nid,x,y,x,y\n", {}),
         (workbook(one=TWO_ROWS), {}),
     ],
 )
@@ -179,7 +184,11 @@ def test_a_raters_rows_are_collected_into_one_set_for_each_question():
     ("content", "keys"),
     [
         ("id,a,b\n1,2,1.0\n2,,1\n3,0,0\n", {"count_columns": ["a", "b"]}),
-        ("id,n_a,n_b\n1,2,1\n2,0,1\n3,,\n", {"count_columns": "n_{label}"}),
+        ("id,n_b,n_a\n1,1,2e0\n2,1,0\n3,,\n", {"count_columns": "n_{label}"}),
+        (
+            json_lines({"id": 1, "n": {"a": 2, "b": 1}}, {"id": 2, "n": {"b": 1}}, {"id": 3}),
+            {"count_columns": "n.{label}"},
+        ),
         ("id,v1,v2,v3\n1,a,a,b\n2,,b,\n3,,,\n", {"label_columns": "v*", "anonymous": True}),
         ("id,label\n1,a\n2,b\n1,a\n1,b\n3,\n", {"anonymous": True}),
         ('id,label\n1,"a,a,b"\n2,b\n3,[]\n', {"explode": "label", "anonymous": True}),
@@ -223,6 +232,12 @@ def test_a_bad_row_has_the_spreadsheets_number(content, keys, row, reason):
         ("rater,1,Total\nann,2,2\n", {"label_columns": "{case_id}"}, "`skip_columns`"),
         ("case_id,a,b,total\n1,1,2,3\n", {"count_columns": "{label}"}, "`skip_columns`"),
         ("case_id,a,b,n\n" + "1,1,2,3\n" * 5, {"count_columns": "{label}"}, "`skip_columns`"),
+        (
+            "when,rater,1,2\n" + "".join(f"9:0{n},r{n},a,b\n" for n in range(5)),
+            {"label_columns": "{case_id}"},
+            "'when' for a case",
+        ),
+        ("no,ann\n1,a\n", {"label_columns": "{rater}", "columns": BY_ID}, "has 'no', 'ann'"),
         ("a,b\n1,2\n", {"count_columns": "{label}"}, "#position"),
         ("case_id,label\n1,a\n", {"explode": "votes"}, "Fix `explode`"),
         ("case_id,label\n1,a\n", {}, "anonymous = true"),
@@ -273,6 +288,11 @@ def test_keys_that_contradict_each_other_are_config_errors(keys, message):
 )
 def test_a_table_with_no_rows_yet_has_no_labels(keys):
     assert mapped("case_id,ab\n", **keys).labels.is_empty()
+
+
+def test_a_file_may_be_one_cases_votes():
+    result = mapped("label\na\nb\n", "7.csv", anonymous=True, set={"case_id": "{stem}"})
+    assert rows(result) == [("7", "#vote 1", "a"), ("7", "#vote 2", "b")]
 
 
 def test_a_frame_in_memory_is_reshaped_too():
