@@ -6,6 +6,8 @@ from decimal import Decimal
 
 from agreement_core.support.normalize import fold
 
+# How spreadsheets, databases and data frames write "no value". `Nan` is somebody's name.
+BLANKS = ("", "NaN", "nan", "null", "NULL", "#N/A")
 PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
 # Thousands are beyond doubt when a decimal mark follows, or the mark cannot be a decimal one.
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([,.' \u00a0\u202f])[0-9]{3}(\1[0-9]{3})*([.,][0-9]+)?")

@@ -71,3 +71,9 @@ def test_a_changed_tally_replaces_the_earlier_one(campaign):
     campaign.write("tally.csv", TALLY.replace("b,1,2,0", "b,2,2,0").replace("c,0,1,2", "c,0,0,2"))
     campaign.run()
     assert campaign.coverage() == {"n_cases": 4, "n_compared": 4, "n_labels": 12}
+
+
+def test_two_files_with_different_votes_on_one_case_block_the_run(campaign):
+    campaign.configure(source=COUNTS).write("monday.csv", TALLY)
+    campaign.write("tuesday.csv", "case_id,1,2,3\na,0,2,0\n")
+    assert "in one file" in campaign.run(code=1).text

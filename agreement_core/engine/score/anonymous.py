@@ -4,13 +4,12 @@ Such votes are numbered within their case, so `#vote 1` is another person on eve
 that follows one rater across cases would mean nothing.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 
 import polars as pl
 
 from agreement_core.model.counts import Counts
-from agreement_core.model.notes import Note
 from agreement_core.model.records import is_anonymous
 
 
@@ -29,23 +28,3 @@ def pooled(counts: Counts) -> Counts:
         by_rater=counts.by_rater.clear(),
         judged_by_rater=counts.judged_by_rater.clear(),
     )
-
-
-def anonymous_notes(counts: Counts, coverage: pl.DataFrame) -> Iterator[Note]:
-    """Says what is left out, and blocks if two files hold different votes on one case."""
-    if not are_anonymous(counts.raters):
-        return
-    yield Note(
-        "anonymous",
-        "Votes have no rater names, so there are only pooled coefficients: no pairs, and nothing "
-        "on single raters.",
-    )
-    whole = coverage.filter(comparison="independent", slice_name="all")
-    if whole["n_conflict"].sum() or whole["n_revised"].sum():
-        yield Note.blocker(
-            "anonymous",
-            "Several files give different votes on one case. Without rater names, nothing shows "
-            "whether they add to each other or replace each other. Keep all the votes on a case "
-            "in one file, and `exclude` older exports.",
-            counts.question,
-        )

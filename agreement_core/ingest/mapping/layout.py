@@ -179,8 +179,8 @@ def _fields(
             raise columns.missing(field, _REMEDIES[field])
     if labels and kept and "question" not in {*found, *constants}:
         raise RefusedFileError(
-            "`raters` and `questions` cannot both name columns. Write one source per question, "
-            'each with its `raters` and set = { question = "…" }.'
+            "`raters` and `questions` cannot both name columns. Use a pattern such as "
+            'label_columns = "{rater}_{question}", or write one source per question.'
         )
     return found
 

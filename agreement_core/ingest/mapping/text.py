@@ -5,10 +5,9 @@ import re
 
 import polars as pl
 
+from agreement_core.support.cells import BLANKS as BLANKS
 from agreement_core.support.cells import PLAIN_NUMBER, as_number
 
-# How spreadsheets, databases and data frames write "no value". `Nan` is somebody's name.
-BLANKS = ("", "NaN", "nan", "null", "NULL", "#N/A")
 NOT_APPLICABLE = frozenset({"na", "n/a"})  # no value among numbers and times; among words, maybe
 
 _BLANKS_AS_ONE = pl.Series([BLANKS], dtype=pl.List(pl.String))

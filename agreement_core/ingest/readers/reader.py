@@ -87,7 +87,7 @@ class Reader(ABC):
         """Returns the content's records, or raises RefusedFileError."""
 
     def link(self, records: Records, others: Iterable[Records]) -> Records:
-        """Corrects the case ids that only the project's other files can tell. Most have none."""
+        """Corrects what only the project's other files can tell. Most readers need none."""
         return records
 
     def input_id(self, case_id: str) -> str:

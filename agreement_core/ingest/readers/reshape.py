@@ -23,6 +23,7 @@ from agreement_core.ingest.readers.objects import TextColumns, batches
 from agreement_core.ingest.readers.tables import check_size
 from agreement_core.ingest.readers.unpivot import unpivot
 from agreement_core.model.records import ANONYMOUS, FAULT, LAYOUT, ROW_NUMBER, Records
+from agreement_core.support.cells import BLANKS
 from agreement_core.support.normalize import fold
 
 _SCOPE: tuple[Field, ...] = ("question", "case_version", "rubric_version")
@@ -136,7 +137,7 @@ def _collect(columns: Columns, source: Source) -> pl.DataFrame:
     labels = [column.name for column in found]
     frame = columns.frame.with_columns(found)
     keys = _identity(columns, source, (*_SCOPE, "rater", "role"))
-    members = pl.col(labels).str.strip_chars().replace("", None).drop_nulls().unique().sort()
+    members = pl.col(labels).str.strip_chars().replace(BLANKS, None).drop_nulls().unique().sort()
     # The last row's number, since that is the row which a file that is cut short leaves unfinished.
     rest = pl.exclude(ROW_NUMBER, *labels).drop_nulls().first()
     sets = frame.group_by(keys, maintain_order=True).agg(pl.last(ROW_NUMBER), members, rest)

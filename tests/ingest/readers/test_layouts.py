@@ -170,7 +170,7 @@ def test_empty_ticks_are_the_empty_set_only_where_no_zero_is_written(none, empty
 def test_a_raters_rows_are_collected_into_one_set_for_each_question():
     table = (
         "case_id,rater,question,label\n"
-        "1,ann,x,q\n1,bo,x,p\n1,Ann ,x,p\n1,ann,y,r\n1,ann,x,p\n2,ann,x,\n"
+        "1,ann,x,q\n1,bo,x,p\n1,Ann ,x,p\n1,ann,y,r\n1,ann,x,p\n1,bo,x,null\n2,ann,x,\n"
     )
     assert rows(mapped(table, collect=True), "case_id", "rater", "question", "label") == [
         ("1", "ann", "x", "p|q"),

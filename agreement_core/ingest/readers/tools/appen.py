@@ -9,7 +9,7 @@ from agreement_core.ingest.readers.tools.tasks import side_by_side
 from agreement_core.model.records import BOOKKEEPING, RESERVED, Records
 
 # The platform's other columns change after the work is done, or say where the worker lives.
-_BOOKKEEPING = ("_id", "_started_at", "_channel", "_golden")
+_BOOKKEEPING = ("_id", "_created_at", "_started_at", "_channel", "_golden")
 _GOLD = "_gold"  # ends the name of the column with a test question's right answer
 
 

@@ -1,7 +1,7 @@
 """Reads Label Studio's exports: the full JSON, a storage's files, and the flat CSV and JSON-MIN."""
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -32,6 +32,8 @@ _WHOLE_TASK_KEYS = frozenset({*_ANSWER_KEYS, "score", "confidence"})
 _WRAPPED_ANSWER = rf'^\[?\{{\s*"({"|".join(_ANSWER_KEYS)})"'
 _FLAT_BOOKKEEPING = ("annotation_id", "created_at", "lead_time", "agreement")
 _EMAIL, _CREATED_AT = BOOKKEEPING + "email", BOOKKEEPING + "created_at"
+
+_UNKNOWN = "#unknown"  # stands for the questions of a storage's file that answers none
 
 _COPIED = "Annotations that were copied from predictions are the model's labels, and no person's"
 _PREFILLED = (
@@ -73,7 +75,24 @@ class StorageFile(FullExport):
         return content.objects.any(("completed_by",), _is_annotation)
 
     def parse(self, item: Object, questions: Questions) -> Task:
+        if not item["result"]:
+            questions.scored.add(_UNKNOWN)
         return _task({**item["task"], "annotations": [item]}, questions)
+
+    def link(self, records: Records, others: Iterable[Records]) -> Records:
+        """Gives a skip, or a form with nothing ticked, the questions that another file answers."""
+        frame = records.frame
+        is_unknown = pl.col("question") == _UNKNOWN
+        if (unknown := frame.filter(is_unknown)).is_empty():
+            return records
+        known = frame.remove(is_unknown)
+        answered = (
+            other.frame.drop_nulls("label") for other in others if other.format == self.name
+        )
+        asked = next((set(rows["question"]) for rows in answered if len(rows)), set())
+        missing = sorted(asked - set(known["question"]))
+        filled = (unknown.with_columns(question=pl.lit(name)) for name in missing)
+        return replace(records, frame=pl.concat([known, *filled]))
 
 
 class FlatExport(Reader):

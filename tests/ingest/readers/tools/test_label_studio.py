@@ -1,7 +1,11 @@
 import json
+from pathlib import PurePath
 
 import pytest
 
+from agreement_core.config import Config, Source
+from agreement_core.ingest.mapping import to_labels
+from agreement_core.ingest.readers import read
 from tests.ingest.readers.samples import LABEL_STUDIO, LABEL_STUDIO_CSV, annotation, result
 from tests.ingest.readers.support import mapped, notes, refusal, rows
 
@@ -173,3 +177,9 @@ def test_a_storages_file_is_one_annotation_with_its_task_inside():
     }
     assert rows(mapped(json.dumps(made), "40")) == [("7", "2", "calm")]
     assert mapped(json.dumps({**made, "result": []}), "40").labels.is_empty()
+
+    source = Source(path="")
+    other = read(json.dumps(made).encode(), "40", source)
+    skip = json.dumps({**made, "result": [], "was_cancelled": True}).encode()
+    skipped = to_labels(read(skip, "41", source, [other]), source, Config(), PurePath("41"))
+    assert rows(skipped, "question", "label") == [("tone", "(abstained)")]
