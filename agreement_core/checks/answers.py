@@ -5,16 +5,17 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
-from agreement_core.checks.evidence import ENOUGH_CASES, QuestionEvidence
+from agreement_core.checks.evidence import ENOUGH_CASES, QuestionEvidence, RunEvidence
 from agreement_core.checks.likeness import FEW_VALUES, GRADES, are_grades
 from agreement_core.model.codes import Role
 from agreement_core.model.notes import Note
 from agreement_core.support.cells import as_number, quoted
 from agreement_core.support.normalize import MEMBER_SEPARATOR, displayed, fold
 from agreement_core.support.text import counted
-from agreement_core.support.toml import toml_string
+from agreement_core.support.toml import section, toml_string
 
 _NEARLY_ALL = 0.9
+_CONFLICT_RATIO = 20  # one label in this many is more than accidents explain
 _SEPARATORS = "|;,\n"
 _SHORTEST_RANKING = 3  # an order of two is just one of two classes
 
@@ -171,19 +172,42 @@ def conflicts(question: QuestionEvidence) -> Iterator[Note]:
         n.sum(), lost=n.filter(pl.col("label").is_null()).sum()
     )
     totals = raters.select(pl.sum("n", "lost")).row(0, named=True)
-    is_common = 20 * totals["lost"] >= totals["n"] and totals["lost"] >= 3
-    habitual = raters.filter(pl.col("lost") >= ENOUGH_CASES, 20 * pl.col("lost") >= n)
+    is_common = _CONFLICT_RATIO * totals["lost"] >= totals["n"] and totals["lost"] >= 3
+    habitual = raters.filter(pl.col("lost") >= ENOUGH_CASES, _CONFLICT_RATIO * pl.col("lost") >= n)
     if is_common or habitual.height:
         yield _finding(
             question,
             totals["lost"],
             "conflicts",
             f"On '{question.name}' a rater gave one case different labels in separate rows "
-            f"{counted(totals['lost'], 'time')}. Those conflict, and are not compared. If a case "
-            f'takes several labels, give the source collect = true and set scale = "multilabel" '
-            f"under {question.section}. If the rows are different cases, questions or times, name "
-            "the column that tells them apart in `columns`.",
+            f"{counted(totals['lost'], 'time')}. Those conflict, and are not compared. "
+            f"{_how_to_collect(question.name)}",
         )
+
+
+def ticked_rows(run: RunEvidence) -> Iterator[Note]:
+    """Finds the rows for each tick that `conflicts` cannot: in one delivery, or seconds apart."""
+    n = pl.col("n")
+    are_few = _CONFLICT_RATIO * pl.col("n_tied").sum().over("question") < n.sum().over("question")
+    several = pl.col("n_quick") + pl.col("n_tied") * are_few
+    found = run.labels.repeats.with_columns(n=several, of=n)
+    found = found.filter(n >= ENOUGH_CASES, 5 * n >= pl.col("of")).group_by("question").agg(n.sum())
+    for name, n_cases in found.sort("question").iter_rows():
+        yield Note.blocker(
+            "conflicts",
+            f"On '{name}' a rater gave one case different labels within a minute, in separate "
+            f"rows, at least {counted(n_cases, 'time')}. At most the first is compared. "
+            f"{_how_to_collect(name)}",
+            name,
+        )
+
+
+def _how_to_collect(question: str) -> str:
+    return (
+        "If a case takes several labels, give the source collect = true and set "
+        f'scale = "multilabel" under {section("questions", question)}. If the rows are different '
+        "cases, questions or times, name the column that tells them apart in `columns`."
+    )
 
 
 def scale_notes(question: QuestionEvidence) -> Iterator[Note]:

@@ -149,8 +149,10 @@ def swapped_attributes(run: RunEvidence) -> Iterator[Note]:
     varying = [name for name in names if varies[name].sum() >= ENOUGH_CASES][:_MOST_ATTRIBUTES]
     for one, other in combinations(varying, 2):
         swapped = values.filter(varies[one] & (values[one] == values[other]))
-        mirrored = rows.join(swapped[[CASE]], on=CASE, how="semi").filter(
-            (pl.col(one) != pl.col(other)).all().over(CASE)
+        mirrored = (
+            rows.join(swapped[[CASE]], on=CASE, how="semi")
+            .filter((pl.col(one) != pl.col(other)).all().over(CASE))
+            .drop_nulls(one)
         )
         n_cases, sides = mirrored[CASE].n_unique(), mirrored[one].str.to_lowercase().unique()
         if n_cases < max(ENOUGH_CASES, 0.8 * int((varies[one] | varies[other]).sum())):

@@ -132,6 +132,9 @@ class LabelFacts:
     # unit, case_id, question, rater, role, label, labelled_at, first_run, delivery: the label
     # that counts, for each rating of the sampled cases. A delivery is the rows that came together.
     sample: pl.DataFrame
+    # question, delivery, n, n_tied, n_quick: the sample's first passes, and those of them that
+    # have several labels in one delivery, either at one time or within a minute
+    repeats: pl.DataFrame
     # "#case" and a column for each attribute: the rows of sampled cases that have several
     attributes: pl.DataFrame
 
@@ -144,6 +147,7 @@ class RunEvidence:
     coverage: pl.DataFrame  # of the first pass on all cases, for each question and rubric version
     rejections: pl.DataFrame  # reason, n: its distinct row numbers, as re-exports repeat a row
     files: Sequence[FileFacts]
+    free_text: Sequence[str] = ()  # the questions that were left out as free text
     night: Night = Night()
 
     @cached_property
@@ -167,7 +171,8 @@ def question_evidence(
 ) -> QuestionEvidence:
     """`usage` is the result of `named_usage`."""
     whole = coverage.filter(comparison="independent", slice_name="all").row(0, named=True)
-    return QuestionEvidence(counts, config.question(counts.question), whole, usage, scores)
+    declared = config.question(counts.question, counts.rubric_version)
+    return QuestionEvidence(counts, declared, whole, usage, scores)
 
 
 def named_usage(usage: pl.DataFrame, dictionary: Dictionary) -> pl.DataFrame:
@@ -216,7 +221,24 @@ def label_facts(encoded: Encoded, dictionary: Dictionary) -> LabelFacts:
         names=sorted(dictionary.decode(encoded.names.drop_nulls().unique())),
         pairs=pairs.with_columns(sides),
         sample=named(_sample(encoded)).sort("case_id", "question", "unit", "role", "rater"),
+        repeats=named(_repeats(encoded.labels)),
         attributes=encoded.attributes,
+    )
+
+
+def _repeats(labels: pl.DataFrame) -> pl.DataFrame:
+    time, several = pl.col("labelled_at"), pl.col("n_labels") > 1
+    seconds = (pl.col("last") - pl.col("first")).dt.total_microseconds().fill_null(0) / 1e6
+    return (
+        labels.filter(pl.col("label").is_not_null(), role=Role.INDEPENDENT)
+        .group_by(*UNIT, "rater", delivery="batch_id")
+        .agg(n_labels=pl.n_unique("label"), first=time.min(), last=time.max())
+        .group_by("question", "delivery")
+        .agg(
+            n=pl.len(),
+            n_tied=(several & (seconds == 0)).sum(),
+            n_quick=(several & seconds.is_between(0, 60, closed="right")).sum(),
+        )
     )
 
 

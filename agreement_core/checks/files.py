@@ -13,7 +13,6 @@ from agreement_core.support.toml import toml_string
 _EDITS = {
     "revised": ("label", "revised (the first pass is kept)"),
     "kept": ("label", "vanished but kept"),
-    "mixed": ("case", "with an edited attribute, which becomes (mixed)"),
     "corrected": ("label", "corrected"),
     "withdrawn": ("label", "withdrawn"),
     "described": ("case", "with a corrected attribute"),
@@ -40,7 +39,7 @@ def edited_files(run: RunEvidence) -> Iterator[Note]:
         edits = {kind: n for kind in _EDITS if (n := file.edits.get(kind))}
         parts = [f"{counted(n, _EDITS[kind][0])} {_EDITS[kind][1]}" for kind, n in edits.items()]
         text = f"{file.name} changed: {', '.join(parts)}."
-        if edits.keys() & {"revised", "kept", "mixed"}:
+        if edits.keys() & {"revised", "kept"}:
             again = f"agreement run --replace {shlex.quote(file.path)}"
             text += f" If its earlier content was wrong, run `{again}`."
         if edits:

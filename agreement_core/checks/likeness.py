@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from statistics import median
 
 from agreement_core.support.cells import as_number
-from agreement_core.support.normalize import fold
+from agreement_core.support.normalize import MEMBER_SEPARATOR, fold
 
 FEW_VALUES = 10  # with fewer, nothing can be said of what kind they are
 GRADES = range(4, 12)  # three numbers are as often codes, and weights would flatter those
@@ -43,6 +43,20 @@ def looks_like_prose(labels: Collection[str], count: int) -> bool:
         return False
     words, novelty = median(len(_WORD.findall(label)) for label in labels), len(labels) / count
     return (words >= 5 and novelty >= 0.15) or (words >= 2 and novelty >= 0.9)
+
+
+def are_comments(uses: Mapping[str, int]) -> bool:
+    """Returns whether labels are phrases that are nearly all used once, given the uses of each.
+
+    Unlike `looks_like_prose`, it can tell from the first few, if they are whole sentences.
+    """
+    if not uses or any(_PATH_STEP in label or MEMBER_SEPARATOR in label for label in uses):
+        return False
+    lone = [label for label, n in uses.items() if n == 1]
+    if len(lone) < 0.8 * len(uses) or 4 * len(lone) < sum(uses.values()) or joined_labels(uses):
+        return False
+    words = median(len(_WORD.findall(label)) for label in lone)
+    return words >= 5 or (words >= 3 and len(lone) >= FEW_VALUES)
 
 
 def are_grades(labels: Collection[str]) -> bool:

@@ -14,6 +14,7 @@ from agreement_core.checks.evidence import (
     label_facts,
     named_usage,
 )
+from agreement_core.checks.free_text import LABELS_READ, find_free_text
 from agreement_core.config import Config
 from agreement_core.engine.align.derive import frame_types
 from agreement_core.engine.align.scopes import SCOPE, survey_scopes
@@ -54,6 +55,8 @@ def result_tables(mapped: Mapped, config: Config) -> dict[str, pl.DataFrame]:
         dictionary.encode(VERSION, mapped.case_attributes["case_version"]),
         numbers[mapped.labels.height :].alias(CASE),
     )
+    free_text = _free_text(labels, dictionary, config)
+    labels = labels.filter(~pl.col("question").is_in(free_text))
     scopes, crowded = survey_scopes(labels, dictionary)
     aligned = align(labels, scopes, dictionary)
     if config.slices:
@@ -86,10 +89,20 @@ def result_tables(mapped: Mapped, config: Config) -> dict[str, pl.DataFrame]:
             pl.min("reason"), n=pl.n_unique("row_number")
         ),
         files=[FileFacts("", "", mapped.notes)],
+        free_text=[dictionary.spelling(term) for term in free_text],
     )
     general = note_rows(checks.check_run(evidence), config.checks.accept)
     tables["notes"].append(general.with_columns(run_id=pl.lit(_RUN_ID, pl.Int64)))
     return {name: pl.concat(frames, how="diagonal") for name, frames in tables.items()}
+
+
+def _free_text(labels: pl.DataFrame, dictionary: Dictionary, config: Config) -> list[int]:
+    given = labels["question", "case_no", "rater", "label"].drop_nulls("label")
+
+    def newest_labels(question: int) -> pl.DataFrame:
+        return given.filter(question=question).top_k(LABELS_READ, by="case_no")
+
+    return find_free_text(given["question"].unique().to_list(), newest_labels, dictionary, config)
 
 
 def _evidence(

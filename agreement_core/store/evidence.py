@@ -5,11 +5,13 @@ import datetime as dt
 import polars as pl
 
 from agreement_core.checks.evidence import Encoded, SampleSize
+from agreement_core.checks.free_text import LABELS_READ, find_free_text
+from agreement_core.config import Config
 from agreement_core.engine.align.slices import CASE
 from agreement_core.engine.align.units import UNIT
 from agreement_core.engine.dictionary import CONFLICT, EVERYTHING
-from agreement_core.model.codes import Comparison, Role
-from agreement_core.store.attributes import attribute_columns
+from agreement_core.model.codes import Comparison, LabelState, Role
+from agreement_core.store.attributes import attribute_columns, known_attributes
 from agreement_core.store.ledger import Ledger
 
 _USAGE = f"""
@@ -52,16 +54,18 @@ def load_label_facts(ledger: Ledger, cutoff: dt.date) -> Encoded:
             older.append(_newest(ledger, referenced, size.referenced))
     picked = pl.concat([newest, *older]).unique()
 
-    def of_cases(query: str, cases: pl.Series = picked) -> pl.DataFrame:
-        return ledger.frame(query, picked=cases.to_frame(), low=cases.min(), high=cases.max())
+    def of_cases(query: str, cases: pl.Series = picked, **inputs: object) -> pl.DataFrame:
+        return ledger.frame(
+            query, picked=cases.to_frame(), low=cases.min(), high=cases.max(), **inputs
+        )
 
-    in_time = f"day <= DATE '{cutoff}'"
     columns = attribute_columns(ledger)
     attributes = of_cases(
         f"""SELECT {", ".join([_CASE_AND_VERSION, *columns.values()])}
-        FROM case_attributes WHERE {_PICKED} AND {in_time}
+        FROM ({known_attributes(columns.values())}) WHERE {_PICKED}
         QUALIFY count(*) OVER (PARTITION BY case_no, case_version) > 1""",
         newest.head(size.described),
+        cutoff=cutoff,
     )
     return Encoded(
         usage=usage,
@@ -70,7 +74,7 @@ def load_label_facts(ledger: Ledger, cutoff: dt.date) -> Encoded:
         case_ids=of_cases(f"FROM case_ids WHERE {_PICKED}"),
         units=of_cases(f"SELECT unit, {', '.join(UNIT)} FROM units WHERE {_PICKED}"),
         ratings=of_cases(f"FROM ratings WHERE {_PICKED}"),
-        labels=of_cases(f"FROM labels WHERE {_PICKED} AND {in_time}"),
+        labels=of_cases(f"FROM labels WHERE {_PICKED} AND day <= $cutoff", cutoff=cutoff),
         attributes=attributes.rename(dict(zip(attributes.columns, [CASE, *columns], strict=True))),
     )
 
@@ -79,6 +83,24 @@ def _newest(ledger: Ledger, rows: str, n_cases: int) -> pl.Series:
     """Returns the highest case numbers among some rows, reading only the rows near the top."""
     top = f"SELECT case_no FROM {rows} ORDER BY case_no DESC LIMIT {_ROWS_SEARCHED}"
     return ledger.frame(top)["case_no"].unique(maintain_order=True).head(n_cases)
+
+
+def load_free_text(ledger: Ledger, config: Config, cutoff: dt.date) -> list[int]:
+    """Returns the questions whose answers are comments, as their newest labels show."""
+    dictionary = ledger.dictionary
+    spans = "SELECT DISTINCT question FROM label_spans WHERE day <= $cutoff AND state = $label"
+    asked = [term for (term,) in ledger.rows(spans, cutoff=cutoff, label=LabelState.LABEL)]
+
+    def newest_labels(question: int) -> pl.DataFrame:
+        return ledger.frame(
+            f"""SELECT case_no, rater, label FROM labels
+            WHERE question = $question AND day <= $cutoff AND label IS NOT NULL
+            ORDER BY case_no DESC, rater, label LIMIT {LABELS_READ}""",
+            question=question,
+            cutoff=cutoff,
+        )
+
+    return find_free_text(asked, newest_labels, dictionary, config)
 
 
 def load_rejections(ledger: Ledger) -> pl.DataFrame:

@@ -63,6 +63,15 @@ def test_a_row_for_each_tick_blocks_until_they_are_collected():
     assert not said(*ticks, collect=True)
 
 
+@pytest.mark.parametrize(("later", "is_blocked"), [("09:00:02", True), ("15:00:00", False)])
+def test_ticks_that_are_seconds_apart_are_no_revisions(later, is_blocked):
+    rows = labels(60, care=0.5)
+    second = rows.with_columns(pl.col("label").first().over("case_id"))
+    times = (pl.lit(f"2026-01-01 {time}") for time in ("09:00:00", later))
+    timed = [each.with_columns(labelled_at=next(times)) for each in (rows, second)]
+    assert ("conflicts" in said(*timed)) == is_blocked
+
+
 def test_a_few_conflicts_or_a_file_given_twice_do_not():
     assert not said(labels(), labels(), labels(4, seed=1))
 
