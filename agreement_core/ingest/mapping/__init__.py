@@ -81,17 +81,21 @@ def to_labels(
         records = as_delivered(records, source, config, path)
     if not isinstance(source, Source):
         return _map_cases(_layout(records, source, path))
+    is_export = reader_of(records).is_export
     if REJECTED not in records.frame:
-        return _map_labels(_layout(records, source, path), source, config, day_first)
+        work = _layout(records, source, path)
+        times = read_times(work.fields, source.date_format, day_first, is_export)
+        return _map_labels(work, times, config)
     # Rejected work is often nonsense, which must neither count nor refuse the file.
     work, rejected = (
         _layout(replace(records, frame=records.frame.filter(test)), source, path)
         for test in (pl.col(REJECTED).is_null(), pl.col(REJECTED).is_not_null())
     )
     both = pl.concat([work.fields, rejected.fields], how="diagonal")
-    day_first = read_times(both, source.date_format, day_first).day_first
-    mapped = _map_labels(work, source, config, day_first)
-    return replace(mapped, rejections=_map_rejections(rejected, source, config, day_first))
+    times, n = read_times(both, source.date_format, day_first, is_export), work.fields.height
+    mapped = _map_labels(work, replace(times, at=times.at[:n], is_timed=times.is_timed[:n]), config)
+    rest = replace(times, at=times.at[n:], is_timed=times.is_timed[n:])
+    return replace(mapped, rejections=_map_rejections(rejected, rest, config))
 
 
 def as_delivered(records: Records, source: FileSet, config: Config, path: PurePath) -> Records:
@@ -143,8 +147,7 @@ def _layout(records: Records, source: FileSet, path: PurePath) -> Layout:
     return lay_out(replace(rows, frame=rows.frame.filter(~is_left_over)), source, path)
 
 
-def _map_labels(layout: Layout, source: Source, config: Config, day_first: bool | None) -> Mapped:
-    times = read_times(layout.fields, source.date_format, day_first)
+def _map_labels(layout: Layout, times: Times, config: Config) -> Mapped:
     fields = _with_times(layout, times)
     if (faults := future_faults(layout.fields, times.at)) is not None:
         fields = fields.with_columns(
@@ -201,11 +204,8 @@ def _row_raters(layout: Layout, rows: pl.DataFrame, labels: pl.DataFrame) -> pl.
     return labels["rater"][Groups.numbered(rows[RECORD], layout.fields.height).members()]
 
 
-def _map_rejections(
-    layout: Layout, source: Source, config: Config, day_first: bool | None
-) -> pl.DataFrame:
+def _map_rejections(layout: Layout, times: Times, config: Config) -> pl.DataFrame:
     """Returns whose work on what was rejected, without what they answered."""
-    times = read_times(layout.fields, source.date_format, day_first)
     rows = one_row_per_label(layout, _with_times(layout, times))
     rows = rows.with_columns(label=pl.lit(None, pl.String))
     labels = typed_labels(rows, read_answers(rows, config), config)

@@ -35,7 +35,8 @@ def read(*times, **settings):
         "25.03.2026 14:30",
         "3/25/26 2:30 PM",
         "25-Mar-26 14:30",
-        "25 March 2026 14:30:00,0",
+        "25 March 2026 14:30:00,000",
+        "2026/03/25 3:30:00\u202fPM GMT+1",
         "March 25th, 2026 at 2:30 p.m.",
         "Wed Mar 25 07:30:00 PDT 2026",
         "Wed Mar 25 14:30:00 2026",
@@ -59,7 +60,18 @@ def test_midnight_and_noon():
 
 @pytest.mark.parametrize(
     "time",
-    ["soon", "12", "202611", "2026-02-30", "2026-03-25 25:00", "2026-03-25 10:00 IST", "14:30"],
+    [
+        "soon",
+        "12",
+        "202611",
+        "1.2.3",
+        "25 marraskuu 2026",
+        "2026-03-25 10:00 (EST)",
+        "2026-02-30",
+        "2026-03-25 25:00",
+        "2026-03-25 10:00 IST",
+        "14:30",
+    ],
 )
 def test_an_unreadable_time_rejects_its_row(time):
     assert mapped(table(time)).rejected["reason"].str.contains("cannot be read").to_list() == [True]

@@ -26,7 +26,7 @@ def test_argilla(form, discarded):
     found = mapped(export, "a.json")
     assert set(found.labels["question"]) == {"tone", "topics"}
     assert found.multilabel == {"topics"}
-    assert set(found.case_attributes.columns[3:]) == {"locale", "text"}
+    assert set(found.case_attributes.columns[4:]) == {"locale", "text"}
 
 
 TONE = {"_type": "ClassLabel", "names": ["calm", "angry"]}
