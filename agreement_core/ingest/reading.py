@@ -16,6 +16,8 @@ from agreement_core.store.catalog import KnownFile
 from agreement_core.store.forgotten import id_rules
 from agreement_core.support.normalize import fold
 
+_ENOUGH_LABELS = 20
+
 
 @dataclass(frozen=True)
 class Mapper:
@@ -99,9 +101,15 @@ def describe(file: KnownFile, mapped: list[Mapped]) -> pl.DataFrame:
     """Notes on `file` what its whole content is like. Returns its rejected rows."""
     file.misfit = refusal(mapped)
     file.notes = [note for each in mapped for note in each.notes]
-    file.multilabel = sorted(
-        {*file.multilabel, *(fold(q) for each in mapped for q in each.multilabel)}
+    # A list in a table of a few rows is weighed later, against the labels of all files.
+    with_sets = (
+        fold(name)
+        for each in mapped
+        for name in each.multilabel
+        if file.format != "table"
+        or (each.labels["label"].filter(each.labels["question"] == name).count() >= _ENOUGH_LABELS)
     )
+    file.multilabel = sorted({*file.multilabel, *with_sets})
     independent = pl.col("rater").filter(role="independent").unique().drop_nulls()
     raters = {fold(name) for each in mapped for name in each.labels.select(independent)["rater"]}
     file.sole_rater = raters.pop() if len(raters) == 1 else None

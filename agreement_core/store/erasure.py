@@ -47,6 +47,7 @@ _QUOTED_CHARACTERS = 40  # messages cut a cell short here
 def terms_in_use(ledger: Ledger) -> set[int]:
     columns = {
         "labels": "question, case_version, rubric_version, rater, label",
+        "withdrawn_labels": "question, case_version, rubric_version, rater, label",
         "case_attributes": "case_version",
         "label_history": "question, label",
         "total_coverage": "slice",

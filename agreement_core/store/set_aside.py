@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Collection
+from functools import cache
 
 import polars as pl
 
@@ -11,21 +12,26 @@ from agreement_core.engine.align.scopes import Scope
 from agreement_core.engine.dictionary import label_kind
 from agreement_core.model.answers import Stray
 from agreement_core.model.codes import Role
+from agreement_core.model.scales import scale_for
 from agreement_core.store.ledger import Ledger
 from agreement_core.support.normalize import is_set
 
 
-def label_uses(ledger: Ledger, cutoff: dt.date) -> pl.DataFrame:
-    """Returns `question, role, label, n` for the questions that have a reference or a list."""
-    with_lists = {
-        kind for kind, _, text in ledger.dictionary.rows if kind[:6] == "label:" and is_set(text)
-    }
+def label_uses(ledger: Ledger, config: Config, cutoff: dt.date) -> pl.DataFrame:
+    """Returns `question, role, label, n`, for the questions that may have a stray label."""
+    dictionary = ledger.dictionary
+    with_lists = cache(lambda: {kind for kind, _, text in dictionary.rows if is_set(text)})
+
+    def may_have_one(question: int, has_reference: bool) -> bool:
+        settings, own = config.question(dictionary.spelling(question)), label_kind(question)
+        if not scale_for("", settings).takes_any_word:
+            return False
+        return (has_reference and not settings.classes) or (
+            settings.scale is None and own in with_lists()
+        )
+
     spans = f"SELECT question, bool_or(role = {Role.REFERENCE}) FROM label_spans GROUP BY ALL"
-    questions = [
-        question
-        for question, has_reference in ledger.rows(spans)
-        if has_reference or label_kind(question) in with_lists
-    ]
+    questions = [row[0] for row in ledger.rows(spans) if may_have_one(*row)]
     return ledger.frame(
         f"""SELECT question, role, label, count(*) AS n FROM labels
         WHERE {_among("question", questions)} AND day <= $cutoff GROUP BY ALL""",

@@ -15,7 +15,7 @@ from agreement_core.ingest.mapping.layout import SUBMITTED, Layout
 from agreement_core.ingest.mapping.text import NOT_APPLICABLE, trim
 from agreement_core.ingest.readers import without_prefix
 from agreement_core.model import records
-from agreement_core.model.answers import ABSTAINED, FEW_ROWS, Answer, are_stray_lists
+from agreement_core.model.answers import ABSTAINED, Answer, are_stray_lists
 from agreement_core.model.labels import DEFAULT_QUESTION, ROLE, STATE
 from agreement_core.support.cells import as_number
 from agreement_core.support.normalize import fold
@@ -114,11 +114,7 @@ def multilabel_questions(readings: Distinct[Reading], rows: pl.DataFrame) -> fro
             if answer.label is not None:
                 labels[rubric.name] += n
                 lists[rubric.name] += n * (cell or "").lstrip().startswith("[")
-        found |= {
-            name
-            for name in doubtful
-            if lists[name] > FEW_ROWS and not are_stray_lists(lists[name], labels[name])
-        }
+        found |= {name for name in doubtful if not are_stray_lists(lists[name], labels[name])}
     return frozenset(found)
 
 

@@ -64,7 +64,8 @@ def project(tmp_path_factory):
     for question, names in LABELS.items():
         questions[question] = cases_of(noisy_table(rng, 60, 3, [0.5, 0.3, 0.2], gaps=0.2), names)
         for case in questions[question]:
-            case.labels |= {"gold": rng.choice(names), "judge": rng.choice(names)}
+            gold = rng.choice([*names, *[*case.labels.values()] * 5])  # mostly what a rater said
+            case.labels |= {"gold": gold, "judge": rng.choice(names)}
             case.weight = float(rng.choice([1, 20])) if question == "audited" else 1.0
     (folder / "agreement.toml").write_text(CONFIG)
     for name, delivery in {"first": questions, "second": {"flag": cases_of([["y", "y"]])}}.items():
