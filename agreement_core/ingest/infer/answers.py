@@ -8,10 +8,12 @@ from agreement_core.ingest.infer.candidate import Candidate
 from agreement_core.ingest.infer.columns import Profile, consistency
 from agreement_core.ingest.infer.draft import Settings
 from agreement_core.ingest.infer.names import is_named, stem_of
+from agreement_core.ingest.infer.questions import truth_of
 from agreement_core.ingest.mapping.likeness import FEW_VALUES, GRADES
 from agreement_core.ingest.readers.header import field_named
 
 _FOLLOWS_RATER = 0.8  # the consistency within raters above which a column describes them
+_MOST_UNANIMOUS = 30  # cases outside the commonest class; on more, people would differ somewhere
 _TICKS = frozenset({"0", "1", "true", "false"})
 _SAME_FOR_ALL = "the same for every rater of a case"
 
@@ -26,9 +28,12 @@ def take_answers(found: Candidate, answers: dict[str, str]) -> None:
 
 
 def find_answers(
-    profile: Profile, case: list[str], rater: str, names: list[str]
+    profile: Profile, case: list[str], rater: str, names: list[str], is_in_order: bool = True
 ) -> tuple[list[str], dict[str, str]]:
-    """Returns the columns that hold raters' answers, and why each other likely one does not."""
+    """Returns the columns that hold raters' answers, and why each other likely one does not.
+
+    `is_in_order` says that a person put the columns in their order, and no tool sorted them.
+    """
     units = profile.table.select(case).hash_rows()
     is_compared = profile.distinct(*case, rater) > profile.distinct(*case)
     differing, same, left_out = [], [], {}
@@ -60,7 +65,12 @@ def find_answers(
         name: "numbers that are no scale" for name in differing if short and name not in short
     }
     answers = short or differing
-    unanimous = [name for name in same if _is_like_an_answer(profile, name, answers, is_compared)]
+    unanimous = [
+        name
+        for name in same
+        if _is_like_an_answer(profile, name, answers, is_compared)
+        or (is_in_order and _stands_among(profile, name, answers, units))
+    ]
     few = [name for name in same if 1 < len(profile.values(name)) <= FEW_VALUES]
     left_out |= dict.fromkeys(few, _SAME_FOR_ALL if is_compared else "taken to describe the case")
     kept = [name for name in names if name in (*answers, *unanimous)]
@@ -75,7 +85,8 @@ def _no_answer(profile: Profile, rater: str, name: str) -> str | None:
         return "bookkeeping"
     if is_named(name, "label") and not is_named(name, "rater"):
         return None
-    if name.startswith("_") or is_named(name, "effort"):
+    is_place = is_named(name, "place") and profile.is_numeric(name)
+    if name.startswith("_") or is_place or is_named(name, "effort", "derived"):
         return "bookkeeping"
     follows = consistency(profile.table[rater], profile.table[name]) or 0
     is_theirs = follows > _FOLLOWS_RATER or not profile.varies_within(rater, name)
@@ -99,6 +110,17 @@ def _is_like_an_answer(profile: Profile, name: str, answers: list[str], is_compa
         or (is_named(name, "aspect") and profile.shares_values(name, profile, other))
         for other in answers
     )
+
+
+def _stands_among(profile: Profile, name: str, answers: list[str], units: pl.Series) -> bool:
+    """Tells whether a unanimous column is in the block of questions, and easy to agree on."""
+    if len(answers) < 2 or len(profile.values(name)) > FEW_VALUES:
+        return False
+    at, first, last = (profile.names.index(n) for n in (name, answers[0], answers[-1]))
+    is_tick = all(map(truth_of, profile.values(name)))
+    cases = pl.DataFrame({"unit": units, "value": profile.table[name]}).drop_nulls().unique()
+    unusual = cases.height - cases["value"].value_counts(sort=True)["count"][0]
+    return (first < at < last or (is_tick and at == last + 1)) and unusual <= _MOST_UNANIMOUS
 
 
 def join_one_hot(profile: Profile, found: Candidate) -> None:

@@ -14,6 +14,7 @@ class Layout(StrEnum):
     LONG = "row-per-label"
     TAGS = "row-per-tag"
     FILES = "file-per-rater"
+    QUESTION_FILES = "file-per-question"
     WIDE = "column-per-rater"
     RATER_QUESTION = "rater-then-question"
     QUESTION_RATER = "question-then-rater"

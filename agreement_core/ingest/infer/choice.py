@@ -1,19 +1,22 @@
 """Keeps the one candidate that the evidence supports, or words the choice for the user."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agreement_core.errors import NoInputError, RefusedFileError, UsageError, nearest
 from agreement_core.ingest.infer.candidate import Candidate, Hints, Layout, Support, listed
-from agreement_core.ingest.infer.columns import Profile
+from agreement_core.ingest.infer.columns import FILE, Profile
+from agreement_core.ingest.infer.draft import Settings
 from agreement_core.ingest.infer.evidence import NO_OVERLAP, Trial, try_out
 from agreement_core.ingest.infer.exports import propose_export
 from agreement_core.ingest.infer.groups import Group, View
 from agreement_core.ingest.infer.long import propose_long
+from agreement_core.ingest.infer.names import is_named
 from agreement_core.ingest.infer.wide import propose_wide
 from agreement_core.ingest.mapping.likeness import FEW_VALUES
 from agreement_core.ingest.mapping.times import read_times
 from agreement_core.ingest.readers.header import field_named
+from agreement_core.model.labels import ROLE
 from agreement_core.model.records import ROW_NUMBER
 
 _MOST_COLUMNS_SHOWN = 25
@@ -107,7 +110,39 @@ def _candidates(views: list[View], hints: Hints) -> Iterator[Candidate]:
                     )
                 if not _opens_lists_in_vain(view, candidate):
                     add_time_and_text(view.profile, candidate)
+                    _ignore_other_roles(view.profile, candidate)
                     yield candidate
+                    yield from _file_per_question(view, candidate)
+
+
+def _set(found: Candidate, **constants: str) -> Settings:
+    """Returns a candidate's settings with more constants in its `set`."""
+    earlier = found.settings.get("set", {})
+    assert isinstance(earlier, dict)
+    return found.settings | {"set": earlier | constants}
+
+
+def _ignore_other_roles(profile: Profile, found: Candidate) -> None:
+    """Keeps a column `role` that means something else from being read as the labels' role."""
+    if (name := profile.fields.get("role")) and profile.values(name).isdisjoint(ROLE.categories):
+        found.settings = _set(found, role="independent")
+
+
+def _file_per_question(view: View, found: Candidate) -> Iterator[Candidate]:
+    """Yields the reading in which each file is a question, if the files have the same cases."""
+    case, profile, paths = found.columns.get("case_id"), view.profile, view.group.sample
+    is_one_question = list(found.answers) == ["label"] and "question" not in found.columns
+    if not (paths[1:] and is_one_question and found.hints.layout in (Layout.LONG, Layout.WIDE)):
+        return
+    if isinstance(case, str) and case in profile.table and profile.varies_within(case, FILE):
+        are_questions = all(is_named(path.stem, "aspect") for path in paths)
+        yield replace(
+            found,
+            hints=replace(found.hints, layout=Layout.QUESTION_FILES),
+            meaning=f"{found.meaning}; each file is a question",
+            support=found.support if are_questions else Support.NONE,
+            settings=_set(found, question="{stem}"),
+        )
 
 
 def _opens_lists_in_vain(view: View, candidate: Candidate) -> bool:

@@ -14,6 +14,7 @@ from agreement_core.support.cells import as_number
 from agreement_core.support.normalize import fold
 
 FILE = "#file"  # a column of the profiled table: the file that each row came from
+ABOVE_CHANCE = 0.1  # the `consistency` that is more than a coincidence
 GAPS = NOT_APPLICABLE | {"-", "--", ".", "?", "<no annotation>", "<na>"}
 
 _MOST_CLASSES = 100

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from agreement_core.config import Config, FileSet, Source
 from agreement_core.errors import RefusedFileError
 from agreement_core.ingest.infer.candidate import Candidate, Layout, Support, listed
-from agreement_core.ingest.infer.columns import GAPS, consistency
+from agreement_core.ingest.infer.columns import ABOVE_CHANCE, GAPS, consistency
 from agreement_core.ingest.infer.groups import Group
 from agreement_core.ingest.infer.questions import truth_of
 from agreement_core.ingest.mapping import Mapped, to_labels
@@ -25,7 +25,6 @@ _FEWEST_LABELS = 10  # of a rater or a question, to say anything of them
 _ENOUGH_CASES = 20  # with two raters, however many have one
 _LEAST_OVERLAP = {Support.NAMES: 0.02, Support.VALUES: 0.3, Support.NONE: 0.02}
 _MOST_CONFLICTS, _MOST_REVISIONS, _MOST_REJECTED = 0.1, 0.2, 0.1
-_ABOVE_CHANCE = 0.1
 _FAR_BELOW_CHANCE = -0.3
 _CASES_WEIGHED = 20_000
 _UNIT = ("question", "case_id")
@@ -95,6 +94,8 @@ def _doubts(candidate: Candidate, mapped: list[Mapped], is_alone: bool) -> Itera
     yield from unshared_labels(labels)
     yield from _of_sets(labels)
     if not is_declared:
+        if labels["label"].n_unique() == 1:
+            yield "only one label is ever given, and an empty cell would not count as another"
         yield from _of_agreement(labels, candidate)
 
 
@@ -166,7 +167,7 @@ def _of_agreement(labels: pl.DataFrame, candidate: Candidate) -> Iterator[str]:
         for _, rows in labels.unique([*_UNIT, "rater"], maintain_order=True).group_by("question")
         if (agreement := consistency(rows["case_id"], _first_members(rows["label"]))) is not None
     ]
-    if candidate.support is not Support.NAMES and max(found, default=0) < _ABOVE_CHANCE:
+    if candidate.support is not Support.NAMES and max(found, default=0) < ABOVE_CHANCE:
         yield "these raters would agree no more than by chance"
     elif labels.height > 2 * _ENOUGH_CASES and max(found, default=0) < _FAR_BELOW_CHANCE:
         yield "these raters would agree far less than by chance"

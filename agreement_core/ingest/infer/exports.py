@@ -27,7 +27,7 @@ def propose_export(view: View, hints: Hints) -> Iterator[Candidate]:
     if not view.reader.questions_in_rows and "case_id" in profile.names:
         free = [name for name in profile.names if not field_named(name)]
         rater = FILE if "set" in found.settings else "rater"
-        answers, found.left_out = find_answers(profile, ["case_id"], rater, free)
+        answers, found.left_out = find_answers(profile, ["case_id"], rater, free, is_in_order=False)
         found.used = list(hints.labels) or answers
         found.settings["questions"] = [name.removeprefix("data.") for name in found.used]
     elif {"question", "label"} <= {*profile.names}:

@@ -27,8 +27,14 @@ from agreement_core.support.normalize import fold
 from agreement_core.support.text import as_text
 
 _FEWEST_FILES, _MOST_FILES = 20, 200  # sampled of each group, the latter if they are small
+_FEWEST_KEYS = 10  # of a JSON object, before they are more likely cases than columns
+_OPTIONS = "`init` takes --encoding and --sheet."
 _ROWS_PROFILED = 100_000
 _CELLS_OPENED = 200  # of a column of JSON objects, to learn their keys
+
+
+# What is tried if a file is refused: JSON too wide for one row, and the tables that R writes.
+_OTHER_READINGS: tuple[Settings, ...] = ({"json_keys": ["case_id"]}, {"delimiter": " "})
 
 
 @dataclass
@@ -132,18 +138,19 @@ def _first_table(path: Path, reading: Settings) -> tuple[Settings, list[str], Re
         ) from None
     header = [] if reading.get("sheet", "*") != "*" else _header_of_sheets(data, name)
     keys = reading | ({"sheet": "*"} if header else {})
-    try:
+    refusals = []
+    for more in ({}, *_OTHER_READINGS):
         try:
-            records = read(data, name, _source(keys, header))
+            records = read(data, name, _source(keys | more, header))
         except RefusedFileError as error:
-            try:  # an object with a key for each case may be too wide for one row
-                records = read(data, name, _source(keys := keys | {"json_keys": ["case_id"]}))
-            except RefusedFileError:
-                raise error from None
-    except RefusedFileError as error:
-        raise NoInputError(
-            f"{as_text(str(path))}: {error} `init` takes --encoding and --sheet."
-        ) from None
+            refusals.append(error)
+            continue
+        # Any text splits at spaces, but a table has no row that is too long.
+        if "delimiter" not in more or FAULT not in records.frame:
+            keys |= more
+            break
+    else:
+        raise NoInputError(f"{as_text(str(path))}: {refusals[0]} {_OPTIONS}")
     with suppress(RefusedFileError):
         while (
             not reader_of(records).is_export
@@ -173,7 +180,7 @@ def _header_of_sheets(data: bytes, name: str) -> list[str]:
 def _more_keys(frame: pl.DataFrame) -> Settings:
     """Returns `json_keys` for two levels, if the inner keys are no columns but cases or raters."""
     names = [name for name in frame.columns if name not in (*RESERVED, "case_id")]
-    if len(names) > max(frame.height, 10):
+    if len(names) > max(frame.height, _FEWEST_KEYS):
         return {"json_keys": ["rater", "case_id"]}
     profile = Profile(frame, names)
     is_nested = len(names) > 1 and all(map(profile.is_nested, profile.names))
@@ -186,7 +193,8 @@ def _misread(frame: pl.DataFrame, keys: Settings) -> Settings:
         return _more_keys(frame) if keys["json_keys"] == ["case_id"] else {}
     cells = frame.drop(RESERVED, strict=False).head(1_000)
     names = [written_name(name) for name in cells.columns]
-    if cells.height == 1 and all((cell or "")[:1] in ("{", "[") for cell in cells.row(0)):
+    is_nested = cells.height == 1 and all((c or "")[:1] in ("{", "[") for c in cells.row(0))
+    if is_nested or (cells.height == 1 and len(names) > _FEWEST_KEYS):
         return {"json_keys": ["case_id"]}
     if len(names) == 1 and len(words := names[0].split()) > 1:
         is_even = (cells.to_series().str.count_matches(r"\S+") == len(words)).all()
@@ -204,7 +212,7 @@ def _misread(frame: pl.DataFrame, keys: Settings) -> Settings:
         for name, found in zip(names, recurs, strict=True)
     )
     is_corner = not names[0] if names else True
-    if has_title or is_corner or len(names) < 2 or 3 * sum(is_data) < 2 * len(names):
+    if has_title or is_corner or 3 * sum(is_data) < 2 * len(names):
         return {}
     return {"header_rows": 0}
 
@@ -217,7 +225,7 @@ def _other_tables(profile: Profile) -> Iterator[Settings]:
     nested = [name for name in profile.names if profile.is_nested(name)]
     for name in nested[:4]:
         yield {"explode": [name]}
-    for raters in profile.named("rater", "user"):
+    for raters in (name for name in profile.named("rater", "user") if name not in nested):
         sizes = _list_sizes(profile.table[raters])
         if (sizes > 1).any():
             paired = [n for n in profile.names if _list_sizes(profile.table[n]).equals(sizes)]

@@ -15,6 +15,7 @@ from agreement_core.ingest.readers.header import field_named
 from agreement_core.ingest.readers.workbook import SHEET_COLUMN
 from agreement_core.model.records import ROW_NUMBER
 
+_MOST_PARTS = 4  # of a compound id
 MOST_REPEATED = 0.05  # of a rater's rows, before the case's id is taken to be incomplete
 
 
@@ -42,12 +43,19 @@ def case_of_rows(profile: Profile, labels: list[str], hints: Hints) -> str | lis
 
 
 def _with_more(profile: Profile, name: str, free: list[str]) -> str | list[str]:
-    """Adds to an id that repeats the column that tells its rows apart, if there is one."""
-    if profile.distinct(name) >= 0.98 * profile.table[name].count():
-        return name
-    others = (n for n in free if n != name and not is_named(n, "labelled_at", "rater"))
-    rows = profile.table[name].count()
-    return next(([name, n] for n in others if profile.distinct(name, n) == rows), name)
+    """Adds to an id that repeats the fewest columns that tell its rows apart, if some do."""
+    rows, key = profile.table[name].count(), [name]
+    others = [
+        other
+        for other in free
+        if profile.table[other].count() >= rows
+        and not is_named(other, "labelled_at", "rater", "label", "derived", "reference")
+    ]
+    while others and len(key) < _MOST_PARTS and profile.distinct(*key) < rows:
+        key.append(max(others, key=lambda other: profile.distinct(*key, other)))
+    # A few repeats are more likely a mistake, which a run points out, unless their texts differ.
+    is_needed = profile.distinct(name) < 0.98 * rows or profile.is_prose(key[-1])
+    return key if key[1:] and is_needed and profile.distinct(*key) == rows else name
 
 
 def cases_of_raters(
@@ -69,6 +77,12 @@ def cases_of_raters(
         yield case, question, True
         return
     extra = next(completing(profile, rater, key), None)
+    compared = [n for n in profile.named("model", "system") if n not in (rater, *key)]
+    compared = [name for name in compared if not is_named(name, "label", "reasoning")]
+    is_comparison = repeated > MOST_REPEATED >= repeated_share(profile, rater, [*key, *compared])
+    if is_comparison and _raters_each(profile, rater, [*key, *compared]) > 1.2:
+        yield [*case, *compared], question, True  # as in `model_a`, `model_b` and `turn`
+        return
     if extra is None or repeated <= MOST_REPEATED:
         is_text = extra is not None and profile.is_prose(extra)
         yield [*case, *filter(None, [extra] * is_text)], question, True

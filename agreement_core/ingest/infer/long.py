@@ -12,6 +12,7 @@ from agreement_core.ingest.infer.columns import FILE, Profile
 from agreement_core.ingest.infer.groups import View
 from agreement_core.ingest.infer.ids import (
     MOST_REPEATED,
+    case_of_rows,
     cases_of_raters,
     completing,
     repeated_share,
@@ -28,6 +29,7 @@ def propose_long(view: View, hints: Hints) -> Iterator[Candidate]:
     """Yields a candidate for each column that may name the rater, and for the file's name."""
     if len(hints.raters) > 1:
         return
+    yield from _nameless(view, hints)
     for rater, support in _rater_columns(view, hints):
         for case, question, is_sure in cases_of_raters(view, rater, hints):
             if found := _long(view, hints, rater, case, question):
@@ -36,35 +38,78 @@ def propose_long(view: View, hints: Hints) -> Iterator[Candidate]:
                 yield from _as_tags(view.profile, found, rater, [*case, *filter(None, [question])])
 
 
+def _nameless(view: View, hints: Hints) -> Iterator[Candidate]:
+    """Yields the reading of a list of objects that each hold the answers of an unnamed rater."""
+    profile, (name, *paired) = view.profile, view.exploded or [""]
+    keys = [key for key in profile.names if key.startswith(f"{name}.")]
+    if not name or paired or any(is_named(k, "rater", "user") or k.endswith(".key") for k in keys):
+        return
+    answers = [
+        k for k in keys if profile.could_be_labels(k) and not is_named(k, "effort", "case_id")
+    ]
+    if answers and not hints.raters:
+        found = Candidate(
+            Hints(Layout.VOTES, labels=tuple(hints.labels or answers)),
+            f"each row is a case, and {name} lists the answers of raters without names",
+            Support.VALUES if is_named(name, "label") else Support.NONE,
+            {"case_id": case_of_rows(view.group.view.profile, [name], hints)},
+            {"anonymous": True},
+        )
+        answers = list(found.hints.labels)
+        take_answers(found, {n: n for n in answers} if answers[1:] else {"label": answers[0]})
+        yield found
+
+
 def _rater_columns(view: View, hints: Hints) -> list[tuple[str, Support]]:
-    profile, fields = view.profile, view.profile.fields
-    if hints.raters or "rater" in fields:
+    """Returns the columns that may name the rater, the likeliest first. FILE is one of them."""
+    profile, paths = view.profile, view.group.sample
+    if hints.raters or "rater" in profile.fields:
         named = Support.VALUES if "json_keys" in view.reading else Support.NAMES
-        return [((hints.raters or [fields["rater"]])[0], named)]
-    found = dict.fromkeys(profile.named("rater"), Support.NAMES)
-    if len(view.group.sample) > 1:
-        are_batches = any(is_named(path.stem, "batch") for path in view.group.sample)
-        is_plain = not found and not are_batches
-        found[FILE] = Support.NAMES if is_plain else Support(not found)
+        return [((hints.raters or [profile.fields["rater"]])[0], named)]
+    flat = [name for name in profile.names if not (field_named(name) or profile.is_nested(name))]
+    found = {name: Support.NAMES for name in flat if is_named(name, "rater")}
+    if paths[1:]:
+        if found or all(is_named(path.stem, "aspect") for path in paths):
+            found[FILE] = Support.NONE
+        else:
+            are_batches = any(is_named(path.stem, "batch") for path in paths)
+            found[FILE] = Support.VALUES if are_batches else Support.NAMES
     if view.reading.get("sheet") == "*":
-        are_named = all(is_named(name, "one_rater") for name in profile.values(SHEET_COLUMN))
-        found[SHEET_COLUMN] = Support.NAMES if are_named else Support.VALUES
-    others = [name for name in profile.names if not field_named(name) and profile.repeats(name)]
-    for name in sorted(others, key=lambda name: not is_named(name, "user", "model")):
-        is_person = is_named(name, "user") or name.endswith(".key")
-        # A column `model` as often names the system whose output one person has judged.
-        is_judge = is_named(name, "model") and bool(profile.named("reasoning"))
-        if is_person or is_judge:
-            found.setdefault(name, Support.VALUES)
-        elif not is_named(name, "label", "effort", "aspect", "one_rater", "question"):
-            is_bare = "header_rows" in view.reading
-            found.setdefault(name, Support.VALUES if is_bare else Support.NONE)
+        found[SHEET_COLUMN] = _by_values(profile, SHEET_COLUMN, otherwise=Support.VALUES)
+    for name in filter(profile.repeats, flat):
+        if (support := _unnamed_rater(view, name)) is not None:
+            found.setdefault(name, support)
     kept: dict[str, Support] = {}
     for name in sorted(found, key=lambda n: (-found[n], n != FILE and profile.is_personal(n))):
         # An id, a name and an address of the same people are one candidate.
         if len(kept) < _MOST_TRIED and not any(_are_twins(profile, name, k) for k in kept):
             kept[name] = found[name]
     return list(kept.items())
+
+
+def _unnamed_rater(view: View, name: str) -> Support | None:
+    """Returns the support for a column that is not called a rater, or None if it cannot be one."""
+    profile = view.profile
+    # A column `model` as often names the system whose output one person has judged.
+    is_judge = is_named(name, "model") and bool(profile.named("reasoning"))
+    if is_named(name, "user") or name.endswith(".key") or is_judge:
+        return Support.VALUES
+    if "header_rows" in view.reading:  # with no header, only case, rater and label can be told
+        if len(profile.names) != 3 or name == profile.names[-1]:
+            return None
+        return Support(profile.distinct(name) < max(map(profile.distinct, profile.names[:2])))
+    is_other = is_named(name, "label", "effort", "aspect", "one_rater", "case_id")
+    if is_other or not profile.is_categorical(name) or profile.distinct(name) < 2:
+        return None
+    return _by_values(profile, name, otherwise=Support.NONE)
+
+
+def _by_values(profile: Profile, name: str, otherwise: Support) -> Support:
+    """Returns more support for a column whose values are names such as `rater1`."""
+    values = profile.values(name)
+    if all(is_named(value, "one_rater") for value in values):
+        return Support.NAMES
+    return Support.NONE if all(is_named(value, "aspect") for value in values) else otherwise
 
 
 def _are_twins(profile: Profile, a: str, b: str) -> bool:

@@ -8,6 +8,7 @@ from os.path import commonprefix
 _PERSON = (
     r"rater|annotator|worker|coder|judge|reviewer|label+er|grader|assessor|evaluator|observer"
     r"|reader|scorer|marker|examiner|expert|turker|contributor|listener|screener|tagger|respondent"
+    r"|[ck]odierer|bewerter|annotateur|codeur|anotador|evaluador|avaliador"
 )
 _CASE = (
     r"case|item|task|unit|example|sample|ticket|doc|document|trace|record|subj|subject|image|file"
@@ -44,7 +45,7 @@ _PATTERNS = {
     "respondent": r"response id|record id|timestamp|e ?mail( address)?|prolific p?id",
     # A column of one rater's labels.
     "one_rater": _having(rf"({_PERSON}|human|user|ann|anno|annot) (\d+|[a-z])")
-    + rf"|({_PERSON}|human) (?!(labels|ratings|scores|votes|ids?|names?)$)\w+"
+    + rf"|({_PERSON}|human|annot|anno) (?!(labels|ratings|scores|votes|ids?|names?)$)\w+"
     + r"|(.* )?[ra] \d+( .*)?",
     "one_case": rf"(q|question|{_CASE}|sentence|text|pair|trial) \d+\b.*",
     "label": r"(.* )?(label|answer|class|category|intent|verdict|rating|score|grade|tag|vote"
@@ -63,10 +64,13 @@ _PATTERNS = {
     "reasoning": _having(r"reason\w*|rationale|explanation|justification|critique"),
     "effort": _having(
         r"conf|confiden\w+|certainty|sure|time|seconds?|secs?|ms|minutes?|duration|round|elapsed"
-        r"|rt|date|timestamp|order|position|batch|session|progress|finished|status|trust|version"
+        r"|rt|date|timestamp|batch|session|progress|finished|status|trust|version"
     ),
-    "system": _having(r"system|method|condition|variant|turn|sentence|segment"),
+    "system": _having(r"sys|system|baseline|ours|method|condition|variant|turn|sentence|segment"),
     "people": _having(rf"humans?|people|manual|crowd|({_PERSON})s?(?<!judge)(?<!judges)"),
+    "place": _having(r"order|position|rank|index|trial"),
+    "human": _having(r"humans?"),
+    "judge": _having(r"judge|ai"),
     "personal": _having(r"ip|ipaddress|e ?mail|phone|address|latitude|longitude"),
     "batch": _having(r"batch|round|pilot|part|wave|week|day|phase|train|dev|test|val|v \d+"),
 }
@@ -76,13 +80,22 @@ _BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d_])(?=\d)|(?<=\d)(?=[^\W\d_]
 @lru_cache(maxsize=20_000)
 def is_named(name: str, *kinds: str) -> bool:
     """Tells whether a name suggests any of these kinds, which are keys of `_PATTERNS`."""
-    words = " ".join(re.findall(r"[^\W_]+", _BREAK.sub(" ", name.removeprefix("data.")).lower()))
-    return any(re.fullmatch(_PATTERNS[kind], words) for kind in kinds)
+    return any(re.fullmatch(_PATTERNS[kind], _words(name)) for kind in kinds)
 
 
 def stem_of(name: str) -> str:
     """Returns what `score_1`, `score2` and `score B` have in common."""
     return re.sub(r"[ _.-]*[0-9]+|[ _.-][a-zA-Z]$", "", name).casefold()
+
+
+def numbered_rater(name: str) -> str:
+    """Returns `rater 1` for `rater1_revised` and for `Rater 1`, and any other name as it is."""
+    found = re.search(rf"\b({_PERSON}) (\d+|[a-z])\b", _words(name))
+    return found[0] if found else name
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", _BREAK.sub(" ", name.removeprefix("data.")).lower()))
 
 
 def common_start(names: Sequence[str]) -> str:
@@ -94,6 +107,8 @@ def roles_by_name(raters: list[str]) -> dict[str, str]:
     """Returns the role of each rater whose name is a model's or a reference's."""
     roles = {n: role for n in raters for role in ("model", "reference") if is_named(n, role)}
     roles |= {name: "model" for name in raters if _MODEL_SIZE.fullmatch(name)}
+    if any(is_named(name, "human") for name in raters):  # then whoever is a judge is none
+        roles |= {n: "model" for n in raters if is_named(n, "judge") and not is_named(n, "human")}
     if "model" in roles.values():  # among people alone, Claude is one of them
         roles |= {name: "model" for name in raters if name.casefold() == "claude"}
     return roles

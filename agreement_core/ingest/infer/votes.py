@@ -31,6 +31,10 @@ def vote_counts(profile: Profile, hints: Hints, names: list[str]) -> Iterator[Ca
         {"count_columns": classes},
         used=[*classes, *filter(None, [total])],
     )
+    if not is_sure:
+        found.doubt = "its rows do not add up to one number of votes"
+    elif len(profile.named("one_rater")) > 1 or any(is_named(n, "derived") for n in classes):
+        found.support = Support.NONE  # they only count the labels that other columns hold
     if {*map(fold, classes)} == profile.values(profile.names[0]):
         found.support = Support.NAMES
         found.doubt = "its rows name the classes too, so it counts two raters' pairs of labels"

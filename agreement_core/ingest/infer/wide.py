@@ -1,19 +1,22 @@
 """Proposes layouts in which a row holds several labels: of one case, or of one respondent."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import combinations
 
+import polars as pl
+
 from agreement_core.config.sources import POSITION
 from agreement_core.ingest.infer.candidate import Candidate, Hints, Layout, Support, listed
-from agreement_core.ingest.infer.columns import Profile
+from agreement_core.ingest.infer.columns import ABOVE_CHANCE, Profile, consistency
 from agreement_core.ingest.infer.draft import Settings
 from agreement_core.ingest.infer.groups import View
 from agreement_core.ingest.infer.ids import case_of_rows
-from agreement_core.ingest.infer.names import common_start, is_named, stem_of
+from agreement_core.ingest.infer.names import common_start, is_named, numbered_rater, stem_of
 from agreement_core.ingest.infer.votes import vote_counts, vote_lists
 from agreement_core.ingest.readers.header import field_named, written_name
+from agreement_core.model.records import ROW_NUMBER
 
 Grid = dict[str, tuple[str, str, str]]  # each column's left part, separator and right part
 
@@ -51,31 +54,33 @@ def propose_wide(view: View, hints: Hints) -> Iterator[Candidate]:
         names = [
             n for n in profile.names if profile.could_be_labels(n) and not profile.is_serial(n)
         ]
-    slots = _rater_slots(profile, names)
+    slots = _never_equal(profile, names)
     plain = [n for n in names if n not in slots and (len(n) > 40 or not is_named(n, "derived"))]
     grid = _grid(plain)
     yield from _rater_and_question(view, hints, grid)
     if view.reading.get("header_rows") != 2:
-        yield from _column_per_rater(profile, hints, plain, bool(grid), bool(slots))
+        has_slots = any(is_named(name, "one_rater") for name in slots)
+        yield from _column_per_rater(profile, hints, plain, bool(grid), has_slots)
         yield from _row_per_rater(profile, hints, profile.alike(plain), plain)
         yield from vote_counts(profile, hints, names)
         yield from vote_lists(profile, hints)
 
 
-def _rater_slots(profile: Profile, names: list[str]) -> list[str]:
-    """Returns columns such as `worker_1` and `worker_2` that name who gave the row's labels."""
+def _never_equal(profile: Profile, names: list[str]) -> list[str]:
+    """Returns columns such as `worker_1` and `worker_2`, or `model_a` and `model_b`, that differ
+    in every row. They say who labelled it or what was compared, and hold no labels."""
     families = defaultdict(list)
     for name in names:
-        if is_named(name, "one_rater") and not profile.is_graded(name):
+        if not profile.is_numeric(name) or is_named(name, "one_rater"):
             families[stem_of(name)].append(name)
+    stems = Counter(map(stem_of, names))
+    if profile.table.height < _FEWEST_ROWS or sum(n > 1 for n in stems.values()) < 2:
+        return []
     return [
         name
         for family in families.values()
-        if len(family) > 1 and len(families) + len({*map(stem_of, names)}) > 2
-        if profile.table.height >= _FEWEST_ROWS and not all(map(profile.is_key, family))
-        if not any(
-            (profile.table[a] == profile.table[b]).any() for a, b in combinations(family[:5], 2)
-        )
+        if len(family) > 1 and not (profile.is_numeric(family[0]) and profile.is_key(family[0]))
+        if not any((a == b).any() for a, b in combinations(profile.table[family[:5]], 2))
         for name in family
     ]
 
@@ -111,11 +116,23 @@ def _column_per_rater(
     )
     rest = profile.alike([name for name in names if name not in (*raters, *alike)])
     found.left_out |= dict.fromkeys(rest if len(rest) > 1 else [], "maybe another question")
-    if is_grid or len({written_name(name) for name in raters} - {""}) in range(1, len(raters)):
-        found.doubt = "the header seems to name questions as well as raters"
+    people = {numbered_rater(written_name(name) or name) for name in raters}
+    if is_grid or len(people) < len(raters):
+        found.doubt = "the header seems to name questions or rounds as well as raters"
     elif len(named) < 2:
         found.doubt = _not_raters(profile, raters)
+    elif others := [n for n in alike if n not in raters and _may_be_a_rater(profile, n, named[0])]:
+        found.doubt = f"{listed(others)} may be raters too. If so, name every rater with --rater"
     yield found
+
+
+def _may_be_a_rater(profile: Profile, name: str, rater: str) -> bool:
+    """Tells whether a column with no telling name goes with a rater's labels as another's would."""
+    if is_named(name, "label", "aspect") or not profile.shares_values(name, profile, rater):
+        return False
+    rows = pl.concat([profile.table[ROW_NUMBER]] * 2)
+    agreement = consistency(rows, pl.concat([profile.table[name], profile.table[rater]]))
+    return (agreement or 0) > ABOVE_CHANCE
 
 
 def _not_raters(profile: Profile, names: list[str]) -> str | None:
@@ -124,9 +141,14 @@ def _not_raters(profile: Profile, names: list[str]) -> str | None:
         return f"{respondent} suggests that each row is a rater"
     if 2 * sum(is_named(name, "one_case") or len(name.split()) > 4 for name in names) > len(names):
         return "those columns are named like cases or questions"
-    is_family = len({*map(stem_of, names)}) == 1
-    aspects = [n for n in names if is_named(n, "aspect") and not is_named(n, "model", "reference")]
-    if 2 * len(aspects) >= len(names) and not (is_family and is_named(names[0], "label")):
+    if len(names) > profile.table.height:
+        return "that would be more raters than cases"
+    people = [name for name in names if not is_named(name, "model", "reference")]
+    if all(is_named(name, "system") for name in people):
+        return "those columns are named like systems, which may have been judged themselves"
+    is_family = len({*map(stem_of, people)}) == 1
+    aspects = [name for name in people if is_named(name, "aspect")]
+    if 2 * len(aspects) >= len(names) and not (is_family and is_named(people[0], "label")):
         return "those columns are named like questions that one rater answered"
     is_telling = is_family or all(is_named(name, "label") for name in names)
     if (
@@ -182,9 +204,8 @@ def _rater_and_question(view: View, hints: Hints, grid: Grid) -> Iterator[Candid
             if are_raters[1 - at]
             else Support.VALUES
         )
-        if all(is_named(name, "aspect", "label") for name in raters) or _respondent(
-            profile, [*grid]
-        ):
+        are_others = all(is_named(name, "aspect", "label", "system", "model") for name in raters)
+        if are_others or _respondent(profile, [*grid]):
             support = Support.NONE
         found = Candidate(
             Hints(layout),
