@@ -16,8 +16,8 @@ import polars as pl
 
 from agreement_core.config import CaseFile, Config, Source
 from agreement_core.config.loading import parse_config
-from agreement_core.errors import NoInputError, RefusedFileError
-from agreement_core.ingest.infer.candidate import Candidate, Hints, Layout
+from agreement_core.errors import NoInputError, RefusedFileError, UsageError
+from agreement_core.ingest.infer.candidate import Candidate, Hints, Layout, listed
 from agreement_core.ingest.infer.choice import Choice, choose
 from agreement_core.ingest.infer.columns import Profile
 from agreement_core.ingest.infer.draft import Setting, Settings, Table, render
@@ -70,6 +70,8 @@ def guess_config(files: Sequence[Path], folder: Path, reading: Settings, hints: 
     """
     groups = group_files(files, reading)
     choices = [choose(group, hints, is_alone=len(groups) == 1) for group in groups]
+    if hints.columns and not any(choice.hints.columns for choice in choices):
+        raise UsageError(f"No file has the columns {listed(hints.columns)}. Check their names.")
     pair_up(choices)
     kept = [(choice.group, choice.kept) for choice in choices if choice.kept]
     sources = [(group, trial.candidate) for group, trial in kept]

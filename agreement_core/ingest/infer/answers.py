@@ -41,18 +41,8 @@ def find_answers(
         pairs = pl.DataFrame({"unit": units, "value": profile.table[name]}).drop_nulls().unique()
         varies = pairs["unit"].n_unique() < pairs.height
         if not profile.could_be_labels(name):
-            if (
-                varies
-                and profile.is_nested(name)
-                and not any(n.startswith(f"{name}.") for n in names)
-            ):
-                left_out[name] = "nested values"
-            elif varies and not (
-                profile.is_nested(name)
-                or profile.is_personal(name)
-                or is_named(name, "labelled_at", "effort", "case_id")
-            ):
-                left_out[name] = "free text"
+            if varies and (why := _no_label(profile, name)):
+                left_out[name] = why
         elif varies and (why := _no_answer(profile, rater, name)):
             left_out[name] = why
         elif varies:
@@ -75,6 +65,14 @@ def find_answers(
     left_out |= dict.fromkeys(few, _SAME_FOR_ALL if is_compared else "taken to describe the case")
     kept = [name for name in names if name in (*answers, *unanimous)]
     return kept, {name: why for name, why in left_out.items() if name not in kept}
+
+
+def _no_label(profile: Profile, name: str) -> str | None:
+    """Returns what a column holds instead of labels, unless nobody would expect labels there."""
+    if profile.is_nested(name):
+        return None if any(n.startswith(f"{name}.") for n in profile.names) else "nested values"
+    is_plain = profile.is_personal(name) or is_named(name, "labelled_at", "effort", "case_id")
+    return None if is_plain else "free text"
 
 
 def _no_answer(profile: Profile, rater: str, name: str) -> str | None:

@@ -24,7 +24,7 @@ NO_OVERLAP = "too few cases have labels from two raters"
 _FEWEST_LABELS = 10  # of a rater or a question, to say anything of them
 _ENOUGH_CASES = 20  # with two raters, however many have one
 _LEAST_OVERLAP = {Support.NAMES: 0.02, Support.VALUES: 0.3, Support.NONE: 0.02}
-_MOST_CONFLICTS, _MOST_REVISIONS, _MOST_REJECTED = 0.1, 0.2, 0.1
+_MOST_CONFLICTS, _MOST_REVISIONS, _MOST_REJECTED = 0.05, 0.2, 0.1
 _FAR_BELOW_CHANCE = -0.3
 _CASES_WEIGHED = 20_000
 _UNIT = ("question", "case_id")
@@ -94,7 +94,7 @@ def _doubts(candidate: Candidate, mapped: list[Mapped], is_alone: bool) -> Itera
     yield from unshared_labels(labels)
     yield from _of_sets(labels)
     if not is_declared:
-        if labels["label"].n_unique() == 1:
+        if pl.concat(m.labels["label"] for m in mapped).drop_nulls().n_unique() == 1:
             yield "only one label is ever given, and an empty cell would not count as another"
         yield from _of_agreement(labels, candidate)
 

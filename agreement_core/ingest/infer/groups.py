@@ -19,9 +19,9 @@ from agreement_core.ingest.infer.draft import Settings
 from agreement_core.ingest.infer.names import is_named
 from agreement_core.ingest.readers import Reader, Records, read, reader_of
 from agreement_core.ingest.readers.columns import Columns
-from agreement_core.ingest.readers.header import written_name
+from agreement_core.ingest.readers.header import field_named, written_name
 from agreement_core.ingest.readers.tables import stacked
-from agreement_core.model.records import BOOKKEEPING, FAULT, RESERVED
+from agreement_core.model.records import BOOKKEEPING, FAULT, RESERVED, ROW_NUMBER
 from agreement_core.support.cells import as_number
 from agreement_core.support.normalize import fold
 from agreement_core.support.text import as_text
@@ -30,6 +30,7 @@ _FEWEST_FILES, _MOST_FILES = 20, 200  # sampled of each group, the latter if the
 _FEWEST_KEYS = 10  # of a JSON object, before they are more likely cases than columns
 _OPTIONS = "`init` takes --encoding and --sheet."
 _ROWS_PROFILED = 100_000
+_FEWEST_IDS = 500  # in a sample
 _CELLS_OPENED = 200  # of a column of JSON objects, to learn their keys
 
 
@@ -81,10 +82,10 @@ class View:
         self.group, self.reading = group, reading
         files = {path: group.records(path, _source(reading, group.header)) for path in group.sample}
         self.reader: Reader = reader_of(next(iter(files.values())))
-        rows = _ROWS_PROFILED // min(len(files), 4)
+        step = 1 + sum(records.frame.height for records in files.values()) // _ROWS_PROFILED
         table = stacked(
             [
-                _sample(records.frame, rows).with_columns(pl.lit(as_text(str(path))).alias(FILE))
+                _sample(records.frame, step).with_columns(pl.lit(as_text(str(path))).alias(FILE))
                 for path, records in files.items()
             ]
         )
@@ -108,8 +109,7 @@ def group_files(files: Sequence[Path], reading: Settings) -> list[Group]:
     for path in dict.fromkeys(Path(os.path.normpath(file.absolute())) for file in files):
         keys, sheets_header, records = _first_table(path, reading)
         frame = records.frame
-        header = {fold(c.name) for c in frame if c.name not in RESERVED and not _is_remark(c.name)}
-        names = None if reader_of(records).is_export else frozenset(header)
+        names = None if reader_of(records).is_export else frozenset(map(fold, _header(frame)))
         shape = (records.format, names, str(keys), path.suffix, len(path.parts))
         group = groups.setdefault(shape, Group(keys, sheets_header))
         group.paths.append(path)
@@ -124,8 +124,10 @@ def _source(reading: Settings, header: Sequence[str] = ()) -> Source:
     return Source.model_validate({"path": "", "questions": header, **reading})
 
 
-def _is_remark(name: str) -> bool:
-    return is_named(name, "remark") and not is_named(name, "label")
+def _header(frame: pl.DataFrame) -> tuple[str, ...]:
+    """Returns a table's columns but for remarks, which only some raters add."""
+    names = (name for name in frame.columns if name not in RESERVED)
+    return tuple(n for n in names if is_named(n, "label") or not is_named(n, "remark"))
 
 
 def _first_table(path: Path, reading: Settings) -> tuple[Settings, list[str], Records]:
@@ -171,9 +173,7 @@ def _header_of_sheets(data: bytes, name: str) -> list[str]:
             for sheet in fastexcel.read_excel(data).sheet_names:
                 with suppress(RefusedFileError):
                     frame = read(data, name, _source({"sheet": sheet})).frame
-                    headers[
-                        tuple(n for n in frame.columns if n not in RESERVED and not _is_remark(n))
-                    ] += 1
+                    headers[_header(frame)] += 1
     return next(([*header] for header, sheets in headers.most_common(1) if sheets > 1), [])
 
 
@@ -200,21 +200,37 @@ def _misread(frame: pl.DataFrame, keys: Settings) -> Settings:
         is_even = (cells.to_series().str.count_matches(r"\S+") == len(words)).all()
         no_header: Settings = {"header_rows": 0} if any(map(as_number, words)) else {}
         return {"delimiter": " ", **no_header} if is_even else {}
-    recurs = [fold(name) in map(fold, c.drop_nulls()) for name, c in zip(names, cells, strict=True)]
-    numbers = [as_number(name) for name in names if name]
-    if any(numbers[-3:] == [str(n + step) for step in range(3)] for n in range(len(names))) and (
-        len(set(numbers)) == len(numbers)
+    return {"header_rows": 0} if _has_no_header(frame.head(1_000), names) else {}
+
+
+def _has_no_header(frame: pl.DataFrame, names: list[str]) -> bool:
+    """Tells whether most of the names of a table's columns are like the values below them."""
+    if not (names and names[0]):  # an empty corner stands above an index
+        return False
+    last = [as_number(name) for name in names[-3:]]
+    if len({*names}) == len(names) and any(
+        last == [*map(str, range(n, n + 3))] for n in range(len(names))
     ):
-        return {}  # columns that are numbered 1, 2, 3
-    is_data = [bool(found or as_number(name)) for name, found in zip(names, recurs, strict=True)]
-    has_title = any(
-        is_named(name, "case_id", "rater", "label") and not re.search(r"\d", name) and not found
-        for name, found in zip(names, recurs, strict=True)
-    )
-    is_corner = not names[0] if names else True
-    if has_title or is_corner or 3 * sum(is_data) < 2 * len(names):
-        return {}
-    return {"header_rows": 0}
+        return False  # columns that are numbered 1, 2, 3
+    # The reader drops each row that repeats the header.
+    is_repeated = frame.height > 0 and frame[ROW_NUMBER][-1] > 1.1 * frame.height + 3
+    are_data = []
+    for name, cells in zip(names, frame.drop(RESERVED, strict=False), strict=True):
+        recurs = fold(name) in map(fold, cells.drop_nulls())
+        is_title = is_named(name, "case_id", "rater", "label") and not re.search(r"\d", name)
+        if (is_title or field_named(name)) and not recurs:
+            return False
+        are_data.append(recurs or _is_near(name, cells) or (is_repeated and len(names) == 1))
+    return 3 * sum(are_data) >= 2 * len(names)
+
+
+def _is_near(name: str, cells: pl.Series) -> bool:
+    """Tells whether a name is a number of about the size of a column's."""
+    number, numbers = as_number(name), cells.cast(pl.Float64, strict=False).drop_nulls().to_list()
+    if not (number and numbers):
+        return False
+    low, high = min(numbers), max(numbers)
+    return bool(abs(float(number) - (low + high) / 2) <= high - low + 1)
 
 
 def _other_tables(profile: Profile) -> Iterator[Settings]:
@@ -238,12 +254,18 @@ def _list_sizes(cells: pl.Series) -> pl.Series:
     return cells.str.count_matches(",", literal=True) + 1
 
 
-def _sample(frame: pl.DataFrame, rows: int) -> pl.DataFrame:
-    """Returns a table's sound rows, and of a long one the start, the middle and the end."""
+def _sample(frame: pl.DataFrame, step: int) -> pl.DataFrame:
+    """Returns a table's sound rows, of about one in `step` of its cases if it has ids."""
     frame = frame.filter(pl.col(FAULT).is_null()) if FAULT in frame else frame
-    if frame.height <= rows:
+    names = (
+        n for n in frame.columns if is_named(n, "case_id") and not is_named(n, "rater", "user")
+    )
+    sizes = {name: frame[name].n_unique() for name in names if step > 1}
+    # By the id with the fewest values that will do, so that all the rows of a case stay together.
+    ids = [name for name, size in sizes.items() if size >= _FEWEST_IDS * step]
+    if not ids:
         return frame
-    return pl.concat(frame.slice(part * frame.height // 6, rows // 6) for part in range(6))
+    return frame.filter(pl.col(min(ids, key=sizes.__getitem__)).hash() % step == 0)
 
 
 def _with_keys(table: pl.DataFrame, name: str, reader: Reader) -> pl.DataFrame:

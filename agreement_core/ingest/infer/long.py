@@ -34,12 +34,25 @@ def propose_long(view: View, hints: Hints) -> Iterator[Candidate]:
         for case, question, is_sure in cases_of_raters(view, rater, hints):
             if found := _long(view, hints, rater, case, question):
                 found.support = support if is_sure else Support.NONE
+                if (
+                    rater == FILE
+                    and len(view.profile.alike(found.used)) > 1
+                    and not _are_named(view)
+                ):
+                    # Those columns could be the raters, and each file a question.
+                    found.support = min(found.support, Support.VALUES)
                 yield found
                 yield from _as_tags(view.profile, found, rater, [*case, *filter(None, [question])])
 
 
+def _are_named(view: View) -> bool:
+    """Tells whether files are named like raters, or their columns like questions."""
+    stems = (path.stem for path in view.group.sample)
+    return all(is_named(s, "one_rater") for s in stems) or bool(view.profile.named("aspect"))
+
+
 def _nameless(view: View, hints: Hints) -> Iterator[Candidate]:
-    """Yields the reading of a list of objects that each hold the answers of an unnamed rater."""
+    """Yields the reading of a list of objects that each hold a nameless rater's answers."""
     profile, (name, *paired) = view.profile, view.exploded or [""]
     keys = [key for key in profile.names if key.startswith(f"{name}.")]
     if not name or paired or any(is_named(k, "rater", "user") or k.endswith(".key") for k in keys):

@@ -38,7 +38,7 @@ def _having(words: str) -> str:
 
 
 _PATTERNS = {
-    "case_id": rf"({_CASE}){_ID}|.* ?ids?|uu?id|key|no|nr|column 1|unnamed 0",
+    "case_id": rf"({_CASE}){_ID}|.* ?ids?|uu?id|key|no|nr|unnamed 0",
     # A column of raters' names, and one that may as well name the author of a text.
     "rater": rf"(.* )?(({_PERSON})s?( ?(ids?|names?|email|no|idx|key))?|anno? id|\w+ed by)",
     "user": rf"(.* )?(user|agent|who|participant|person|author|name|email|prolific( pid)?)s?{_ID}",
@@ -53,7 +53,8 @@ _PATTERNS = {
     "question": r"(question|aspect|criterion|criteria|dimension|metric|attribute|variable)"
     r"( (id|name|type))?",
     "aspect": rf"(.* )?({_ASPECT})( score| rating| \d+)?",
-    "labelled_at": r"(label+ed|annotated|submitted|updated|created)( (at|on))?|timestamp|date|time",
+    "labelled_at": r"(label+ed|annotated|submitted|updated|created)( (at|on))?|timestamp|date|time"
+    r"|(answered|rated|judged|coded) (at|on)",
     "derived": _having(
         r"maj|majority|consensus|(dis)?agree(d|ment|s)?|counts?|total|mean|average|avg|median|sum"
         r"|std|sd|diff|match|aggregated?|resolved|reconciled|entropy|kappa|num|n"
@@ -80,7 +81,8 @@ _BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d_])(?=\d)|(?<=\d)(?=[^\W\d_]
 @lru_cache(maxsize=20_000)
 def is_named(name: str, *kinds: str) -> bool:
     """Tells whether a name suggests any of these kinds, which are keys of `_PATTERNS`."""
-    return any(re.fullmatch(_PATTERNS[kind], _words(name)) for kind in kinds)
+    words = "index" if name == "(column 1)" else _words(name)  # a data frame's has no name
+    return any(re.fullmatch(_PATTERNS[kind], words) for kind in kinds)
 
 
 def stem_of(name: str) -> str:

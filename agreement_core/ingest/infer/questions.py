@@ -14,6 +14,7 @@ from agreement_core.support.cells import as_number
 from agreement_core.support.normalize import MEMBER_SEPARATOR, fold, natural_key
 
 _MOST_CLASSES_LISTED = 50
+_MOST_CODES = 1_000
 _AGREED = 0.25  # above chance
 _SKIPS = frozenset({"skip", "skipped", "abstain", "unsure"})
 _TRUTHS = {"1": "1", "true": "1", "yes": "1", "y": "1", "0": "0", "false": "0", "no": "0", "n": "0"}
@@ -60,9 +61,24 @@ def guess_questions(mapped: list[Mapped], one_hot: list[Mapped]) -> list[Table]:
         for label, n in labels:
             for member in filter(None, label.split(MEMBER_SEPARATOR)):
                 uses[member if member in codes else usual.setdefault(fold(member), member)] += n
-        settings = _settings(uses, is_multilabel=key in sets, are_codes=bool(codes))
+        n_sets = sum(n for label, n in labels if MEMBER_SEPARATOR in label)
+        has_sets = key in sets or 20 * n_sets > rows.height
+        settings = _settings(
+            uses, is_multilabel=has_sets, are_codes=bool(codes) or _are_numbered_classes(rows)
+        )
         tables.append(Table(f"[questions.{toml_key(names[0])}]", settings))
     return tables
+
+
+def _are_numbered_classes(rows: pl.DataFrame) -> bool:
+    """Tells whether numbers are codes, on which raters match or else miss by any amount."""
+    labels = rows["label"].unique()
+    if not (GRADES.stop <= len(labels) <= _MOST_CODES and all(x.isdecimal() for x in labels)):
+        return False
+    matching = consistency(rows["case_id"], "#" + rows["label"].cast(pl.String)) or 0
+    misses = rows.unique(["case_id", "label"]).filter(pl.len().over("case_id") > 1)
+    nearness = consistency(misses["case_id"], misses["label"]) or 0
+    return matching > _AGREED > nearness and misses.height >= 2 * FEW_VALUES
 
 
 def _meant_apart(rows: pl.DataFrame) -> set[str]:
@@ -103,7 +119,7 @@ def _settings(uses: Counter[str], is_multilabel: bool, are_codes: bool) -> list[
         Setting("missing", gaps, "a gap; if it is a class, move it to `classes`"),
         Setting("abstain", skips, "no answer; if it is a class, move it to `classes`"),
     ]
-    scale = _nominal(labels) if are_codes else _scale(labels, is_multilabel)
+    scale = _nominal(labels) if are_codes and not is_multilabel else _scale(labels, is_multilabel)
     scale = [_with_typos(typos, setting) for setting in scale]
     return scale + [setting for setting in others if setting.value]
 

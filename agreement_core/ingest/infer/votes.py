@@ -31,7 +31,7 @@ def vote_counts(profile: Profile, hints: Hints, names: list[str]) -> Iterator[Ca
         {"count_columns": classes},
         used=[*classes, *filter(None, [total])],
     )
-    if not is_sure:
+    if not is_sure and not _has_zeros(table):
         found.doubt = "its rows do not add up to one number of votes"
     elif len(profile.named("one_rater")) > 1 or any(is_named(n, "derived") for n in classes):
         found.support = Support.NONE  # they only count the labels that other columns hold
@@ -39,6 +39,12 @@ def vote_counts(profile: Profile, hints: Hints, names: list[str]) -> Iterator[Ca
         found.support = Support.NAMES
         found.doubt = "its rows name the classes too, so it counts two raters' pairs of labels"
     yield found
+
+
+def _has_zeros(table: pl.DataFrame) -> bool:
+    """Tells whether numbers are like counts of votes: many rows have a 0, and some exceed 1."""
+    has_zero, most = pl.any_horizontal(pl.all() == 0).mean(), pl.max_horizontal(pl.all()).max()
+    return bool(table.select((has_zero > 0.3) & (most > 1)).item())
 
 
 def _adding_up(table: pl.DataFrame) -> tuple[list[str], str | None]:
@@ -56,15 +62,9 @@ def _adding_up(table: pl.DataFrame) -> tuple[list[str], str | None]:
         if any(table[name].n_unique() == 1 and table[name][0] for name in parts):
             continue
         # Raters' grades add up to a total too, but then no case has most of them at zero.
-        has_zeros = table.select(pl.any_horizontal(pl.col(parts) == 0).mean()).item() > 0.3
-        is_counted = (
-            totals and has_zeros and table.select(pl.max_horizontal(parts).max()).item() > 1
-        )
-        if (
-            is_counted
-            and not is_named(totals[0], "label")
-            and not totals[0].lower().startswith("sum")
-        ):
+
+        is_sum = any(is_named(n, "label") or n.lower().startswith("sum") for n in totals)
+        if totals and not is_sum and _has_zeros(table[parts]):
             return parts, totals[0]
         if sums.n_unique() == 1 and sums[0] > 1:
             return parts, None

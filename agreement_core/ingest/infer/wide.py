@@ -22,28 +22,22 @@ Grid = dict[str, tuple[str, str, str]]  # each column's left part, separator and
 
 _SEPARATOR = re.compile(r" / |[ _.:-]+|(?<=[^\W\d_])(?=\d)")
 _FORM_GRID = re.compile(r"(.+) \[.+\]", re.DOTALL)  # Google Forms: `question [row]`
+_LONGEST_NAME = 40  # a longer one is a question in words, any of which it may hold
 _FEWEST_ROWS = 20  # for a coincidence among columns to mean anything
 
 
 def _label_columns(profile: Profile) -> list[str]:
     """Returns the columns that could each hold a rater's or a case's labels."""
-    return (
-        [
-            name
-            for name in profile.names
-            if profile.could_be_labels(name)
-            and field_named(name) in (None, "label")
-            and not is_named(written_name(name), "rater", "case_id", "labelled_at", "respondent")
-            and (len(name) > 40 or not is_named(written_name(name), "effort"))
-            and not (
-                name == profile.names[0]
-                and profile.is_serial(name)
-                and not is_named(name, "one_rater")
-            )
-        ]
-        if profile.table.height
-        else []
-    )
+    names = []
+    for name in filter(profile.could_be_labels, profile.names):
+        title = written_name(name)
+        is_index = name == profile.names[0] and profile.is_serial(name)
+        is_other = is_named(title, "rater", "case_id", "labelled_at", "respondent")
+        is_other |= is_index and not is_named(name, "one_rater")
+        is_other |= len(name) <= _LONGEST_NAME and is_named(title, "effort")
+        if field_named(name) in (None, "label") and not is_other:
+            names.append(name)
+    return names
 
 
 def propose_wide(view: View, hints: Hints) -> Iterator[Candidate]:
@@ -55,7 +49,11 @@ def propose_wide(view: View, hints: Hints) -> Iterator[Candidate]:
             n for n in profile.names if profile.could_be_labels(n) and not profile.is_serial(n)
         ]
     slots = _never_equal(profile, names)
-    plain = [n for n in names if n not in slots and (len(n) > 40 or not is_named(n, "derived"))]
+    plain = [
+        n
+        for n in names
+        if n not in slots and (len(n) > _LONGEST_NAME or not is_named(n, "derived"))
+    ]
     grid = _grid(plain)
     yield from _rater_and_question(view, hints, grid)
     if view.reading.get("header_rows") != 2:
@@ -80,6 +78,7 @@ def _never_equal(profile: Profile, names: list[str]) -> list[str]:
         name
         for family in families.values()
         if len(family) > 1 and not (profile.is_numeric(family[0]) and profile.is_key(family[0]))
+        if profile.values(family[0]) & profile.values(family[1])
         if not any((a == b).any() for a, b in combinations(profile.table[family[:5]], 2))
         for name in family
     ]
@@ -197,15 +196,9 @@ def _rater_and_question(view: View, hints: Hints, grid: Grid) -> Iterator[Candid
     ]
     for at, layout in enumerate((Layout.RATER_QUESTION, Layout.QUESTION_RATER)):
         raters, questions = sides[at], sides[1 - at]
-        support = (
-            Support.NAMES
-            if are_raters[at]
-            else Support.NONE
-            if are_raters[1 - at]
-            else Support.VALUES
-        )
+        support = Support.NAMES if are_raters[at] else Support.VALUES
         are_others = all(is_named(name, "aspect", "label", "system", "model") for name in raters)
-        if are_others or _respondent(profile, [*grid]):
+        if are_others or are_raters[1 - at] > are_raters[at] or _respondent(profile, [*grid]):
             support = Support.NONE
         found = Candidate(
             Hints(layout),

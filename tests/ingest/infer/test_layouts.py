@@ -158,6 +158,16 @@ ONE_QUESTION = {
     "a majority beside the raters": {
         "a.csv": csv(["id", *RATERS, "label"], ([c, *of(c), sorted(of(c))[1]] for c in CASES))
     },
+    "an id of several columns": {
+        "a.csv": csv(
+            ["question_id", "model_a", "model_b", "turn", "win1", "win2", "win3"],
+            ([n // 4, "pq"[n % 2], "qr"[n % 2], n % 4 // 2, *of(c)] for n, c in enumerate(CASES)),
+        )
+    },
+    "a table from R": {
+        "a.txt": '"item" "rater" "label"\n'
+        + "".join(f"{c} {r} {x}\n" for (c, r), x in TONE.items())
+    },
     "a code for no answer": {
         "a.csv": csv(["id", *RATERS], [*([c, *of(c)] for c in CASES), ["z", "-", "-", "-"]])
     },
@@ -168,6 +178,10 @@ TWO_QUESTIONS = {
     "rater last": {"a.csv": csv(["id", *(f"{q}{n}" for q in ("x", "y") for n in "123")], BOTH)},
     "two header rows": {
         "a.csv": ",tone,,,risk,,\n" + csv(["id", *RATERS, *RATERS], BOTH),
+    },
+    "a file for each question": {
+        f"{name}.csv": csv(["id", *RATERS], ([c, *of(c, labels)] for c in CASES))
+        for name, labels in (("clarity", TONE), ("safety", RISK))
     },
     "a column of questions": {
         "a.csv": csv(
@@ -210,6 +224,9 @@ UNCLEAR = {
     "agree no more than by chance": csv(
         ["id", "x", "y"], ([c, CLASSES[n % 3], CLASSES[n // 3 % 3]] for n, c in enumerate(CASES))
     ),
+    "cy may be raters too": csv(["id", "rater1", "rater2", "cy"], (r[:4] for r in BOTH)),
+    "questions or rounds": csv(["id", "rater1", "rater2", "rater1_again"], (r[:4] for r in BOTH)),
+    "more raters than cases": "1,2,2,1,2\n4,5,4,4,5\n3,3,2,3,3\n",
     "pairs of labels": ",a,b,c\na,14,2,4\nb,2,17,3\nc,1,3,14\n",
     "not those that others use": csv(
         ["id", "rater1", "rater2"], ([c, TONE[c, "ana"], RISK[c, "ben"]] for c in CASES)
@@ -295,14 +312,22 @@ def test_raters_found_only_in_a_file_named_for_models_are_models(folder):
         ({"keep": "1", "drop": "3", "defer": "99"}, {"missing": ["99"]}),
         ({"keep": "0", "drop": "0.5", "defer": "1"}, {"scale": "interval"}),
         ({"keep": "1", "drop": "0", "defer": "TRUE"}, {"recode": {"TRUE": "1"}}),
+        ({"keep": "1.1", "drop": "1.10", "defer": "2"}, {"classes": ["1.1", "1.10", "2"]}),
+        ({"keep": "AA", "drop": "Aa", "defer": "aa"}, {"classes": ["AA", "Aa", "aa"]}),
     ],
 )
 def test_what_labels_mean(folder, spell, expected):
-    labels = [*of("c0"), *["keep"] * 2]
     rows = [[c, *map(spell.get, of(c))] for c in CASES]
-    rows += [[f"x{n}", *[spell["keep"]] * 3] for n, _ in enumerate(labels * 3)]
+    rows += [[f"x{n}", *[spell["keep"]] * 3] for n in range(15)]
     folder.init({"a.csv": csv(["id", "rater1", "rater2", "rater3"], rows)})
     assert folder.config["questions"]["label"].items() >= expected.items()
+
+
+def test_many_numbers_are_scores_only_if_misses_are_near(folder):
+    codes = job(4, range(1, 40))
+    rows = ([c, r, code, 3 * int(c[1:]) + len(r)] for (c, r), code in codes.items())
+    folder.init({"a.csv": csv(["id", "rater", "category", "score"], rows)})
+    assert [q["scale"] for q in folder.config["questions"].values()] == ["nominal", "interval"]
 
 
 @pytest.mark.parametrize("extra", ["remark", "shop", "cy"])
