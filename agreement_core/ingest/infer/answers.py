@@ -4,12 +4,12 @@ from collections import defaultdict
 
 import polars as pl
 
+from agreement_core.checks.likeness import FEW_VALUES, GRADES
 from agreement_core.ingest.infer.candidate import Candidate
 from agreement_core.ingest.infer.columns import Profile, consistency
 from agreement_core.ingest.infer.draft import Settings
 from agreement_core.ingest.infer.names import is_named, stem_of
 from agreement_core.ingest.infer.questions import truth_of
-from agreement_core.ingest.mapping.likeness import FEW_VALUES, GRADES
 from agreement_core.ingest.readers.header import field_named
 
 _FOLLOWS_RATER = 0.8  # the consistency within raters above which a column describes them
@@ -34,7 +34,7 @@ def find_answers(
 
     `is_in_order` says that a person put the columns in their order, and no tool sorted them.
     """
-    units = profile.table.select(case).hash_rows()
+    units = profile.table.select(list(dict.fromkeys(case))).hash_rows()
     is_compared = profile.distinct(*case, rater) > profile.distinct(*case)
     differing, same, left_out = [], [], {}
     for name in names:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from agreement_core.checks.likeness import FEW_VALUES
 from agreement_core.errors import NoInputError, RefusedFileError, UsageError, nearest
 from agreement_core.ingest.infer.candidate import Candidate, Hints, Layout, Support, listed
 from agreement_core.ingest.infer.columns import FILE, Profile
@@ -13,7 +14,6 @@ from agreement_core.ingest.infer.groups import Group, View
 from agreement_core.ingest.infer.long import propose_long
 from agreement_core.ingest.infer.names import is_named
 from agreement_core.ingest.infer.wide import propose_wide
-from agreement_core.ingest.mapping.likeness import FEW_VALUES
 from agreement_core.ingest.mapping.times import read_times
 from agreement_core.ingest.readers.header import field_named
 from agreement_core.model.labels import ROLE

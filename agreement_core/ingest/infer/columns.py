@@ -6,8 +6,8 @@ from statistics import median
 
 import polars as pl
 
+from agreement_core.checks.likeness import are_grades, looks_like_prose
 from agreement_core.ingest.infer.names import is_named, stem_of
-from agreement_core.ingest.mapping.likeness import are_grades, looks_like_prose
 from agreement_core.ingest.mapping.text import BLANKS, NOT_APPLICABLE
 from agreement_core.ingest.readers.header import field_named, written_name
 from agreement_core.support.cells import as_number

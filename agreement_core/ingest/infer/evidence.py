@@ -26,7 +26,7 @@ _ENOUGH_CASES = 20  # with two raters, however many have one
 _LEAST_OVERLAP = {Support.NAMES: 0.02, Support.VALUES: 0.3, Support.NONE: 0.02}
 _MOST_CONFLICTS, _MOST_REVISIONS, _MOST_REJECTED = 0.05, 0.2, 0.1
 _FAR_BELOW_CHANCE = -0.3
-_CASES_WEIGHED = 20_000
+_CASES_WEIGHED = 5_000
 _UNIT = ("question", "case_id")
 
 
@@ -64,8 +64,10 @@ def given_labels(mapped: list[Mapped]) -> pl.DataFrame:
     """Returns the labels that raters gave, as text that is equal where a run takes it to be."""
     names = ["question", "case_id", "case_version", "rubric_version", "rater", "role", "label"]
     labels = pl.concat(m.labels.select(*names, "labelled_at") for m in mapped).drop_nulls("label")
-    some = labels.select("case_id").unique(maintain_order=True).head(_CASES_WEIGHED)
-    labels = labels.join(some, on="case_id", how="semi").cast(dict.fromkeys(names, pl.String))
+    step = 1 + labels["case_id"].n_unique() // _CASES_WEIGHED
+    labels = labels.filter(pl.col("case_id").hash() % step == 0).cast(
+        dict.fromkeys(names, pl.String)
+    )
     keys = {label: truth_of(label) or fold(label) for label in labels["label"].unique()}
     return labels.with_columns(pl.col("label").replace(keys)).filter(~pl.col("label").is_in(GAPS))
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from agreement_core.checks.likeness import looks_like_prose
 from agreement_core.ingest.infer.answers import find_answers
 from agreement_core.ingest.infer.candidate import Candidate, Hints, Layout, Support
 from agreement_core.ingest.infer.columns import FILE, Profile, is_moment
 from agreement_core.ingest.infer.groups import View
 from agreement_core.ingest.infer.names import is_named
-from agreement_core.ingest.mapping.likeness import looks_like_prose
 from agreement_core.ingest.readers.header import field_named
 
 

@@ -29,7 +29,7 @@ from agreement_core.support.text import as_text
 _FEWEST_FILES, _MOST_FILES = 20, 200  # sampled of each group, the latter if they are small
 _FEWEST_KEYS = 10  # of a JSON object, before they are more likely cases than columns
 _OPTIONS = "`init` takes --encoding and --sheet."
-_ROWS_PROFILED = 100_000
+_ROWS_PROFILED = 50_000
 _FEWEST_IDS = 500  # in a sample
 _CELLS_OPENED = 200  # of a column of JSON objects, to learn their keys
 
@@ -207,6 +207,8 @@ def _has_no_header(frame: pl.DataFrame, names: list[str]) -> bool:
     """Tells whether most of the names of a table's columns are like the values below them."""
     if not (names and names[0]):  # an empty corner stands above an index
         return False
+    if len({*names}) < len(names) and all(map(as_number, names)):
+        return True
     last = [as_number(name) for name in names[-3:]]
     if len({*names}) == len(names) and any(
         last == [*map(str, range(n, n + 3))] for n in range(len(names))

@@ -5,12 +5,12 @@ from itertools import islice
 
 import polars as pl
 
+from agreement_core.checks.likeness import FEW_VALUES
 from agreement_core.config.sources import POSITION
 from agreement_core.ingest.infer.candidate import Hints
 from agreement_core.ingest.infer.columns import FILE, Profile
 from agreement_core.ingest.infer.groups import View
 from agreement_core.ingest.infer.names import is_named
-from agreement_core.ingest.mapping.likeness import FEW_VALUES
 from agreement_core.ingest.readers.header import field_named
 from agreement_core.ingest.readers.workbook import SHEET_COLUMN
 from agreement_core.model.records import ROW_NUMBER
@@ -70,7 +70,8 @@ def cases_of_raters(
     case = list(hints.case) or _case_id(view, rater)
     if not case:
         return
-    if question and not hints.question and _holds_prompts(profile, case[0], question):
+    is_prompt = question and not hints.question and _holds_prompts(profile, case[0], question)
+    if is_prompt or question in case:
         question = None
     key = [*case, *filter(None, [question])]
     if hints.case or hints.question or not (repeated := repeated_share(profile, rater, key)):
@@ -106,7 +107,7 @@ def _raters_each(profile: Profile, rater: str, key: list[str]) -> float:
 
 def _holds_prompts(profile: Profile, case: str, name: str) -> bool:
     """Tells whether a column `question` holds each case's text, and not what raters were asked."""
-    is_own = case == name or not profile.varies_within(case, name)
+    is_own = not profile.varies_within(case, name)
     return is_own and profile.distinct(name) >= FEW_VALUES
 
 

@@ -81,6 +81,8 @@ def pair_up(choices: list[Choice]) -> None:
     table of several raters, a file with no sign of a role stays a `[[cases]]` entry, because its
     column of the same classes could also be something that a customer chose.
     """
+    if len(choices) < 2:
+        return
     tables = [_Table(choice) for choice in choices if not choice.group.view.reader.is_export]
     people = [t for t in tables if t.role is None and (t.answers or t.is_lone)]
     are_named = any(t.kept and t.kept.hints.layout is not Layout.FILES for t in tables)

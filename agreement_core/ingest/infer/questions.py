@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 
 import polars as pl
 
+from agreement_core.checks.likeness import FEW_VALUES, GRADES, joined_labels, likely_typos
 from agreement_core.ingest.infer.columns import GAPS, consistency
 from agreement_core.ingest.infer.draft import Setting, Table
 from agreement_core.ingest.mapping import Mapped
-from agreement_core.ingest.mapping.likeness import FEW_VALUES, GRADES, joined_labels, likely_typos
 from agreement_core.ingest.mapping.text import toml_key, toml_string
 from agreement_core.support.cells import as_number
 from agreement_core.support.normalize import MEMBER_SEPARATOR, fold, natural_key
