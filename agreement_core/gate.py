@@ -13,7 +13,8 @@ from agreement_core.errors import UsageError, nearest
 from agreement_core.present.sentences import estimate, headline_sentence, verdict
 from agreement_core.present.weakest import kappa_weights
 from agreement_core.reviews.disputed import latest_config
-from agreement_core.reviews.review import LIVE, Cause
+from agreement_core.reviews.floors import Floors, subject_of
+from agreement_core.reviews.review import LIVE, Cause, State
 from agreement_core.store.failures import last_failure
 from agreement_core.store.results import ResultsFile, published_rows
 from agreement_core.support.normalize import fold, fold_slice
@@ -45,7 +46,8 @@ class Gate:
 def gate(
     results: ResultsFile, question: Names, slice: Names, max_age: int | None, model: str | None
 ) -> Gate:
-    config, reviews = latest_config(results), _Reviews(results)
+    config = latest_config(results)
+    reviews = _Reviews(results, config)
     slices = [_slice(text, config) for text in _each(slice) or ["all=all"]]
     questions = _questions(results, _each(question))
     if model is not None and questions:
@@ -84,11 +86,27 @@ def _of_the_run(results: ResultsFile) -> Iterator[str]:
 class _Reviews:
     """The reviews in force: the live ones, and resolved ones whose floor is still breached."""
 
-    def __init__(self, results: ResultsFile) -> None:
+    def __init__(self, results: ResultsFile, config: Config) -> None:
         self._reach = results.sql("FROM review_slices")
         self._placed = set(self._reach["review_id"])
-        is_in_force = pl.col("state").is_in(LIVE) | pl.col("review_id").is_in(list(self._placed))
-        self._rows = results.sql("FROM reviews ORDER BY review_id").filter(is_in_force).to_dicts()
+        floors = (
+            Floors(config.reviews.floors, results.sql("FROM summary"))
+            if config.reviews.floors
+            else None
+        )
+        rows = results.sql("FROM reviews ORDER BY review_id").to_dicts()
+        # Before its first run, an upgraded store has no `review_slices` for resolved floors.
+        last = {
+            (row["question"], row["rubric_version"], subject_of(row)): row
+            for row in rows
+            if row["cause"] == Cause.BELOW_FLOOR
+        }
+        held = self._placed | {
+            row["review_id"]
+            for key, row in last.items()
+            if row["state"] == State.RESOLVED and floors and floors.is_breached(*key)
+        }
+        self._rows = [row for row in rows if row["state"] in LIVE or row["review_id"] in held]
         self._questions = set(map(fold, results.sql("FROM latest_questions")["question"]))
 
     def of_lost_questions(self) -> list[Row]:
@@ -138,6 +156,8 @@ class _Cases:
             yield from (f"{self.title}: {model} {fault}." for fault in self._faults_of(model))
         elif self.headline["status"] == "empty" and not self._checks_of_one_person():
             yield f"{self.title}: nothing was compared."
+        if not self._has_cases():
+            yield f"{self.title}: no case is left."
         if max_age is not None and (self.newest is None or _age(self.newest) > max_age):
             yield f"{self.title}: no person's label is newer than {counted(max_age, 'day')}."
         yield from (_line(r) for r in self.reviews if r["cause"] != Cause.MIX_SHIFT)
@@ -153,6 +173,11 @@ class _Cases:
         for review in self.reviews:
             if review["cause"] == Cause.MIX_SHIFT:
                 yield f"{_line(review)} This leaves the gate open."
+
+    def _has_cases(self) -> bool:
+        """Returns False once `forget` has erased them all, while their numbers still stand."""
+        query = "FROM case_labels WHERE question = $name LIMIT 1"
+        return self.results.sql(query, name=self.question["question"]).height > 0
 
     def _checks_of_one_person(self) -> list[Row]:
         """Returns how the only person agrees with the models and the reference, if there is one."""

@@ -11,6 +11,8 @@ from agreement_core.support.paths import (
     DEFAULT_CONFIG,
     DEFAULT_STORE,
     default_store,
+    is_owner,
+    owner_paths,
     refuse_other_owner,
 )
 
@@ -72,5 +74,18 @@ def store_folder(config: Path | None, store: Path | None) -> Path:
     if config and not config.is_file():
         raise typer.BadParameter(f"there is no file {config}.", param_hint="--config")
     store = default_store(config)
-    refuse_other_owner(store, config or DEFAULT_CONFIG)
+    path = config or DEFAULT_CONFIG
+    refuse_other_owner(store, path)
+    if path.is_file() and owner_paths(store) and not is_owner(store, path):
+        _refuse_stranger(path, store)
     return store
+
+
+def _refuse_stranger(config: Path, store: Path) -> None:
+    """Tells a renamed config from another project's, now that the store's own is gone."""
+    from agreement_core.pipeline.ownership import refuse_stranger
+    from agreement_core.reviews.disputed import latest_config
+    from agreement_core.store.results import ResultsFile
+
+    with ResultsFile(store) as results:
+        refuse_stranger(project(config, store), latest_config(results))

@@ -109,7 +109,7 @@ class _SharedRecords:
         while pending:
             trials = [(at, _without(self.rows[at], [part])) for at, part in pending]
             for (at, part), after in zip(pending, self._outcomes(trials), strict=True):
-                parts[self._user(at, part, after)][at].append(part)
+                parts[self._used_by(at, part, after)][at].append(part)
             pending = [
                 (at, (*part, key))
                 for at, shared in parts.pop("both", {}).items()
@@ -122,7 +122,7 @@ class _SharedRecords:
             parts["forgotten"][at] += [part for part in unused if _words([part]) & marks]
         return parts["forgotten"]
 
-    def _user(self, at: int, part: Part, after: _Outcome | None) -> str:
+    def _used_by(self, at: int, part: Part, after: _Outcome | None) -> str:
         """Says who uses a part, from what becomes of the record's rows without it."""
         if not (after and (before := self.before[at])):
             return "both"

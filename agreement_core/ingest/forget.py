@@ -11,6 +11,7 @@ from agreement_core.errors import RefusedFileError
 from agreement_core.ingest.delivery import QUOTES_FORGOTTEN, names_of
 from agreement_core.ingest.erase import blanked, erase_cases
 from agreement_core.ingest.intake import Intake
+from agreement_core.ingest.readers import reader_of
 from agreement_core.ingest.reading import Mapper
 from agreement_core.ingest.sources import recalled
 from agreement_core.model.records import RESERVED, Records
@@ -20,7 +21,7 @@ from agreement_core.support.text import mention_of
 
 
 @dataclass
-class Traces:
+class Erasures:
     """What the erased records held, which other tables may repeat."""
 
     ids: set[str] = field(default_factory=set)  # as any config has read them
@@ -34,14 +35,14 @@ class RecordEraser:
 
     def __init__(self, intake: Intake, configs: Collection[Config]) -> None:
         self.intake, self.catalog = intake, intake.catalog
-        self.forgotten, self.traces = Forgotten(intake.ledger), Traces()
+        self.forgotten, self.erased = Forgotten(intake.ledger), Erasures()
         self._past_rules = sorted({rule for each in configs for rule in id_rules(each.sources)})
 
     def forget_file(self, path: str) -> bool:
         """Returns whether the store knew the file."""
         catalog, names = self.catalog, names_of(self.intake.project, path)
         files = [file for file in catalog.files if file.path == path]
-        self.traces.paths |= {*names, *(old for file in files for old in file.former_paths)}
+        self.erased.paths |= {*names, *(old for file in files for old in file.former_paths)}
         for content in {sha for f in files for sha in (f.sha256, f.good_sha256)} or {None}:
             self.forgotten.add_file(names, content)
         for file in files:
@@ -72,6 +73,20 @@ class RecordEraser:
         self._describe_files(ids)
         return found
 
+    def absent(self, names: Collection[str]) -> set[str]:
+        """Returns the names that are part of no cell of any stored record."""
+        left = {name.lower(): name for name in names}
+        for batch_id in self.catalog.batches:
+            for column in self.catalog.records(batch_id).frame.drop(RESERVED, strict=False):
+                cells = column.drop_nulls().unique().str.to_lowercase()
+                for held in (
+                    cells.str.extract_many(list(left), overlapping=True).explode().unique()
+                    if left
+                    else ()
+                ):
+                    left.pop(held, None)
+        return set(left.values())
+
     def _batches(self) -> Iterator[tuple[KnownFile, Batch, list[Mapper]]]:
         """Yields each file's batches, with each way in which they are or were last read."""
         for file in self.catalog.files:
@@ -90,10 +105,13 @@ class RecordEraser:
         records, found = self.catalog.records(batch.batch_id), set[str]()
         unread = pl.repeat(True, batch.size, eager=True)
         with suppress(RefusedFileError):
-            erased = erase_cases(records, mapper, set(ids).__contains__)
-            if found := erased.found:
+            input_id = reader_of(records).input_id
+            erased = erase_cases(records, mapper, lambda case: case in ids or input_id(case) in ids)
+            if found := {
+                each for case in erased.found for each in (case, input_id(case)) if each in ids
+            }:
                 self._replace(batch, file, erased.frame, erased.is_gone)
-                self.traces.n_others += erased.n_others
+                self.erased.n_others += erased.n_others
                 records = self.catalog.records(batch.batch_id)
             if not any(source.query for source in mapper.sources):
                 return found
@@ -112,7 +130,7 @@ class RecordEraser:
     ) -> None:
         """Stores a batch's edited records, and takes those that are gone from every file."""
         catalog = self.catalog
-        self._note_traces(catalog.records(batch.batch_id), frame, file, is_gone)
+        self._note_erased(catalog.records(batch.batch_id), frame, file, is_gone)
         batch.name = catalog.ledger.records.save(frame)
         self.intake.stale.add(batch.batch_id)
         gone = pl.col("position").is_in(is_gone.arg_true().cast(pl.Int64).implode())
@@ -123,17 +141,17 @@ class RecordEraser:
             if holdings:
                 holder.set_content(holder.places.remove(gone, batch_id=batch.batch_id))
 
-    def _note_traces(
+    def _note_erased(
         self, before: Records, after: pl.DataFrame, file: KnownFile, is_gone: pl.Series
     ) -> None:
         for column in before.frame.drop(RESERVED, strict=False):
             changed = column.filter(column.ne_missing(after[column.name]))
-            self.traces.cells.update(changed.drop_nulls().unique())
+            self.erased.cells.update(changed.drop_nulls().unique())
         gone = Records(before.frame.filter(is_gone), before.format)
         mapper = Mapper.of(self.intake.project, file, recalled(file.sources))
         for rule in {*self._past_rules, *mapper.id_rules}:
             with suppress(RefusedFileError):
-                self.traces.ids.update(mapper.by_rule(rule).cases(gone)["case_id"].drop_nulls())
+                self.erased.ids.update(mapper.by_rule(rule).cases(gone)["case_id"].drop_nulls())
 
     def _describe_files(self, ids: Collection[str]) -> None:
         mention = mention_of(ids)

@@ -25,13 +25,18 @@ def claim(project: Project, ledger: Ledger) -> Project:
         return _in_stored_folder(project, ledger)
     if latest and not paths.is_owner(project.store, config):
         paths.refuse_other_owner(project.store, config)
-        if not _is_same_project(project.config, latest.config):
-            raise StoreError(
-                f"The store {project.store} holds the project '{latest.config.project}', and "
-                f"{config} looks like another. Give that config its own --store. If it is the "
-                "same project, keep its old `project` and a source's `path` for one run."
-            )
+        refuse_stranger(project, latest.config)
     return project
+
+
+def refuse_stranger(project: Project, earlier: Config) -> None:
+    """Refuses a config that does not look like the one which the store last ran with."""
+    if not _is_same_project(project.config, earlier):
+        raise StoreError(
+            f"The store {project.store} holds the project '{earlier.project}', and "
+            f"{project.config_path} looks like another. Give that config its own --store. If it "
+            "is the same project, keep its old `project` and a source's `path` for one run."
+        )
 
 
 def record_owner(project: Project, ledger: Ledger) -> None:
@@ -41,17 +46,16 @@ def record_owner(project: Project, ledger: Ledger) -> None:
         paths.record_owner(project.store, project.config_path)
 
 
+def is_own(project: Project, past: PastRun) -> bool:
+    """Tells whether the config that a command found is that of the store which it was given."""
+    if (config := project.config_path) is None or paths.other_owner(project.store, config):
+        return False
+    return paths.is_owner(project.store, config) or project.config.project == past.config.project
+
+
 def as_in_run(project: Project, ledger: Ledger, past: PastRun) -> Project:
     """Returns the project with that run's config, and with the folder that the store knows."""
-    config = project.config_path
-    is_ours = config and (
-        paths.is_owner(project.store, config)
-        or (
-            not paths.other_owner(project.store, config)
-            and project.config.project == past.config.project
-        )
-    )
-    placed = project if is_ours else _in_stored_folder(project, ledger)
+    placed = project if is_own(project, past) else _in_stored_folder(project, ledger)
     return placed.model_copy(update={"config": past.config})
 
 

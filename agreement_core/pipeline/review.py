@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from agreement_core.config import Project
+from agreement_core.config import Config, Project
 from agreement_core.errors import UsageError
 from agreement_core.pipeline.floors import check_floors, hold_to_floors, load_floors
 from agreement_core.pipeline.incremental import Recount
@@ -18,6 +18,7 @@ from agreement_core.reviews.queue import Queue
 from agreement_core.reviews.review import LIVE, Cause, Review, State
 from agreement_core.reviews.units import slices_reached
 from agreement_core.reviews.window import Window
+from agreement_core.store.alignment import AlignmentState
 from agreement_core.store.fingerprints import Fingerprint, Fingerprints
 from agreement_core.store.folder import open_ledger
 from agreement_core.store.ledger import Ledger
@@ -36,13 +37,7 @@ def review(run: Run, recount: Recount) -> Work:
     """Opens a review for each new cause, and closes those that have recovered."""
     ledger, state, reasons = run.ledger, recount.state, {}
     queue, fingerprints, versions = Queue(ledger), Fingerprints(ledger, "review"), state.versions
-    scales, spelling = scale_names(ledger, run.run_id), ledger.dictionary.spelling
-    windows = [
-        Window(
-            ledger, run.config, scope, scales[spelling(scope[0]), spelling(scope[1])], run.cutoff
-        )
-        for scope in state.scopes
-    ]
+    windows = _windows(ledger, run.config, state, run.run_id)
     for window in windows:
         now = Fingerprint(run.config.digest(), versions[window.scope])
         if reason := fingerprints.renew(window.scope, now):
@@ -113,9 +108,21 @@ def _review_floors_again(
     floors = load_floors(ledger, latest.config, latest.run_id)
     for each in closed:
         each.has_cleared_floor = floors.cleared(each) not in (None, NO_FLOOR)
+        each.accepted = floors.lowest_likely(each)
     # Accepting the level of the whole does not accept a slice that is under its own floor.
-    for found in list(floors.breaches(queue.reviews)):
+    covered = list(floors.breaches(queue.reviews))
+    for found in covered:
         queue.open(found, latest.run_id, latest.as_of)
+    if covered and (state := AlignmentState.stored(ledger)):
+        _publish_reach(ledger, queue, _windows(ledger, latest.config, state, latest.run_id))
+
+
+def _windows(ledger: Ledger, config: Config, state: AlignmentState, run_id: int) -> list[Window]:
+    scales, spelling = scale_names(ledger, run_id), ledger.dictionary.spelling
+    return [
+        Window(ledger, config, scope, scales[spelling(scope[0]), spelling(scope[1])], state.cutoff)
+        for scope in state.scopes
+    ]
 
 
 def _watch(run: Run, recount: Recount, queue: Queue, window: Window) -> None:

@@ -18,6 +18,7 @@ import polars as pl
 
 from agreement_core.config import Project
 from agreement_core.errors import AgreementError, ConfigError, LocationError
+from agreement_core.store.fingerprints import digest
 from agreement_core.store.forgotten import last_erasure
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.parquet_target import (
@@ -85,6 +86,7 @@ def _export(store: Path, staging: Path) -> Manifest:
             run_id=run_id,
             as_of=as_of,
             status=status,
+            store=digest(store),
             folder=f"{SNAPSHOTS}/{run_id}-{uuid.uuid4().hex[:12]}",
             tables=[name for (name,) in db.sql("SHOW TABLES").fetchall()],
         )
@@ -97,7 +99,7 @@ def _claim(target: Target, staging: Path, manifest: Manifest, address: str) -> M
     """Refuses a target in which publishing would replace another's file. Returns its manifest."""
     previous = read_manifest(target)
     remedy = "Set `parquet` under [publish] to a folder of its own."
-    if previous and (stranger := _other_project(target, previous, staging)):
+    if previous and (stranger := _other_project(target, previous, manifest, staging)):
         raise ConfigError(
             f"{address} holds the tables of another store, of the project '{stranger}'. {remedy} "
             "If that store is gone for good, delete its tables."
@@ -109,7 +111,9 @@ def _claim(target: Target, staging: Path, manifest: Manifest, address: str) -> M
     return previous
 
 
-def _other_project(target: Target, previous: Manifest, staging: Path) -> str | None:
+def _other_project(
+    target: Target, previous: Manifest, manifest: Manifest, staging: Path
+) -> str | None:
     """Returns the project that wrote the target, unless its `runs` show that this store did."""
     data = target.read("runs.parquet") or target.read(f"{previous.folder}/runs.parquet")
     try:
@@ -120,8 +124,9 @@ def _other_project(target: Target, previous: Manifest, staging: Path) -> str | N
         return "unknown"
     ours = pl.read_parquet((staging / "runs.parquet").read_bytes()).sort("finished_at")
     is_known = theirs["finished_at"].is_in(ours["finished_at"].implode())
-    # A store that was restored from a backup lacks the last runs, as a renamed copy of it does.
-    is_ours = is_known[-1] or (is_known[0] and theirs["project"][-1] == ours["project"][-1])
+    # A copy of a store has its runs too, so it must also have kept its place or its name.
+    has_its_place = previous.store == manifest.store if previous.store else is_known[-1]
+    is_ours = is_known[0] and (has_its_place or theirs["project"][-1] == ours["project"][-1])
     return None if is_ours else str(theirs["project"][-1])
 
 

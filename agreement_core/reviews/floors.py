@@ -14,6 +14,7 @@ from agreement_core.support.normalize import fold, fold_slice
 from agreement_core.support.text import listed
 
 FEWEST_CASES = 20  # to take a missing value, or a floor that matches nothing, as a finding
+_TOLERANCE = 0.05
 NO_FLOOR = "No floor applies to it any more."
 Row = dict[str, Any]
 Key = tuple[str, str, Subject]
@@ -87,9 +88,29 @@ class Floors:
         """Returns why a review's floor is no longer breached, if it is not."""
         if (reading := self._readings.get(_key(review))) is None:
             return NO_FLOOR
+        if review.state is State.DISMISSED and self._is_worse(reading, review):
+            return "It is no longer the level that was accepted."
         # A person has closed a resolved one, so only a sure breach keeps it in force.
         is_over = reading.reaches or (review.state is State.RESOLVED and not reading.breach)
         return "It has reached the floor." if is_over else None
+
+    def is_breached(self, question: str, rubric_version: str, subject: Subject) -> bool:
+        reading = self._readings.get((fold(question), fold(rubric_version), subject))
+        return bool(reading and reading.breach)
+
+    def lowest_likely(self, review: Review) -> float | None:
+        """Returns the foot of the interval that a review's subject has now."""
+        rows = reading.rows if (reading := self._readings.get(_key(review))) else []
+        return min((row["ci_low"] for row in rows if row["status"] == "ok"), default=None)
+
+    def _is_worse(self, reading: FloorReading, review: Review) -> bool:
+        """Tells whether a dismissed breach has grown: by a far lower value, or a raised floor."""
+        accepted = review.figures.recent if review.accepted is None else review.accepted
+        if reading.breach is None:
+            return False
+        if accepted is not None and FloorReading(reading.rows, accepted - _TOLERANCE).breach:
+            return True
+        return reading.floor > (review.figures.baseline or 0)
 
     def notes(self, questions: pl.DataFrame, has_evidence: bool) -> Iterator[Note]:
         """Yields the floors that check nothing, which are blockers if the run `has_evidence`."""
@@ -150,14 +171,15 @@ def _applies(floor: Floor, row: dict[str, Any]) -> bool:
     )
 
 
-def _subject(row: dict[str, Any]) -> Subject:
+def subject_of(row: Row) -> Subject:
+    """Returns the slice or class that a row of `summary`, or of `reviews`, is about."""
     if row["class"] is not None:
         return Subject("class", row["class"])
     return Subject("slice", row["slice_value"], row["slice_name"])
 
 
 def _row_key(row: Row) -> Key:
-    return fold(row["question"]), fold(row["rubric_version"]), _subject(row)
+    return fold(row["question"]), fold(row["rubric_version"]), subject_of(row)
 
 
 def _key(review: Review) -> Key:
@@ -168,7 +190,7 @@ def _review(row: Row, floor: float) -> Review:
     return Review(
         question=row["question"],
         rubric_version=row["rubric_version"],
-        subject=_subject(row),
+        subject=subject_of(row),
         cause=Cause.BELOW_FLOOR,
         figures=Figures(
             metric=row["metric"],

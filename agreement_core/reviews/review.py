@@ -95,6 +95,7 @@ class Review(BaseModel):
     closed_on: dt.date | None = None
     has_cleared_floor: bool = False  # so that falling under it again opens a new review
 
+    accepted: float | None = None  # of a floor that was dismissed: the foot of the interval then
     to_notify: bool = False
     notified: list[str] = []  # digests of the addresses that have it
     undelivered: list[str] = []  # why the others do not

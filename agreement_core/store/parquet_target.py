@@ -27,6 +27,7 @@ class Manifest(BaseModel):
     status: str
     folder: str
     tables: list[Annotated[str, Field(pattern=r"^\w+$")]]  # read back, to remove those dropped
+    store: str | None = None  # a digest of where the store that wrote it lies
     erasure: str | None = None  # the last `forget` of which the target holds no older copy
 
     @property

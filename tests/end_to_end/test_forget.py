@@ -260,3 +260,21 @@ def test_the_next_run_finishes_a_forget_that_was_killed(three_days):
     die_after("store.folder:_rewrite", "forget", "--case", "case-1-0", before=True)
     three_days.run()
     assert traces(three_days, "private-words-1-0") == traces(three_days, "case-1-0") == []
+
+
+def test_a_file_is_found_by_an_old_name_and_a_moved_target_is_erased_too(three_days):
+    three_days.configure(rest='[publish]\nparquet = "agreement-store/out"').run()
+    (three_days.folder / "day-1.csv").rename("later.csv")
+    three_days.run()
+    (three_days.store / "out").rename(three_days.store / "moved")
+    three_days.configure(rest='[publish]\nparquet = "agreement-store/moved"')
+    assert "Name each" in three_days.cli("forget", "--file", "*.csv").err
+    assert "Forgot 1 file" in three_days.cli("forget", "--file", "day-1.csv").out
+    assert traces(three_days, "case-1-") == [] and not (three_days.store / "out").exists()
+
+
+def test_forgetting_every_label_closes_the_gate(campaign):
+    campaign.configure(path="a.csv").write("a.csv", [("1", "ann", "A"), ("1", "bo", "A")])
+    campaign.run()
+    assert "The config names a.csv" in campaign.cli("forget", "--file", "a.csv").err
+    assert "no case is left" in campaign.cli("gate").out

@@ -141,3 +141,21 @@ def test_a_model_that_is_clearly_below_the_people_may_not_be_used(campaign):
     campaign.configure(rest='[roles]\nmodel = ["weak"]').run()
     assert gate(campaign) == 0
     assert "clearly below the people" in campaign.cli("gate", "--model", "weak").out
+
+
+def test_a_dismissal_accepts_one_level_and_no_far_lower_one(campaign):
+    campaign.write("a.csv", labels(300, care=0.85))
+    with_floors(campaign, "{ at_least = 0.9 }").run()
+    campaign.cli("reviews", "dismiss", 1, "--note", "close enough")
+    campaign.write("a.csv", labels(300, care=0.1))
+    campaign.run("--replace", "a.csv")
+    assert "Review 2 is open" in campaign.cli("gate").out
+
+
+def test_a_slices_review_that_a_dismissal_opens_holds_only_that_slice(campaign):
+    campaign.write("a.csv", labels(care=0.1, locale="de") + labels(first=500, locale="en"))
+    floors = '{ at_least = 0.8 }, { at_least = 0.6, slice = "locale" }'
+    with_floors(campaign, floors, 'slices = ["locale"]').run()
+    campaign.cli("reviews", "dismiss", 1, "--note", "accepted")
+    campaign.cli("reviews", "resolve", 2, "--note", "retrained")
+    assert [gate(campaign, "--slice", f"locale={name}") for name in ("de", "en")] == [1, 0]

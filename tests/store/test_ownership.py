@@ -69,7 +69,8 @@ def test_a_renamed_config_keeps_its_store_and_a_stranger_does_not_inherit_it(cam
     campaign.run()
     assert campaign.sql("SELECT count(*) FROM runs") == [(2,)]
     campaign.config.unlink()
-    assert "looks like another" in neighbour(campaign, "tone").run(code=2).err
+    other = neighbour(campaign, "tone")
+    assert "looks like another" in other.run(code=2).err and other.cli("gate").code == 2
 
 
 def test_a_moved_project_keeps_its_files_and_exclusions(campaign, tmp_path):
@@ -100,6 +101,7 @@ def test_a_target_serves_one_store_even_beside_a_copy_of_it(campaign, tmp_path):
     campaign.configure(rest=rest).write("a.csv", LABELS)
     campaign.run()
     copy = Campaign(shutil.copytree(campaign.folder, tmp_path / "copy"))
+    copy.configure('project = "copy"', rest=rest).run(code=1)
     campaign.configure('project = "renamed"', rest=rest).run()
     assert "of the project 'renamed'" in copy.run(code=1).out
     shutil.rmtree(copy.store)
