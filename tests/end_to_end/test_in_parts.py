@@ -46,7 +46,7 @@ def two_nights(campaign):
                 for case in (rng.randrange(90 * day) for _ in range(250))
             ]
             campaign.write(f"day-{day}.csv", rows)
-        campaign.run("--as-of", f"2026-04-0{night + 1}")
+        campaign.run("--as-of", f"2026-04-0{night + 1}", code=1)  # its many conflicts block
     return {name: campaign.sql(f"FROM {name} ORDER BY ALL") for name in TABLES}
 
 
