@@ -109,9 +109,11 @@ def _settings(uses: Counter[str], is_multilabel: bool, are_codes: bool) -> list[
         gaps.remove("-")
     gaps += _missing_codes([label for label in uses if label not in gaps])
     skips = [label for label in uses if fold(label) in _SKIPS]
-    skips += _stray_words(uses, [label for label in uses if label not in (*gaps, *skips)])
+    strays = _stray_words(uses, [label for label in uses if label not in (*gaps, *skips)])
+    # A word that recurs is a way not to answer. Any other is a mistake, whose row a run lists.
+    skips += [word for word in strays if uses[word] > 2]
     typos = likely_typos(uses)
-    labels = [label for label in uses if label not in (*gaps, *skips, *typos)]
+    labels = [label for label in uses if label not in (*gaps, *skips, *strays, *typos)]
     recode = _one_spelling(labels)
     labels = [label for label in labels if label not in recode]
     others = [

@@ -323,6 +323,15 @@ def test_what_labels_mean(folder, spell, expected):
     assert folder.config["questions"]["label"].items() >= expected.items()
 
 
+def test_a_few_words_among_grades_leave_them_grades(folder):
+    grades = job(5, range(1, 6))
+    rows = [[c, *of(c, grades)] for c in CASES]
+    rows[0][1], rows[1][1:] = "about 5", ["unclear"] * 3
+    folder.init({"a.csv": csv(["id", "rater1", "rater2", "rater3"], rows)})
+    expected = {"scale": "ordinal", "classes": [*"12345"], "abstain": ["unclear"]}
+    assert folder.config["questions"]["label"] == expected
+
+
 def test_many_numbers_are_scores_only_if_misses_are_near(folder):
     codes = job(4, range(1, 40))
     rows = ([c, r, code, 3 * int(c[1:]) + len(r)] for (c, r), code in codes.items())
