@@ -40,9 +40,8 @@ def texts_as_questions(file: FileEvidence) -> Iterator[Note]:
 def free_text(file: FileEvidence) -> Iterator[Note]:
     """Refuses a file of nothing but free text. A comment box beside real questions is usual."""
     prose = [answers for answers in file.answers if _is_free_text(answers)]
-    say = Note.refusal if len(prose) == len(file.answers) else Note
-    for answers in prose:
-        yield say(
+    for answers in prose if len(prose) == len(file.answers) else ():
+        yield Note.refusal(
             _TOPIC,
             f"The labels of '{answers.question}' look like free text: {len(answers.labels):,} "
             f"different ones in {answers.uses().total():,}. Choose the labels with `columns` or "

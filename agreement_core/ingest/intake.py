@@ -142,7 +142,9 @@ class Intake:
             add_rows(self.ledger, "rejected_rows", pl.concat(self.rejected.values()))
 
     def _remap(self) -> None:
-        remap(self.stale, self.catalog, self.mappers, self.writer, self.run_id, self.progress)
+        self.rejected |= remap(
+            self.stale, self.catalog, self.mappers, self.writer, self.run_id, self.progress
+        )
         mark_replaced(self.ledger, self.catalog.lineages())
         self.stale = set()
 

@@ -15,6 +15,8 @@ from agreement_core.engine.score import Counts
 from agreement_core.engine.score.tables import Scores
 from agreement_core.ingest.intake import Intake
 from agreement_core.ingest.locations import matches
+from agreement_core.ingest.strays import stray_notes
+from agreement_core.ingest.two_weights import reject_two_weights
 from agreement_core.model.notes import note_rows
 from agreement_core.pipeline.run import Run, add_run_notes, now
 from agreement_core.store import evidence
@@ -34,6 +36,8 @@ def question_notes(
 def add_notes_on_the_run(run: Run, intake: Intake, state: AlignmentState) -> None:
     """Call it after scoring, and while `files` still holds the rows of the last run."""
     ledger = run.ledger
+    add_run_notes(run, stray_notes(state.strays, ledger.dictionary))
+    add_run_notes(run, reject_two_weights(intake.catalog, intake.mappers))
     whole = {"comparison": "independent", "slice_name": "all"}
     questions = read_rows(ledger, "questions", run_id=run.run_id).sort("is_newest_rubric")
     was_there = evidence.paths_there_at_last_run(ledger)
@@ -44,6 +48,7 @@ def add_notes_on_the_run(run: Run, intake: Intake, state: AlignmentState) -> Non
         coverage=read_rows(ledger, "coverage", run_id=run.run_id, **whole),
         rejections=evidence.load_rejections(ledger),
         files=[_file_facts(run, intake, file, was_there) for file in intake.counted()],
+        free_text=[ledger.dictionary.spelling(term) for term in state.free_text],
         night=_night(run, intake, state),
     )
     add_run_notes(run, checks.check_run(found))

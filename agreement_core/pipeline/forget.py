@@ -148,7 +148,7 @@ def _erase_words(
     intake: Intake, config: Config, were_used: set[int], erased: Erasures, ids: set[str]
 ) -> None:
     ledger, queue = intake.ledger, Queue(intake.ledger)
-    declared = [label for question in config.questions.values() for label in question.classes]
+    declared = [label for question in config.questions.values() for label in question.named_labels]
     renamed = erasure.erase_names(ledger, were_used, erased.cells, erased.paths, declared)
     queue.rename(renamed)
     queue.save()

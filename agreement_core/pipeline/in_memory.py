@@ -30,6 +30,8 @@ from agreement_core.engine.dictionary import (
     declare_spellings,
     encode_labels,
 )
+from agreement_core.ingest.strays import find_strays, stray_notes
+from agreement_core.ingest.two_weights import weight_notes
 from agreement_core.model.codes import Comparison, Role
 from agreement_core.model.labels import ATTRIBUTE_KEYS, Mapped
 from agreement_core.model.notes import note_rows
@@ -58,7 +60,10 @@ def result_tables(mapped: Mapped, config: Config) -> dict[str, pl.DataFrame]:
     free_text = _free_text(labels, dictionary, config)
     labels = labels.filter(~pl.col("question").is_in(free_text))
     scopes, crowded = survey_scopes(labels, dictionary)
-    aligned = align(labels, scopes, dictionary)
+    multilabel = set(map(fold, mapped.multilabel))
+    uses = labels.group_by("question", "role", "label").len("n")
+    strays = find_strays(uses, dictionary, config, multilabel)
+    aligned = align(labels, scopes, dictionary, strays)
     if config.slices:
         types = frame_types(attributes, config.derive)
         slicer = Slicer(config, types, mapped.case_attributes.columns)
@@ -71,7 +76,6 @@ def result_tables(mapped: Mapped, config: Config) -> dict[str, pl.DataFrame]:
     totals = {s: {name: add_up(name, parts[s, name]) for name in COUNT_TABLES} for s in scopes}
 
     tables, questions = defaultdict(list), []
-    multilabel = set(map(fold, mapped.multilabel))
     for scope, own in totals.items():
         counts, coverage = decode(scope, own, dictionary, config, multilabel)
         usage = named_usage(own["usage"], dictionary)
@@ -91,7 +95,13 @@ def result_tables(mapped: Mapped, config: Config) -> dict[str, pl.DataFrame]:
         files=[FileFacts("", "", mapped.notes)],
         free_text=[dictionary.spelling(term) for term in free_text],
     )
-    general = note_rows(checks.check_run(evidence), config.checks.accept)
+    n_left_out = aligned.units.filter("weights_differ")["case_no"].n_unique()
+    notes = [
+        *checks.check_run(evidence),
+        *stray_notes(strays, dictionary),
+        *weight_notes(n_left_out),
+    ]
+    general = note_rows(notes, config.checks.accept)
     tables["notes"].append(general.with_columns(run_id=pl.lit(_RUN_ID, pl.Int64)))
     return {name: pl.concat(frames, how="diagonal") for name, frames in tables.items()}
 

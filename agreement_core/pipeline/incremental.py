@@ -15,12 +15,14 @@ from agreement_core.engine.align.scopes import Scope
 from agreement_core.engine.align.slices import Slicer, needed, slice_columns
 from agreement_core.engine.align.units import Aligned, align
 from agreement_core.engine.count import Part, count
+from agreement_core.ingest.strays import find_strays
 from agreement_core.store import cases
 from agreement_core.store.alignment import AlignmentState
 from agreement_core.store.attributes import attribute_columns, load_attributes
 from agreement_core.store.counts import CountWriter
 from agreement_core.store.fingerprints import Fingerprint, Fingerprints, Stale, digest
 from agreement_core.store.ledger import Ledger
+from agreement_core.store.set_aside import label_uses, multilabel_questions, touch_strays
 from agreement_core.support.progress import Progress
 from agreement_core.support.text import counted
 from agreement_core.support.threads import one_ahead
@@ -53,17 +55,20 @@ def realign(
 ) -> Recount:
     """Replaces the units and counts of the touched cases. They stay listed as touched."""
     state, earlier = AlignmentState.survey(ledger, config, cutoff), AlignmentState.stored(ledger)
+    uses, multilabel = label_uses(ledger, config, cutoff), multilabel_questions(ledger)
+    state.strays = find_strays(uses, ledger.dictionary, config, multilabel)
     restart, writer, versions = _why_restart(ledger, config, state), CountWriter(ledger), {}
     if restart or earlier is None:
         cases.create_tables(ledger, slice_columns(config))
         cases.touch_all(ledger)
     else:
         versions = earlier.versions
+        touch_strays(ledger, earlier.strays, state.strays)
         cases.touch_between(ledger, earlier.cutoff, cutoff)
         for stored in cases.take_touched(ledger):
             writer.add(count(stored, earlier.crowded), sign=-1)
 
-    labels = cases.TouchedLabels(ledger, cutoff, are_all=bool(restart))
+    labels = cases.TouchedLabels(ledger, cutoff, are_all=bool(restart), left_out=state.free_text)
     slicer = Slicer(config, state.types, list(attribute_columns(ledger)))
     names, dictionary = needed(config, list(slicer.known), config.slices), ledger.dictionary
     sizes = []
@@ -75,7 +80,7 @@ def realign(
         return rows, load_attributes(ledger, numbers, names, cutoff)
 
     def work(loaded: tuple[pl.DataFrame, pl.DataFrame]) -> tuple[Aligned, list[Part]]:
-        aligned = align(loaded[0], state.scopes, dictionary)
+        aligned = align(loaded[0], state.scopes, dictionary, state.strays)
         aligned = Aligned(slicer.add_slices(aligned.units, loaded[1], dictionary), aligned.ratings)
         return aligned, list(count(aligned, state.crowded))
 
@@ -96,7 +101,9 @@ def realign(
 def _why_restart(ledger: Ledger, config: Config, state: AlignmentState) -> Stale | None:
     """Returns why cases that nothing touched might come out differently now, if they might."""
     fingerprints, slices = Fingerprints(ledger, _STAGE), config.digest("slices", "derive")
-    reason = fingerprints.renew(_ALL_CASES, Fingerprint(slices, digest(state.types)))
+    reason = fingerprints.renew(
+        _ALL_CASES, Fingerprint(slices, digest(state.types, state.free_text))
+    )
     older: dict[int, list[int]] = {}
     for each in state.states:
         rubrics = older.setdefault(each.scope[0], [])

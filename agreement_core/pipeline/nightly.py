@@ -19,13 +19,14 @@ from agreement_core.pipeline.ownership import claim, record_owner
 from agreement_core.pipeline.record import record
 from agreement_core.pipeline.review import notify, review
 from agreement_core.pipeline.run import Caller, Request, Run, Work, directly
-from agreement_core.pipeline.safeguards import require_files, require_input, require_plausible_day
+from agreement_core.pipeline.safeguards import require_files, require_input
 from agreement_core.pipeline.score import score
 from agreement_core.store import cases
 from agreement_core.store.failures import recording_failure
 from agreement_core.store.folder import open_ledger
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.migrations import create
+from agreement_core.store.replayed import release_published_labels
 from agreement_core.store.results_draft import refuse_newer_results
 from agreement_core.support.progress import Progress
 from agreement_core.support.text import counted
@@ -82,7 +83,7 @@ def check(project: Project, request: Request, progress: Progress) -> Outcome:
 def _run_each(
     project: Project, requests: list[Request], progress: Progress, call: Caller
 ) -> Outcome:
-    require_files(project, requests[0])
+    require_files(project, requests[-1])
     with open_ledger(project.store, create=True) as ledger:
         refuse_newer_results(ledger, project.store)
         project = claim(project, ledger)
@@ -132,11 +133,10 @@ def find_files(run: Run) -> Listing:
 def ingest(run: Run, listing: Listing) -> Ingested:
     """Reads, validates and stores what changed."""
     intake = Intake(run.ledger, run.project, run.run_id, run.as_of, run.progress)
-    if run.request.full:
+    if release_published_labels(run.ledger) or run.request.full:
         discard_alignment(run.ledger)
     intake.take(listing.listed, listing.named, run.request.replace, run.request.full)
     require_input(run, intake)
-    require_plausible_day(run)
     return Ingested(intake)
 
 

@@ -71,7 +71,7 @@ def _recompute(run: Run, latest: published.PastRun) -> None:
     ledger = run.ledger
     intake = remap_as_in_run(ledger, run.project, latest, run.progress, full=True)
     discard_alignment(ledger)
-    recount = realign_as_in_run(ledger, latest, run.progress)
+    recount = realign_as_in_run(ledger, latest, run.progress, is_check=True)
     published.delete_scored_rows(ledger, run.run_id)
     score(run, intake, recount)
     diagnose(ledger, run.config, recount.state, run.run_id)

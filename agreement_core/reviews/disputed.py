@@ -86,7 +86,7 @@ class ReviewedCases:
 
     @property
     def _is_in_scope(self) -> pl.Expr:
-        is_rubric = pl.col("rubric_version").eq(self.review["rubric_version"])
+        is_rubric = _is(pl.col("rubric_version"), self.review["rubric_version"])
         return _is(pl.col("question"), self.review["question"]) & is_rubric
 
     def _is_of_subject(self) -> pl.Expr:

@@ -104,7 +104,7 @@ def _choices(cases: ReviewedCases) -> str:
     if not (classes := cases.question["classes"]):
         return ""
     choices = f" The classes are {listed(classes, most=_MOST_CLASSES)}."
-    if cases.config.question(cases.review["question"]).classes:
+    if cases.config.question(cases.review["question"], cases.review["rubric_version"]).classes:
         return choices
     return f"{choices} Declare them as `classes` in the config, or a mistyped answer counts too."
 

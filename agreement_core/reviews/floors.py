@@ -1,6 +1,8 @@
 """Holds the published headlines to the floors that the user has set."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -10,7 +12,7 @@ from agreement_core.errors import nearest
 from agreement_core.model.notes import Note
 from agreement_core.reviews.describe import place
 from agreement_core.reviews.review import WHOLE, Cause, Figures, Review, State, Subject
-from agreement_core.support.normalize import fold, fold_slice
+from agreement_core.support.normalize import differing_in_case, fold, fold_slice
 from agreement_core.support.text import listed
 
 FEWEST_CASES = 20  # to take a missing value, or a floor that matches nothing, as a finding
@@ -18,6 +20,7 @@ _TOLERANCE = 0.05
 NO_FLOOR = "No floor applies to it any more."
 Row = dict[str, Any]
 Key = tuple[str, str, Subject]
+_SCOPE = itemgetter("question", "rubric_version")
 
 
 class FloorReading(NamedTuple):
@@ -55,13 +58,20 @@ class Floors:
         """`summary` has the rubric versions that floors hold for, and `current` their revisions."""
         rows = summary.filter((pl.col("slice_name") == "all") | pl.col("class").is_null())
         self._floors, self._rows = floors, rows.to_dicts()
+        for _, same in groupby(sorted(self._rows, key=_SCOPE), _SCOPE):
+            own = list(same)
+            cased = differing_in_case({row["class"] for row in own} - {None})
+            for row in own:
+                row["keeps_case"] = fold(row["class"] or "") in cased
         self._readings = {
             _row_key(row): FloorReading([row], max(levels))
             for row in self._rows
             if (levels := [floor.at_least for floor in floors if _applies(floor, row)])
         }
         for row in current:
-            if reading := self._readings.get(_row_key(row)):
+            if reading := self._readings.get(
+                _row_key(row | {"keeps_case": True})
+            ) or self._readings.get(_row_key(row)):
                 reading.rows.append(reading.rows[0] | row | {"is_current": True})
 
     def breaches(self, earlier: list[Review]) -> Iterator[Review]:
@@ -166,6 +176,8 @@ def _applies(floor: Floor, row: dict[str, Any]) -> bool:
         "slice_name": name,
     }
     is_its_slice = not has_value or fold_slice(value) == fold_slice(row["slice_value"])
+    if row["keeps_case"] and fold(floor.class_ or "", True) != fold(row["class"], True):
+        return False
     return is_its_slice and all(
         (text and fold(text)) == (row[key] and fold(row[key])) for key, text in wanted.items()
     )
@@ -174,7 +186,7 @@ def _applies(floor: Floor, row: dict[str, Any]) -> bool:
 def subject_of(row: Row) -> Subject:
     """Returns the slice or class that a row of `summary`, or of `reviews`, is about."""
     if row["class"] is not None:
-        return Subject("class", row["class"])
+        return Subject("class", row["class"], keeps_case=row.get("keeps_case", False))
     return Subject("slice", row["slice_value"], row["slice_name"])
 
 

@@ -35,10 +35,11 @@ class Subject:
     kind: str  # slice, class or rater
     name: str = field(compare=False)
     slice_name: str = field(default="all", compare=False)
+    keeps_case: bool = field(default=False, compare=False)  # as another class differs only in that
     key: tuple[str, str] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        name = fold_slice(self.name) if self.kind == "slice" else fold(self.name)
+        name = fold_slice(self.name) if self.kind == "slice" else fold(self.name, self.keeps_case)
         object.__setattr__(self, "key", (fold(self.slice_name), name))
 
     @property
@@ -115,4 +116,7 @@ class Review(BaseModel):
         return fold(self.question)
 
     def is_about(self, question: str, rubric_version: str) -> bool:
-        return (self.question_key, self.rubric_version) == (fold(question), rubric_version)
+        return (self.question_key, fold(self.rubric_version)) == (
+            fold(question),
+            fold(rubric_version),
+        )

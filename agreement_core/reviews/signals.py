@@ -19,6 +19,7 @@ from agreement_core.reviews.window import Window
 from agreement_core.stats.arrays import Flags, Ints, matches
 from agreement_core.stats.counts import CountMatrix
 from agreement_core.stats.drift import DailyCounts, Rates, daily_chance
+from agreement_core.support.normalize import differing_in_case, fold
 
 
 class Signals(NamedTuple):
@@ -70,7 +71,8 @@ class _SignalReader:
         fewest = 2 if self.scale.has_sets else 3
         if self.scale.is_numeric or len(self.scale.classes) < fewest:
             return []
-        return [Subject("class", name) for name in self.scale.classes]
+        cased = differing_in_case(self.scale.classes)
+        return [Subject("class", n, keeps_case=fold(n) in cased) for n in self.scale.classes]
 
     def of_slices(self) -> Signals:
         cases = self.daily.cases

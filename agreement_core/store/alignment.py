@@ -12,6 +12,7 @@ from agreement_core.engine.align.scopes import SCOPE, Scope, survey_scopes
 from agreement_core.model.answers import Stray
 from agreement_core.model.codes import LabelState
 from agreement_core.store.attributes import probe_types
+from agreement_core.store.evidence import load_free_text
 from agreement_core.store.ledger import Ledger
 
 # All labels, reduced to a row for each rater that still says when each scope began.
@@ -38,12 +39,15 @@ class AlignmentState(BaseModel):
     states: list[ScopeState]  # by question, and then oldest first
     types: dict[str, str]  # of the attributes that `derive` mentions
     unread_words: dict[str, int]  # how many each has that `derive` reads as no value
+    free_text: list[int] = []  # the questions that were left out, as their answers are comments
     strays: list[Stray] = []  # the labels that were left out
 
     @classmethod
     def survey(cls, ledger: Ledger, config: Config, cutoff: dt.date) -> Self:
         """Works out the state from the labels as they are now."""
         by_rater = ledger.frame(_BY_RATER, cutoff=cutoff)
+        free_text = load_free_text(ledger, config, cutoff)
+        by_rater = by_rater.filter(~pl.col("question").is_in(free_text))
         scopes, crowded = survey_scopes(by_rater, ledger.dictionary)
         newest = by_rater.filter(state=LabelState.LABEL).group_by(SCOPE).agg(pl.max("day"))
         days = {(question, rubric): day for question, rubric, day in newest.rows()}
@@ -54,7 +58,11 @@ class AlignmentState(BaseModel):
             for s in scopes
         ]
         return cls(
-            cutoff=cutoff, states=states, types=types, unread_words=unread_words(probes, types)
+            cutoff=cutoff,
+            states=states,
+            types=types,
+            unread_words=unread_words(probes, types),
+            free_text=free_text,
         )
 
     @classmethod

@@ -81,9 +81,10 @@ def take_touched(ledger: Ledger) -> Iterator[Aligned]:
 class TouchedLabels:
     """The labels of the touched cases up to a day, in `ranges` that fit in memory."""
 
-    def __init__(self, ledger: Ledger, cutoff: dt.date, are_all: bool) -> None:
+    def __init__(self, ledger: Ledger, cutoff: dt.date, are_all: bool, left_out: list[int]) -> None:
         self.ledger = ledger
         self._rows = f"labels WHERE {_IN_RANGE if are_all else _TOUCHED} AND day <= DATE '{cutoff}'"
+        self._rows += "".join(f" AND question <> {question}" for question in left_out)
         self.ranges = case_ranges(ledger, self._rows, **_span(ledger))
 
     def load(self, bounds: CaseRange) -> pl.DataFrame:

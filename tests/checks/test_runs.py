@@ -72,6 +72,27 @@ def test_a_refusal_for_reused_ids_can_be_overruled(campaign):
     assert campaign.coverage()["n_compared"] == 9
 
 
+def test_free_text_beside_a_real_question_is_left_out_until_its_answers_repeat(campaign):
+    def write(n_answered, n_different):
+        why = pl.format("I think that this one is about topic {}", pl.int_range(60) % n_different)
+        rows = labels(30).rename({"label": "intent"})
+        rows = rows.with_columns(why=pl.when(ID.cast(int) < n_answered).then(why))
+        return campaign.write("a.csv", rows) and rows
+
+    scored = "SELECT DISTINCT question FROM summary ORDER BY ALL"
+    rows = write(2, 30)
+    said = campaign.configure(source='questions = ["intent", "why"]').run().out
+    assert campaign.sql(scored) == [("intent",)] and "'why' look like free text" in said
+    measured = measure(rows, questions=["intent", "why"])
+    assert (
+        set(measured.summary["question"]) == {"intent"} and "free_text" in measured.notes["topic"]
+    )
+    write(30, 3)
+    campaign.run()
+    assert campaign.sql(scored) == [("intent",), ("why",)]
+    assert campaign.cli("verify").code == 0
+
+
 def test_files_that_linger_are_named(campaign):
     for first, name in enumerate(["kept", "oops", "pilot"]):
         campaign.write(f"{name}.csv", labels(30, first=100 * first))

@@ -116,7 +116,7 @@ def test_limits_hold_across_files(campaign, monkeypatch, limit):
 def test_a_reference_that_no_rater_ever_chose(campaign):
     rows = [("1", "ann", "returns"), ("1", "bo", "billing"), ("1", "lead", "retruns")]
     campaign.configure(rest='[roles]\nreference = ["lead"]').write("a.csv", rows)
-    assert "Only references give 'retruns'" in campaign.run().out
+    assert "'retruns' in 1 row is left out" in campaign.run().out
 
 
 def test_a_suggested_command_can_be_pasted(campaign):

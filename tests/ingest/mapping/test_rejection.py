@@ -99,7 +99,6 @@ def test_free_text_is_refused_unless_it_stands_beside_a_real_question():
     lines = (f"{at},ann,calm,{text}\n" for at, text in enumerate(["N/A", *texts]))
     result = mapped("case_id,rater,tone,why\n" + "".join(lines), questions=["tone", "why"])
     assert result.refusal is None
-    assert "'why' look like free text" in result.notes[0]
 
 
 def test_a_column_of_prompts_is_not_taken_for_questions():
