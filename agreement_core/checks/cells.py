@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agreement_core.checks.evidence import Answers, FileEvidence
+from agreement_core.checks.evidence import ENOUGH_CASES, Answers, FileEvidence
 from agreement_core.checks.likeness import (
     FEW_VALUES,
     MOST_CLASSES_COMPARED,
@@ -62,12 +62,16 @@ def class_or_gap(file: FileEvidence) -> Iterator[Note]:
 
 def empty_lists(file: FileEvidence) -> Iterator[Note]:
     for answers in file.answers:
-        if answers.has_only_empty_sets:
-            yield Note(
+        remedy = f'If it means unlabelled, set missing = ["[]"] under {answers.section}'
+        if answers.n_empty_lists >= ENOUGH_CASES:
+            yield Note.refusal(
                 _TOPIC,
-                f"`[]` in '{answers.question}' is read as the answer that no class applies. If it "
-                f'means unlabelled, set missing = ["[]"] under {answers.section}.',
+                f"No answer to '{answers.question}' has two labels, so `[]` could be an answer or "
+                f'a gap. {remedy}; if it means that no class applies, set scale = "multilabel".',
             )
+        elif answers.n_empty_lists:
+            read = f"`[]` in '{answers.question}' is read as the answer that no class applies."
+            yield Note(_TOPIC, f"{read} {remedy}.")
 
 
 def thousands_or_decimals(file: FileEvidence) -> Iterator[Note]:

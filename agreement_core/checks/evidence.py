@@ -37,7 +37,7 @@ class Answers:
     uses: Callable[[], Counter[str]]  # the rows that hold each; counting takes a pass over them
     class_or_gap: Cell | None  # the first `NA` among words
     ambiguous_number: Cell | None  # such as `1,234`
-    has_only_empty_sets: bool  # nothing but `[]` says that the question is multi-label
+    n_empty_lists: int  # 0 unless nothing but `[]` says that the question is multi-label
 
     @property
     def section(self) -> str:

@@ -16,14 +16,14 @@ from agreement_core.support.paths import DEFAULT_CONFIG, default_store
 
 
 def load_project(config_path: Path | None = None, store: Path | None = None) -> Project:
-    """The named config, else `./agreement.toml`, else the defaults."""
+    """Loads the named config, else `./agreement.toml`, else the defaults."""
     path = config_path or DEFAULT_CONFIG
     has_config = bool(config_path) or path.exists()
     return Project(
         config=read_config(path) if has_config else Config(),
         folder=path.parent.resolve(),
         store=(store or default_store(config_path)).resolve(),
-        config_path=path.parent.resolve() / path.name if has_config else None,
+        config_path=path.absolute() if has_config else None,
     )
 
 
@@ -46,7 +46,7 @@ def read_config(path: Path) -> Config:
 
 
 def stored_config(run_id: int, public_json: str) -> Config:
-    """The config as a run recorded it."""
+    """Parses the config that a run recorded."""
     return parse_config(json.loads(public_json), f"The config of run {run_id}")
 
 
@@ -70,7 +70,7 @@ def _describe(detail: ErrorDetails) -> str:
 
 
 def _valid_keys(steps: Sequence[str | int]) -> list[str]:
-    """The keys that are allowed at the end of a path through the config."""
+    """Returns the keys that are allowed at the end of a path through the config."""
     annotation: Any = Config
     for step in steps:
         if section := _fields(annotation):

@@ -72,11 +72,11 @@ class Config(Section):
         return next(declared, Question()).under(rubric_version)
 
     def public_json(self) -> str:
-        """The config as each run records it. Notification addresses hold secrets, so they go."""
+        """Returns the config as runs record it: without `notify`, whose addresses hold secrets."""
         return self.model_dump_json(exclude={"reviews": {"notify"}}, exclude_defaults=True)
 
     def digest(self, *sections: str) -> str:
-        """A fingerprint of the named sections, or of all that is public."""
+        """Returns a digest of the named sections, or of all that is public."""
         text = self.model_dump_json(include=set(sections)) if sections else self.public_json()
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 

@@ -118,7 +118,7 @@ class _Counter:
         return _tally(rows, [], self.slices, COVERAGE)
 
     def _pairs(self, labels: pl.DataFrame, units: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        """Each pair has the lower term number first; decoding puts it in the order of names."""
+        """Counts pairs of raters, the lower term first. Decoding puts them in order of name."""
         labels = labels.filter(units["n_labels"][labels["unit"]] <= limits.MAX_PAIRED_RATERS)
         labels = sorted_by(labels, "unit", "rater")
         one = labels.select("unit", rater_a="rater", label_a="label")
@@ -152,7 +152,7 @@ class _Counter:
         yield "judged_by_rater", _tally(judged.join(people, on="unit"), keys)
 
     def _usage(self) -> pl.DataFrame:
-        """Who gave which labels, CONFLICT among them. One that ends a revision is `discussed`."""
+        """Counts who gave which label, CONFLICT included. A revised label is `discussed`."""
         given = _tally(self.ratings, ["role", "rater", "first", "last"])
         role = pl.col("role")
         takes_first = role.is_in([Role.INDEPENDENT, Role.MODEL])
@@ -169,7 +169,7 @@ def _beside(rows: pl.DataFrame, of_units: pl.DataFrame) -> pl.DataFrame:
 
 
 def _pairs_within(units: Indices) -> Iterator[tuple[Indices, Indices]]:
-    """Every two positions that hold the same of some sorted units, a bounded number at a time."""
+    """Yields every two positions that hold the same unit, a bounded number at a time."""
     positions = np.arange(len(units))
     partners = np.cumsum(np.bincount(units))[units] - positions - 1
     before = np.cumsum(partners) - partners

@@ -134,7 +134,7 @@ class Dictionary:
         return self.rows[number][2]
 
     def encode(self, kind: str, names: pl.Series) -> pl.Series:
-        """Among spellings that arrive together, the commonest is kept."""
+        """Returns the term of each name. Of several new spellings, the commonest is kept."""
         if names.dtype == pl.String:
             names = names.cast(pl.Categorical(pl.Categories.random()))
         codes = names.to_physical()
@@ -153,7 +153,7 @@ class Dictionary:
         return self._spellings.gather(numbers).rename(numbers.name)
 
     def slices(self, numbers: pl.Series) -> pl.DataFrame:
-        """`slice`, `slice_name` and `slice_value` for each distinct number."""
+        """Returns `slice`, `slice_name` and `slice_value` for each distinct term."""
         found = [(number, *self.rows[number]) for number in numbers.unique()]
         return pl.DataFrame(
             [(number, kind.removeprefix("slice:"), value) for number, kind, _, value in found],
@@ -182,7 +182,7 @@ def _digest(question: Question) -> str:
 
 
 def encode_labels(labels: pl.DataFrame, dictionary: Dictionary) -> pl.DataFrame:
-    """Rows come back grouped by question, since each question has its own labels."""
+    """Replaces names by terms. Rows come back grouped by question, as each has its own labels."""
     encoded = labels.with_columns(
         dictionary.encode(QUESTION, labels["question"]),
         dictionary.encode(VERSION, labels["case_version"]),

@@ -10,7 +10,7 @@ from agreement_core.stats.arrays import Ints, sums
 
 
 def find_patterns(labels: pl.Series, units: Groups, dictionary: Dictionary) -> pl.Series:
-    """The pattern of each unit; null for one without a label."""
+    """Returns the pattern of each unit, or null for one without a label."""
     given = (labels > CONFLICT).fill_null(False)
     labels, units = labels.filter(given), Groups(units.index[given.to_numpy()], units.size)
     if labels.is_empty():
@@ -32,7 +32,7 @@ def find_patterns(labels: pl.Series, units: Groups, dictionary: Dictionary) -> p
 
 
 def pattern_members(patterns: pl.Series, dictionary: Dictionary) -> pl.DataFrame:
-    """`pattern`, `label` and `k`, the number of raters who chose it."""
+    """Returns each `pattern` with each `label` in it, and `k`, the raters who chose that."""
     distinct = patterns.drop_nulls().unique()
     size, votes = _votes(distinct, dictionary)
     rows = pl.DataFrame({"pattern": distinct.to_numpy().repeat(size), "label": votes})
@@ -41,7 +41,7 @@ def pattern_members(patterns: pl.Series, dictionary: Dictionary) -> pl.DataFrame
 
 
 def pattern_verdicts(patterns: pl.Series, dictionary: Dictionary) -> pl.DataFrame:
-    """For each: its size `n_votes`, the `label` that most of it holds, and on what `basis`."""
+    """Returns each pattern's size `n_votes`, its majority `label`, and that label's `basis`."""
     alike = Groups.by([patterns])
     distinct = patterns[alike.members()]
     size, votes = _votes(distinct.drop_nulls(), dictionary)
@@ -64,7 +64,7 @@ def pattern_verdicts(patterns: pl.Series, dictionary: Dictionary) -> pl.DataFram
 
 
 def _votes(patterns: pl.Series, dictionary: Dictionary) -> tuple[Ints, Ints]:
-    """How many labels each pattern has, and all those labels in order."""
+    """Returns how many labels each pattern has, and all those labels in order."""
     lists = dictionary.decode(patterns).str.split(",")
     size = lists.list.len().to_numpy().astype(np.int64)
     return size, lists.explode().cast(TERM).to_numpy()

@@ -68,14 +68,15 @@ class Delivery:
 def receive(
     job: Job, project: Project, catalog: Catalog, forgotten: Forgotten, jobs: Sequence[Job]
 ) -> Delivery:
-    sha256, is_stranger = None, job.file.content is None and not job.is_named
-    if is_stranger and forgotten and forgotten.has_name(names_of(project, job.file.path)):
+    """Fetches, reads and maps a file, unless its bytes are unchanged or it was forgotten."""
+    sha256, is_unknown = None, job.file.content is None and not job.is_named
+    if is_unknown and forgotten and forgotten.has_name(names_of(project, job.file.path)):
         return Delivery(job, None, is_forgotten=True)
     try:
         if (data := fetch(project, job.found)) is None:
             return Delivery(job, None)
         sha256 = digest(data)
-        if is_stranger and forgotten.has_content(sha256):
+        if is_unknown and forgotten.has_content(sha256):
             return Delivery(job, sha256, is_forgotten=True)
         if sha256 == job.file.good_sha256 and not job.reread:
             return Delivery(job, sha256)
@@ -183,6 +184,6 @@ def _without_forgotten(records: Records, mapper: Mapper, forgotten: Forgotten) -
 
 
 def _discreet(refusal: str, forgotten: Forgotten) -> str:
-    """A file with no header has its first row quoted, which may be a forgotten case."""
+    """Withholds a refusal that quotes a forgotten case, as that of a headless file may."""
     quotes = re.findall(r"(?<=')[^']+(?=')", refusal)
     return QUOTES_FORGOTTEN if any(map(forgotten.has_case, quotes)) else refusal

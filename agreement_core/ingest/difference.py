@@ -17,7 +17,7 @@ _WHO = ["case_id", "question", "case_version", "rubric_version", "rater", "role"
 
 
 def match_rows(new: pl.DataFrame, old: pl.DataFrame) -> pl.Series:
-    """For each row of `new`, the index of the same row in `old`, or null.
+    """Returns, for each row of `new`, the index of the same row in `old`, or null.
 
     A row that `old` holds twice matches two rows of `new`, and no third.
     """
@@ -36,7 +36,7 @@ def match_rows(new: pl.DataFrame, old: pl.DataFrame) -> pl.Series:
 
 
 def _by_hash(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
-    """Each row's `index` with two hashes of it, in order of the first."""
+    """Returns each row's `index` with two hashes of it, in order of the first."""
     absent = pl.Series(dtype=pl.String).clear(frame.height)
     rows = pl.DataFrame({name: frame.get_column(name, default=absent) for name in names})
     hashes = pl.concat(  # in parts, because hashing copies the text

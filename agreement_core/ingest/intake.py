@@ -38,6 +38,8 @@ _READERS = 2  # Polars spreads each file over the cores; a second thread fills i
 
 
 class Intake:
+    """Brings the catalog and the labels in line with the files and the config, for one run."""
+
     def __init__(
         self, ledger: Ledger, project: Project, run_id: int, as_of: dt.date, progress: Progress
     ) -> None:
@@ -61,6 +63,7 @@ class Intake:
     def take(
         self, listed: dict[str, Found], named: Collection[str], replaces: bool, full: bool
     ) -> None:
+        """Reads the `listed` files that changed. `replaces` is about the `named` ones."""
         present = register(self.catalog, self.project, self.sources, listed)
         self.apply_config(full)
         forgotten = Forgotten(self.ledger)
@@ -173,6 +176,7 @@ class Intake:
         return re.sub(r"\d+", "0", file.name), self.mappers[file.file_id].settings
 
     def _settle(self, delivery: Delivery) -> None:
+        """Notes in the catalog how a file's reading ended, and withdraws what it corrects."""
         job, file = delivery.job, delivery.job.file
         if delivery.is_forgotten:
             self.n_forgotten += 1
@@ -199,6 +203,7 @@ class Intake:
             self.stale |= self.rewrites.withdraw(file, wrong, content.mapped if content else None)
 
     def _accept(self, job: Job, content: Content, is_correction: bool) -> None:
+        """Makes new content the file's own, and stores the labels of its new records."""
         file, catalog = job.file, self.catalog
         is_new = content.matches.is_null()
         before = job.base.places if job.base else file.places
@@ -229,7 +234,7 @@ class Intake:
 def _begin(
     pool: ThreadPoolExecutor, read: Callable[[Job], Delivery], jobs: list[Job]
 ) -> Iterator[Delivery]:
-    """A server's export can take hours, so it is awaited in this thread, which Ctrl-C reaches."""
+    """Starts reading files in the pool. A server's export waits here, where Ctrl-C works."""
     pooled = pool.map(read, [job for job in jobs if not job.found.path.startswith(WEB)])
     return (read(job) if job.found.path.startswith(WEB) else next(pooled) for job in jobs)
 

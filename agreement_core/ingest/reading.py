@@ -78,7 +78,7 @@ class Mapper:
         return pl.concat(rows).rename({ROW_NUMBER: "position"})
 
     def padded(self, records: Records) -> Records:
-        """Earlier content, with empty columns for the raters and questions that came later."""
+        """Adds to earlier records an empty column for each rater or question that came later."""
         present = set(map(fold, records.frame.columns))
         added = []
         for source in self.sources:

@@ -49,7 +49,7 @@ def refuse_reused_ids(
 
 
 def _texts(delivery: Delivery) -> pl.DataFrame | None:
-    """`attribute, case_id, case_version, text`, if a column holds the cases' text."""
+    """Returns `attribute, case_id, case_version, text`, if a column holds the cases' text."""
     if delivery.sha256 == delivery.job.file.good_sha256:  # it passed when it first came
         return None
     if delivery.content is None or not isinstance(delivery.job.mapper.sources[0], Source):
@@ -67,7 +67,7 @@ def _texts(delivery: Delivery) -> pl.DataFrame | None:
 
 
 def _text_attribute(mapped: Mapped) -> str | None:
-    """`text`, or else a column of sentences with one for each case, which all its raters share."""
+    """Returns `text`, or else a column with one sentence for each case that its raters share."""
     if "text" in mapped.case_attributes.columns:
         return "text"
     head = mapped.case_attributes.head(_SAMPLE)

@@ -30,7 +30,7 @@ class Rewrites:
     def note_losses(
         self, file: KnownFile, content: Content, new_batch: int | None, is_correction: bool
     ) -> set[int]:
-        """Call it while the file's content is still the earlier one."""
+        """Notes which rows a delivery no longer has. The file still has its old content."""
         lost, stale = _lost(file, content), self.withdraw_cut_row(file, content)
         if stale:
             lost = lost.filter(pl.col(ROW_NUMBER) != file.places[ROW_NUMBER].max())
@@ -77,7 +77,7 @@ class Rewrites:
                     self.edits[file.name]["withdrawn"] += n_labels
 
     def list_restatements(self, writer: LabelWriter) -> set[int]:
-        """Call it once `writer` has the new batches' labels."""
+        """Finds the labels that edited rows repeat, once `writer` has the new batches."""
         if self._lost:
             writer.flush()
         ledger = self.catalog.ledger

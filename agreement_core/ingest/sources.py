@@ -27,14 +27,14 @@ class Sources:
         self._meaning = config.digest("raters", "roles", "questions")
 
     def matching(self, path: str) -> list[FileSet]:
-        """A source that names a file outranks those that only match it."""
+        """Returns the sources for a path. One that names it outranks those that only match it."""
         found = [s for s in self.all if matches(s.path, path) and not _excludes(s, path)]
         named = [s for s in found if s.path == path and not is_wildcard(s.path)]
         # A file under [[cases]] may hold labels too, but only if a source names it.
         return named or [s for s in found if isinstance(s, CaseFile)] or found
 
     def for_new(self, path: str) -> list[FileSet]:
-        """For a file that matches no source, the settings of the one most like it."""
+        """Returns the sources for a new file, or if none matches, the one most like it."""
         if (found := self.matching(path)) or self.is_excluded(path):
             return found
         suffix = PurePosixPath(path).suffix.lower()
@@ -45,7 +45,7 @@ class Sources:
         return [model.model_copy(update={"path": _NAMED, "set": constants})]
 
     def for_known(self, file: KnownFile) -> list[FileSet]:
-        """Empty if the file is excluded. One that nothing matches any more stays as it was."""
+        """Returns a known file's sources: none if it is excluded, and its last if none matches."""
         # Attributes, though, stop applying when [[cases]] no longer names their file.
         last: list[FileSet] = [s for s in recalled(file.sources) if isinstance(s, Source)]
         patterns = {source.path for source in last}
@@ -64,7 +64,7 @@ class Sources:
         return any(_excludes(source, path) for source in self.all)
 
     def settings(self, file: KnownFile, sources: list[FileSet]) -> str:
-        """A digest that changes whenever the labels that a file's records give might."""
+        """Returns a digest that changes whenever the labels that a file's records give might."""
         mappings = [
             (type(source).__name__, source.model_dump_json(exclude={"path", "exclude", "replace"}))
             for source in sources
@@ -74,7 +74,7 @@ class Sources:
 
 
 def is_named(file: KnownFile, sources: list[FileSet]) -> bool:
-    """Whether the file's name is part of its labels."""
+    """Tells whether the file's name is part of its labels."""
     formats = [file.format, *(source.format for source in sources)]
     return any(map(file_is_rater, formats)) or any(source.names_files for source in sources)
 
@@ -99,7 +99,7 @@ def recalled(text: str) -> list[FileSet]:
 
 
 def _personal(source: Source) -> list[str]:
-    """The constants that say whose labels a source's own files hold, and no other file's."""
+    """Returns the `set` keys that say whose labels a source's own files hold."""
     return [k for k, value in source.set.items() if k in ("rater", "role") and "{" not in value]
 
 

@@ -5,7 +5,7 @@ import json
 import os
 import posixpath
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from agreement_core.ingest.sources import Sources, is_named, remembered
 from agreement_core.store.catalog import Catalog, KnownFile
 from agreement_core.store.parquet_target import published_names
 from agreement_core.support.normalize import natural_key
-from agreement_core.support.paths import is_store_file
+from agreement_core.support.paths import is_in_a_store
 
 _FOLDER = "folder"  # where the config was at the last run, as JSON, which can hold any name
 _MOUNTS = "mounts"  # the source folders that were mount points at the last run, as JSON
@@ -35,7 +35,7 @@ def named_files(project: Project, files: Sequence[Path]) -> dict[str, Found]:
 
 
 def matched_files(project: Project, only_cases: bool = False) -> dict[str, Found]:
-    """All that the config matches, or only its [[cases]] do, by path."""
+    """Returns, by path, all the files that the config matches, or only its [[cases]] do."""
     found: dict[str, Found] = {}
     for source in Sources(project).all:
         if isinstance(source, CaseFile) or not only_cases:
@@ -44,21 +44,22 @@ def matched_files(project: Project, only_cases: bool = False) -> dict[str, Found
 
 
 def _exports(project: Project, pattern: str) -> list[Found]:
-    """Returns what a pattern matches, less the files that the store itself wrote."""
-    found = list(find(project, pattern))
-    outputs: list[tuple[str, Callable[[], Callable[[str], bool]]]] = [
-        (relative(project, project.store), lambda: is_store_file)
+    """Returns what a pattern matches, less any store's files and this one's Parquet tables."""
+    found = [
+        each
+        for each in find(project, pattern)
+        if each.path == pattern
+        or is_remote(each.path)
+        or not is_in_a_store(project.folder / each.path)
     ]
-    if target := project.config.publish.parquet:
-        outputs.append((relative(project, target), lambda: published_names(target, project.folder)))
-    for folder, own_names in outputs:
-        prefix = "" if folder == "." else f"{folder}/"
-        inside = [f.path for f in found if f.path.startswith(prefix) and f.path != pattern]
-        if inside:  # only then is a target, which may be a bucket, asked what it holds
-            is_own = own_names()
-            own = {path for path in inside if is_own(path.removeprefix(prefix))}
-            found = [each for each in found if each.path not in own]
-    return found
+    if not (target := project.config.publish.parquet):
+        return found
+    prefix = f"{relative(project, target)}/".removeprefix("./")
+    inside = {each.path for each in found if each.path.startswith(prefix)} - {pattern}
+    if inside:  # only then is the target, which may be a bucket, asked what it holds
+        is_own = published_names(target, project.folder)
+        inside = {path for path in inside if is_own(path.removeprefix(prefix))}
+    return [each for each in found if each.path not in inside]
 
 
 def register(
@@ -140,7 +141,7 @@ def _follow_renames(
     new: list[Found],
     present: dict[str, Found],
 ) -> None:
-    """A new file with the bytes of one that has vanished is that file."""
+    """Takes a new file with the bytes of one that has vanished for that file."""
     vanished: dict[str | None, list[KnownFile]] = defaultdict(list)
     for file in catalog.files:
         # Where the name is the rater, a file that left long ago may just be one who agreed.
@@ -167,7 +168,7 @@ def _require_case_files(catalog: Catalog, sources: Sources) -> None:
             matches(source.path, file.path) for file in catalog.files
         ):
             raise ConfigError(
-                f"[[cases]] names {source.path}, which matches no file. Mend its path."
+                f"[[cases]] names {source.path}, which matches no file. Fix its path."
             )
 
 

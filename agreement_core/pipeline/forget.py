@@ -155,7 +155,7 @@ def _erase_words(
     # A file's bare name goes too, unless a file that stays has it.
     others = {PurePosixPath(file.path).name for file in intake.catalog.files}
     paths = {*erased.paths, *{PurePosixPath(path).name for path in erased.paths} - others}
-    erasure.erase_mentions(ledger, renamed, ids | paths, erased.ids | erased.cells)
+    erasure.erase_mentions(ledger, renamed, ids, paths, erased.ids | erased.cells)
 
 
 def _as_known(intake: Intake, file: Path) -> str:

@@ -61,7 +61,7 @@ def as_in_run(project: Project, ledger: Ledger, past: PastRun) -> Project:
 
 def _in_stored_folder(project: Project, ledger: Ledger) -> Project:
     if owner := next(filter(Path.is_file, paths.owner_paths(project.store)), None):
-        return project.model_copy(update={"folder": owner.parent})
+        return project.model_copy(update={"folder": owner.parent.resolve()})
     if anchor := ledger.meta(_ANCHOR):
         return project.model_copy(update={"folder": (project.store / anchor).resolve()})
     return project

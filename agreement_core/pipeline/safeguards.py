@@ -1,4 +1,4 @@
-"""Stops a run that could only publish emptiness, or that a slip in the config would distort."""
+"""Stops a run that could only publish emptiness, or that a typo in the config would distort."""
 
 from agreement_core import limits
 from agreement_core.config import Project
@@ -40,11 +40,11 @@ def require_input(run: Run, intake: Intake) -> None:
         check_questions(run.config, questions)
 
 
-def require_plausible_day(asked: Request | Run) -> None:
+def require_plausible_day(request: Request) -> None:
     """Refuses a day in the future, since every night until then would only add history."""
-    if asked.as_of and (asked.as_of - now().date()).days > limits.MAX_DAYS_AHEAD:
+    if request.as_of and (request.as_of - now().date()).days > limits.MAX_DAYS_AHEAD:
         raise UsageError(
-            f"{asked.as_of} is more than a day after today, {now().date()} in UTC, so it would "
+            f"{request.as_of} is more than a day after today, {now().date()} in UTC, so it would "
             "stay the latest run until then. Check the date, or leave out --as-of to count all "
             "labels."
         )

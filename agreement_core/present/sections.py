@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from agreement_core.engine.score.anonymous import are_anonymous
 from agreement_core.present import sentences
 from agreement_core.present.summary import QuestionSummary, ReadRows, RunSummary
 from agreement_core.support.text import counted, first_few
@@ -70,7 +71,12 @@ def question_section(question: QuestionSummary) -> Section:
         Block("Counted", [(line,) for line in _accounts(question.coverage)]),
         Block("Notes", [(note,) for note in question.notes], is_caveat=True),
     ]
-    title = f"Question {question.title} ({counted(n_raters, 'rater')})"
+    who = (
+        "votes with no names"
+        if are_anonymous(question.about["raters"])
+        else counted(n_raters, "rater")
+    )
+    title = f"Question {question.title} ({who})"
     return Section(title, sentences.headline_sentence(question.headline), _filled(blocks))
 
 

@@ -40,7 +40,7 @@ _REPLACED = """
 
 
 def attribute_columns(ledger: Ledger) -> dict[str, str]:
-    """The column of `case_attributes` for each attribute, by its folded name."""
+    """Returns the column of `case_attributes` for each attribute, by its folded name."""
     return dict(ledger.rows("SELECT name, 'a_' || attribute FROM attributes ORDER BY name"))
 
 
@@ -97,7 +97,7 @@ def known_attributes(columns: Iterable[str]) -> str:
 def load_attributes(
     ledger: Ledger, cases: pl.DataFrame, names: list[str], cutoff: dt.date
 ) -> pl.DataFrame:
-    """CASE_VERSION and the named attributes, for the `case_no`s in `cases`."""
+    """Returns CASE_VERSION and the named attributes of the `case_no`s in `cases`."""
     columns = attribute_columns(ledger)
     selected = ["case_no", "case_version", *(columns[name] for name in names)]
     case_attributes = ledger.frame(

@@ -175,7 +175,7 @@ class Catalog:
         return earlier
 
     def content(self, file: KnownFile) -> Records | None:
-        """A file's last good content, in its own order and with its own row numbers."""
+        """Returns a file's last good content, in its own order and with its own row numbers."""
         return self.gather(file.places)
 
     def gather(self, places: pl.DataFrame) -> Records | None:
@@ -226,7 +226,7 @@ class Catalog:
         return set(masks)
 
     def superseded(self, file: KnownFile) -> pl.DataFrame:
-        """The places of the records that count for a file but are not in its last content."""
+        """Returns where the records lie that count for a file but have left its content."""
         present = self._masks(file.places)
         parts = [PLACES.to_frame().drop(ROW_NUMBER)]
         for holding in self.held(file):
@@ -248,7 +248,7 @@ class Catalog:
         return masks
 
     def problem(self, file: KnownFile) -> str | None:
-        """Why a run is partial on account of this file, if it is."""
+        """Returns why this file makes a run partial, if it does."""
         fault = next((held.fault for held in self.held(file) if held.fault), None)
         again = f"agreement run --replace {shlex.quote(file.path)}"
         earlier = fault and (

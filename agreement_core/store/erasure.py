@@ -139,14 +139,18 @@ def erase_names(
 
 
 def erase_mentions(
-    ledger: Ledger, renamed: Collection[str], named: Collection[str], cells: Collection[str]
+    ledger: Ledger,
+    renamed: Collection[str],
+    ids: Collection[str],
+    paths: Collection[str],
+    cells: Collection[str],
 ) -> None:
     """Edits every stored message and config that mentions what was erased.
 
-    The ids and paths that the user `named` go wherever they stand. The `renamed` go from messages,
+    The `ids` and `paths` that were named go wherever they stand. The `renamed` go from messages,
     and so does a quotation of an erased cell, unless it is also a name that is still in use.
     """
-    in_prose = mention_of({*named, *renamed})
+    in_prose = mention_of({*ids, *paths, *renamed})
     in_use = {fold(spelling) for _, _, spelling in ledger.dictionary.rows}
     quotations = {_as_quoted(cell) for cell in (*cells, *renamed) if fold(cell) not in in_use}
 
@@ -160,11 +164,11 @@ def erase_mentions(
         for column in columns:
             _edit(ledger, table, column, in_text)
 
-    _erase_from_configs(ledger, named)
+    _erase_from_configs(ledger, {*ids, *paths}, paths)
 
 
-def _erase_from_configs(ledger: Ledger, named: Collection[str]) -> None:
-    """Stored configs are read again, so this edits only what cannot change their meaning."""
+def _erase_from_configs(ledger: Ledger, named: Collection[str], paths: Collection[str]) -> None:
+    """Edits the paths and quoted ids in stored configs, and nothing that changes their meaning."""
     literals = [f"'{name}'" for name in named if mention_of([name]).search(name)]
 
     def in_json(value: Any, key: str = "") -> Any:
@@ -174,7 +178,7 @@ def _erase_from_configs(ledger: Ledger, named: Collection[str]) -> None:
             return [in_json(part, key) for part in value]
         if not isinstance(value, str):
             return value
-        if key in ("path", "exclude") and (value in named or PurePath(value).name in named):
+        if key in ("path", "exclude") and (value in paths or PurePath(value).name in paths):
             return FORGOTTEN
         if key == "query":
             return reduce(lambda sql, old: sql.replace(old, f"'{FORGOTTEN}'"), literals, value)

@@ -72,7 +72,7 @@ class LabelWriter:
             rows.flush()
 
     def summarise(self) -> None:
-        """Call it when the labels of the batches that were written are final."""
+        """Adds the written batches to `label_spans`. Their labels must be final."""
         self.flush()
         if self._written or self._has_removed:
             self._written |= apply_rejections(self.ledger)
@@ -120,7 +120,7 @@ class LabelWriter:
                 self.ledger.insert("rejections", encode_labels(rows.drop("has_labels"), dictionary))
 
     def _numbered(self, labels: pl.DataFrame, case_attributes: pl.DataFrame) -> list[pl.DataFrame]:
-        """Both with `case_no` in place of `case_id`. Their cases are marked as touched."""
+        """Replaces `case_id` by `case_no` in both frames, and marks those cases as touched."""
         is_shared = labels["case_id"].equals(case_attributes["case_id"])
         ids = (
             case_attributes["case_id"]
@@ -145,13 +145,13 @@ class LabelWriter:
 
 
 def _stacked(parts: list[pl.DataFrame]) -> pl.DataFrame:
-    """One frame, whose `part` says which of them each row came from."""
+    """Stacks frames, with a column `part` that says which of them each row came from."""
     part = np.repeat(np.arange(len(parts), dtype=np.uint32), [rows.height for rows in parts])
     return pl.concat(parts, how="diagonal", rechunk=True).with_columns(part=part)
 
 
 def _distinct(case_attributes: pl.DataFrame, raters: pl.Series) -> pl.DataFrame:
-    """Rows that repeat their case's attributes become one, at the earliest of their times."""
+    """Merges the rows that repeat their case's attributes, keeping the earliest time."""
     is_timed = case_attributes["labelled_at"].is_not_null().cast(pl.UInt8)
     keys = [
         case_attributes["case_no"],
@@ -171,7 +171,7 @@ def _distinct(case_attributes: pl.DataFrame, raters: pl.Series) -> pl.DataFrame:
 
 
 def _with_origins(stacked: pl.DataFrame, origins: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """A bounded number of rows at a time, each with its origin and its day."""
+    """Yields a bounded number of rows at a time, each with its origin and its day."""
     for rows in stacked.iter_slices(4 * _ROWS_AT_ONCE):
         day = pl.coalesce(pl.col("labelled_at").dt.date(), "day")
         yield rows.hstack(origins[rows["part"]]).with_columns(day=day).drop("part")

@@ -44,7 +44,7 @@ def rename_terms(ledger: Ledger) -> None:
 
 @step
 def drop_exclusions_from_stored_sources(ledger: Ledger) -> None:
-    """Nothing reads them there, and they name other files, which may be forgotten."""
+    """Drops `exclude` from stored sources: nothing reads it, and it names other files."""
 
     def without_exclusions(sources: Any) -> None:
         for _, settings in sources:
@@ -61,7 +61,7 @@ def remember_former_paths(ledger: Ledger) -> None:
 
 @step
 def remember_how_forgotten_ids_were_read(ledger: Ledger) -> None:
-    """Format 1 did not note which config was in force, so each of its configs counts."""
+    """Bars forgotten ids under every past config, as format 1 did not note which was in force."""
     ledger.execute(
         "CREATE TABLE forgotten_under (sha256 VARCHAR NOT NULL, id_rule VARCHAR NOT NULL)"
     )
@@ -77,7 +77,7 @@ def remember_how_forgotten_ids_were_read(ledger: Ledger) -> None:
 
 @step
 def keep_fingerprints(ledger: Ledger) -> None:
-    """How each file was read becomes its fingerprint. The other marks of staleness just go."""
+    """Turns how each file was read into a fingerprint, and drops the other marks of staleness."""
     ledger.execute("""
         CREATE TABLE fingerprints (
             stage VARCHAR NOT NULL, subject VARCHAR NOT NULL,
@@ -100,6 +100,35 @@ def keep_codes_apart(ledger: Ledger) -> None:
     for config in past_configs(ledger)[:1]:
         questions = config.questions.items()
         dictionary.record_settings({dictionary.number(QUESTION, n): each for n, each in questions})
+
+
+@step
+def date_closed_reviews(ledger: Ledger) -> None:
+    """Gives each closed review the day of the run that closed it, or of the latest run then."""
+    days = dict(
+        ledger.rows("""
+        SELECT review_id, coalesce(
+            max(as_of) FILTER (changed_by = 'run ' || run_id),
+            max(as_of) FILTER (finished_at <= changed_at)
+        )
+        FROM published.review_events, published.runs
+        WHERE state IN ('resolved', 'dismissed', 'recovered') GROUP BY ALL
+    """)
+    )
+
+    def dated(review: Any) -> None:
+        if day := days.get(review["review_id"]):
+            review.setdefault("closed_on", str(day))
+
+    _edit_json(ledger, "review_records", "record", dated)
+    ledger.execute("""
+        CREATE OR REPLACE TABLE published.reviews AS
+        SELECT COLUMNS(lambda name: name <> 'closed_on'), (
+            SELECT (record ->> 'closed_on')::DATE FROM review_records AS r
+            WHERE r.review_id = reviews.review_id
+        ) AS closed_on
+        FROM published.reviews
+    """)
 
 
 def create(ledger: Ledger) -> Ledger:

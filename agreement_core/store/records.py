@@ -13,7 +13,7 @@ import polars as pl
 
 from agreement_core.errors import StoreError
 from agreement_core.support.atomic import copy_access, flush
-from agreement_core.support.paths import RECORDS, is_store_file
+from agreement_core.support.paths import RECORDS, is_in_a_store
 
 
 class RecordFiles:
@@ -44,7 +44,7 @@ class RecordFiles:
 
     def keep_only(self, names: Collection[str]) -> None:
         for path in self.folder.glob("*.parquet"):
-            if path.name not in names and is_store_file(f"{RECORDS}/{path.name}"):
+            if path.name not in names and is_in_a_store(path):
                 path.unlink()
 
     def flush(self) -> None:

@@ -94,7 +94,7 @@ def renew_restatements(
 def apply_restatements(
     ledger: Ledger, batches: Collection[int], run_id: int, run_days: Mapping[int, dt.date]
 ) -> None:
-    """To batches that have just been mapped, as things stood in one run."""
+    """Gives the restated labels of newly mapped batches their first dates, as of one run."""
     if not batches or not ledger.value("SELECT count(*) FROM restatements"):
         return
     mapped = pl.DataFrame({"batch_id": list(batches)})

@@ -62,7 +62,7 @@ def is_set(label: str) -> bool:
 
 
 def displayed(label: str) -> str:
-    """A label as results show it: the members of a set are joined by `|`."""
+    """Returns a label as results show it: the members of a set are joined by `|`."""
     return label.replace(MEMBER_SEPARATOR, "|")
 
 

@@ -22,9 +22,11 @@ STORE_ENTRIES = frozenset(
 )
 
 
-def is_store_file(name: str) -> bool:
-    """Tells whether a path, relative to a store's folder, is one that the store writes."""
-    return name in STORE_ENTRIES or bool(re.fullmatch(rf"{RECORDS}/[0-9a-f]{{32}}\.parquet", name))
+def is_in_a_store(path: Path) -> bool:
+    """Tells whether a file is one that a store wrote: this project's, another's or a backup."""
+    is_record = path.parent.name == RECORDS and re.fullmatch(r"[0-9a-f]{32}\.parquet", path.name)
+    ledger = (path.parent if is_record else path).with_name(LEDGER)
+    return bool(is_record or path.name in STORE_ENTRIES) and ledger.exists()
 
 
 def own_store(config: Path) -> Path:
@@ -73,7 +75,10 @@ def refuse_other_owner(store: Path, config: Path) -> None:
 
 
 def record_owner(store: Path, config: Path) -> None:
-    paths = [os.path.relpath(config, store), str(config)]
-    if owner_paths(store) != [config, config]:
+    """Notes the config's path from the store, its real path, and the path that it was given by."""
+    real = config.parent.resolve() / config.name
+    given = config if ".." not in config.parts else real  # a link may be repointed at each release
+    if owner_paths(store) != [real, real, given]:
         with replacing(store / OWNER, like=store / RESULTS) as draft:
+            paths = [os.path.relpath(real, store), str(real), str(given)]
             draft.write_text(json.dumps({"config": paths}), encoding="utf-8")

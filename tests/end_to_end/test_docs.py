@@ -20,7 +20,9 @@ from tests.campaign import Campaign
 
 ROOT = Path(__file__).parents[2]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
-MANUAL = "tutorial config commands tables methods reviews deployment performance architecture"
+MANUAL = (
+    "tutorial config commands tables methods checks reviews deployment performance architecture"
+)
 COMMAND = typer.main.get_command(app)
 each_page = pytest.mark.parametrize("path", PAGES, ids=lambda path: str(path.relative_to(ROOT)))
 
@@ -195,7 +197,7 @@ def test_the_tables_page_names_real_columns(example):
             assert {name for group in listed for name in group.split(", ")} <= set(names), table
 
 
-def test_the_manual_has_its_nine_pages_and_the_readme_lists_them():
+def test_the_manual_has_its_pages_and_the_readme_lists_them():
     names = MANUAL.split()
     assert sorted(path.stem for path in ROOT.glob("docs/*.md")) == sorted(names)
     assert re.findall(r"(?m)^\| \[\w+\]\(docs/(\w+)\.md", prose(ROOT / "README.md")) == names

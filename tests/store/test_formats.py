@@ -159,3 +159,16 @@ def test_results_are_written_for_old_clients_and_describe_themselves(campaign):
         f"SELECT table_name, column_name FROM duckdb_columns() WHERE {here}"
     ):
         duckdb.extract_statements(f"SELECT {column} FROM {table} WHERE {column} IS NULL")
+
+
+@pytest.mark.parametrize("stored", [1], indirect=True)
+def test_a_review_that_was_closed_before_the_upgrade_gets_its_day(stored):
+    with duckdb.connect(stored.store / "ledger.duckdb") as db:
+        db.execute("""
+            UPDATE review_records SET record = replace(record, 'acknowledged', 'dismissed');
+            UPDATE published.review_events SET state = 'dismissed' WHERE state = 'acknowledged'
+        """)
+    stored.run()
+    assert stored.sql("SELECT closed_on::TEXT FROM reviews WHERE review_id = 1") == [
+        ("2026-03-02",)
+    ]

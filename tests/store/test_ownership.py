@@ -138,3 +138,21 @@ def test_a_new_store_is_private_and_files_keep_their_modes(campaign):
     campaign.cli("forget", "--case", "1")
     for path in (*files, *campaign.folder.glob("out/snapshots/*/case_labels.parquet")):
         assert path.stat().st_mode & 0o777 == 0o640, path
+
+
+def test_a_neighbours_store_is_no_export(campaign):
+    campaign.write("a.csv", LABELS)
+    campaign.run()
+    neighbour(campaign, "tone").run()
+    (campaign.folder / "tone" / "a.csv").unlink()
+    campaign.configure(path="**/*.*").run()
+    assert campaign.sql("SELECT path FROM files") == [("a.csv",)]
+
+
+def test_a_link_to_the_project_may_be_repointed(campaign, tmp_path):
+    campaign.write("a.csv", LABELS)
+    link, store = tmp_path / "current", ["--store", tmp_path / "store"]
+    for release in (campaign.folder, shutil.copytree(campaign.folder, tmp_path / "next")):
+        link.unlink(missing_ok=True)
+        link.symlink_to(release)
+        Campaign(link).run(*store)

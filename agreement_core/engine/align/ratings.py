@@ -33,7 +33,7 @@ class Settled:
 
 
 def settle_roles(rows: pl.DataFrame) -> Settled:
-    """`rows` are sorted by unit and rater."""
+    """Applies `settle` to the rows of each role. They are sorted by unit and rater."""
     rated = rows.filter(pl.col("state") != LabelState.UNLABELLED)
     present = set(rated["role"].unique())
 
@@ -62,7 +62,7 @@ def settle_roles(rows: pl.DataFrame) -> Settled:
 
 
 def tallies(settled: pl.DataFrame, end: str, units: Groups) -> list[pl.Series]:
-    """Each unit's TALLIES, when the `first` or the `last` label is the one that counts."""
+    """Counts each unit's TALLIES, taking either the `first` or the `last` label."""
     ties, state = settled[f"{end}_ties"], settled["state"]
     counts = {
         "n_labels": ties == 1,
@@ -77,7 +77,7 @@ def tallies(settled: pl.DataFrame, end: str, units: Groups) -> list[pl.Series]:
 
 
 def rating_rows(settled: Settled) -> pl.DataFrame:
-    """`unit, rater, role, first, last, is_reference`, for every rater who gave a label.
+    """Returns `unit, rater, role, first, last, is_reference` for each rater who gave a label.
 
     `is_reference` marks a label that the tool also made the reference: it is not scored against it.
     """
@@ -110,7 +110,7 @@ _COUNT = pl.Int32
 
 
 def settle(rows: pl.DataFrame) -> pl.DataFrame:
-    """One row for each unit and rater, from rows that are sorted by those two.
+    """Reduces rows, sorted by unit and rater, to one row for each unit and rater.
 
     `first` and `last` are labels, CONFLICT, or null where the rater gave none; `state` then says
     whether they abstained. `first_ties` and `last_ties` count the labels at those two ends,
@@ -124,7 +124,7 @@ def settle(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _lone(rows: pl.DataFrame) -> pl.DataFrame:
-    """Nearly every rater has one row on a case, and that needs no ordering."""
+    """Settles the raters with one row on a case: nearly all, and they need no ordering."""
     given = (pl.col("state") == LabelState.LABEL).cast(_COUNT)
     return rows.select(
         *RATING,

@@ -16,7 +16,7 @@ Scope = tuple[int, int]  # their terms
 
 
 def survey_scopes(labels: pl.DataFrame, dictionary: Dictionary) -> tuple[list[Scope], set[Scope]]:
-    """All scopes, oldest first, and those with too many raters to count each pair by slice."""
+    """Returns all scopes, oldest first, and those with too many raters to pair by slice."""
     is_first_pass = (pl.col("role") == Role.INDEPENDENT) & (pl.col("state") == LabelState.LABEL)
     raters = labels.lazy().group_by(*SCOPE, rater=pl.when(is_first_pass).then("rater"))
     is_rater = pl.col("rater").is_not_null()
@@ -34,7 +34,7 @@ def survey_scopes(labels: pl.DataFrame, dictionary: Dictionary) -> tuple[list[Sc
 
 
 def check_questions(config: Config, present: list[str]) -> None:
-    """Settings for a question that is not there, beside one that has none, look like a slip."""
+    """Refuses settings for a question that is not there, if its name looks like a typo."""
     declared = {fold(name): name for name in config.questions}
     undeclared = [name for name in present if fold(name) not in declared]
     for key in sorted(declared.keys() - set(map(fold, present))) if undeclared else ():

@@ -29,7 +29,7 @@ class Slicer:
     def add_slices(
         self, units: pl.DataFrame, case_attributes: pl.DataFrame, dictionary: Dictionary
     ) -> pl.DataFrame:
-        """`case_attributes` has CASE_VERSION and the attributes named by `needed`."""
+        """Adds a column for each slice, from CASE_VERSION and the attributes named by `needed`."""
         if not self.config.slices:
             return units
         rows = self.attributes(units, case_attributes)
@@ -50,7 +50,7 @@ class Slicer:
         return units
 
     def attributes(self, units: pl.DataFrame, case_attributes: pl.DataFrame) -> pl.DataFrame:
-        """The facts about each version of each case, with the derived ones beside them."""
+        """Returns the attributes of each version of each case, with the derived ones."""
         is_general = pl.col("case_version").is_null()
         rows = case_attributes.filter(~is_general)
         if rows.height < case_attributes.height:
@@ -73,13 +73,13 @@ def case_versions(units: pl.DataFrame) -> pl.DataFrame:
 
 
 def needed(config: Config, attributes: list[str], names: tuple[str, ...]) -> list[str]:
-    """The attributes from which `names` and the derived ones are made."""
+    """Returns the attributes from which `names` and the derived ones are made."""
     wanted = {*map(fold, names), *mentioned(config.derive, attributes)}
     return [attribute for attribute in attributes if attribute in wanted]
 
 
 def check_attributes(config: Config, attributes: list[str], only_slips: bool = False) -> None:
-    """With `only_slips`, a name may be unknown unless it is very like a known one."""
+    """Refuses unknown names in `slices` and `show`; with `only_typos`, just near misses."""
     known = [*attributes, *map(fold, config.derive)]
     shown = [name for name in config.show if fold(name) != "text"]
     for key, names in {"slices": config.slices, "show": shown}.items():

@@ -37,7 +37,7 @@ def align(
     dictionary: Dictionary,
     strays: Collection[Stray] = (),
 ) -> Aligned:
-    """`labels` holds every row of each case that it mentions. `strays` count as missing.
+    """Turns labels into units and ratings. `labels` has every row of each case in it.
 
     Until the last step, `unit` is a row's index in `units`.
     """
@@ -55,7 +55,7 @@ def align(
 
 
 def _find_units(labels: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The rows in order of unit and rater, and the units."""
+    """Returns the rows in order of unit and rater, and the units."""
     found = Groups.by([labels[key] for key in UNIT])
     units = labels[UNIT][found.members()].with_columns(
         found.min(labels["day"]),

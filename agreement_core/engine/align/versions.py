@@ -68,7 +68,7 @@ def _newest(
 
 
 def _mismatched(units: pl.DataFrame, ratings: pl.DataFrame) -> pl.Series:
-    """One unit for each case id and rubric where a lone label has a partner in another version."""
+    """Returns a unit for each case whose lone label has its partner in another version."""
     first_pass = ratings.filter(pl.col("role") == Role.INDEPENDENT, pl.col("first") > CONFLICT)
     labels = units.join(first_pass.select("unit", "rater"), on="unit")
     under_rubric = [*CASE, "rubric_version"]

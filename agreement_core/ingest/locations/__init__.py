@@ -29,7 +29,7 @@ class _Location(Protocol):
 
 
 def relative(project: Project, path: str | Path) -> str:
-    """A path as the ledger keeps it. One that is not absolute starts at the config."""
+    """Returns a path as the ledger keeps it. One that is not absolute starts at the config."""
     if isinstance(path, str) and is_remote(path):
         return path.rstrip("/")
     if typed := _TYPED_ADDRESS.search(Path(path).as_posix()):
@@ -46,12 +46,12 @@ def find(project: Project, pattern: str) -> Iterator[Found]:
 
 
 def look(project: Project, path: str) -> Found | None:
-    """For a file that no source lists any more. A server that the config dropped is left alone."""
+    """Looks on disk for a file that no source lists any more. No server is asked."""
     return None if is_remote(path) else disk.look(project, path)
 
 
 def fetch(project: Project, found: Found) -> bytes | None:
-    """The file's bytes, or None if it changed or vanished while they were read."""
+    """Returns the file's bytes, or None if it changed or vanished while they were read."""
     try:
         return _location(found.path).fetch(project, found)
     except LocationError as error:

@@ -66,7 +66,7 @@ def _api(project: Project, address: str, action: str) -> Iterator[Api]:
 
 
 def _snapshot(api: Api, title: str) -> _Snapshot:
-    """A request that timed out may have made one all the same, which a retry must not repeat."""
+    """Orders a snapshot, unless an earlier request that timed out has made it after all."""
     made = (each for each in api.ask(list[_Snapshot], "GET", "exports/") if each.title == title)
     order = {"title": title, "serialization_options": _WHOLE}
     return next(made, None) or api.ask(_Snapshot, "POST", "exports/", order)

@@ -82,7 +82,7 @@ class Api(AbstractContextManager["Api"]):
         self._client.close()
 
     def hurry(self) -> None:
-        """From here on, an answer is waited for only briefly."""
+        """Shortens the wait for every later answer."""
         self._client.timeout = httpx.Timeout(_HURRIED_SECONDS)
 
     def ask(self, shape: type[Answer], method: str, path: str, body: object = None) -> Answer:

@@ -13,7 +13,7 @@ def is_wildcard(pattern: str) -> bool:
 
 
 def matches(pattern: str, path: str) -> bool:
-    """A pattern matches itself, the files directly in a folder it names, and what it globs.
+    """Tells whether a path is the pattern, is directly in its folder, or fits its wildcards.
 
     A key in a bucket may hold `//`, which counts as one slash unless the pattern spells it out.
     """
@@ -35,14 +35,14 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 def reach(pattern: str) -> tuple[str, int | None]:
-    """The folder above the first wildcard, and how far below it a match can lie (None: any)."""
+    """Returns the folder above the first wildcard, and how deep a match can lie (None: any)."""
     parts = pattern.split("/")
     fixed = next((at for at, part in enumerate(parts) if is_wildcard(part)), len(parts))
     return "/".join(parts[:fixed]), None if "**" in pattern else max(len(parts) - fixed, 1)
 
 
 def is_never_data(name: str) -> bool:
-    """Hidden files, the lock files of spreadsheets, and configs."""
+    """Tells whether a name is that of a hidden file, a spreadsheet's lock file or a config."""
     return name.startswith((".", "~$")) or name.endswith(".toml")
 
 

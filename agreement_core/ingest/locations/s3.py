@@ -26,7 +26,7 @@ def find(project: Project, pattern: str) -> Iterator[Found]:
 
 
 def _list(bucket: Any, folder: str, depth: int | None) -> list[dict[str, Any]]:
-    """Not by `glob`, nor `find` with a depth: they take a denied folder for an empty one."""
+    """Lists a folder by `ls` first, since `glob` and `find` take a denied one for an empty one."""
     try:
         entries: list[dict[str, Any]] = bucket.ls(folder, detail=True)
     except FileNotFoundError as error:
@@ -41,7 +41,7 @@ def _list(bucket: Any, folder: str, depth: int | None) -> list[dict[str, Any]]:
 
 
 def _look(bucket: Any, path: str) -> list[dict[str, Any]]:
-    """`ls` seeks one object in its folder's listing, and calls it missing if that listing fails."""
+    """Asks for one object by name, which works where its folder may not be listed."""
     try:
         return [bucket.info(path)]
     except FileNotFoundError:

@@ -79,7 +79,8 @@ def _answers(
     gap = next((_text(reading) for reading in own.values() if reading.answer.may_be_a_class), None)
     is_among_words = gap and not all(as_number(each.label) for each in answers if each.label)
     numbers = [_text(reading) for reading in own.values()] if rubric.takes_numbers else []
-    sets = {answer.label for answer in answers if answer.is_set}
+    sets = {index: r.answer.label for index, r in own.items() if r.answer.is_set}
+    are_gaps = set(sets.values()) == {""} and rubric.scale is None and MULTILABEL not in rows
     return Answers(
         question=rubric.name,
         takes_any_class=rubric.takes_any_class,
@@ -87,7 +88,7 @@ def _answers(
         uses=uses,
         class_or_gap=first_cell(gap if is_among_words else None),
         ambiguous_number=first_cell(doubtful_number(numbers)),
-        has_only_empty_sets=sets == {""} and rubric.scale is None and MULTILABEL not in rows,
+        n_empty_lists=sum(tally().get(index, 0) for index in sets) if are_gaps else 0,
     )
 
 

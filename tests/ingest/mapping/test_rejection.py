@@ -111,6 +111,7 @@ def test_a_column_of_prompts_is_not_taken_for_questions():
 def test_an_empty_list_among_single_labels_is_pointed_out():
     [note] = mapped(table(["['a']", "[]"])).notes
     assert 'missing = ["[]"]' in note
+    assert "could be an answer or a gap" in mapped(table(["['a']", "[]"] * 20)).refusal
 
 
 def test_lines_under_a_sheet_are_no_cases_and_do_not_refuse_it():

@@ -6,7 +6,7 @@ import polars as pl
 
 from agreement_core.ingest.readers.reader import Content, Reader, as_attributes
 from agreement_core.ingest.readers.tools.tasks import side_by_side
-from agreement_core.model.records import BOOKKEEPING, RESERVED, Records
+from agreement_core.model.records import BOOKKEEPING, REJECTED, RESERVED, Records
 
 # The platform's other columns change after the work is done, or say where the worker lives.
 _BOOKKEEPING = ("_id", "_created_at", "_started_at", "_channel", "_golden")
@@ -27,7 +27,7 @@ class Appen(Reader):
         return all(name in content.table for name in self.header_names)
 
     def read(self, content: Content) -> Records:
-        table = content.table.filter(~_is_true(content.table, "_tainted"))
+        table, is_tainted = content.table, _is_true(content.table, "_tainted")
         own = [column for column in table if not column.name.startswith("_")]
         frame = side_by_side(
             [
@@ -41,8 +41,9 @@ class Appen(Reader):
             time = pl.col("labelled_at").str.to_datetime("%m/%d/%Y %H:%M:%S", strict=False)
             in_iso = time.dt.to_string("%Y-%m-%dT%H:%M:%SZ")
             frame = frame.with_columns(in_iso.fill_null(pl.col("labelled_at")))
-        references = _references(frame.filter(_is_true(table, "_golden")))
-        n_tainted = content.table.height - table.height
+        references = _references(frame.filter(_is_true(table, "_golden") & ~is_tainted))
+        if n_tainted := is_tainted.sum():
+            frame = frame.with_columns(pl.when(is_tainted).then(pl.lit("yes")).alias(REJECTED))
         notes = [f"Judgments of workers whom Appen distrusts do not count: {n_tainted:,}."]
         frame = pl.concat([frame, references], how="diagonal")
         return Records(frame, self.name, tuple(notes if n_tainted else ()))
