@@ -40,8 +40,8 @@ class QueryError(AgreementError):
     """The user's SQL failed."""
 
 
-def nearest(name: str, valid: Iterable[str], *, only_slips: bool = False) -> str:
+def nearest(name: str, valid: Iterable[str], *, only_typos: bool = False) -> str:
     """A sentence that offers the valid name closest to a mistyped one, if there is any."""
     spellings = {option.casefold(): option for option in valid}
-    closest = get_close_matches(name.casefold(), spellings, n=1, cutoff=0.7 if only_slips else 0)
+    closest = get_close_matches(name.casefold(), spellings, n=1, cutoff=0.7 if only_typos else 0)
     return f"The nearest is '{spellings[closest[0]]}'." if closest else ""

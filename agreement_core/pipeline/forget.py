@@ -121,7 +121,7 @@ def _erase(intake: Intake, latest: PastRun, files: Sequence[Path], ids: set[str]
     diagnose(ledger, latest.config, state, latest.run_id)
 
     warnings = [
-        f"The store has no file '{p}'. {nearest(p, known, only_slips=True)}" for p in unknown_paths
+        f"The store has no file '{p}'. {nearest(p, known, only_typos=True)}" for p in unknown_paths
     ]
     if unknown := sorted(ids - found):
         warnings.append(f"The store has no case {listed(unknown, most=20)}. Ids are exact.")

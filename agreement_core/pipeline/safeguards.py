@@ -35,7 +35,7 @@ def require_input(run: Run, intake: Intake) -> None:
             raise _no_files(run.project)
     if questions := question_names(ledger):
         # A refused file may be the one that has the attribute.
-        check_attributes(run.config, list(attribute_columns(ledger)), only_slips=bool(problems))
+        check_attributes(run.config, list(attribute_columns(ledger)), only_typos=bool(problems))
     if not problems and run.config.questions:
         check_questions(run.config, questions)
 

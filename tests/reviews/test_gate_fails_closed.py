@@ -89,9 +89,9 @@ def test_a_floor_is_not_met_by_an_undefined_value_but_an_unseen_class_is_only_no
 
 
 def test_a_floor_holds_for_the_labels_after_revisions(campaign):
-    again = labels(60, care=0.2, raters=["bo"], role="discussed")
+    again = labels(24, care=0.1, raters=["bo"], role="discussed")
     campaign.write("a.csv", labels(care=0.97, role="independent") + again)
-    with_floors(campaign, "{ at_least = 0.85 }").run()
+    with_floors(campaign, "{ at_least = 0.9 }").run()
     assert "After revisions" in campaign.cli("gate").out and gate(campaign) == 1
 
 

@@ -40,5 +40,5 @@ def check_questions(config: Config, present: list[str]) -> None:
     for key in sorted(declared.keys() - set(map(fold, present))) if undeclared else ():
         name = declared[key]
         # Its files may be yet to come, unless the labels name no questions at all.
-        if hint := nearest(name, undeclared, only_slips=present != [DEFAULT_QUESTION]):
+        if hint := nearest(name, undeclared, only_typos=present != [DEFAULT_QUESTION]):
             raise ConfigError(f"[questions.{name}] matches no question in the labels. {hint}")

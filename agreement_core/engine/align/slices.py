@@ -78,14 +78,14 @@ def needed(config: Config, attributes: list[str], names: tuple[str, ...]) -> lis
     return [attribute for attribute in attributes if attribute in wanted]
 
 
-def check_attributes(config: Config, attributes: list[str], only_slips: bool = False) -> None:
+def check_attributes(config: Config, attributes: list[str], only_typos: bool = False) -> None:
     """Refuses unknown names in `slices` and `show`; with `only_typos`, just near misses."""
     known = [*attributes, *map(fold, config.derive)]
     shown = [name for name in config.show if fold(name) != "text"]
     for key, names in {"slices": config.slices, "show": shown}.items():
         for name in (name for name in names if fold(name) not in known):
-            hint = nearest(name, known, only_slips=only_slips)
-            if hint or not only_slips:
+            hint = nearest(name, known, only_typos=only_typos)
+            if hint or not only_typos:
                 raise ConfigError(
                     f"`{key}` names '{name}', which is no attribute of the cases and is not under "
                     f"[derive]. {hint or 'The files have no columns besides the labels.'}"

@@ -45,7 +45,7 @@ _GUESSES = {
     "columns": "by their names and values",
     "raters": "one column each, with the same labels",
     "questions": "these hold raters' answers",
-    "date_format": 'no date shows the order; month first would be "%m/%d/%Y"',
+    "date_format": "no date shows the order of day, month and year; check it",
     "header_rows": "by what the first rows hold",
     "label_columns": "by their names, and their having the same labels",
     "tick_columns": "each row ticks exactly one of them",

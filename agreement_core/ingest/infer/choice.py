@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from agreement_core.checks.likeness import FEW_VALUES
-from agreement_core.errors import NoInputError, RefusedFileError, UsageError, nearest
+from agreement_core.errors import NoInputError, UsageError, nearest
 from agreement_core.ingest.infer.candidate import Candidate, Hints, Layout, Support, listed
 from agreement_core.ingest.infer.columns import FILE, Profile
 from agreement_core.ingest.infer.draft import Settings
@@ -14,7 +14,7 @@ from agreement_core.ingest.infer.groups import Group, View
 from agreement_core.ingest.infer.long import propose_long
 from agreement_core.ingest.infer.names import is_named
 from agreement_core.ingest.infer.wide import propose_wide
-from agreement_core.ingest.mapping.times import read_times
+from agreement_core.ingest.mapping.times import AmbiguousTimeError, read_times
 from agreement_core.ingest.readers.header import field_named
 from agreement_core.model.labels import ROLE
 from agreement_core.model.records import ROW_NUMBER
@@ -195,8 +195,8 @@ def _add_time(profile: Profile, found: Candidate, name: str) -> bool:
     try:
         if read_times(cells, None, None).at.count() < 0.9 * cells["labelled_at"].count():
             return False
-    except RefusedFileError:
-        found.settings["date_format"] = "%d/%m/%Y"
+    except AmbiguousTimeError as error:
+        found.settings["date_format"] = error.formats[0]
     found.columns["labelled_at"] = name
     return True
 

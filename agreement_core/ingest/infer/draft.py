@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from agreement_core.ingest.mapping.text import toml_key, toml_string
+from agreement_core.support.toml import toml_key, toml_string
 
 Value = str | int | Sequence[str] | Mapping[str, "Value"]
 Settings = dict[str, Value]

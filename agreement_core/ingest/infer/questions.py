@@ -9,9 +9,9 @@ from agreement_core.checks.likeness import FEW_VALUES, GRADES, joined_labels, li
 from agreement_core.ingest.infer.columns import GAPS, consistency
 from agreement_core.ingest.infer.draft import Setting, Table
 from agreement_core.ingest.mapping import Mapped
-from agreement_core.ingest.mapping.text import toml_key, toml_string
 from agreement_core.support.cells import as_number
 from agreement_core.support.normalize import MEMBER_SEPARATOR, fold, natural_key
+from agreement_core.support.toml import toml_key, toml_string
 
 _MOST_CLASSES_LISTED = 50
 _MOST_CODES = 1_000

@@ -16,7 +16,7 @@ import polars as pl
 
 from agreement_core.config import Config, FileSet, Source
 from agreement_core.engine.groups import Groups
-from agreement_core.ingest.mapping.doubts import check_file
+from agreement_core.ingest.mapping.evidence import check_file
 from agreement_core.ingest.mapping.labels import (
     RECORD,
     multilabel_questions,

@@ -1,6 +1,5 @@
 """Helpers for a cell's text: trimming it, parsing it as a number, and quoting it."""
 
-import json
 import re
 
 import polars as pl
@@ -38,11 +37,3 @@ def doubtful_number(cells: list[str]) -> str | None:
         for cell in with_comma
     )
     return next((cell for cell in doubtful if ("." if comma_is_decimal else ",") in cell), None)
-
-
-def toml_key(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else toml_string(name)
-
-
-def toml_string(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
