@@ -122,11 +122,12 @@ def test_only_what_changed_is_downloaded(campaign, bucket, downloads):
 )
 def test_patterns_match_as_on_a_disk(campaign, bucket, pattern, matched):
     keys = ["top.csv", "in/a.csv", "in/b [1].CSV", "in/old/c.csv", "inner/d.csv", "in/.tmp/e.csv"]
-    for key, row in zip([*keys, "out/summary.parquet"], LABELS, strict=False):
+    for key, row in zip(keys, LABELS, strict=False):
         bucket.put(key, [row])
     bucket.client.put_object(Bucket=bucket.name, Key="in/", Body=b"")
     publish = f'[publish]\nparquet = "{bucket.address}/out"' if pattern == "**" else ""
     campaign.configure(path=f"{bucket.address}/{pattern}", rest=publish).run()
+    campaign.run()  # now the tables that the first run published are in the bucket too
     assert set(files(campaign, bucket)) == matched
 
 
