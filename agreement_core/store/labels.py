@@ -14,8 +14,9 @@ from agreement_core.model.labels import ATTRIBUTE_KEYS, GIVEN_BY, Mapped
 from agreement_core.stats.arrays import sorting
 from agreement_core.store.attributes import add_attributes
 from agreement_core.store.case_numbers import CaseNumbers
-from agreement_core.store.ledger import Ledger, script
+from agreement_core.store.ledger import Appender, Ledger, script
 from agreement_core.store.rejections import apply_rejections
+from agreement_core.support.threads import meanwhile
 
 _ROWS_AT_ONCE = 200_000
 
@@ -44,6 +45,8 @@ class LabelWriter:
             ledger.appender("case_attributes"),
         )
         self._touched = ledger.appender("touched")
+        # These rows are written while the next ones are being encoded.
+        self._encoded: list[tuple[Appender, pl.DataFrame]] = []
         self._written: set[int] = set()  # batches that `label_spans` lacks
         self._has_removed = False
 
@@ -68,6 +71,7 @@ class LabelWriter:
     def flush(self) -> None:
         """Lets queries see all that was added."""
         self._encode()
+        self._write()
         for rows in (self._numbers, self._labels, self._case_attributes, self._touched):
             rows.flush()
 
@@ -106,18 +110,29 @@ class LabelWriter:
         )
         all_labels, all_attributes = self._numbered(_stacked(labels), _stacked(case_attributes))
         dictionary = self.ledger.dictionary
-        for rows in _with_origins(all_labels, origins):
-            self._labels.add(encode_labels(rows.drop("has_labels"), dictionary))
-        raters = dictionary.encode(RATER, all_attributes[GIVEN_BY]).fill_null(-1)
-        for rows in _with_origins(_distinct(all_attributes.drop(GIVEN_BY), raters), origins):
-            version, day = dictionary.encode(VERSION, rows["case_version"]), pl.when("has_labels")
-            self._case_attributes.add(
-                rows.select("batch_id", "case_no", version, day.then("day"), "^(raters|a_.*)$")
-            )
+
+        def encode() -> Iterator[tuple[Appender, pl.DataFrame]]:
+            for rows in _with_origins(all_labels, origins):
+                yield self._labels, encode_labels(rows.drop("has_labels"), dictionary)
+            raters = dictionary.encode(RATER, all_attributes[GIVEN_BY]).fill_null(-1)
+            for rows in _with_origins(_distinct(all_attributes.drop(GIVEN_BY), raters), origins):
+                version = dictionary.encode(VERSION, rows["case_version"])
+                day = pl.when("has_labels").then("day")
+                columns = ("batch_id", "case_no", version, day, "^(raters|a_.*)$")
+                yield self._case_attributes, rows.select(columns)
+
+        with meanwhile(lambda: list(encode())) as encoded:
+            self._write()
+        self._encoded = encoded.result()
         if any(rows.rejections.height for _, rows in pending):
             rejections = _stacked([rows.rejections for _, rows in pending])
             for rows in _with_origins(self._numbered(rejections, rejections)[0], origins):
                 self.ledger.insert("rejections", encode_labels(rows.drop("has_labels"), dictionary))
+
+    def _write(self) -> None:
+        encoded, self._encoded = self._encoded, []
+        for table, rows in encoded:
+            table.add(rows)
 
     def _numbered(self, labels: pl.DataFrame, case_attributes: pl.DataFrame) -> list[pl.DataFrame]:
         """Replaces `case_id` by `case_no` in both frames, and marks those cases as touched."""

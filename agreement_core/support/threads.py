@@ -35,9 +35,9 @@ def _ahead(work: Callable[[Item], Result], items: Iterable[Item], threads: int) 
 
 
 @contextmanager
-def meanwhile(work: Callable[[], object]) -> Iterator[None]:
+def meanwhile(work: Callable[[], Result]) -> Iterator[Future[Result]]:
     """Does `work` in a thread during the block. It has ended, or raised, when the block has."""
     with ThreadPoolExecutor(1) as pool:
         pending = pool.submit(work)
-        yield
+        yield pending
         pending.result()
