@@ -27,8 +27,10 @@ class Written:
 
 def publish(ledger: Ledger, project: Project, call: Caller = directly) -> str | None:
     """Publishes what the ledger holds. Returns why the Parquet tables are behind, if they are."""
-    call(publish_database, ledger, project)
-    call(publish_report, project)
+    _realign_if_migrated(ledger, project)
+    with ledger.checkpointing():
+        call(publish_database, ledger, project)
+        call(publish_report, project)
     try:
         if project.config.publish.parquet:
             call(publish_parquet, ledger, project)
@@ -37,15 +39,19 @@ def publish(ledger: Ledger, project: Project, call: Caller = directly) -> str | 
     return None
 
 
-def publish_database(ledger: Ledger, project: Project) -> Written:
-    latest, base = latest_run(ledger), find_base(ledger, project.store)
-    assert latest is not None
-    if base is None and AlignmentState.stored(ledger) is None:  # migrated, and not yet run
+def _realign_if_migrated(ledger: Ledger, project: Project) -> None:
+    """A migrated ledger has no aligned cases until it has run, and new results need them."""
+    latest = latest_run(ledger)
+    if latest and not AlignmentState.stored(ledger) and not find_base(ledger, project.store):
         with ledger.transaction():
             remap_as_in_run(ledger, project, latest, Progress()).finish()
             realign_as_in_run(ledger, latest, Progress())
-    with ledger.checkpointing():
-        write_database(ledger, project.store, latest, base)
+
+
+def publish_database(ledger: Ledger, project: Project) -> Written:
+    latest, base = latest_run(ledger), find_base(ledger, project.store)
+    assert latest is not None
+    write_database(ledger, project.store, latest, base)
     how = f"with the changes since run {base.last_run}" if base else "from nothing"
     return Written(str(project.store / RESULTS), how)
 
