@@ -1,7 +1,7 @@
 """The attributes of cases, each a text column of the ledger's `case_attributes`."""
 
 import datetime as dt
-from collections.abc import Iterable
+from collections.abc import Collection
 
 import polars as pl
 
@@ -84,14 +84,16 @@ def mark_replaced(ledger: Ledger, lineages: dict[int, int]) -> None:
     )
 
 
-def known_attributes(columns: Iterable[str]) -> str:
+def known_attributes(columns: Collection[str]) -> str:
     """Returns a query for some columns of `case_attributes`, as they stood on the day `$cutoff`."""
-    values = "".join(
-        f", if(replaced_on <= $cutoff AND contains(replaced, ' {c} '), NULL, {c}) AS {c}"
-        for c in columns
+    rows = "FROM case_attributes WHERE (day IS NULL OR day <= $cutoff)"
+    stored = "".join(f", {c}" for c in columns)
+    left = "".join(
+        f", if(replaced_on <= $cutoff AND contains(replaced, ' {c} '), NULL, {c})" for c in columns
     )
-    return f"""SELECT case_no, case_version{values} FROM case_attributes
-        WHERE day IS NULL OR day <= $cutoff"""
+    # Few rows have a replaced value. Apart from them, DuckDB can filter the columns as it scans.
+    return f"""SELECT case_no, case_version{stored} {rows} AND replaced_on IS NULL
+        UNION ALL SELECT case_no, case_version{left} {rows} AND replaced_on IS NOT NULL"""
 
 
 def load_attributes(
