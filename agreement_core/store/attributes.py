@@ -7,6 +7,7 @@ import polars as pl
 
 from agreement_core.engine.align.derive import Probe, mentioned, type_probe
 from agreement_core.engine.align.slices import CASE_VERSION
+from agreement_core.store.cases import IS_TOUCHED, touched_span
 from agreement_core.store.ledger import Ledger
 
 _FIRST_ROWS = 5_000
@@ -14,7 +15,7 @@ _FIRST_ROWS = 5_000
 _REPLACED = """
     WITH continued AS (
         SELECT rowid AS row_id, * FROM case_attributes JOIN lineages USING (batch_id)
-        WHERE case_no BETWEEN $low AND $high AND case_no IN (FROM touched)
+        WHERE {is_touched}
         WINDOW same_case AS (PARTITION BY lineage, case_no)
         QUALIFY min(batch_id) OVER same_case < max(batch_id) OVER same_case
     ),
@@ -63,24 +64,22 @@ def mark_replaced(ledger: Ledger, lineages: dict[int, int]) -> None:
     """
     if not lineages or not (columns := attribute_columns(ledger).values()):
         return
-    ((low, high),) = ledger.rows("SELECT min(case_no), max(case_no) FROM touched")
-    if low is None:
+    span = touched_span(ledger)
+    if span["low"] is None:
         return
     ledger.execute(
-        """UPDATE case_attributes SET replaced = NULL, replaced_on = NULL
-        WHERE replaced_on IS NOT NULL AND case_no BETWEEN $low AND $high
-            AND case_no IN (FROM touched)""",
-        low=low,
-        high=high,
+        f"""UPDATE case_attributes SET replaced = NULL, replaced_on = NULL
+        WHERE replaced_on IS NOT NULL AND {IS_TOUCHED}""",
+        **span,
     )
     firsts = {first: first for first in lineages.values()} | lineages
     filled = ", ".join(f"if({column} IS NULL, '', '{column}')" for column in columns)
+    found = _REPLACED.format(filled=filled, is_touched=IS_TOUCHED)
     ledger.execute(
         f"""UPDATE case_attributes SET replaced = found.replaced, replaced_on = found.replaced_on
-        FROM ({_REPLACED.format(filled=filled)}) AS found WHERE case_attributes.rowid = row_id""",
+        FROM ({found}) AS found WHERE case_attributes.rowid = row_id""",
         lineages=pl.DataFrame({"batch_id": list(firsts), "lineage": list(firsts.values())}),
-        low=low,
-        high=high,
+        **span,
     )
 
 

@@ -19,7 +19,7 @@ CaseRange = dict[str, int]  # the `low` and the `high` case number of a part of 
 
 _ROWS_AT_ONCE = 500_000
 _IN_RANGE = "case_no BETWEEN $low AND $high"
-_TOUCHED = f"{_IN_RANGE} AND case_no IN (SELECT case_no FROM touched WHERE {_IN_RANGE})"
+IS_TOUCHED = f"{_IN_RANGE} AND case_no IN (SELECT case_no FROM touched WHERE {_IN_RANGE})"
 
 
 def create_tables(ledger: Ledger, slices: list[str]) -> None:
@@ -70,11 +70,13 @@ def touch_between(ledger: Ledger, one: dt.date, other: dt.date) -> None:
 
 def take_touched(ledger: Ledger) -> Iterator[Aligned]:
     """Deletes the units and ratings of the touched cases, and yields them a part at a time."""
-    for bounds in case_ranges(ledger, f"units WHERE {_TOUCHED}", "n_labels + 1", **_span(ledger)):
+    for bounds in case_ranges(
+        ledger, f"units WHERE {IS_TOUCHED}", "n_labels + 1", **touched_span(ledger)
+    ):
         stored = []
         for table in ("units", "ratings"):
-            stored.append(ledger.frame(f"FROM {table} WHERE {_TOUCHED}", **bounds))
-            ledger.execute(f"DELETE FROM {table} WHERE {_TOUCHED}", **bounds)
+            stored.append(ledger.frame(f"FROM {table} WHERE {IS_TOUCHED}", **bounds))
+            ledger.execute(f"DELETE FROM {table} WHERE {IS_TOUCHED}", **bounds)
         yield Aligned(*stored)
 
 
@@ -83,9 +85,11 @@ class TouchedLabels:
 
     def __init__(self, ledger: Ledger, cutoff: dt.date, are_all: bool, left_out: list[int]) -> None:
         self.ledger = ledger
-        self._rows = f"labels WHERE {_IN_RANGE if are_all else _TOUCHED} AND day <= DATE '{cutoff}'"
+        self._rows = (
+            f"labels WHERE {_IN_RANGE if are_all else IS_TOUCHED} AND day <= DATE '{cutoff}'"
+        )
         self._rows += "".join(f" AND question <> {question}" for question in left_out)
-        self.ranges = case_ranges(ledger, self._rows, **_span(ledger))
+        self.ranges = case_ranges(ledger, self._rows, **touched_span(ledger))
 
     def load(self, bounds: CaseRange) -> pl.DataFrame:
         return self.ledger.frame(f"SELECT * EXCLUDE (batch_id) FROM {self._rows}", **bounds)
@@ -105,7 +109,7 @@ def adding_cases(ledger: Ledger, run_id: int) -> Iterator[Callable[[Aligned], No
     ratings.flush()
 
 
-def _span(ledger: Ledger) -> dict[str, Any]:
+def touched_span(ledger: Ledger) -> dict[str, Any]:
     """Returns bounds on the touched cases, which let DuckDB skip the rest of history unread."""
     return ledger.frame("SELECT min(case_no) AS low, max(case_no) AS high FROM touched").row(
         0, named=True
@@ -126,10 +130,10 @@ def case_ranges(ledger: Ledger, rows: str, size: str = "1", **inputs: Any) -> li
 
 def record_case_labels(ledger: Ledger, run_id: int) -> None:
     """Brings the history of the touched cases up to date."""
-    span = _span(ledger)
+    span = touched_span(ledger)
     ledger.execute(
         f"""UPDATE label_history AS h SET to_run = $run_id
-        WHERE {_TOUCHED} AND to_run IS NULL AND NOT EXISTS (
+        WHERE {IS_TOUCHED} AND to_run IS NULL AND NOT EXISTS (
             FROM units AS u
             WHERE u.case_no BETWEEN $low AND $high AND u.newest
                 AND u.case_no = h.case_no AND u.question = h.question
