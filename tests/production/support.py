@@ -121,9 +121,12 @@ class Prefect:
         self.url = url
 
     def post(self, path, **body):
-        return (
-            httpx.post(f"{self.url}/{path}", json=body, timeout=PATIENCE).raise_for_status().json()
-        )
+        def answered():
+            response = httpx.post(f"{self.url}/{path}", json=body, timeout=PATIENCE)
+            # The server's way to ask for a retry, as when SQLite is locked. Its own client obeys.
+            return response.status_code != httpx.codes.SERVICE_UNAVAILABLE and response
+
+        return eventually(answered, f"an answer to {path}").raise_for_status().json()
 
     def flow_run(self, run_id):
         return self.post("flow_runs/filter", flow_runs={"id": {"any_": [run_id]}})[0]
