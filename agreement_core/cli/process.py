@@ -64,12 +64,21 @@ class _Output(io.FileIO):
             return memoryview(data).nbytes
 
 
+class _UnusedPackages:
+    """Hides packages that no command uses, but that Pandera and DuckDB load where installed."""
+
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name in ("pandas", "hypothesis"):  # together, a quarter of a small job's time
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+
+
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 def tune_process() -> None:
     # The matrices are small, and idle BLAS threads spin on the cores that Polars needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.meta_path.insert(0, _UnusedPackages())
     # Importing makes a million objects that never die, and a run makes little cyclic garbage.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
