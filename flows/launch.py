@@ -1,6 +1,7 @@
 """Runs a flow from the command line: quietly, on the configured server or a temporary one."""
 
 import signal
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +29,9 @@ def run(
     from agreement_core.flows.nightly import nightly, progress
 
     progress.set(bars)
+    if server:  # it is still loading, and the run would load these after it
+        for name in ("pandera.polars", "scipy.special", "agreement_core.present.report.page"):
+            import_module(name)
     with connected(server):
         state: State[Any] = nightly(
             config=str(config.absolute()) if config else None,

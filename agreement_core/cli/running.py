@@ -47,6 +47,14 @@ def run(
     """
     from agreement_core.flows.server import standby
 
+    if sys.stderr.isatty():
+        typer.secho(
+            "Starting…"
+            if no_prefect
+            else "Starting Prefect… (--no-prefect is a few seconds faster)",
+            dim=True,
+            err=True,
+        )
     with nullcontext() if no_prefect else standby() as server:
         from agreement_core.cli.terminal import Bars, show_log
         from agreement_core.flows import launch
