@@ -131,3 +131,14 @@ def _has_endless_time(column: pl.Series) -> bool:
 def published_rows(results: ResultsFile, name: str, /, **equal: object) -> pl.DataFrame:
     """Returns the rows of a table whose columns have the given values."""
     return results.sql(f"FROM {name} WHERE {all_equal(equal)}", **equal)
+
+
+def require_tables(results: ResultsFile, *names: str) -> None:
+    """Raises StoreError if the results were written by a release that lacked one of the tables."""
+    found = results.sql("SELECT table_name FROM duckdb_columns() WHERE database_name = 'results'")
+    for name in names:
+        if name not in found["table_name"]:
+            raise StoreError(
+                f"{results.path} was written by an earlier release, and has no table '{name}'. "
+                "Run `agreement run` once, which upgrades the store."
+            )
