@@ -1,15 +1,24 @@
-# Needs only Python 3.11 to 3.13. Everything else goes into .venv, at the versions in constraints.txt.
+# Needs only Python 3.11 to 3.14. Everything else goes into .venv, at the versions in constraints.txt.
 PYTHON ?= python3
 BIN = .venv/bin
 INSTALL = $(BIN)/uv pip install --quiet --python .venv --compile-bytecode --constraint constraints.txt
 
-.PHONY: example test lint pins
+.PHONY: example test test-oldest lint pins
 
 example: .venv/installed
 	$(BIN)/agreement run --config examples/support/agreement.toml
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto
+
+# The same tests on the oldest version of each dependency that pyproject.toml allows.
+test-oldest: $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python .venv .venv/oldest
+	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --resolution lowest-direct \
+		--python .venv/oldest --output-file .venv/oldest/pins.txt
+	$(BIN)/uv pip install --quiet --python .venv/oldest --constraint .venv/oldest/pins.txt \
+		--editable ".[dask,s3]" --group dev
+	.venv/oldest/bin/pytest --numprocesses auto
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -55,7 +55,7 @@ def _digits(column: pl.Series) -> tuple[Indices | None, int]:
 
 
 def _ranks(values: NDArray[Any]) -> tuple[Indices, int]:
-    distinct = np.unique(values, sorted=True)
+    distinct = np.unique(values)
     return np.searchsorted(distinct, values), len(distinct)
 
 
