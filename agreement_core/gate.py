@@ -3,8 +3,9 @@
 import datetime as dt
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 import polars as pl
 
@@ -14,7 +15,7 @@ from agreement_core.present.sentences import estimate, headline_sentence, verdic
 from agreement_core.present.weakest import kappa_weights
 from agreement_core.reviews.disputed import latest_config
 from agreement_core.reviews.floors import Floors, subject_of
-from agreement_core.reviews.review import LIVE, Cause, State
+from agreement_core.reviews.review import LEAVE_THE_GATE_OPEN, LIVE, Cause, State
 from agreement_core.store.failures import last_failure
 from agreement_core.store.results import ResultsFile, published_rows
 from agreement_core.support.normalize import fold, fold_slice
@@ -24,16 +25,30 @@ Names = str | Iterable[str] | None
 Row = dict[str, Any]
 
 
+class Reason(NamedTuple):
+    """One reason why the gate is closed."""
+
+    kind: str  # failure, blocker, refused, review, empty or other
+    text: str
+    question: str | None = None
+    review_id: int | None = None
+
+
 @dataclass(frozen=True)
 class Gate:
     """The gate's answer, which is true when it is open."""
 
-    reasons: list[str]  # why it is closed
+    causes: list[Reason]
     facts: list[str]  # what a reader should know either way
 
     @property
+    def reasons(self) -> list[str]:
+        """Why it is closed, in words."""
+        return [cause.text for cause in self.causes]
+
+    @property
     def is_open(self) -> bool:
-        return not self.reasons
+        return not self.causes
 
     def __bool__(self) -> bool:
         return self.is_open
@@ -52,11 +67,12 @@ def gate(
     questions = _questions(results, _each(question))
     if model is not None and questions:
         model, questions = _judged_by(results, model, questions, are_named=bool(_each(question)))
-    reasons, facts = [*_of_the_run(results), *map(_line, reviews.of_lost_questions())], list[str]()
+    reasons = [*_of_the_run(results), *_closing(reviews.of_lost_questions(), model)]
     if not questions:
-        reasons.append("Nothing was compared: there are no labels.")
+        reasons.append(Reason("empty", "Nothing was compared: there are no labels."))
+    tables, facts = _Tables(results), list[str]()
     for each, place in product(questions, slices):
-        cases = _Cases(results, each, place, reviews.touching(each["question"], place))
+        cases = _Cases(tables, each, place, reviews.touching(each["question"], place))
         reasons += cases.reasons(max_age, model)
         facts += cases.facts(model)
     floors = "; ".join(map(str, config.reviews.floors))
@@ -69,18 +85,34 @@ def gate(
     return Gate(list(dict.fromkeys(reasons)), facts)  # one review may touch several slices
 
 
-def _of_the_run(results: ResultsFile) -> Iterator[str]:
+def _of_the_run(results: ResultsFile) -> Iterator[Reason]:
     """Yields the reasons that hold whichever labels are asked about."""
     if failure := last_failure(results.path.parent):
         run_id, as_of = results.sql("SELECT run_id, as_of FROM latest_run").row(0)
         cause = " ".join(failure.cause.split())
         good = f"The last good run is {run_id}, as of {as_of}."
-        yield f"The run at {failure.at} failed: {cause} {good}"
-    for note in published_rows(results, "latest_notes", severity="blocker")["note"]:
-        yield f"Blocker: {note}"
+        yield Reason("failure", f"The run at {failure.at} failed: {cause} {good}")
+    for note in published_rows(results, "latest_notes", severity="blocker").to_dicts():
+        yield Reason("blocker", f"Blocker: {note['note']}", note["question"])
     refused = published_rows(results, "files", status="refused").sort("path")
     for path, reason in refused["path", "reason"].iter_rows():
-        yield f"The latest run is partial: {path} was refused. {reason}"
+        yield Reason("refused", f"The latest run is partial: {path} was refused. {reason}")
+
+
+def _closes(review: Row, model: str | None) -> bool:
+    """Returns whether a review in force closes the gate, for a model or for people's labels."""
+    is_of_a_model = review["rater"] is not None and review["cause"] != Cause.RATER
+    if is_of_a_model and model is not None:
+        return fold(review["rater"]) == fold(model)
+    if review["closes_gate"] is None:  # an earlier release published it
+        return review["cause"] not in LEAVE_THE_GATE_OPEN
+    return bool(review["closes_gate"])
+
+
+def _closing(reviews: list[Row], model: str | None) -> Iterator[Reason]:
+    for review in reviews:
+        if _closes(review, model):
+            yield Reason("review", _line(review), review["question"], review["review_id"])
 
 
 class _Reviews:
@@ -115,7 +147,6 @@ class _Reviews:
             review | {"aside": f"Its question '{review['question']}' no longer exists."}
             for review in self._rows
             if fold(review["question"]) not in self._questions
-            and review["cause"] != Cause.MIX_SHIFT
         ]
 
     def touching(self, question: str, slice: tuple[str, str]) -> list[Row]:
@@ -123,44 +154,74 @@ class _Reviews:
 
         Nobody knows where the cases are of a subject that was renamed, so it touches every slice.
         """
-        here = {row["review_id"] for row in _in_slice(self._reach, slice)}
-        return [
-            review
-            for review in self._rows
-            if fold(review["question"]) == fold(question)
-            and (review["review_id"] in here or review["review_id"] not in self._placed)
-        ]
+        own = [review for review in self._rows if fold(review["question"]) == fold(question)]
+        here = {row["review_id"] for row in _in_slice(self._reach, slice)} if own else set()
+        return [r for r in own if r["review_id"] in here or r["review_id"] not in self._placed]
+
+
+class _Tables:
+    """Reads each table once, on first use, for all questions."""
+
+    _QUERIES: ClassVar = {
+        "summary": "FROM summary WHERE class IS NULL",
+        # Only people's first-pass labels are in the trend. A mistyped year is not fresh.
+        "newest": """SELECT question, rubric_version, slice_name, slice_value, max(last_day) AS day
+            FROM trend WHERE class IS NULL AND last_day <= DATE '{tomorrow}' GROUP BY ALL""",
+        "judges": "FROM latest_judges WHERE status = 'ok'",
+        "kappas": """FROM latest_metrics WHERE metric = 'cohen_kappa' AND class IS NULL
+            AND comparison IN ('model', 'reference') AND n_cases > 0""",
+    }
+
+    def __init__(self, results: ResultsFile) -> None:
+        self._results = results
+        self._read: dict[str, pl.DataFrame] = {}
+
+    def of(self, name: str, question: Row) -> pl.DataFrame:
+        if name not in self._read:
+            query = self._QUERIES[name].format(tomorrow=_today() + dt.timedelta(days=1))
+            self._read[name] = self._results.sql(query)
+        rows = self._read[name]
+        is_rubric = rows["rubric_version"] == question["rubric_version"]
+        return rows.filter((rows["question"] == question["question"]) & is_rubric)
+
+    @cached_property
+    def with_cases(self) -> set[str]:
+        """The questions that have cases. `forget` can erase them all, while the numbers stand."""
+        return set(self._results.sql("SELECT DISTINCT question FROM case_labels")["question"])
 
 
 class _Cases:
     """One question's cases in one slice."""
 
     def __init__(
-        self, results: ResultsFile, question: Row, slice: tuple[str, str], reviews: list[Row]
+        self, tables: _Tables, question: Row, slice: tuple[str, str], reviews: list[Row]
     ) -> None:
-        self.results, self.question, self.slice, self.reviews = results, question, slice, reviews
+        self.tables, self.question, self.slice, self.reviews = tables, question, slice, reviews
         place = "" if slice[0] == "all" else ", {} = {}".format(*slice)
         self.title = f"Question '{question['question']}'{place}"
-        self.summary = self._of_scope("summary")
+        self.summary = tables.of("summary", question)
         self.headline = next(iter(_in_slice(self.summary, slice)), None)
-        # Only people's first-pass labels are in the trend. A mistyped year is not fresh.
-        days = (row["last_day"] for row in _in_slice(self._of_scope("trend"), slice))
-        self.newest = max((day for day in days if _age(day) >= -1), default=None)
+        days = (row["day"] for row in _in_slice(tables.of("newest", question), slice))
+        self.newest = max(days, default=None)
 
-    def reasons(self, max_age: int | None, model: str | None) -> Iterator[str]:
+    def reasons(self, max_age: int | None, model: str | None) -> Iterator[Reason]:
+        for kind, text in self._faults(max_age, model):
+            yield Reason(kind, f"{self.title}: {text}".strip(), self.question["question"])
+        yield from _closing(self.reviews, model)
+
+    def _faults(self, max_age: int | None, model: str | None) -> Iterator[tuple[str, str]]:
         if self.headline is None:
             values = self.summary.filter(slice_name=self.slice[0])["slice_value"]
             hint = nearest(self.slice[1], values)
-            yield f"{self.title}: nothing was compared, as it has no cases. {hint}".strip()
+            yield "empty", f"nothing was compared, as it has no cases. {hint}"
         elif model is not None:
-            yield from (f"{self.title}: {model} {fault}." for fault in self._faults_of(model))
+            yield from (("other", f"{model} {fault}.") for fault in self._faults_of(model))
         elif self.headline["status"] == "empty" and not self._checks_of_one_person():
-            yield f"{self.title}: nothing was compared."
-        if not self._has_cases():
-            yield f"{self.title}: no case is left."
+            yield "empty", "nothing was compared."
+        if self.question["question"] not in self.tables.with_cases:
+            yield "empty", "no case is left."
         if max_age is not None and (self.newest is None or _age(self.newest) > max_age):
-            yield f"{self.title}: no person's label is newer than {counted(max_age, 'day')}."
-        yield from (_line(r) for r in self.reviews if r["cause"] != Cause.MIX_SHIFT)
+            yield "other", f"no person's label is newer than {counted(max_age, 'day')}."
 
     def facts(self, model: str | None) -> Iterator[str]:
         if self.headline:
@@ -171,13 +232,8 @@ class _Cases:
             age = counted(max(_age(self.newest), 0), "day")
             yield f"The newest first-pass case is {age} old ({self.newest})."
         for review in self.reviews:
-            if review["cause"] == Cause.MIX_SHIFT:
+            if not _closes(review, model):
                 yield f"{_line(review)} This leaves the gate open."
-
-    def _has_cases(self) -> bool:
-        """Returns False once `forget` has erased them all, while their numbers still stand."""
-        query = "FROM case_labels WHERE question = $name LIMIT 1"
-        return self.results.sql(query, name=self.question["question"]).height > 0
 
     def _checks_of_one_person(self) -> list[Row]:
         """Returns how the only person agrees with the models and the reference, if there is one."""
@@ -191,7 +247,7 @@ class _Cases:
         for row in kappas:
             if row["status"] != "ok" or row["ci_low"] <= 0:
                 yield f"is not surely better than chance: {_kappa(row)}"
-        for row in self._of_scope("latest_judges").filter(model=model, status="ok").to_dicts():
+        for row in self.tables.of("judges", self.question).filter(model=model).to_dicts():
             # A failed test alone may only mean too few cases.
             if row["ci_high"] < (0 if row["verdict"] == "fail" else -row["margin"]):
                 gap = estimate(row | {"value": row["difference"]})
@@ -201,17 +257,8 @@ class _Cases:
         """Returns the kappas with people or the reference: one rater's, or everyone's."""
         if self.headline is None:
             return []
-        rows = self._of_scope("latest_metrics", metric="cohen_kappa").filter(
-            pl.col("comparison").is_in(["model", "reference"]),
-            pl.col("n_cases") > 0,
-            weights=kappa_weights(self.headline),
-        )
+        rows = self.tables.of("kappas", self.question).filter(weights=kappa_weights(self.headline))
         return [row for row in _in_slice(rows, self.slice) if rater in (None, row["rater_a"])]
-
-    def _of_scope(self, table: str, **equal: object) -> pl.DataFrame:
-        scope = {key: self.question[key] for key in ("question", "rubric_version")}
-        rows = published_rows(self.results, table, **scope, **equal)
-        return rows.filter(pl.col("class").is_null()) if "class" in rows else rows
 
 
 def _in_slice(rows: pl.DataFrame, slice: tuple[str, str]) -> list[Row]:
@@ -267,7 +314,11 @@ def _slice(text: str, config: Config) -> tuple[str, str]:
 
 def _age(day: dt.date) -> int:
     """Counts from today, not from the run: a job that has stopped must close the gate too."""
-    return (dt.datetime.now(dt.UTC).date() - day).days
+    return (_today() - day).days
+
+
+def _today() -> dt.date:
+    return dt.datetime.now(dt.UTC).date()
 
 
 def _kappa(row: Row) -> str:

@@ -1,9 +1,15 @@
 """Describes a review in plain words."""
 
 from agreement_core.model import coefficients
-from agreement_core.reviews.review import WHOLE, Cause, Review, Subject
-from agreement_core.support.text import counted
+from agreement_core.reviews.review import WHOLE, Cause, Metric, Review, Subject
+from agreement_core.support.text import counted, listed
 
+_FLAGS = {
+    "constant": "gives one label to nearly every case",
+    "random": "agrees with the others little more than chance would",
+    "inverted": "agrees with the others less often than chance would",
+}
+_STANDARDS = {Metric.WITH_PEOPLE.value: "the people", Metric.WITH_REFERENCE.value: "the reference"}
 _MIX_READINGS = (
     "That is mainly because {}, not because raters disagree more. Either the cases have changed, "
     "or all raters have begun to miss {}. Labels alone cannot tell which."
@@ -19,48 +25,134 @@ def place(subject: Subject) -> str:
     return f"{subject.kind} '{subject.name}'"
 
 
+def is_share(metric: str) -> bool:
+    """Returns whether a review's metric reads best as a percentage."""
+    return metric.startswith(("share_", "accuracy"))
+
+
+def figure(value: float | None, metric: str) -> str:
+    """Returns a value of a review's metric as text."""
+    return "undefined" if value is None else format(value, ".0%" if is_share(metric) else "z.2f")
+
+
 def describe(review: Review) -> str:
-    """Returns the review's description: what fell, by how much, and since when."""
-    figures, subject = review.figures, review.subject
-    coefficient = coefficients.coefficient(figures.model_dump())
-    baseline, recent = (
-        "undefined" if value is None else format(value, _digits(review))
-        for value in (figures.baseline, figures.recent)
-    )
-    cases = counted(figures.n_cases, "case")
-    fell = f"fell from {baseline} to {recent}, on {cases} since {review.since}."
-    if figures.recent is None:
-        gone = "nobody gave the class" if subject.kind == "class" else "every label is the same"
-        fell = f"was {baseline}, and has no value on the {cases} since {review.since}, as {gone}."
-    elif figures.baseline is None:
-        fell = f"is {recent} on {cases} since {review.since}. Before, raters never differed."
-    if figures.is_current:
-        coefficient = f"After revisions, {coefficient}"
+    """Returns what fell, by how much, and since when. It quotes no attribute but the slices."""
+    words = _Words(review)
     match review.cause:
         case Cause.AGREEMENT_DROP:
-            return f"{coefficient} of {place(subject)} {fell}"
+            return f"{words.headline} {words.fell}{words.mix}"
         case Cause.RATER:
-            return f"Agreement of {place(subject)} with the others, beyond chance, {fell}"
+            return words.rater()
+        case Cause.WEAK_START:
+            return words.weak_start()
+        case Cause.JUDGE_DROP:
+            return words.judge()
+        case Cause.ACCURACY_DROP:
+            return words.accuracy()
         case Cause.COVERAGE_DROP:
-            return f"Double review of {place(subject)} {fell}"
-        case Cause.BELOW_FLOOR if figures.recent is None:
-            return (
-                f"{coefficient} of {place(subject)} is undefined on {cases}, as every label is "
-                f"the same, so nothing shows that it meets the floor of {baseline}."
-            )
+            return f"Double review of {words.place} {words.fell}"
         case Cause.BELOW_FLOOR:
-            return (
-                f"{coefficient} of {place(subject)} is {recent} on {cases}, and its whole "
-                f"interval, up to {figures.at_best:z.2f}, is under the floor of {baseline}."
-            )
+            return words.floor()
         case Cause.MIX_SHIFT:
-            readings = (
-                _MIX_READINGS.format("the class has become rarer", "it")
-                if subject.kind == "class"
-                else _MIX_READINGS.format("the labels vary less", "the rarer answers")
+            return words.mix_shift()
+
+
+class _Words:
+    """The phrases of one review, and a sentence for each cause."""
+
+    def __init__(self, review: Review) -> None:
+        self.review, self.figures, self.place = review, review.figures, place(review.subject)
+        if review.within != WHOLE:
+            self.place += f" in {place(review.within)}"
+        self.baseline = figure(self.figures.baseline, self.figures.metric)
+        self.recent = figure(self.figures.recent, self.figures.metric)
+        self.cases = counted(self.figures.n_cases, "case")
+        self.since = f"{self.cases} since {review.since}"
+
+    @property
+    def headline(self) -> str:
+        after = "After revisions, " * self.figures.is_current
+        return f"{after}{coefficients.coefficient(self.figures.model_dump())} of {self.place}"
+
+    @property
+    def fell(self) -> str:
+        if self.figures.recent is None:
+            is_class = self.review.subject.kind == "class"
+            gone = "nobody gave the class" if is_class else "every label is the same"
+            return f"was {self.baseline}, and has no value on the {self.since}, as {gone}."
+        if self.figures.baseline is None:
+            return f"is {self.recent} on {self.since}. Before, raters never differed."
+        return f"fell from {self.baseline} to {self.recent}, on {self.since}."
+
+    @property
+    def mix(self) -> str:
+        if (level := self.figures.at_this_mix) is None:
+            return ""
+        return f" With the slices in today's shares, the earlier level would be {level:z.2f}."
+
+    def rater(self) -> str:
+        name, flag = self.review.subject.name, self.review.flag
+        if flag is None:
+            return f"Agreement of {self.place} with the others, beyond chance, {self.fell}"
+        if flag in _FLAGS:
+            return (
+                f"Rater '{name}' {_FLAGS[flag]}. Their agreement beyond chance is {self.recent} "
+                f"on {self.since}, where the others reach {self.baseline}."
             )
-            return f"{coefficient} of {place(subject)} {fell} {readings}"
+        return (
+            f"Rater '{name}' gave the same label as {listed(self.review.partners)} on "
+            f"{self.recent} of {self.since}, where other pairs do on {self.baseline}. That is too "
+            "often for working apart, and either may be the original."
+        )
 
+    def weak_start(self) -> str:
+        if self.review.subject == WHOLE:
+            return (
+                f"{self.headline} is {self.recent} under the new rubric version, on {self.since}. "
+                f"Under the last one it was {self.baseline}."
+            )
+        return (
+            f"{self.headline}, which is new, is {self.recent} on {self.since}. The other cases "
+            f"reach {self.baseline}."
+        )
 
-def _digits(review: Review) -> str:
-    return ".0%" if review.cause is Cause.COVERAGE_DROP else "z.2f"
+    def judge(self) -> str:
+        if standard := _STANDARDS.get(self.figures.metric):
+            return (
+                f"Agreement of {self.place} with {standard}, beyond chance, {self.fell} No fall "
+                "among the people accounts for that."
+            )
+        return f"The share of cases that {self.place} answered {self.fell}"
+
+    def accuracy(self) -> str:
+        if self.figures.metric == Metric.ACCURACY:
+            which = "On gold cases and those with one label"
+        else:
+            which = "Where raters agree with each other"
+        return f"{which}, their accuracy against the reference on {self.place} {self.fell}"
+
+    def floor(self) -> str:
+        if self.figures.recent is None:
+            return (
+                f"{self.headline} is undefined on {self.cases}, as every label is the same, so "
+                f"nothing shows that it meets the floor of {self.baseline}."
+            )
+        return (
+            f"{self.headline} is {self.recent} on {self.cases}, and its whole interval, up to "
+            f"{self.figures.at_best:z.2f}, is under the floor of {self.baseline}."
+        )
+
+    def mix_shift(self) -> str:
+        if self.figures.harder:
+            own, rest = self.figures.harder
+            return (
+                f"The share of {self.place} grew from {self.baseline} to {self.recent}, with "
+                f"{self.since}. It was already harder than the rest, at {own:z.2f} against "
+                f"{rest:z.2f}, so the headline falls even if no rater got worse."
+            )
+        readings = (
+            _MIX_READINGS.format("the class has become rarer", "it")
+            if self.review.subject.kind == "class"
+            else _MIX_READINGS.format("the labels vary less", "the rarer answers")
+        )
+        return f"{self.headline} {self.fell} {readings}"

@@ -7,7 +7,7 @@ from typing import Any
 
 from agreement_core.reviews.describe import describe
 from agreement_core.reviews.disputed import no_such_review
-from agreement_core.reviews.review import Review, State
+from agreement_core.reviews.review import Review, State, Subject, closes_gate
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.published import (
     add_rows,
@@ -44,7 +44,7 @@ class Queue:
         self, review: Review, state: State, day: dt.date, who: str, note: str | None = None
     ) -> None:
         """Changes a review's state. `day` is that of the run that does so, or of the latest."""
-        review.state = state
+        review.state, review.takes_votes = state, True
         review.closed_on = None if review.is_live else day
         self._events.append(
             {
@@ -59,11 +59,15 @@ class Queue:
     def rename(self, names: Mapping[str, str]) -> None:
         """Replaces forgotten names in the reviews that are about them."""
         by_key = {fold(old): new for old, new in names.items()}
+
+        def renamed(subject: Subject) -> Subject:
+            return replace(subject, name=by_key.get(fold(subject.name), subject.name))
+
         for review in self.reviews:
-            subject = review.subject
             review.question = by_key.get(review.question_key, review.question)
             review.rubric_version = names.get(review.rubric_version, review.rubric_version)
-            review.subject = replace(subject, name=by_key.get(fold(subject.name), subject.name))
+            review.subject, review.within = renamed(review.subject), renamed(review.within)
+            review.partners = [by_key.get(fold(name), name) for name in review.partners]
 
     def save(self) -> None:
         records = [review.model_dump_json() for review in self.reviews]
@@ -72,19 +76,23 @@ class Queue:
         save_review_records(self.ledger, records)
         if self._events:
             add_rows(self.ledger, "review_events", self._events)
-        replace_rows(self.ledger, "reviews", [_row(review) for review in self.reviews])
+        flagged = [review for review in self.reviews if review.flag and review.is_live]
+        rows = [_row(each) | {"closes_gate": closes_gate(each, flagged)} for each in self.reviews]
+        replace_rows(self.ledger, "reviews", rows)
         self._stored, self._events = records, []
 
 
 def _row(review: Review) -> dict[str, Any]:
     named = {"review_id", "question", "rubric_version", "opened_on", "opened_run", "closed_on"}
+    figures = {"metric", "weights", "baseline", "recent", "n_baseline", "n_cases"}
     return {
-        **review.model_dump(include=named),
-        **review.subject.columns,
-        **review.figures.model_dump(exclude={"at_best", "is_current"}),
+        **review.model_dump(include={*named, "flag", "situation", "predicate", "n_unchecked"}),
+        **review.columns,
+        **review.figures.model_dump(include=figures),
+        "partner": next(iter(review.partners), None),
         "cause": review.cause.value,
         "state": review.state.value,
         "first_day": review.since,
         "last_day": review.until,
-        "description": describe(review),
+        "description": " ".join(filter(None, [describe(review), review.situation])),
     }

@@ -1,6 +1,7 @@
 """A review: what fell, since when, and what has become of it."""
 
 import datetime as dt
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -15,6 +16,23 @@ class Cause(StrEnum):
     BELOW_FLOOR = "below_floor"
     COVERAGE_DROP = "coverage_drop"
     MIX_SHIFT = "mix_shift"
+    WEAK_START = "weak_start"
+    JUDGE_DROP = "judge_drop"
+    ACCURACY_DROP = "accuracy_drop"
+
+
+class Metric(StrEnum):
+    """What a review reports when that is not the question's headline."""
+
+    WITH_OTHERS = "agreement_with_others"
+    WITH_PEOPLE = "agreement_with_people"
+    WITH_REFERENCE = "agreement_with_reference"
+    ACCURACY = "accuracy"
+    ACCURACY_WHEN_AGREED = "accuracy_when_agreed"
+    ANSWERED = "share_answered"
+    COMPARED = "share_compared"
+    IDENTICAL = "share_identical"
+    OF_CASES = "share_of_cases"
 
 
 class State(StrEnum):
@@ -30,9 +48,9 @@ LIVE = (State.OPEN, State.ACKNOWLEDGED)
 
 @dataclass(frozen=True)
 class Subject:
-    """A slice, a class or a rater. It stays the same subject when the config respells it."""
+    """A slice, class, rater or model. It stays the same subject when the config respells it."""
 
-    kind: str  # slice, class or rater
+    kind: str  # slice, class, rater or model
     name: str = field(compare=False)
     slice_name: str = field(default="all", compare=False)
     keeps_case: bool = field(default=False, compare=False)  # as another class differs only in that
@@ -54,7 +72,7 @@ class Subject:
             "slice_name": self.slice_name,
             "slice_value": self.name if self.kind == "slice" else "all",
             "class": self.name if self.kind == "class" else None,
-            "rater": self.name if self.kind == "rater" else None,
+            "rater": self.name if self.kind in ("rater", "model") else None,
         }
 
 
@@ -72,6 +90,8 @@ class Figures(BaseModel):
     n_baseline: int | None = None
     n_cases: int
     is_current: bool = False  # they are of the labels after revisions, not of the first pass
+    at_this_mix: float | None = None  # what `baseline` would be with the slices in today's shares
+    harder: tuple[float, float] | None = None  # of a slice that grew: its agreement, and the rest's
 
 
 class Review(BaseModel):
@@ -80,6 +100,17 @@ class Review(BaseModel):
     subject: Subject
     cause: Cause
     figures: Figures
+    within: Subject = WHOLE  # the slice that a model's review is about
+
+    # These are set only if a flag, and no fall, opened a rater's review.
+    flag: str | None = None
+    partners: list[str] = []  # with whom the rater shares answers
+    label_share: float = 0  # their share of the recent labels
+
+    # These follow the data for as long as the review does.
+    situation: str | None = None  # where the fall is, in words
+    predicate: str | None = None  # and in SQL
+    n_unchecked: int | None = None  # once it has recovered: cases that nobody looked at again
 
     # Days of labelling. A floor is about all days, and has none of these.
     since: dt.date | None = None  # the first of the fall
@@ -95,6 +126,7 @@ class Review(BaseModel):
     opened_on: dt.date | None = None
     closed_on: dt.date | None = None
     has_cleared_floor: bool = False  # so that falling under it again opens a new review
+    takes_votes: bool = False  # False if it was closed before reviews could withhold labels
 
     accepted: float | None = None  # of a floor that was dismissed: the foot of the interval then
     to_notify: bool = False
@@ -112,6 +144,13 @@ class Review(BaseModel):
         return self.is_live or (is_under_floor and self.state is State.RESOLVED)
 
     @property
+    def columns(self) -> dict[str, str | None]:
+        """The subject, as the results name it."""
+        if self.subject.kind == "model":
+            return self.within.columns | {"rater": self.subject.name}
+        return self.subject.columns
+
+    @property
     def question_key(self) -> str:
         return fold(self.question)
 
@@ -120,3 +159,22 @@ class Review(BaseModel):
             fold(question),
             fold(rubric_version),
         )
+
+
+LEAVE_THE_GATE_OPEN = (Cause.MIX_SHIFT, Cause.JUDGE_DROP)
+_FEW_LABELS = 1 / 20
+
+
+def closes_gate(review: Review, reviews: Iterable[Review]) -> bool:
+    """Returns whether a review closes the gate for people's labels while it is in force.
+
+    Flags do so only if the question's flagged raters, among `reviews`, gave many recent labels.
+    """
+    if review.flag is None:
+        return review.cause not in LEAVE_THE_GATE_OPEN
+    shares = {
+        each.subject: each.label_share
+        for each in (*reviews, review)
+        if each.flag and each.is_live and each.is_about(review.question, review.rubric_version)
+    }
+    return sum(shares.values()) > _FEW_LABELS
