@@ -36,7 +36,7 @@ def announce(project: Project, outcome: Outcome) -> None:
                 "store": store,
                 "review_id": review.review_id,
                 "question": review.question,
-                **review.subject.columns,
+                **review.columns,
                 "description": describe(review),
             },
         )

@@ -21,6 +21,8 @@ TABLES = {
         reviews.REVIEWS,
         reviews.REVIEW_EVENTS,
         reviews.REVIEW_SLICES,
+        reviews.REVIEW_DAYS,
+        reviews.REVIEW_CASES,
         *diagnosis.DIAGNOSIS,
     )
 }
