@@ -11,11 +11,11 @@ from agreement_core.config import Config
 from agreement_core.config.loading import stored_config
 from agreement_core.engine.align.scopes import Scope
 from agreement_core.schemas.results import TABLES
+from agreement_core.store.history import CARRIED_OVER, is_scored, rows_query, scored_tables, stored
 from agreement_core.store.ledger import Ledger
 from agreement_core.support.normalize import fold
 from agreement_core.support.sql import all_equal
 
-_SCORED = [t for t in TABLES.values() if t.keeps_history and "question" in t.columns]
 _IN_SCOPES = "(question, rubric_version) IN (SELECT question, rubric_version FROM scopes)"
 
 
@@ -23,7 +23,7 @@ def add_rows(ledger: Ledger, name: str, rows: pl.DataFrame | list[dict[str, Any]
     table = TABLES[name]
     frame = rows if isinstance(rows, pl.DataFrame) else pl.DataFrame(rows, table.dtypes)
     if not frame.is_empty():
-        ledger.insert(f"published.{name}", table.checked(frame))
+        ledger.insert(f"published.{stored(table).name}", table.checked(frame))
 
 
 def replace_rows(ledger: Ledger, name: str, rows: pl.DataFrame | list[dict[str, Any]]) -> None:
@@ -69,7 +69,10 @@ def next_run_id(ledger: Ledger) -> int:
 
 def read_rows(ledger: Ledger, name: str, /, **equal: object) -> pl.DataFrame:
     """Returns the rows of a result table whose columns have the given values."""
-    return ledger.frame(f"FROM published.{name} WHERE {all_equal(equal)}", **equal)
+    table, where = TABLES[name], all_equal(equal)
+    if is_scored(table):
+        return ledger.frame(rows_query(table, "published", where, in_order=True), **equal)
+    return ledger.frame(f"FROM published.{name} WHERE {where}", **equal)
 
 
 def delete_rows(ledger: Ledger, name: str, **equal: object) -> None:
@@ -90,13 +93,15 @@ def carry_over(
     ledger: Ledger, scopes: Collection[Scope], run_id: int, as_of: dt.date, source: int
 ) -> None:
     """Repeats some scopes' rows of the run `source` for a new run, in each table with history."""
-    for table in _SCORED if scopes else ():
-        day = f", DATE '{as_of}' AS as_of" if "as_of" in table.columns else ""
+    if scopes:
         ledger.execute(
-            f"""INSERT INTO published.{table.name}
-                SELECT * REPLACE ($run_id AS run_id{day}) FROM published.{table.name}
-                WHERE run_id = $source AND {_IN_SCOPES}""",
+            """INSERT INTO published.carried_over BY NAME
+            SELECT $run_id AS run_id, $as_of AS as_of, question, rubric_version,
+                coalesce(scored_run, $source) AS scored_run
+            FROM scopes LEFT JOIN (FROM published.carried_over WHERE run_id = $source)
+            USING (question, rubric_version)""",
             run_id=run_id,
+            as_of=as_of,
             source=source,
             scopes=_named(ledger, scopes),
         )
@@ -104,7 +109,7 @@ def carry_over(
 
 def delete_scored_rows(ledger: Ledger, run_id: int) -> None:
     """Deletes what a run published about each question."""
-    for table in _SCORED:
+    for table in (*map(stored, scored_tables()), CARRIED_OVER):
         query = f"DELETE FROM published.{table.name} WHERE run_id = $id AND question IS NOT NULL"
         ledger.execute(query, id=run_id)
 
