@@ -13,8 +13,8 @@ from typing import Any
 import polars as pl
 
 from agreement_core.engine.dictionary import QUESTION, RATER, RUBRIC, VERSION
-from agreement_core.schemas.results import TABLES
 from agreement_core.store.attributes import attribute_columns
+from agreement_core.store.history import stored_tables
 from agreement_core.store.ledger import Ledger
 from agreement_core.support.normalize import MEMBER_SEPARATOR, displayed, fold
 from agreement_core.support.text import mention_of
@@ -28,7 +28,7 @@ _PROSE = {
     "known_files": ["refusal", "misfit", "notes", "reader_notes"],
     "holdings": ["fault"],
     "published.files": ["reason"],
-    "published.notes": ["note"],
+    "published.scored_notes": ["note"],
     "published.rejected_rows": ["reason"],
     "published.review_events": ["note"],
     "published.reviews": ["description"],
@@ -218,7 +218,7 @@ def _among_attributes(ledger: Ledger, names: set[str]) -> set[str]:
 
 def _rename_in_results(ledger: Ledger, renamed: dict[str, str]) -> None:
     by_key = {fold(old): new for old, new in renamed.items()}
-    for table in TABLES.values() if renamed else ():
+    for table in stored_tables() if renamed else ():
         for column in filter(_NAME_COLUMN.fullmatch, table.columns):
             _edit(ledger, f"published.{table.name}", column, lambda x: by_key.get(fold(x), x))
 

@@ -17,10 +17,10 @@ import polars as pl
 
 from agreement_core.engine.dictionary import QUESTION
 from agreement_core.errors import StoreError
-from agreement_core.schemas.results import TABLES
 from agreement_core.schemas.table import Table
 from agreement_core.store import cases
 from agreement_core.store.forgotten import id_rules
+from agreement_core.store.history import ledger_views, scored_tables, stored, stored_tables
 from agreement_core.store.labels import clear_labels
 from agreement_core.store.ledger import Ledger, script
 from agreement_core.store.published import past_configs
@@ -174,7 +174,7 @@ def upgraded_rows(table: Table, present: Collection[str], source: str) -> str:
     added = (
         f", {value} AS {column}"
         for (name, column), value in _EARLIER_VALUES.items()
-        if name == table.name and column not in present
+        if name == table.name.removeprefix("scored_") and column not in present
     )
     return f"SELECT *{''.join(added)} FROM {source}"
 
@@ -185,8 +185,12 @@ def _rebuild(ledger: Ledger) -> None:
         WHERE database_name = current_database() AND schema_name = 'published' GROUP BY ALL"""
     columns = dict(ledger.rows(found))
     statements = ["DELETE FROM fingerprints WHERE stage <> 'read';"]
-    for name, table in TABLES.items():
-        if name not in columns:
+    for table in scored_tables():
+        if table.name in columns and (name := stored(table).name) not in columns:
+            statements.append(f"ALTER TABLE published.{table.name} RENAME TO {name};")
+            columns[name] = columns[table.name]
+    for table in stored_tables():
+        if (name := table.name) not in columns:
             statements.append(table.ddl("published"))
         elif columns[name] != list(table.columns):
             statements.append(f"""
@@ -195,7 +199,7 @@ def _rebuild(ledger: Ledger) -> None:
                     {upgraded_rows(table, columns[name], "published.earlier")};
                 DROP TABLE published.earlier;
             """)
-    ledger.execute("".join(statements))
+    ledger.execute("".join(statements) + ledger_views())
     clear_labels(ledger)
     cases.create_tables(ledger, slices=[])
     _mark_format(ledger)
@@ -210,7 +214,8 @@ def _mark_format(ledger: Ledger) -> None:
 def _schema_digest() -> str:
     parts = [
         *(each.__name__ for each in STEPS),
-        *(table.ddl("published") for table in TABLES.values()),
+        *(table.ddl("published") for table in stored_tables()),
+        ledger_views(),
         *map(script, ["labels.sql", "cases.sql"]),
     ]
     return hashlib.sha256("".join(parts).encode()).hexdigest()

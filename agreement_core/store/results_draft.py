@@ -8,15 +8,13 @@ from typing import NamedTuple
 
 import duckdb
 
-from agreement_core.schemas.results import TABLES
 from agreement_core.schemas.runs import STORE_INFO
 from agreement_core.store.ledger import Ledger
+from agreement_core.store.result_copies import copy_tables, create_tables
 from agreement_core.support.atomic import replacing
 from agreement_core.support.paths import LEDGER, RESULTS
 from agreement_core.support.sql import literal
 from agreement_core.support.versions import FORMAT_VERSION, code_version, refuse_newer, tool_version
-
-_LATEST = "SELECT run_id FROM runs ORDER BY as_of DESC, run_id DESC LIMIT 1"
 
 
 class Base(NamedTuple):
@@ -60,8 +58,8 @@ def drafting(ledger: Ledger, store: Path, base: Base | None) -> Iterator[None]:
                 # An earlier version's case tables last until a run rebuilds them, but no others do.
                 last_run = base.last_run if base and base.is_current else 0
                 if not last_run:
-                    _create_tables(ledger)
-                _copy_tables(ledger, last_run)
+                    create_tables(ledger)
+                copy_tables(ledger, last_run)
                 yield
             ledger.execute("CHECKPOINT results")  # closing would hide a full disk
 
@@ -85,24 +83,3 @@ def _write_store_info(ledger: Ledger) -> None:
         tool=tool_version(),
         generation=f"{ledger.meta('generation')} {code_version()}",
     )
-
-
-def _create_tables(ledger: Ledger) -> None:
-    statements = []
-    for table in TABLES.values():
-        statements += [table.ddl("results.main"), table.comments("TABLE", f"results.{table.name}")]
-        if table.latest:
-            view, rows = f"results.{table.latest}", f"FROM {table.name} WHERE run_id = ({_LATEST})"
-            statements += [
-                f"CREATE OR REPLACE VIEW {view} AS SELECT * {rows};",
-                table.comments("VIEW", view, f"The latest run's rows of {table.name}."),
-            ]
-    ledger.execute("".join(statements))
-
-
-def _copy_tables(ledger: Ledger, last_run: int) -> None:
-    for name, table in TABLES.items():
-        if not table.keeps_history:
-            ledger.execute(f"DELETE FROM results.{name}")
-        new = f"WHERE run_id > {last_run}" if table.keeps_history else ""
-        ledger.execute(f"INSERT INTO results.{name} BY NAME FROM published.{name} {new}")
