@@ -1,4 +1,4 @@
-"""The tables with a row per case. The config adds a column for each slice and shown attribute."""
+"""The tables with a row per case or label. The config adds a column for each slice and shown attribute."""
 
 import polars as pl
 
@@ -7,8 +7,10 @@ from agreement_core.schemas.table import (
     COUNT,
     DAY,
     FLAG,
+    NUMBER,
     TEXT,
     TEXT_BY_TEXT,
+    TIME,
     Column,
     Table,
     optional,
@@ -23,13 +25,44 @@ _VERDICT = {
     "label": optional(
         TEXT, "The reference, else what most current labels say; NULL if there is none."
     ),
-    "basis": Column(TEXT, "reference, unanimous, majority, single, unresolved or unlabelled."),
+    "basis": Column(
+        TEXT,
+        "reference, unanimous, majority or single; "
+        "or with no label, unresolved, mean, unlabelled or withheld.",
+    ),
 }
 _FROM_RUN = {"from_run": Column(COUNT, "The first run in which the case had this label and basis.")}
+_WITHOUT_LABEL = ("unresolved", "mean", "unlabelled", "withheld")
 _RULES = {
-    "exactly the unresolved and the unlabelled lack a label": pl.col("label").is_null()
-    == pl.col("basis").is_in(["unresolved", "unlabelled"])
+    "the basis says whether there is a label": pl.col("label").is_null()
+    == pl.col("basis").is_in(_WITHOUT_LABEL)
 }
+# These follow the slices. A slice keeps its name, so that one of these may end in `_`.
+VOTE_COLUMNS = {
+    "share": optional(NUMBER, "The share of its votes that are for exactly its label."),
+    "score": optional(NUMBER, "The mean of its votes, if they are grades or numbers."),
+}
+
+LABELS = Table(
+    "labels",
+    "One row per distinct label that was read, in any role.",
+    {
+        **_CASE,
+        **_VERSIONS,
+        "rater": Column(TEXT, "Who gave it."),
+        "rater_group": optional(TEXT, "Their group, by [raters.NAME] or else `rater_group`."),
+        "role": Column(TEXT, "independent, discussed, tiebreak, model, reference or gold."),
+        "label": optional(TEXT, "What they said; NULL for a gap or an abstention."),
+        "labelled_at": optional(TIME, "When, in UTC; NULL if the row has no time."),
+        "labelled_on": Column(DAY, "The day of that, or else of the run that first read it."),
+        "path": Column(TEXT, "The first file that brought it."),
+        "status": Column(
+            TEXT, "counted, revised, conflict, missing, abstained, outranked or excluded."
+        ),
+        "is_vote": Column(FLAG, "Whether it is this person's vote on this version of the case."),
+        "withheld_by": optional(TEXT, "Why it can have no vote: exclusion, review or copy."),
+    },
+)
 
 CASE_LABELS = Table(
     "case_labels",
@@ -38,11 +71,11 @@ CASE_LABELS = Table(
         **_CASE,
         **_VERSIONS,
         **_VERDICT,
-        "n_labels": Column(COUNT, "Current labels on the case, a tiebreak's included."),
+        "n_labels": Column(COUNT, "Its votes: people's current labels, less any withheld."),
         "needs_reassessment": Column(FLAG, "Not yet labelled under the newest rubric version."),
         **_FROM_RUN,
+        **VOTE_COLUMNS,
     },
-    rules=_RULES,
 )
 
 FORMER_CASE_LABELS = Table(

@@ -86,6 +86,7 @@ COVERAGE = Table(
         "n_version_mismatch": Column(
             COUNT, "Case ids with a label whose partner is on another version."
         ),
+        "n_excluded": Column(COUNT, "First-pass labels that the config excludes."),
     },
     rules={
         "no count is negative": pl.min_horizontal(pl.col("^n_.*$")) >= 0,

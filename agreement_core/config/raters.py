@@ -1,14 +1,43 @@
 """`[raters.NAME]`: what is known of one rater."""
 
+import datetime as dt
 from collections.abc import Mapping
+from typing import Annotated, Self
 
-from agreement_core.config.base import Section, Texts
+from pydantic import BeforeValidator, Field, model_validator
+
+from agreement_core.config.base import Section, Text, Texts
 from agreement_core.config.sources import Roles
 from agreement_core.support.normalize import fold
 
 
+class Exclusion(Section):
+    """Days on which a rater's labels count for nothing. Both ends are included."""
+
+    since: dt.date | None = Field(default=None, alias="from")
+    until: dt.date | None = None
+    reason: str | None = None
+
+    @model_validator(mode="after")
+    def _has_a_day(self) -> Self:
+        if self.since and self.until and self.since > self.until:
+            raise ValueError(f"`from` ({self.since}) is after `until` ({self.until}). Swap them.")
+        return self
+
+
+def _as_exclusions(value: object) -> object:
+    """Reads one table as a list of one, and `true` as all of the rater's work."""
+    if isinstance(value, bool):
+        return [{}] * value
+    if not isinstance(value, dict | list | tuple):
+        raise ValueError('write `true`, or a table such as { from = 2026-03-01, reason = "spam" }')
+    return [value] if isinstance(value, dict) else value
+
+
 class Rater(Section):
     aliases: Texts = ()  # the other names under which this rater's labels arrive
+    group: Text | None = None
+    exclude: Annotated[tuple[Exclusion, ...], BeforeValidator(_as_exclusions)] = ()
 
 
 def published_names(raters: Mapping[str, Rater]) -> dict[str, str]:

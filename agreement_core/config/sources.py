@@ -245,5 +245,6 @@ class Roles(Section):
     """The `[roles]` table, which names the raters who are not independent people."""
 
     reference: Texts = ()
+    gold: Texts = ()  # references whose cases are controls, and stay out of agreement among raters
     model: Texts = ()
     tiebreak: Texts = ()

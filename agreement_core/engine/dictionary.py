@@ -20,7 +20,7 @@ EVERYTHING = 0  # the slice `all`
 CONFLICT = 1  # stands in for a rater's label when nothing orders two different ones
 REFERENCE = 2  # the rater that all reference labels are put under
 
-QUESTION, RATER, PATTERN = "question", "rater", "pattern"
+QUESTION, RATER, GROUP, PATTERN = "question", "rater", "group", "pattern"
 VERSION, RUBRIC = "version", "rubric"  # a case's version is exact text, and a rubric's is a name
 # A term of this kind has a kind of label as its key, and a digest of the settings that its labels
 # were numbered under as its spelling.
@@ -164,9 +164,9 @@ class Dictionary:
 
 def declare_spellings(dictionary: Dictionary, config: Config) -> None:
     """Makes the dictionary spell names, and tell labels apart, as the config does."""
-    roles = config.roles
+    with_roles = [rater for _, raters in config.roles for rater in raters]
     columns = [rater for source in config.sources for rater in source.raters]
-    for rater in (*columns, *roles.reference, *roles.model, *roles.tiebreak, *config.raters):
+    for rater in (*columns, *with_roles, *config.raters):
         dictionary.declare(RATER, rater)
     settings = {dictionary.declare(QUESTION, name): each for name, each in config.questions.items()}
     dictionary.follow(settings)

@@ -63,6 +63,16 @@ def pattern_verdicts(patterns: pl.Series, dictionary: Dictionary) -> pl.DataFram
     return pl.DataFrame(verdicts)[places.members()[alike.index]]
 
 
+def are_mixed(patterns: pl.Series, dictionary: Dictionary) -> pl.Series:
+    """Marks the patterns that hold more than one label."""
+    distinct = patterns.drop_nulls().unique()
+    size, votes = _votes(distinct, dictionary)
+    ends = np.cumsum(size)  # votes are sorted, so the first and the last tell
+    return patterns.is_in(
+        distinct.filter(votes[ends - size] != votes[ends - 1]).implode()
+    ).fill_null(False)
+
+
 def _votes(patterns: pl.Series, dictionary: Dictionary) -> tuple[Ints, Ints]:
     """Returns how many labels each pattern has, and all those labels in order."""
     lists = dictionary.decode(patterns).str.split(",")

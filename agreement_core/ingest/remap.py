@@ -102,12 +102,16 @@ def _remap_batch(
 ) -> tuple[str | None, Counter[str]]:
     """Returns why the records cannot be mapped, if so, and the bad rows for each reason."""
     batch = catalog.batches[holdings[0].batch_id]
-    first_run, last_run, copies = np.zeros((3, batch.size), np.int32)
+    file_id, first_run, last_run, copies = np.zeros((4, batch.size), np.int32)
     for holding in sorted(holdings, key=lambda holding: holding.brought_run):
         mask = holding.mask(batch.size)
-        first_run[mask & (copies == 0)] = last_run[mask] = holding.brought_run
+        is_first = mask & (copies == 0)
+        file_id[is_first] = holding.file_id
+        first_run[is_first] = last_run[mask] = holding.brought_run
         copies += mask
-    origins = pl.DataFrame({"first_run": first_run, "last_run": last_run, "copies": copies})
+    origins = pl.DataFrame(
+        {"file_id": file_id, "first_run": first_run, "last_run": last_run, "copies": copies}
+    )
     groups = (
         origins.with_row_index().filter(pl.col("copies") > 0).group_by(origins.columns).agg("index")
     )

@@ -11,6 +11,7 @@ import polars as pl
 
 from agreement_core.checks.likeness import likely_typos
 from agreement_core.config import Config
+from agreement_core.engine.align.scopes import Scope
 from agreement_core.engine.dictionary import Dictionary
 from agreement_core.model.answers import Stray, are_stray_lists
 from agreement_core.model.codes import Role
@@ -41,6 +42,24 @@ def find_strays(
         if not settings.classes:
             strays += _typos(term, totals, settings.named_labels)
     return sorted(strays, key=lambda stray: stray.label)
+
+
+def questions_with_sets(
+    scopes: Iterable[Scope],
+    uses: pl.DataFrame,
+    strays: Iterable[Stray],
+    dictionary: Dictionary,
+    multilabel: Collection[str],
+) -> list[int]:
+    """Returns the questions that a tool marks as multi-label, or whose lists are no strays."""
+    left_out, given = {stray.label for stray in strays}, uses["question", "label"].drop_nulls()
+    found = {
+        question for question, _ in scopes if fold(dictionary.spelling(question)) in multilabel
+    }
+    found |= {
+        q for q, n in given.iter_rows() if n not in left_out and is_set(dictionary.spelling(n))
+    }
+    return sorted(found)
 
 
 def _lists(question: int, totals: pl.DataFrame) -> list[Stray]:

@@ -1,4 +1,4 @@
-"""The small integers that stand for roles, states, comparisons and bases in stored rows."""
+"""The small integers that stand for roles, states, bases and the like in stored rows."""
 
 from enum import IntEnum
 
@@ -26,6 +26,28 @@ class Basis(IntEnum):
     SINGLE = 3
     UNRESOLVED = 4
     UNLABELLED = 5
+    MEAN = 6
+    WITHHELD = 7
+
+
+class Status(IntEnum):
+    """What became of a label."""
+
+    COUNTED = 0
+    REVISED = 1
+    CONFLICT = 2
+    MISSING = 3
+    ABSTAINED = 4
+    OUTRANKED = 5
+    EXCLUDED = 6
+
+
+class WithheldBy(IntEnum):
+    """Why a label has no vote."""
+
+    EXCLUSION = 0
+    REVIEW = 1
+    COPY = 2
 
 
 def names(codes: type[IntEnum]) -> list[str]:

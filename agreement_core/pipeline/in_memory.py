@@ -17,6 +17,7 @@ from agreement_core.checks.evidence import (
 from agreement_core.checks.free_text import LABELS_READ, find_free_text
 from agreement_core.config import Config
 from agreement_core.engine.align.derive import frame_types
+from agreement_core.engine.align.roster import Roster
 from agreement_core.engine.align.scopes import SCOPE, survey_scopes
 from agreement_core.engine.align.slices import CASE, Slicer
 from agreement_core.engine.align.units import Aligned, align
@@ -51,7 +52,11 @@ def result_tables(mapped: Mapped, config: Config) -> dict[str, pl.DataFrame]:
     case_ids = pl.DataFrame({"case_no": numbers, "case_id": ids})
     labels = mapped.labels.with_columns(case_no=numbers[: mapped.labels.height]).drop("case_id")
     labels = encode_labels(labels, dictionary).with_columns(
-        day=pl.lit(today), copies=1, first_run=_RUN_ID, last_run=_RUN_ID, batch_id=1
+        day=pl.col("labelled_at").dt.date().fill_null(today),
+        copies=1,
+        first_run=_RUN_ID,
+        last_run=_RUN_ID,
+        batch_id=1,
     )
     attributes = mapped.case_attributes.with_columns(
         dictionary.encode(VERSION, mapped.case_attributes["case_version"]),
@@ -63,7 +68,7 @@ def result_tables(mapped: Mapped, config: Config) -> dict[str, pl.DataFrame]:
     multilabel = set(map(fold, mapped.multilabel))
     uses = labels.group_by("question", "role", "label").len("n")
     strays = find_strays(uses, dictionary, config, multilabel)
-    aligned = align(labels, scopes, dictionary, strays)
+    aligned = align(labels, scopes, dictionary, strays, Roster.of(config, dictionary))
     if config.slices:
         types = frame_types(attributes, config.derive)
         slicer = Slicer(config, types, mapped.case_attributes.columns)

@@ -6,16 +6,17 @@ its labels again, and adding the new counts. A first run is a night that touches
 
 import datetime as dt
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from agreement_core.config import Config
+from agreement_core.engine.align.roster import Roster
 from agreement_core.engine.align.scopes import Scope
 from agreement_core.engine.align.slices import Slicer, needed, slice_columns
 from agreement_core.engine.align.units import Aligned, align
 from agreement_core.engine.count import Part, count
-from agreement_core.ingest.strays import find_strays
+from agreement_core.ingest.strays import find_strays, questions_with_sets
 from agreement_core.store import cases
 from agreement_core.store.alignment import AlignmentState
 from agreement_core.store.attributes import attribute_columns, load_attributes
@@ -23,6 +24,7 @@ from agreement_core.store.counts import CountWriter
 from agreement_core.store.fingerprints import Fingerprint, Fingerprints, Stale, digest
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.set_aside import label_uses, multilabel_questions, touch_strays
+from agreement_core.store.votes import reviewed_work
 from agreement_core.support.progress import Progress
 from agreement_core.support.text import counted
 from agreement_core.support.threads import one_ahead
@@ -57,6 +59,9 @@ def realign(
     state, earlier = AlignmentState.survey(ledger, config, cutoff), AlignmentState.stored(ledger)
     uses, multilabel = label_uses(ledger, config, cutoff), multilabel_questions(ledger)
     state.strays = find_strays(uses, ledger.dictionary, config, multilabel)
+    state.with_sets = questions_with_sets(
+        state.scopes, uses, state.strays, ledger.dictionary, multilabel
+    )
     restart, writer, versions = _why_restart(ledger, config, state), CountWriter(ledger), {}
     if restart or earlier is None:
         cases.create_tables(ledger, slice_columns(config))
@@ -65,29 +70,10 @@ def realign(
         versions = earlier.versions
         touch_strays(ledger, earlier.strays, state.strays)
         cases.touch_between(ledger, earlier.cutoff, cutoff)
-        for stored in cases.take_touched(ledger):
+        for stored in cases.load_touched(ledger):
             writer.add(count(stored, earlier.crowded), sign=-1)
-
-    labels = cases.TouchedLabels(ledger, cutoff, are_all=bool(restart), left_out=state.free_text)
-    slicer = Slicer(config, state.types, list(attribute_columns(ledger)))
-    names, dictionary = needed(config, list(slicer.known), config.slices), ledger.dictionary
-    sizes = []
-
-    def load(bounds: cases.CaseRange) -> tuple[pl.DataFrame, pl.DataFrame]:
-        rows = labels.load(bounds)
-        numbers = rows["case_no"].unique().to_frame()
-        sizes.append(numbers.height)
-        return rows, load_attributes(ledger, numbers, names, cutoff)
-
-    def work(loaded: tuple[pl.DataFrame, pl.DataFrame]) -> tuple[Aligned, list[Part]]:
-        aligned = align(loaded[0], state.scopes, dictionary, state.strays)
-        aligned = Aligned(slicer.add_slices(aligned.units, loaded[1], dictionary), aligned.ratings)
-        return aligned, list(count(aligned, state.crowded))
-
-    with cases.adding_cases(ledger, run_id) as add:
-        for aligned, parts in one_ahead(work, map(load, progress.track("Aligning", labels.ranges))):
-            add(aligned)
-            writer.add(parts, sign=1)
+        cases.drop_touched(ledger)
+    n_cases = align_touched(ledger, config, state, run_id, progress, writer, bool(restart))
     days = writer.merge()
 
     for each in state.states:
@@ -95,19 +81,56 @@ def realign(
         each.version = versions[each.scope] if is_still else uuid.uuid4().hex
     state.save(ledger)
     ledger.save_dictionary()
-    return Recount(state, restart, sum(sizes), versions, days)
+    return Recount(state, restart, n_cases, versions, days)
+
+
+def align_touched(
+    ledger: Ledger,
+    config: Config,
+    state: AlignmentState,
+    run_id: int,
+    progress: Progress,
+    writer: CountWriter | None = None,
+    are_all: bool = False,
+) -> int:
+    """Aligns and stores the touched cases, and gives `writer` their counts. Returns how many."""
+    labels = cases.TouchedLabels(ledger, state.cutoff, are_all, left_out=state.free_text)
+    slicer = Slicer(config, state.types, list(attribute_columns(ledger)))
+    names, dictionary = needed(config, list(slicer.known), config.slices), ledger.dictionary
+    roster = Roster.of(config, dictionary, reviewed_work(ledger))
+    scales, sizes = state.scales(config, dictionary), []
+
+    def load(bounds: cases.CaseRange) -> tuple[pl.DataFrame, pl.DataFrame]:
+        rows = labels.load(bounds)
+        numbers = rows["case_no"].unique().to_frame()
+        sizes.append(numbers.height)
+        return rows, load_attributes(ledger, numbers, names, state.cutoff)
+
+    def work(loaded: tuple[pl.DataFrame, pl.DataFrame]) -> tuple[Aligned, list[Part]]:
+        aligned = align(loaded[0], state.scopes, dictionary, state.strays, roster, scales)
+        aligned = replace(aligned, units=slicer.add_slices(aligned.units, loaded[1], dictionary))
+        return aligned, list(count(aligned, state.crowded)) if writer else []
+
+    with cases.adding_cases(ledger, run_id) as add:
+        for aligned, parts in one_ahead(work, map(load, progress.track("Aligning", labels.ranges))):
+            add(aligned)
+            if writer:
+                writer.add(parts, sign=1)
+    return sum(sizes)
 
 
 def _why_restart(ledger: Ledger, config: Config, state: AlignmentState) -> Stale | None:
     """Returns why cases that nothing touched might come out differently now, if they might."""
-    fingerprints, slices = Fingerprints(ledger, _STAGE), config.digest("slices", "derive")
+    fingerprints = Fingerprints(ledger, _STAGE)
+    settings = config.digest("slices", "derive", "raters", "rater_group", "roles")
     reason = fingerprints.renew(
-        _ALL_CASES, Fingerprint(slices, digest(state.types, state.free_text))
+        _ALL_CASES, Fingerprint(settings, digest(state.types, state.free_text))
     )
     older: dict[int, list[int]] = {}
     for each in state.states:
         rubrics = older.setdefault(each.scope[0], [])
-        own = fingerprints.renew(each.scope, Fingerprint("", digest(each.is_crowded, rubrics)))
+        inputs = digest(each.is_crowded, rubrics, each.scope[0] in state.with_sets)
+        own = fingerprints.renew(each.scope, Fingerprint("", inputs))
         reason = reason or (None if own is Stale.NEW else own)  # a new scope's cases are touched
         rubrics.append(each.scope[1])
     fingerprints.save([_ALL_CASES, *state.scopes])

@@ -13,7 +13,7 @@ from agreement_core.pipeline.replay import realign_as_in_run, remap_as_in_run
 from agreement_core.pipeline.run import Request, Run
 from agreement_core.pipeline.score import score
 from agreement_core.publish.case_tables import CaseTables
-from agreement_core.schemas.cases import CASE_LABELS, DISAGREEMENTS, FORMER_CASE_LABELS
+from agreement_core.schemas.cases import CASE_LABELS, DISAGREEMENTS, FORMER_CASE_LABELS, LABELS
 from agreement_core.schemas.diagnosis import DIAGNOSIS
 from agreement_core.schemas.results import TABLES
 from agreement_core.store import comparison, published
@@ -27,7 +27,7 @@ from agreement_core.support.paths import RESULTS
 from agreement_core.support.progress import Progress
 
 _RECOMPUTED = "recomputed"
-_CASE_TABLES = [table.name for table in (CASE_LABELS, DISAGREEMENTS, FORMER_CASE_LABELS)]
+_CASE_TABLES = [table.name for table in (LABELS, CASE_LABELS, DISAGREEMENTS, FORMER_CASE_LABELS)]
 _WORDED = {"notes", *(table.name for table in DIAGNOSIS)}  # another version may word them anew
 
 

@@ -1,14 +1,15 @@
-"""Publishes the tables with a row per case, from the ledger's units."""
+"""Publishes the tables with a row per case or label, from the ledger's units."""
 
 import datetime as dt
 import re
+from collections.abc import Container
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import polars as pl
 
 from agreement_core.config import Config
+from agreement_core.engine.align.roster import Roster
 from agreement_core.engine.align.slices import (
     CASE_VERSION,
     Slicer,
@@ -16,33 +17,35 @@ from agreement_core.engine.align.slices import (
     needed,
     slice_columns,
 )
+from agreement_core.engine.dictionary import slice_kind
 from agreement_core.engine.groups import Groups
 from agreement_core.model.codes import Basis, names
-from agreement_core.schemas.cases import CASE_LABELS, DISAGREEMENTS, FORMER_CASE_LABELS
+from agreement_core.schemas.cases import (
+    CASE_LABELS,
+    DISAGREEMENTS,
+    FORMER_CASE_LABELS,
+    VOTE_COLUMNS,
+)
 from agreement_core.schemas.table import TEXT, Table, optional
 from agreement_core.store.alignment import AlignmentState
 from agreement_core.store.attributes import attribute_columns, load_attributes
 from agreement_core.store.case_tables import (
     CaseTableWriter,
-    changed_units,
+    changed_cases,
+    disputed_units,
     ended_labels,
     reserved_words,
 )
+from agreement_core.store.coded_tables import Changed, CodedTables
 from agreement_core.store.ledger import Appender, Ledger
 from agreement_core.support.normalize import MEMBER_SEPARATOR, fold
 from agreement_core.support.threads import one_ahead
 
-
-class _Part(NamedTuple):
-    """The units of a range of cases."""
-
-    newest: pl.DataFrame
-    disputed: pl.DataFrame  # with the attributes that are shown
-    ratings: pl.DataFrame  # of the disputed
+_TAKEN = {*CASE_LABELS.columns, *DISAGREEMENTS.columns} - VOTE_COLUMNS.keys()
 
 
 class CaseTables:
-    """Turns units into rows of `case_labels` and `disagreements`, with the config's columns."""
+    """Writes `labels`, `case_labels`, its history and `disagreements`, with the config's columns."""
 
     def __init__(self, ledger: Ledger, config: Config, cutoff: dt.date, schema: str) -> None:
         self.ledger, self.config, self.cutoff = ledger, config, cutoff
@@ -63,53 +66,61 @@ class CaseTables:
             self.titles[column]: optional(TEXT, f"The case's '{name}'.")
             for name, column in self.shown.items()
         }
-        self.labels = replace(CASE_LABELS, columns={**CASE_LABELS.columns, **slices})
+        own = {name: column for name, column in CASE_LABELS.columns.items() if name in _TAKEN}
+        own |= slices
+        for name, column in VOTE_COLUMNS.items():
+            self.titles[name] = _unlike(name, own)
+            own[self.titles[name]] = column
+        self.case_labels = replace(CASE_LABELS, columns=own)
         self.disputes = replace(DISAGREEMENTS, columns={**DISAGREEMENTS.columns, **slices, **extra})
 
-        self.writer = CaseTableWriter(ledger, schema, [self.labels, self.disputes])
+        kinds = dict(zip(self.slices, map(slice_kind, config.slices), strict=True))
+        self.writer, self.coded = (
+            CaseTableWriter(ledger, schema),
+            CodedTables(ledger, schema, kinds),
+        )
 
     def rebuild(self) -> None:
-        self.writer.create()
-        self._add(since=0)
+        self.writer.create(self.disputes)
+        self.coded.create(self.case_labels, self.titles)
+        self.writer.create_history_view()
+        self._add(Changed(), since=0)
+        self.coded.name_files()
 
     def update(self, since: int) -> None:
         """Restates the cases that the runs after `since` have touched."""
-        if self.writer.delete_changed(since):
-            self._add(since)
-            self.writer.mark_for_reassessment(self._decoded(self._newest_rubrics()))
+        if self.state and (changed := changed_cases(self.ledger, since)).height:
+            self.coded.delete(Changed(changed))
+            self.writer.delete_disagreements(changed)
+            self.coded.mark_for_reassessment(self.state)
+            self._add(Changed(changed), since)
+        self.coded.name_files()
 
-    def _add(self, since: int) -> None:
+    def _add(self, changed: Changed, since: int) -> None:
+        if self.state:
+            gold = Roster.of(self.config, self.dictionary).gold
+            self.coded.add_cases(changed, self.state)
+            self.coded.add_labels(changed, self.state, gold, has_groups=False)
+            self.coded.name_terms(self.state)
         parts = (
-            _Part(units.filter("newest"), self._with_shown(units.filter("is_disputed")), ratings)
-            for units, ratings in changed_units(self.ledger, since, list(self.slices))
+            (self._with_shown(units), ratings)
+            for units, ratings in disputed_units(self.ledger, since, list(self.slices))
         )
-        appenders = [Appender(partial(self.writer.insert, t)) for t in self.writer.tables]
-        for tables in one_ahead(self._rows, parts):
-            for appender, rows in zip(appenders, tables, strict=True):
-                if rows.height:
-                    appender.add(rows)
-        for appender in appenders:
-            appender.flush()
+        disputes = Appender(partial(self.writer.insert, self.disputes))
+        for rows in one_ahead(lambda part: self._disagreements(*part), parts):
+            if rows.height:
+                disputes.add(rows)
+        disputes.flush()
         former = self._checked(FORMER_CASE_LABELS, ended_labels(self.ledger, since))
         self.writer.insert(FORMER_CASE_LABELS, former)
 
-    def _rows(self, part: _Part) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """Returns a part's rows of both tables. It runs in a thread, so it uses no connection."""
-        labels = self._with_reassessment(part.newest.sort("unit"))
-        named = part.ratings.with_columns(self._spelled(part.ratings[n]) for n in ("key", "value"))
+    def _disagreements(self, units: pl.DataFrame, ratings: pl.DataFrame) -> pl.DataFrame:
+        """Returns the rows for some units. It runs in a thread, so it uses no connection."""
+        named = ratings.with_columns(self._spelled(ratings[n]) for n in ("key", "value"))
         by_rater = named.sort("unit", "key").group_by("unit").agg(labels=pl.struct("key", "value"))
-        disputes = part.disputed.join(by_rater, on="unit").sort("unit")
+        disputes = units.join(by_rater, on="unit").sort("unit")
         disputes = disputes.with_columns(resolved=pl.col("label").is_not_null())
-        return self._checked(self.labels, labels), self._checked(self.disputes, disputes)
-
-    def _newest_rubrics(self) -> pl.DataFrame:
-        newest = self.state.newest_rubrics if self.state else {}
-        schema = {"question": pl.Int32, "rubric_version": pl.Int32}
-        return pl.DataFrame(list(newest.items()), schema, orient="row")
-
-    def _with_reassessment(self, units: pl.DataFrame) -> pl.DataFrame:
-        newest = pl.col("question").replace_strict(*self._newest_rubrics(), return_dtype=pl.Int32)
-        return units.with_columns(needs_reassessment=pl.col("rubric_version") != newest)
+        return self._checked(self.disputes, disputes)
 
     def _with_shown(self, units: pl.DataFrame) -> pl.DataFrame:
         attributes = list(attribute_columns(self.ledger))
@@ -153,14 +164,15 @@ class CaseTables:
 
 def column_names(ledger: Ledger, attributes: list[str]) -> list[str]:
     """Returns names for the attributes' columns that need no quoting and collide with nothing."""
-    taken = {*CASE_LABELS.columns, *DISAGREEMENTS.columns, *reserved_words(ledger)}
-    titles = []
+    taken, titles = {*_TAKEN, *reserved_words(ledger)}, []
     for attribute in attributes:
         title = re.sub(r"\W+", "_", fold(attribute)).strip("_")
-        if not title[:1].isalpha():
-            title = f"_{title}"
-        while title in taken:
-            title += "_"
-        taken.add(title)
-        titles.append(title)
+        titles.append(_unlike(title if title[:1].isalpha() else f"_{title}", taken))
+        taken.add(titles[-1])
     return titles
+
+
+def _unlike(title: str, taken: Container[str]) -> str:
+    while title in taken:
+        title += "_"
+    return title

@@ -14,6 +14,5 @@ def write_database(ledger: Ledger, store: Path, latest: PastRun, base: Base | No
     with drafting(ledger, store, base):
         if base is None:
             case_tables.rebuild()
-            case_tables.writer.create_history_view()
-        elif base.last_run < latest.run_id:
+        elif base.is_current:
             case_tables.update(base.last_run)

@@ -18,6 +18,7 @@ import polars as pl
 
 from agreement_core.config import Project
 from agreement_core.errors import AgreementError, ConfigError, LocationError
+from agreement_core.schemas.cases import LABELS
 from agreement_core.store.fingerprints import digest
 from agreement_core.store.forgotten import last_erasure
 from agreement_core.store.ledger import Ledger
@@ -42,7 +43,7 @@ def write_parquet(ledger: Ledger, project: Project) -> Manifest:
     assert project.config.publish.parquet is not None
     try:
         with _staging(project.store) as staging:
-            manifest = _export(project.store, staging)
+            manifest = _export(project.store, staging, project.config.publish.labels)
             with open_target(project.config.publish.parquet, project.folder) as target:
                 previous = _claim(target, staging, manifest, project.config.publish.parquet)
                 _deliver(staging, manifest, previous, target, last_erasure(ledger))
@@ -71,7 +72,7 @@ def _staging(store: Path) -> Iterator[Path]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _export(store: Path, staging: Path) -> Manifest:
+def _export(store: Path, staging: Path, with_labels: bool) -> Manifest:
     with duckdb.connect() as db:
         db.execute(f"""
             SET enable_progress_bar = false;
@@ -82,13 +83,14 @@ def _export(store: Path, staging: Path) -> Manifest:
         ((run_id, as_of, status),) = db.sql(
             "SELECT run_id, as_of, status FROM latest_run"
         ).fetchall()
+        tables = [name for (name,) in db.sql("SHOW TABLES").fetchall() if not name.startswith("_")]
         manifest = Manifest(
             run_id=run_id,
             as_of=as_of,
             status=status,
             store=digest(store),
             folder=f"{SNAPSHOTS}/{run_id}-{uuid.uuid4().hex[:12]}",
-            tables=[name for (name,) in db.sql("SHOW TABLES").fetchall()],
+            tables=[name for name in tables if with_labels or name != LABELS.name],
         )
         for table, file in zip(manifest.tables, manifest.files, strict=True):
             db.execute(f"COPY {identifier(table)} TO {literal(staging / file)} (FORMAT parquet)")

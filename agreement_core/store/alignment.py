@@ -9,8 +9,10 @@ from pydantic import BaseModel
 from agreement_core.config import Config
 from agreement_core.engine.align.derive import choose_types, unread_words
 from agreement_core.engine.align.scopes import SCOPE, Scope, survey_scopes
+from agreement_core.engine.dictionary import Dictionary
 from agreement_core.model.answers import Stray
 from agreement_core.model.codes import LabelState
+from agreement_core.model.scales import Scale, default_name, scale_for
 from agreement_core.store.attributes import probe_types
 from agreement_core.store.evidence import load_free_text
 from agreement_core.store.ledger import Ledger
@@ -41,6 +43,7 @@ class AlignmentState(BaseModel):
     unread_words: dict[str, int]  # how many each has that `derive` reads as no value
     free_text: list[int] = []  # the questions that were left out, as their answers are comments
     strays: list[Stray] = []  # the labels that were left out
+    with_sets: list[int] = []  # the questions whose answers show that they are multi-label
 
     @classmethod
     def survey(cls, ledger: Ledger, config: Config, cutoff: dt.date) -> Self:
@@ -73,6 +76,16 @@ class AlignmentState(BaseModel):
     def save(self, ledger: Ledger) -> None:
         ledger.execute("DELETE FROM alignment")
         ledger.execute("INSERT INTO alignment VALUES ($text)", text=self.model_dump_json())
+
+    def scales(self, config: Config, dictionary: Dictionary) -> dict[Scope, Scale]:
+        """Returns each scope's scale, as far as it is known without its labels."""
+        found = {}
+        for scope in self.scopes:
+            question, rubric = map(dictionary.spelling, scope)
+            settings = config.question(question, rubric)
+            name = settings.scale or default_name(scope[0] in self.with_sets)
+            found[scope] = scale_for(question, settings.model_copy(update={"scale": name}))
+        return found
 
     @property
     def scopes(self) -> list[Scope]:

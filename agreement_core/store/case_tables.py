@@ -1,4 +1,4 @@
-"""The queries behind the result tables that have a row per case."""
+"""The queries behind `disagreements` and the history of each case's label."""
 
 from collections.abc import Iterator
 
@@ -11,23 +11,28 @@ from agreement_core.store.cases import case_ranges
 from agreement_core.store.ledger import Ledger
 
 _RANGE = "case_no BETWEEN $low AND $high"
+_DISPUTED = "run_id > $since AND (disagrees OR n_conflict > 0) AND NOT is_control"
 
 
-def changed_units(
+def changed_cases(ledger: Ledger, since: int) -> pl.DataFrame:
+    """Returns the `case_no` of each case that the runs after `since` have touched."""
+    return ledger.frame(
+        """SELECT case_no FROM units WHERE run_id > $since
+        UNION SELECT case_no FROM label_history WHERE to_run > $since""",
+        since=since,
+    )
+
+
+def disputed_units(
     ledger: Ledger, since: int, slices: list[str]
 ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
-    """Yields in parts the units aligned after the run `since`, and the disputed ones' ratings."""
-    for bounds in case_ranges(ledger, "units WHERE run_id > $since", "2", since=since):
+    """Yields in parts the disputed units aligned after the run `since`, and their ratings."""
+    for bounds in case_ranges(ledger, f"units WHERE {_DISPUTED}", "2", since=since):
         units = ledger.frame(
             f"""SELECT unit, case_no, case_id, question, case_version, rubric_version, label,
-                basis, n_votes AS n_labels, day AS labelled_on, newest, from_run,
-                disagrees OR n_conflict > 0 AS is_disputed, {", ".join(slices)}
-            FROM (FROM units WHERE {_RANGE} AND run_id > $since)
-            JOIN (FROM case_ids WHERE {_RANGE}) USING (case_no)
-            LEFT JOIN (
-                SELECT case_no, question, from_run FROM label_history
-                WHERE {_RANGE} AND to_run IS NULL
-            ) USING (case_no, question)""",
+                basis, day AS labelled_on, {", ".join(slices)}
+            FROM (FROM units WHERE {_RANGE} AND {_DISPUTED})
+            JOIN (FROM case_ids WHERE {_RANGE}) USING (case_no)""",
             since=since,
             **bounds,
         )
@@ -35,7 +40,7 @@ def changed_units(
             f"""SELECT unit, rater AS key, first AS value
             FROM ratings SEMI JOIN disputed USING (unit)
             WHERE {_RANGE} AND role = {Role.INDEPENDENT} AND first IS NOT NULL""",
-            disputed=units.filter("is_disputed").select("unit"),
+            disputed=units.select("unit"),
             **bounds,
         )
         yield units, ratings
@@ -55,14 +60,14 @@ def reserved_words(ledger: Ledger) -> set[str]:
 
 
 class CaseTableWriter:
-    """Writes the case tables in one schema of an attached database."""
+    """Writes `disagreements` and `former_case_labels` in one schema of an attached database."""
 
-    def __init__(self, ledger: Ledger, schema: str, tables: list[Table]) -> None:
-        self.ledger, self.schema, self.tables = ledger, schema, tables
+    def __init__(self, ledger: Ledger, schema: str) -> None:
+        self.ledger, self.schema = ledger, schema
 
-    def create(self) -> None:
+    def create(self, disagreements: Table) -> None:
         statements = [f"CREATE SCHEMA IF NOT EXISTS {self.schema};"]
-        for table in (*self.tables, FORMER_CASE_LABELS):
+        for table in (disagreements, FORMER_CASE_LABELS):
             statements += (
                 table.ddl(self.schema),
                 table.comments("TABLE", f"{self.schema}.{table.name}"),
@@ -79,19 +84,12 @@ class CaseTableWriter:
             {FORMER_CASE_LABELS.comments("VIEW", view, "One row per label that a case has had.")}
         """)
 
-    def delete_changed(self, since: int) -> bool:
-        """Deletes the cases that runs after `since` touched. Returns whether there were any."""
-        changed = self.ledger.frame(
-            """SELECT case_id FROM case_ids WHERE case_no IN (
-                SELECT case_no FROM units WHERE run_id > $since
-                UNION ALL SELECT case_no FROM label_history WHERE to_run > $since
-            )""",
-            since=since,
+    def delete_disagreements(self, changed: pl.DataFrame) -> None:
+        self.ledger.execute(
+            f"""DELETE FROM {self.schema}.{DISAGREEMENTS.name}
+            WHERE case_id IN (SELECT case_id FROM case_ids SEMI JOIN changed USING (case_no))""",
+            changed=changed,
         )
-        for table in self.tables if changed.height else ():
-            delete = f"DELETE FROM {self.schema}.{table.name} WHERE case_id IN (FROM changed)"
-            self.ledger.execute(delete, changed=changed)
-        return changed.height > 0
 
     def insert(self, table: Table, rows: pl.DataFrame) -> None:
         if rows.height:
@@ -99,13 +97,3 @@ class CaseTableWriter:
             labels = "REPLACE (map_from_entries(labels) AS labels)" * has_map
             insert = f"INSERT INTO {self.schema}.{table.name} SELECT * {labels} FROM checked"
             self.ledger.execute(insert, checked=rows)
-
-    def mark_for_reassessment(self, newest: pl.DataFrame) -> None:
-        """Corrects `needs_reassessment`, given each question's `newest` rubric version."""
-        self.ledger.execute(
-            f"""UPDATE {self.schema}.case_labels AS c
-            SET needs_reassessment = NOT needs_reassessment
-            FROM newest WHERE c.question = newest.question
-                AND needs_reassessment <> (c.rubric_version <> newest.rubric_version)""",
-            newest=newest,
-        )

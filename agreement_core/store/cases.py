@@ -17,6 +17,7 @@ from agreement_core.store.ledger import Ledger, script
 
 CaseRange = dict[str, int]  # the `low` and the `high` case number of a part of bounded size
 
+_ALIGNED = ("units", "ratings", "label_statuses")
 _ROWS_AT_ONCE = 500_000
 _IN_RANGE = "case_no BETWEEN $low AND $high"
 IS_TOUCHED = f"{_IN_RANGE} AND case_no IN (SELECT case_no FROM touched WHERE {_IN_RANGE})"
@@ -44,7 +45,7 @@ def use_scratch(ledger: Ledger, wanted: bool) -> None:
         create_tables(ledger, slices=[])
         return
     twins = [f"{kind}_{name}" for name in COUNT_TABLES for kind in ("total", "daily")]
-    for name in ["touched", "fingerprints", "units", "ratings", "alignment", *twins]:
+    for name in ["touched", "fingerprints", *_ALIGNED, "alignment", *twins]:
         ledger.execute(f"DROP TABLE IF EXISTS temp.{name}")
 
 
@@ -68,16 +69,21 @@ def touch_between(ledger: Ledger, one: dt.date, other: dt.date) -> None:
         )
 
 
-def take_touched(ledger: Ledger) -> Iterator[Aligned]:
-    """Deletes the units and ratings of the touched cases, and yields them a part at a time."""
+def load_touched(ledger: Ledger) -> Iterator[Aligned]:
+    """Yields the stored units and ratings of the touched cases, a part at a time."""
     for bounds in case_ranges(
         ledger, f"units WHERE {IS_TOUCHED}", "n_labels + 1", **touched_span(ledger)
     ):
-        stored = []
-        for table in ("units", "ratings"):
-            stored.append(ledger.frame(f"FROM {table} WHERE {IS_TOUCHED}", **bounds))
-            ledger.execute(f"DELETE FROM {table} WHERE {IS_TOUCHED}", **bounds)
-        yield Aligned(*stored)
+        yield Aligned(
+            *(ledger.frame(f"FROM {t} WHERE {IS_TOUCHED}", **bounds) for t in ("units", "ratings"))
+        )
+
+
+def drop_touched(ledger: Ledger) -> None:
+    """Deletes what alignment stored of the touched cases."""
+    span = touched_span(ledger)
+    for table in _ALIGNED if span["low"] is not None else ():
+        ledger.execute(f"DELETE FROM {table} WHERE {IS_TOUCHED}", **span)
 
 
 class TouchedLabels:
@@ -98,15 +104,17 @@ class TouchedLabels:
 @contextmanager
 def adding_cases(ledger: Ledger, run_id: int) -> Iterator[Callable[[Aligned], None]]:
     """Yields a function that stores aligned cases. Queries see them after the block."""
-    units, ratings = ledger.appender("units"), ledger.appender("ratings")
+    units, ratings, statuses = map(ledger.appender, _ALIGNED)
 
     def add(aligned: Aligned) -> None:
         units.add(aligned.units.with_columns(run_id=pl.lit(run_id, pl.Int32)))
         ratings.add(aligned.ratings)
+        if aligned.statuses is not None:
+            statuses.add(aligned.statuses)
 
     yield add
-    units.flush()
-    ratings.flush()
+    for table in (units, ratings, statuses):
+        table.flush()
 
 
 def touched_span(ledger: Ledger) -> dict[str, Any]:

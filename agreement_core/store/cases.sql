@@ -10,6 +10,7 @@ CREATE OR REPLACE {temporary} TABLE units (
     day DATE NOT NULL,
     weight DOUBLE NOT NULL,
     weights_differ BOOLEAN NOT NULL,  -- its rows give two sample weights, so none of them counts
+    is_control BOOLEAN NOT NULL,  -- it has a gold label, and so no patterns
     {slices}  -- slice_0, slice_1, …: its value of each slice, in the config's order
     pattern INTEGER,  -- of the first-pass labels; NULL without any
     disagrees BOOLEAN NOT NULL,  -- whether they differ
@@ -20,6 +21,7 @@ CREATE OR REPLACE {temporary} TABLE units (
     n_conflict INTEGER NOT NULL,
     n_revised INTEGER NOT NULL,
     n_outranked INTEGER NOT NULL,
+    n_excluded INTEGER NOT NULL,
     current_pattern INTEGER,  -- these are NULL unless a label was revised or discussed
     current_n_labels INTEGER,
     current_n_missing INTEGER,
@@ -33,6 +35,8 @@ CREATE OR REPLACE {temporary} TABLE units (
     label INTEGER,
     basis UTINYINT NOT NULL,
     n_votes INTEGER NOT NULL,
+    n_for INTEGER NOT NULL,  -- the votes for its label
+    score DOUBLE,  -- the mean of its votes, if they are grades or numbers
     run_id INTEGER NOT NULL  -- the run that last aligned it
 );
 
@@ -45,6 +49,23 @@ CREATE OR REPLACE {temporary} TABLE ratings (
     first INTEGER,  -- NULL for one who only took part in a discussion
     last INTEGER NOT NULL,
     is_reference BOOLEAN NOT NULL  -- the tool also made this label the reference
+);
+
+-- The distinct labels of each rater whose work on a unit is not one plain row; see statuses.py.
+CREATE OR REPLACE {temporary} TABLE label_statuses (
+    case_no INTEGER NOT NULL,
+    question INTEGER NOT NULL,
+    rubric_version INTEGER NOT NULL,
+    case_version INTEGER NOT NULL,
+    rater INTEGER NOT NULL,
+    role UTINYINT NOT NULL,
+    label INTEGER,
+    labelled_at TIMESTAMP,
+    day DATE NOT NULL,
+    file_id INTEGER NOT NULL,
+    status UTINYINT,  -- NULL for a row that was set aside, and is not published
+    is_vote BOOLEAN NOT NULL,
+    withheld_by UTINYINT
 );
 
 -- At most one row: the AlignmentState under which the units were aligned, as JSON.

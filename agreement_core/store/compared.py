@@ -30,6 +30,7 @@ class ComparedUnits:
             compared AS NOT MATERIALIZED (
                 SELECT *, {disputed} AS disputed FROM units
                 WHERE question = {scope[0]} AND rubric_version = {scope[1]} AND n_labels >= 2
+                    AND NOT is_control
             ),
             known AS NOT MATERIALIZED ({known_attributes(self.columns.values())})"""
 

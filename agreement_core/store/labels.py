@@ -26,6 +26,7 @@ class Origin:
     """Where some mapped records came from."""
 
     batch_id: int
+    file_id: int  # the first of the files that hold them
     first_run: int
     last_run: int
     copies: int = 1

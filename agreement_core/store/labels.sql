@@ -2,6 +2,7 @@
 
 CREATE OR REPLACE TABLE labels (
     batch_id INTEGER NOT NULL,
+    file_id INTEGER NOT NULL,  -- the first of the files that hold the record
     case_no INTEGER NOT NULL,
     question INTEGER NOT NULL,
     case_version INTEGER NOT NULL,

@@ -13,9 +13,13 @@ _MARK = "holds_earlier_labels"
 def keep_published_labels(ledger: Ledger, only_new_basis: bool) -> None:
     """Gives each aligned case the label and basis that its history ends with.
 
-    With `only_new_basis` it changes only `unlabelled`, which format 1 called `unresolved`.
+    With `only_new_basis` it changes only what format 1 called `unresolved`: `unlabelled`, `mean`,
+    and a set's majority that is taken class by class.
     """
-    is_renamed = f"u.basis = {Basis.UNLABELLED.value} AND h.basis = {Basis.UNRESOLVED.value}"
+    is_renamed = f"""h.basis = {Basis.UNRESOLVED.value} AND (
+        u.basis IN ({Basis.UNLABELLED.value}, {Basis.MEAN.value})
+        OR u.basis = {Basis.MAJORITY.value} AND 2 * u.n_for <= u.n_votes
+    )"""
     differs = "(u.basis <> h.basis OR u.label IS DISTINCT FROM h.label)"
     ledger.execute(f"""
         UPDATE units AS u SET label = h.label, basis = h.basis FROM label_history AS h

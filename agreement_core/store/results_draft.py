@@ -17,6 +17,11 @@ from agreement_core.support.sql import literal
 from agreement_core.support.versions import FORMAT_VERSION, code_version, refuse_newer, tool_version
 
 
+_LATEST_RUN = (
+    "SELECT max(run_id) FROM published.runs WHERE as_of = (SELECT max(as_of) FROM published.runs)"
+)
+
+
 class Base(NamedTuple):
     """Published results that the next ones can be built on."""
 
@@ -36,7 +41,10 @@ def find_base(ledger: Ledger, store: Path) -> Base | None:
     except duckdb.Error:  # deleted or damaged, which costs only the time to rebuild it
         return None
     is_ours = last_run and not strangers and generation.startswith(ledger.meta("generation"))
-    return Base(last_run, generation.endswith(code_version())) if is_ours else None
+    is_current = generation.endswith(code_version())
+    # An earlier version's case tables can be kept, but not brought up to date.
+    is_usable = is_ours and (is_current or last_run >= ledger.value(_LATEST_RUN))
+    return Base(last_run, is_current) if is_usable else None
 
 
 def refuse_newer_results(ledger: Ledger, store: Path) -> None:

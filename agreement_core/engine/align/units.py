@@ -1,34 +1,39 @@
 """Aligns labels on units: one question about one version of a case, under one rubric."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from agreement_core import limits
-from agreement_core.engine.align.ratings import Settled, rating_rows, settle_roles, tallies
+from agreement_core.engine.align.ratings import rating_rows, settle_roles, tallies
+from agreement_core.engine.align.roster import Roster, are_within
+from agreement_core.engine.align.statuses import DISTINCT_LABEL, label_statuses
+from agreement_core.engine.align.verdicts import Jury, Scales, withheld_by
 from agreement_core.engine.align.versions import mark_versions
 from agreement_core.engine.dictionary import CONFLICT, Dictionary
 from agreement_core.engine.groups import Groups, sorted_by
 from agreement_core.engine.oversize import too_many_raters
-from agreement_core.engine.patterns import find_patterns, pattern_verdicts
+from agreement_core.engine.patterns import are_mixed, find_patterns
 from agreement_core.errors import ConfigError
 from agreement_core.model.answers import Stray
-from agreement_core.model.codes import Basis, LabelState, Role
+from agreement_core.model.codes import LabelState, Role
 
 UNIT = ["case_no", "question", "rubric_version", "case_version"]
 # A unit's number is its case's number times this, plus its place among that case's units.
 UNITS_PER_CASE = 2**24
 _ROUNDING = 1 + 1e-6  # weights within this ratio are one weight, saved by two tools
+_NO_ROSTER = Roster()
 
 
 @dataclass(frozen=True)
 class Aligned:
-    """The ledger's `units` and `ratings` for some cases; `cases.sql` describes the columns."""
+    """The ledger's `units`, `ratings` and `label_statuses` for some cases; see `cases.sql`."""
 
     units: pl.DataFrame
     ratings: pl.DataFrame
+    statuses: pl.DataFrame | None = None
 
 
 def align(
@@ -36,22 +41,40 @@ def align(
     rubrics: list[tuple[int, int]],
     dictionary: Dictionary,
     strays: Collection[Stray] = (),
+    roster: Roster = _NO_ROSTER,
+    scales: Scales | None = None,
 ) -> Aligned:
     """Turns labels into units and ratings. `labels` has every row of each case in it.
 
+    Each unit's verdict and each label's status need `scales`, and are left out without them.
     Until the last step, `unit` is a row's index in `units`.
     """
+    rows, units = _find_units(labels)
+    rows = rows.with_columns(is_left_out=False)
     if strays:
         is_stray = pl.col("label").is_in([stray.label for stray in strays]).fill_null(False)
-        labels = _left_out(labels, is_stray, LabelState.MISSING)
-    rows, units = _settle_weights(*_find_units(labels))
-    settled = settle_roles(rows)
+        rows = _left_out(rows, is_stray, LabelState.MISSING)
+    rows, units = _settle_weights(rows, units)
+    is_excluded = are_within(rows, roster.excluded)
+    counted = rows.filter(~is_excluded) if roster.excluded else rows
+    settled, statuses = settle_roles(counted), None
     ratings = rating_rows(settled)
     units = _add_first_pass(units, settled.independent, dictionary)
     units = _add_current(units, settled.current, dictionary)
-    units = _add_verdict(units, ratings, settled, dictionary)
+    units = _add_excluded(units, rows.filter(is_excluded))
+    if scales is not None:
+        jury = Jury(units, scales, dictionary)
+        verdicts = jury.verdicts(settled, ratings, units["pattern"])
+        rows = rows.with_columns(withheld_by(rows, is_excluded, roster.reviewed))
+        if rows["withheld_by"].count():
+            verdicts = jury.without_withheld(verdicts, rows)
+        units, statuses = units.hstack(verdicts), label_statuses(rows)
+    units = _mark_controls(units, counted, roster.gold)
+    units = units.with_columns(disagrees=are_mixed(units["pattern"], dictionary))
     _check_panels(units, dictionary)
-    return _with_lasting_numbers(mark_versions(units, rows, ratings, rubrics, dictionary), ratings)
+    # Excluded labels still show which version is the newest, so that an older one never stands in.
+    units = mark_versions(units, rows, ratings, rubrics, dictionary)
+    return Aligned(*_with_lasting_numbers(units, ratings), statuses)
 
 
 def _find_units(labels: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -92,6 +115,7 @@ def _left_out(rows: pl.DataFrame, where: pl.Expr, state: int) -> pl.DataFrame:
     return rows.with_columns(
         state=pl.when(where).then(state).otherwise("state").cast(rows["state"].dtype),
         label=pl.when(~where).then("label"),
+        is_left_out=where | pl.col("is_left_out"),
     )
 
 
@@ -124,27 +148,28 @@ def _add_current(
     return units.hstack([column[places].alias(f"current_{column.name}") for column in columns])
 
 
-def _add_verdict(
-    units: pl.DataFrame, ratings: pl.DataFrame, settled: Settled, dictionary: Dictionary
-) -> pl.DataFrame:
-    """Adds `label`, `basis` and `n_votes`, and `disagrees` for the first pass."""
-    now = at_first = pattern_verdicts(units["pattern"], dictionary)
-    is_contested = units["n_conflict"] > 0
-    if settled.current.height or settled.tiebreak.height:
-        voters = ratings.filter(pl.col("role").is_in([Role.INDEPENDENT, Role.TIEBREAK]))
-        by_unit = Groups.numbered(voters["unit"], units.height)
-        now = pattern_verdicts(find_patterns(voters["last"], by_unit, dictionary), dictionary)
-        is_contested = by_unit.sum(voters["last"] == CONFLICT) > 0
-    referenced = Groups.numbered(settled.reference["unit"], units.height)
-    reference = pl.lit(referenced.max(settled.reference["last"]))
-    is_open = (reference == CONFLICT).fill_null(pl.lit(is_contested))
-    basis = pl.when(reference > CONFLICT).then(Basis.REFERENCE.value).otherwise(now["basis"])
-    basis = basis.fill_null(Basis.UNLABELLED.value)
+def _add_excluded(units: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    """Adds `n_excluded`, given the excluded rows. Their repeats count as duplicates."""
+    if rows.is_empty():
+        return units.with_columns(n_excluded=pl.lit(0, pl.Int32))
+    rows = rows.filter(pl.col("state") != LabelState.UNLABELLED, role=Role.INDEPENDENT)
+    by_unit = Groups.numbered(rows["unit"], units.height)
+    is_distinct = rows.select(pl.struct(DISTINCT_LABEL).is_first_distinct()).to_series()
+    n_excluded, n_rows = (by_unit.sum(n).cast(pl.Int32) for n in (is_distinct, rows["copies"]))
     return units.with_columns(
-        now["n_votes"].fill_null(0),
-        label=pl.when(~is_open).then(pl.coalesce(reference, now["label"])),
-        basis=pl.when(is_open).then(Basis.UNRESOLVED.value).otherwise(basis).cast(pl.UInt8),
-        disagrees=at_first["basis"].is_in([Basis.MAJORITY, Basis.UNRESOLVED]).fill_null(False),
+        pl.col("n_duplicate", "current_n_duplicate") + (n_rows - n_excluded), n_excluded=n_excluded
+    )
+
+
+def _mark_controls(units: pl.DataFrame, rows: pl.DataFrame, gold: Sequence[int]) -> pl.DataFrame:
+    """Adds `is_control`. A unit with a gold label has no patterns, so it is never compared."""
+    if not gold:
+        return units.with_columns(is_control=False)
+    known = rows.filter(pl.col("rater").is_in(gold), state=LabelState.LABEL)
+    is_control = pl.col("unit").is_in(known["unit"].implode())
+    return units.with_columns(
+        pl.when(~is_control).then(pl.col("pattern", "current_pattern")).name.keep(),
+        is_control=is_control,
     )
 
 
@@ -155,8 +180,10 @@ def _check_panels(units: pl.DataFrame, dictionary: Dictionary) -> None:
         raise ConfigError(too_many_raters(question, largest["n_labels"]))
 
 
-def _with_lasting_numbers(units: pl.DataFrame, ratings: pl.DataFrame) -> Aligned:
+def _with_lasting_numbers(
+    units: pl.DataFrame, ratings: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame]:
     case_no = units["case_no"].to_numpy().astype(np.int64)
     place = np.arange(units.height) - np.searchsorted(case_no, case_no)
     units = units.with_columns(unit=case_no * UNITS_PER_CASE + place)
-    return Aligned(units, ratings.with_columns(units["unit", "case_no"][ratings["unit"]]))
+    return units, ratings.with_columns(units["unit", "case_no"][ratings["unit"]])

@@ -149,7 +149,11 @@ def _read(asked: tuple[Rubric, str | None], abstained: str | None) -> Reading:
 def _people(rows: pl.DataFrame, config: Config) -> Distinct[tuple[str | None, str | None]]:
     """Returns each row's rater and role, by `[raters]` and `[roles]`. An unknown role is None."""
     published = published_names(config.raters)
-    declared = {fold(name): (name, role) for role, names in config.roles for name in names}
+    declared = {
+        fold(name): (name, "reference" if role == "gold" else role)
+        for role, names in config.roles
+        for name in names
+    }
 
     def identify(cells: tuple[str | None, str | None]) -> tuple[str | None, str | None]:
         rater, role = trim(cells[0]), fold(trim(cells[1]) or "independent")

@@ -1,0 +1,238 @@
+"""Publishes `labels` and `case_labels`, the two tables that are as long as the campaign.
+
+Each is a view that spells out a table of numbers, which DuckDB writes several times faster than
+text. Those tables begin with `_`. They lie beside the views, because DuckDB 1.1 cannot follow a
+view of an attached database into another schema.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from agreement_core.engine.dictionary import GROUP, QUESTION, RATER, RUBRIC, VERSION, label_kind
+from agreement_core.model.codes import Basis, LabelState, Role, Status, WithheldBy, names
+from agreement_core.schemas.cases import LABELS
+from agreement_core.schemas.table import Table
+from agreement_core.store.alignment import AlignmentState
+from agreement_core.store.ledger import Ledger
+from agreement_core.support.normalize import MEMBER_SEPARATOR
+from agreement_core.support.sql import literal
+
+_UNIT = "case_no, question, rubric_version, case_version"
+_UNIT_TYPES = dict.fromkeys(_UNIT.split(", "), "INTEGER")
+_COLUMNS = {
+    "_terms": {"term": "INTEGER", "kind": "VARCHAR", "spelling": "VARCHAR"},
+    "_paths": {"file_id": "INTEGER", "path": "VARCHAR"},
+    "_cases": {"case_no": "INTEGER", "case_id": "VARCHAR"},
+    "_labels": {
+        **_UNIT_TYPES,
+        **dict.fromkeys(["rater", "rater_group", "label", "file_id"], "INTEGER"),
+        "labelled_at": "TIMESTAMP",
+        "day": "DATE",  # only without a time
+        **dict.fromkeys(["role", "status", "withheld_by"], "UTINYINT"),
+        "is_vote": "BOOLEAN",
+    },
+    "_case_labels": {
+        **_UNIT_TYPES,
+        **dict.fromkeys(["label", "n_votes", "n_for", "from_run"], "INTEGER"),
+        "basis": "UTINYINT",
+        "needs_reassessment": "BOOLEAN",
+        "score": "DOUBLE",
+    },
+}
+# By code. A label that a tool made the reference is one, and gold is told from the rest by name.
+_ROLES = ["independent", "discussed", "tiebreak", "model", "reference", "reference", "gold"]
+_GOLD = _ROLES.index("gold")
+_PLAIN_STATUS = f"""CASE state WHEN {LabelState.LABEL} THEN {Status.COUNTED.value}
+    WHEN {LabelState.ABSTAINED} THEN {Status.ABSTAINED.value} ELSE {Status.MISSING.value} END"""
+
+
+class Changed(NamedTuple):
+    """The cases to publish: those listed, or all of them."""
+
+    numbers: pl.DataFrame | None = None
+
+    def among(self, table: str) -> str:
+        """Returns a subquery for their rows. Its bounds let DuckDB skip the rest unread."""
+        return f"(FROM {table} WHERE {self.condition})"
+
+    @property
+    def condition(self) -> str:
+        if self.numbers is None:
+            return "true"
+        ((low, high),) = self.numbers.select(low=pl.min("case_no"), high=pl.max("case_no")).rows()
+        return f"case_no BETWEEN {low} AND {high} AND case_no IN (SELECT case_no FROM changed)"
+
+    @property
+    def inputs(self) -> dict[str, pl.DataFrame]:
+        return {} if self.numbers is None else {"changed": self.numbers}
+
+
+class CodedTables:
+    """Writes them in one schema. `slices` gives the kind of term in each of the slices' columns."""
+
+    def __init__(self, ledger: Ledger, schema: str, slices: Mapping[str, str]) -> None:
+        self.ledger, self.schema, self.slices = ledger, schema, slices
+
+    def create(self, case_labels: Table, titles: Mapping[str, str]) -> None:
+        """`titles` has the published name of each slice's column, and of `share` and `score`."""
+        own = {**_COLUMNS["_case_labels"], **dict.fromkeys(self.slices, "INTEGER")}
+        statements = [
+            *(self._table(name, c) for name, c in {**_COLUMNS, "_case_labels": own}.items()),
+            self._labels_view(),
+            self._case_labels_view(case_labels, titles),
+        ]
+        self.ledger.execute("".join(statements))
+
+    def delete(self, changed: Changed) -> None:
+        for name in ("_cases", "_labels", "_case_labels"):
+            delete = f"DELETE FROM {self.schema}.{name} WHERE {changed.condition}"
+            self.ledger.execute(delete, **changed.inputs)
+
+    def add_cases(self, changed: Changed, state: AlignmentState) -> None:
+        """Adds the cases' ids and their rows of `case_labels`."""
+        units = changed.among("units")
+        self.ledger.execute(
+            f"""INSERT INTO {self.schema}._cases
+            FROM {changed.among("case_ids")} SEMI JOIN {units} USING (case_no);
+
+            INSERT INTO {self.schema}._case_labels BY NAME
+            SELECT {", ".join([_UNIT, *self.slices])}, label, basis, n_votes, n_for, score,
+                from_run, {_needs_reassessment(state)} AS needs_reassessment
+            FROM {units} LEFT JOIN (
+                SELECT case_no, question, from_run FROM {changed.among("label_history")}
+                WHERE to_run IS NULL
+            ) USING (case_no, question)
+            WHERE newest""",
+            **changed.inputs,
+        )
+
+    def add_labels(
+        self, changed: Changed, state: AlignmentState, gold: Collection[int], has_groups: bool
+    ) -> None:
+        """Adds the stored `label_statuses`, and each label of the raters who have none on a unit."""
+        listed = changed.among("label_statuses")
+        shared = f"{_UNIT}, rater, role, label, file_id, labelled_at, day"
+        is_discussed = f"role = {Role.DISCUSSED} AND state = {LabelState.LABEL}"
+        rows = f"""(
+            SELECT {shared}, NULL::UTINYINT AS withheld_by,
+                if({is_discussed}, {Status.REVISED.value}, {_PLAIN_STATUS})::UTINYINT AS status,
+                role <= {Role.TIEBREAK} AND state = {LabelState.LABEL} AS is_vote
+            FROM {changed.among("labels")} ANTI JOIN {listed} USING ({_UNIT}, rater)
+            WHERE state <> {LabelState.UNLABELLED} AND day <= DATE '{state.cutoff}'
+                AND NOT {_among("question", state.free_text)}
+            UNION ALL
+            SELECT {shared}, withheld_by, status, is_vote FROM {listed} WHERE status IS NOT NULL
+        )"""
+        if has_groups:
+            rows += (
+                f" LEFT JOIN {changed.among('case_groups')} USING (case_no, case_version, rater)"
+            )
+        self.ledger.execute(
+            f"""INSERT INTO {self.schema}._labels BY NAME
+            SELECT * REPLACE (
+                if(labelled_at IS NULL, day, NULL) AS day,
+                if({_among("rater", gold)}, {_GOLD}, role) AS role
+            ) FROM {rows}""",
+            **changed.inputs,
+        )
+
+    def mark_for_reassessment(self, state: AlignmentState) -> None:
+        """Corrects `needs_reassessment`, since a question may have a new rubric version."""
+        now = _needs_reassessment(state)
+        self.ledger.execute(
+            f"""UPDATE {self.schema}._case_labels SET needs_reassessment = {now}
+            WHERE needs_reassessment <> ({now})"""
+        )
+
+    def name_terms(self, state: AlignmentState) -> None:
+        """Lists the names that the numbers may stand for. A new spelling starts a generation."""
+        kinds = [QUESTION, VERSION, RUBRIC, RATER, GROUP, *self.slices.values()]
+        kinds += map(label_kind, state.newest_rubrics)
+        self.ledger.save_dictionary()
+        self.ledger.execute(
+            f"""INSERT INTO {self.schema}._terms
+            SELECT term, if(kind LIKE 'label:%', 'label', kind), replace(spelling, $inner, '|')
+            FROM dictionary ANTI JOIN {self.schema}._terms USING (term)
+            WHERE list_contains($kinds, kind) ORDER BY ALL""",
+            inner=MEMBER_SEPARATOR,
+            kinds=kinds,
+        )
+
+    def name_files(self) -> None:
+        self.ledger.execute(f"""
+            DELETE FROM {self.schema}._paths;
+            INSERT INTO {self.schema}._paths
+            SELECT file_id, path || coalesce(' [' || nullif(sheet, '') || ']', '') FROM known_files
+            WHERE content IS NOT NULL
+        """)
+
+    def _table(self, name: str, columns: Mapping[str, str]) -> str:
+        table = f"{self.schema}.{name}"
+        comment = "'Internal, and may change: read the views labels and case_labels.'"
+        return (
+            f"CREATE TABLE {table} ({', '.join(map(' '.join, columns.items()))});"
+            f"COMMENT ON TABLE {table} IS {comment};"
+            + "".join(f"COMMENT ON COLUMN {table}.{column} IS {comment};" for column in columns)
+        )
+
+    def _labels_view(self) -> str:
+        terms = {**_UNIT_KINDS, "rater": RATER, "rater_group": GROUP}
+        columns = {
+            "role": _named("role", _ROLES),
+            "labelled_on": "coalesce(labelled_at::DATE, day)",
+            "status": _named("status", names(Status)),
+            "withheld_by": _named("withheld_by", names(WithheldBy)),
+        }
+        return self._view(LABELS, terms, columns, "LEFT JOIN _paths USING (file_id)")
+
+    def _case_labels_view(self, table: Table, titles: Mapping[str, str]) -> str:
+        columns = {
+            "basis": _named("basis", names(Basis)),
+            "n_labels": "n_votes::BIGINT",
+            "from_run": "from_run::BIGINT",
+            titles["share"]: "if(label IS NULL, NULL, n_for / nullif(n_votes, 0))",
+            titles["score"]: "score",
+            **{titles[column]: f"{column}_name" for column in self.slices},
+        }
+        return self._view(table, {**_UNIT_KINDS, **self.slices}, columns)
+
+    def _view(
+        self, table: Table, terms: Mapping[str, str], columns: Mapping[str, str], joins: str = ""
+    ) -> str:
+        """`terms` has the kind of each column of terms, and `columns` the SQL of computed ones."""
+        for column, kind in terms.items():
+            joins += f"""\nLEFT JOIN (
+                SELECT term AS {column}, spelling AS {column}_name FROM _terms
+                WHERE kind = {literal(kind)}
+            ) USING ({column})"""
+        values = {**{column: f"{column}_name" for column in terms}, **columns}
+        view = f"{self.schema}.{table.name}"
+        return f"""CREATE VIEW {view} ({", ".join(table.columns)}) AS
+            SELECT {", ".join(values.get(name, name) for name in table.columns)}
+            FROM _{table.name} JOIN _cases USING (case_no) {joins};
+            {table.comments("VIEW", view)}"""
+
+
+_UNIT_KINDS = {
+    "question": QUESTION,
+    "case_version": VERSION,
+    "rubric_version": RUBRIC,
+    "label": "label",
+}
+
+
+def _named(column: str, titles: Sequence[str]) -> str:
+    cases = " ".join(f"WHEN {code} THEN '{title}'" for code, title in enumerate(titles))
+    return f"CASE {column} {cases} END"
+
+
+def _among(column: str, terms: Iterable[int]) -> str:
+    return f"({column} IN ({listed}))" if (listed := ", ".join(map(str, terms))) else "false"
+
+
+def _needs_reassessment(state: AlignmentState) -> str:
+    newest = state.newest_rubrics
+    older = [scope for scope in state.scopes if newest[scope[0]] != scope[1]]
+    return f"(question, rubric_version) IN ({', '.join(map(str, older))})" if older else "false"
