@@ -1,4 +1,4 @@
-"""The tables with a row per case or label. The config adds a column for each slice and shown attribute."""
+"""The tables with a row per case or label. The config adds columns for slices and `show`."""
 
 import polars as pl
 

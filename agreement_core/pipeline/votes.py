@@ -33,7 +33,8 @@ def withhold(run: Run, recount: Recount) -> str:
 
 def reviewed_work(reviews: Iterable[Review], dictionary: Dictionary) -> list[Period]:
     """Returns the work that `rater` reviews cover, from their first day until they closed."""
-    periods, rings = [], list[set[tuple[int, int]]]()
+    periods: list[tuple[Period, bool]] = []
+    rings: list[set[tuple[int, int]]] = []
     for review in filter(_takes_votes, reviews):
         question = dictionary.number(QUESTION, review.question)
         days = review.since or dt.date.min, review.closed_on or dt.date.max

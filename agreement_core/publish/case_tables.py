@@ -45,7 +45,7 @@ _TAKEN = {*CASE_LABELS.columns, *DISAGREEMENTS.columns} - VOTE_COLUMNS.keys()
 
 
 class CaseTables:
-    """Writes `labels`, `case_labels`, its history and `disagreements`, with the config's columns."""
+    """Writes `labels`, `case_labels`, its history, and `disagreements`."""
 
     def __init__(self, ledger: Ledger, config: Config, cutoff: dt.date, schema: str) -> None:
         self.ledger, self.config, self.cutoff = ledger, config, cutoff

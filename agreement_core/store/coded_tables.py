@@ -111,7 +111,7 @@ class CodedTables:
     def add_labels(
         self, changed: Changed, state: AlignmentState, gold: Collection[int], has_groups: bool
     ) -> None:
-        """Adds the stored `label_statuses`, and each label of the raters who have none on a unit."""
+        """Adds the stored `label_statuses`, and the label of each rater with none on a unit."""
         listed = changed.among("label_statuses")
         shared = f"{_UNIT}, rater, role, label, file_id, labelled_at, day"
         is_discussed = f"role = {Role.DISCUSSED} AND state = {LabelState.LABEL}"

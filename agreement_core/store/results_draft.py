@@ -16,7 +16,6 @@ from agreement_core.support.paths import LEDGER, RESULTS
 from agreement_core.support.sql import literal
 from agreement_core.support.versions import FORMAT_VERSION, code_version, refuse_newer, tool_version
 
-
 _LATEST_RUN = (
     "SELECT max(run_id) FROM published.runs WHERE as_of = (SELECT max(as_of) FROM published.runs)"
 )

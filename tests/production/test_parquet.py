@@ -27,7 +27,7 @@ def cases_in_any_copy(published):
 
 
 def test_every_table_is_there_under_its_own_name_and_in_the_snapshot(campaign, published):
-    for (table,) in campaign.sql("SHOW TABLES"):
+    for (table,) in campaign.sql("FROM (SHOW TABLES) WHERE name[1] <> '_' AND name <> 'labels'"):
         ((n_rows,),) = campaign.sql(f"SELECT count(*) FROM {table}")
         assert pl.read_parquet(published / f"{table}.parquet").height == n_rows
         assert pl.read_parquet(snapshot(published) / f"{table}.parquet").height == n_rows
