@@ -17,6 +17,7 @@ from agreement_core.support.normalize import fold
 
 class Publish(Section):
     parquet: Target | None = None
+    labels: bool = False  # whether the table `labels` goes there too
 
 
 class Checks(Section):
@@ -29,6 +30,7 @@ class Config(Section):
     slices: Texts = ()
     show: Texts = ("text",)
     trend: Literal["day", "week", "month"] = "week"
+    rater_group: str | None = None  # a column that gives each label's group
     derive: dict[str, str] = Field(default_factory=dict)
     sources: tuple[Source, ...] = ()
     cases: tuple[CaseFile, ...] = ()

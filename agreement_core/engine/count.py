@@ -18,7 +18,7 @@ from agreement_core.engine.dictionary import CONFLICT, EVERYTHING, REFERENCE, TE
 from agreement_core.engine.groups import Groups, Indices, sorted_by
 from agreement_core.model.codes import Comparison, Role
 
-COVERAGE = ("n_cases", "n_compared", *TALLIES, "n_version_mismatch", "n_changed")
+COVERAGE = ("n_cases", "n_compared", *TALLIES, "n_excluded", "n_version_mismatch", "n_changed")
 _PAIRS_AT_ONCE = 2_000_000
 
 
@@ -92,6 +92,8 @@ class _Counter:
         labels, cases = self._labels(Role.INDEPENDENT, end), units
         if only is not None:
             labels, cases = labels.filter(only[labels["unit"]]), units.filter(only)
+        if units["is_control"].any():  # which stay out of agreement among raters
+            labels = labels.filter(~units["is_control"][labels["unit"]])
         context = ["day", "pattern", "weight"]
         parts = [
             ("coverage", self._coverage(cases, is_change=end == "last")),
@@ -111,7 +113,7 @@ class _Counter:
     def _coverage(self, units: pl.DataFrame, is_change: bool) -> pl.DataFrame:
         rows = units.with_columns(
             n_cases=1,
-            n_compared=pl.col("n_labels") >= 2,
+            n_compared=(pl.col("n_labels") >= 2) & ~pl.col("is_control"),
             n_version_mismatch="version_mismatch",
             n_changed=is_change,
         )

@@ -221,7 +221,7 @@ class Intake:
             )
             catalog.hold(file, places.filter(is_new), self.run_id)
             for rows in content.labels:
-                self.writer.add(Origin(batch_id, self.run_id, self.run_id), rows)
+                self.writer.add(Origin(batch_id, file.file_id, self.run_id, self.run_id), rows)
         file.set_content(places)
         file.good_sha256, file.good_size = file.sha256, content.size
         file.format = content.records.format

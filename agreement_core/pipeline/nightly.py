@@ -21,6 +21,7 @@ from agreement_core.pipeline.review import notify, review
 from agreement_core.pipeline.run import Caller, Request, Run, Work, directly
 from agreement_core.pipeline.safeguards import require_files, require_input
 from agreement_core.pipeline.score import score
+from agreement_core.pipeline.votes import withhold
 from agreement_core.store import cases
 from agreement_core.store.failures import recording_failure
 from agreement_core.store.folder import open_ledger
@@ -121,6 +122,7 @@ def _compute(run: Run, intake: Intake, call: Caller) -> None:
         call(diagnose, run.ledger, run.config, recount.state, run.run_id)
     if run.is_latest:
         call(review, run, recount)
+        call(withhold, run, recount)
     call(record, run, intake, recount)
     record_owner(run.project, run.ledger)
 

@@ -29,7 +29,7 @@ from agreement_core.support.versions import FORMAT_VERSION, refuse_newer, tool_v
 Step = Callable[[Ledger], None]
 STEPS: list[Step] = []  # in order; a ledger lists those that it has had by function name
 # What a column holds in rows that were published before it existed, as SQL. The default is NULL.
-_EARLIER_VALUES = {("notes", "severity"): "'note'"}
+_EARLIER_VALUES = {("notes", "severity"): "'note'", ("coverage", "n_excluded"): "0"}
 
 
 def step(change: Step) -> Step:

@@ -66,7 +66,8 @@ class ResultsFile:
 
     @property
     def tables(self) -> list[str]:
-        return self.sql("SHOW TABLES")["name"].unique().sort().to_list()
+        names = self.sql("SHOW TABLES")["name"].unique().sort()
+        return [name for name in names if not name.startswith("_")]  # those are behind views
 
     def __getattr__(self, name: str) -> pl.DataFrame:
         if name.startswith("_") or name == "db":

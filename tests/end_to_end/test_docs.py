@@ -185,7 +185,7 @@ def test_the_config_page_has_every_key():
 
 
 def test_the_tables_page_has_every_table(example):
-    tables = [name for (name,) in example.sql("SHOW TABLES")]
+    tables = [name for (name,) in example.sql("SHOW TABLES") if not name.startswith("_")]
     assert [name for name in tables if f"`{name}`" not in page("tables")] == []
 
 

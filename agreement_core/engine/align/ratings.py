@@ -148,7 +148,7 @@ def _repeated(rows: pl.DataFrame) -> pl.DataFrame:
         n_rows=pl.col("copies").sum(),
         n_blank=pl.col("state").filter(~is_label).n_unique(),
     )
-    ends = _ends(_moments(rows.filter(is_label)))
+    ends = _ends(label_changes(rows.filter(is_label)))
     given = pl.col("n_given").fill_null(0)
     return totals.join(ends, on=RATING, how="left").select(
         *RATING,
@@ -182,22 +182,32 @@ def _moments(labels: pl.DataFrame) -> pl.DataFrame:
         .sort(*RATING, *order)
         .with_columns(moment=pl.struct(*RATING, *order).rle_id().cast(pl.Int64))
         .group_by(*RATING, "moment", "label")
-        .agg(pl.col("day").min(), written=pl.col("first_run").max())
+        .agg(pl.col("^(day|row)$").min(), written=pl.col("first_run").max())
         .sort("moment")
     )
 
 
-def _ends(moments: pl.DataFrame) -> pl.DataFrame:
+def label_changes(labels: pl.DataFrame) -> pl.DataFrame:
+    """Returns each rater's labels on a unit in order, marked `is_new`, `is_first` and `is_last`.
+
+    Of the rows that one of them stands for, it has the least `day`, and the least `row` if any.
+    """
     moment, same_label = pl.col("moment"), [*RATING, "label"]
     # A delivery that repeats old rows beside a new one means the new one; failing that, one that
     # repeats an old label beside a new one does.
     novelty = pl.struct("written", moment.min().over(same_label)).rank("dense")
-    marked = moments.with_columns(
-        is_new=(moment - moment.shift().over(same_label) != 1).fill_null(True),
-        is_first=moment == moment.min().over(RATING),
-        novelty=pl.when(moment == moment.max().over(RATING)).then(novelty),
-    ).with_columns(is_last=pl.col("novelty") == pl.col("novelty").max().over(RATING))
+    return (
+        _moments(labels)
+        .with_columns(
+            is_new=(moment - moment.shift().over(same_label) != 1).fill_null(True),
+            is_first=moment == moment.min().over(RATING),
+            novelty=pl.when(moment == moment.max().over(RATING)).then(novelty),
+        )
+        .with_columns(is_last=pl.col("novelty") == pl.col("novelty").max().over(RATING))
+    )
 
+
+def _ends(marked: pl.DataFrame) -> pl.DataFrame:
     def label_at(end: str) -> pl.Expr:
         label = pl.col("label").filter(end).first()
         return pl.when(pl.col(end).sum() == 1).then(label).otherwise(CONFLICT).cast(TERM)

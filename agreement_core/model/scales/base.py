@@ -68,6 +68,7 @@ class Scale:
     is_numeric: ClassVar[bool] = False  # and each is the number that it spells
     has_sets: ClassVar[bool] = False  # an answer may hold several classes
     has_classes: ClassVar[bool] = True  # results have rows by class, and count tables
+    merges_votes: ClassVar[bool] = False  # `merge_votes` may find a majority part by part
     max_labels: ClassVar[int | None] = None  # a question with more distinct labels is refused
 
     # Every value of `weights` that the scale has, and which of them serves each purpose.
@@ -239,6 +240,26 @@ class Scale:
     @cached_property
     def _enum(self) -> pl.Enum:
         return pl.Enum(self.labels)
+
+    # Reaching a case's label, for which the scale is set up without `seen`
+
+    def merge_votes(self, votes: Sequence[str]) -> str | None:
+        """Returns the label made of the parts that most votes have, or None if there is a tie.
+
+        It is asked only where no whole label has more than half of the votes.
+        """
+        return None
+
+    def scores(self, labels: pl.Series) -> Floats:
+        """Returns the number that each label of an ordered scale adds to a case's mean.
+
+        That is the number that it spells, or among grades with names its place, counted from 1.
+        """
+        classes = pl.Series(self.settings.classes, dtype=pl.String)
+        if not as_numbers(classes).has_nulls():
+            return as_numbers(labels).to_numpy()
+        places = {self.identity(name): place for place, name in enumerate(classes, 1)}
+        return np.array([places.get(self.identity(name), np.nan) for name in labels], np.float64)
 
     # Choosing what to publish
 

@@ -3,7 +3,8 @@
 A label is its members in order, joined by `MEMBER_SEPARATOR`. Results show them joined by `|`.
 """
 
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar
 
@@ -21,6 +22,7 @@ from agreement_core.support.normalize import MEMBER_SEPARATOR
 class Multilabel(Scale):
     name = "multilabel"
     has_sets = True
+    merges_votes = True
     weightings: ClassVar[Mapping[str, Weighting]] = {
         **Scale.weightings,
         "jaccard": Weighting(
@@ -46,6 +48,16 @@ class Multilabel(Scale):
                 return answer
         label = MEMBER_SEPARATOR.join(chosen[key] for key in sorted(chosen))
         return Answer("label", label, is_set=True)
+
+    def merge_votes(self, votes: Sequence[str]) -> str | None:
+        """Returns the set of the classes that most votes hold, or None if any class ties."""
+        members = [name for vote in votes if vote for name in vote.split(MEMBER_SEPARATOR)]
+        keys = list(map(self.identity, members))
+        spelling, ticks = dict(zip(keys, members, strict=True)), Counter(keys)
+        if len(votes) / 2 in ticks.values():
+            return None
+        chosen = sorted(key for key, n in ticks.items() if n > len(votes) / 2)
+        return MEMBER_SEPARATOR.join(spelling[key] for key in chosen)
 
     @cached_property
     def labels(self) -> pl.Series:
