@@ -1,4 +1,8 @@
-"""The attributes of cases, each a text column of the ledger's `case_attributes`."""
+"""The attributes of cases, each a text column of the ledger's `case_attributes`.
+
+DuckDB needs memory for every column of a table, so only the first few hundred are real columns. The
+others of a row lie in two lists, and `known_attributes` shows them as columns too.
+"""
 
 import datetime as dt
 from collections.abc import Collection
@@ -10,6 +14,9 @@ from agreement_core.engine.align.slices import CASE_VERSION
 from agreement_core.store.cases import IS_TOUCHED, touched_span
 from agreement_core.store.ledger import Ledger
 
+_REAL_COLUMNS = 256
+_COUNTED_AT_ONCE = 16  # each count of distinct values has a hash table of its own
+_MOST_COMPARED = 100  # of the attributes that have no real column
 _FIRST_ROWS = 5_000
 # For each row of the touched cases, the attributes that each of its raters gave again later.
 _REPLACED = """
@@ -23,7 +30,7 @@ _REPLACED = """
         SELECT row_id, lineage, batch_id, case_no, coalesce(case_version, -1) AS case_version,
             coalesce(day, DATE '0001-01-01') AS day, list_unique(raters) AS n_raters,
             unnest(list_distinct(raters)) AS rater,
-            list_filter([{filled}], lambda a: a <> '') AS names
+            list_concat(list_filter([{filled}], lambda a: a <> ''), a_names) AS names
         FROM continued
     ),
     by_attribute AS (
@@ -46,14 +53,37 @@ def attribute_columns(ledger: Ledger) -> dict[str, str]:
 
 
 def add_attributes(ledger: Ledger, names: list[str]) -> dict[str, str]:
+    """Numbers the new ones among some attributes. Returns the columns of all."""
     columns = attribute_columns(ledger)
-    for name in names:
-        if name not in columns:
-            number = len(columns)
-            ledger.execute("INSERT INTO attributes VALUES ($n, $name)", n=number, name=name)
-            ledger.execute(f"ALTER TABLE case_attributes ADD COLUMN a_{number} VARCHAR")
-            columns[name] = f"a_{number}"
-    return columns
+    # In the order in which situations are searched for, so that those get the real columns.
+    new = sorted(set(names) - set(columns), key=lambda name: (name != "text", name))
+    ledger.insert(
+        "attributes", pl.DataFrame({"name": new}).with_row_index("attribute", len(columns))
+    )
+    added = {name: f"a_{number}" for number, name in enumerate(new, len(columns))}
+    for column in filter(is_real, added.values()):
+        ledger.execute(f"ALTER TABLE case_attributes ADD COLUMN {column} VARCHAR")
+    return columns | added
+
+
+def is_real(column: str) -> bool:
+    return int(column.removeprefix("a_")) < _REAL_COLUMNS
+
+
+def value_of(column: str) -> str:
+    """Returns the SQL for an attribute's value in a row of `case_attributes`."""
+    return column if is_real(column) else f"a_values[list_position(a_names, '{column}')]"
+
+
+def as_stored(rows: pl.DataFrame) -> pl.DataFrame:
+    """Moves the attributes that have no real column into the lists `a_names` and `a_values`."""
+    listed = [name for name in rows.columns if name.startswith("a_") and not is_real(name)]
+    if not listed:
+        return rows
+    cells = rows[listed].with_row_index().unpivot(index="index").drop_nulls("value")
+    lists = cells.group_by("index").agg(a_names="variable", a_values="value")
+    kept = rows.drop(listed).with_row_index()
+    return kept.join(lists, on="index", how="left", maintain_order="left").drop("index")
 
 
 def mark_replaced(ledger: Ledger, lineages: dict[int, int]) -> None:
@@ -73,7 +103,9 @@ def mark_replaced(ledger: Ledger, lineages: dict[int, int]) -> None:
         **span,
     )
     firsts = {first: first for first in lineages.values()} | lineages
-    filled = ", ".join(f"if({column} IS NULL, '', '{column}')" for column in columns)
+    filled = ", ".join(
+        f"if({column} IS NULL, '', '{column}')" for column in filter(is_real, columns)
+    )
     found = _REPLACED.format(filled=filled, is_touched=IS_TOUCHED)
     ledger.execute(
         f"""UPDATE case_attributes SET replaced = found.replaced, replaced_on = found.replaced_on
@@ -86,9 +118,10 @@ def mark_replaced(ledger: Ledger, lineages: dict[int, int]) -> None:
 def known_attributes(columns: Collection[str]) -> str:
     """Returns a query for some columns of `case_attributes`, as they stood on the day `$cutoff`."""
     rows = "FROM case_attributes WHERE (day IS NULL OR day <= $cutoff)"
-    stored = "".join(f", {c}" for c in columns)
+    stored = "".join(f", {value_of(c)} AS {c}" for c in columns)
     left = "".join(
-        f", if(replaced_on <= $cutoff AND contains(replaced, ' {c} '), NULL, {c})" for c in columns
+        f", if(replaced_on <= $cutoff AND contains(replaced, ' {c} '), NULL, {value_of(c)})"
+        for c in columns
     )
     # Few rows have a replaced value. Apart from them, DuckDB can filter the columns as it scans.
     return f"""SELECT case_no, case_version{stored} {rows} AND replaced_on IS NULL
@@ -116,7 +149,7 @@ def values_by_case(
     ledger: Ledger, name: str, cases: pl.DataFrame
 ) -> list[tuple[int, str, str, str]]:
     """Returns batch, case id, case version and value, as label files gave the `case_id`s."""
-    column = attribute_columns(ledger)[name]
+    column = value_of(attribute_columns(ledger)[name])
     ledger.save_dictionary()
     return ledger.rows(
         f"""SELECT batch_id, case_id, dictionary.spelling, {column}
@@ -142,8 +175,45 @@ def many_valued(ledger: Ledger, names: list[str], most: int) -> frozenset[str]:
     columns, found = attribute_columns(ledger), set[str]()
     # The first rows settle it for the attributes that would be slow to count, such as texts.
     for rows in (f"(FROM case_attributes LIMIT {_FIRST_ROWS})", "case_attributes"):
-        if rest := [name for name in names if name not in found]:
-            counts = ", ".join(f"count(DISTINCT {columns[name]})" for name in rest)
+        rest = [name for name in names if name not in found]
+        for start in range(0, len(rest), _COUNTED_AT_ONCE):
+            some = rest[start : start + _COUNTED_AT_ONCE]
+            counts = ", ".join(f"count(DISTINCT {value_of(columns[name])})" for name in some)
             (row,) = ledger.rows(f"SELECT {counts} FROM {rows}")
-            found |= {name for name, n in zip(rest, row, strict=True) if n > most}
+            found |= {name for name, n in zip(some, row, strict=True) if n > most}
     return frozenset(found)
+
+
+def comparable_columns(ledger: Ledger, cases: pl.Series) -> dict[str, str]:
+    """Returns the real columns, and the others that differ most between one case's rows."""
+    columns = attribute_columns(ledger)
+    if len(columns) <= _REAL_COLUMNS:
+        return columns
+    differing = ledger.frame(
+        f"""SELECT name FROM (
+            SELECT name FROM (
+                SELECT case_no, case_version, unnest(a_names) AS name, unnest(a_values) AS value
+                FROM case_attributes WHERE case_no IN (
+                    SELECT case_no FROM case_attributes SEMI JOIN cases USING (case_no)
+                    GROUP BY ALL HAVING count(*) > 1
+                )
+            )
+            GROUP BY case_no, case_version, name HAVING min(value) <> max(value)
+        )
+        JOIN (SELECT 'a_' || attribute AS name, name AS title FROM attributes) USING (name)
+        GROUP BY name, title ORDER BY count(*) DESC, title LIMIT {_MOST_COMPARED}""",
+        cases=cases.to_frame(),
+    )["name"]
+    return {name: c for name, c in columns.items() if is_real(c) or c in differing}
+
+
+def held_values(ledger: Ledger, texts: Collection[str]) -> set[str]:
+    """Returns those of the texts that some case has as an attribute's value, in any letter case."""
+    real = filter(is_real, attribute_columns(ledger).values())
+    queries = (
+        f"""SELECT text FROM texts WHERE lower(text) IN
+        (SELECT lower(value) FROM (SELECT {value} AS value FROM case_attributes))"""
+        for value in (*real, "unnest(a_values)")
+    )
+    wanted = pl.DataFrame({"text": list(texts)}, {"text": pl.String})
+    return {text for query in queries for (text,) in ledger.rows(query, texts=wanted)}

@@ -11,8 +11,10 @@ from agreement_core.engine.count import COUNT_TABLES, Part
 from agreement_core.engine.decode import no_counts
 from agreement_core.engine.dictionary import EVERYTHING
 from agreement_core.engine.score.among_raters import FEWEST_SHARED_CASES
-from agreement_core.model.codes import Comparison
+from agreement_core.model.codes import Comparison, Role
 from agreement_core.store.ledger import Ledger
+
+_ROWS_AT_ONCE = 500_000
 
 
 def create_tables(ledger: Ledger, temporary: str) -> None:
@@ -26,43 +28,52 @@ def create_tables(ledger: Ledger, temporary: str) -> None:
 
 
 class CountWriter:
-    """Collects additions and retractions, then merges them into the counts in one step."""
+    """Collects additions and retractions, and merges them into the counts in few steps."""
 
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
-        self._waiting: set[str] = set()
+        self._waiting: dict[str, int] = {}  # the tables with changes, and how many have no day
+        self._days: dict[Scope, set[dt.date]] = defaultdict(set)
 
     def add(self, parts: Iterable[Part], sign: int) -> None:
         by_table = defaultdict(list)
         for name, rows in parts:
             by_table[name].append(rows)
         for name, frames in by_table.items():
-            if name not in self._waiting:
-                shape = f"SELECT NULL::DATE AS day, * FROM total_{name} LIMIT 0"
-                self.ledger.execute(f"CREATE OR REPLACE TEMPORARY TABLE change_{name} AS {shape}")
-                self._waiting.add(name)
-            rows = pl.concat(frames, how="diagonal")
-            signed = rows.with_columns(pl.col(COUNT_TABLES[name].sums) * sign)
-            self.ledger.insert(f"change_{name}", signed)
+            for rows in pl.concat(frames, how="diagonal").iter_slices(_ROWS_AT_ONCE):
+                self._write(name, rows.with_columns(pl.col(COUNT_TABLES[name].sums) * sign))
 
     def merge(self) -> dict[Scope, set[dt.date]]:
         """Returns the scopes whose counts changed, each with the days on which they did."""
-        changes: dict[Scope, set[dt.date]] = defaultdict(set)
-        for name in self._waiting:
-            table = COUNT_TABLES[name]
-            keys = ", ".join(table.keys)
-            self._merge(
-                name, f"total_{name}", table.keys, f"({keys}) IN (SELECT {keys} FROM change_{name})"
-            )
-            if table.daily:
-                days = f"day IN (SELECT day FROM change_{name})"
-                self._merge(name, f"daily_{name}", ["day", *table.keys], days)
-            changed = f"SELECT DISTINCT question, rubric_version, day FROM change_{name}"
-            for question, rubric, day in self.ledger.rows(changed):
-                changes[question, rubric].update([day] if day else [])
-            self.ledger.execute(f"DROP TABLE change_{name}")
-        self._waiting.clear()
-        return dict(changes)
+        for name in list(self._waiting):
+            self._merge_changes(name)
+        return dict(self._days)
+
+    def _write(self, name: str, rows: pl.DataFrame) -> None:
+        if name not in self._waiting:
+            shape = f"SELECT NULL::DATE AS day, * FROM total_{name} LIMIT 0"
+            self.ledger.execute(f"CREATE OR REPLACE TEMPORARY TABLE change_{name} AS {shape}")
+            self._waiting[name] = 0
+        self.ledger.insert(f"change_{name}", rows)
+        # Large panels have far more pairs than labels. Merging those early rewrites no day.
+        self._waiting[name] += rows["day"].null_count() if "day" in rows else rows.height
+        if self._waiting[name] >= _ROWS_AT_ONCE:
+            self._merge_changes(name)
+
+    def _merge_changes(self, name: str) -> None:
+        table = COUNT_TABLES[name]
+        keys = ", ".join(table.keys)
+        self._merge(
+            name, f"total_{name}", table.keys, f"({keys}) IN (SELECT {keys} FROM change_{name})"
+        )
+        if table.daily:
+            days = f"day IN (SELECT day FROM change_{name})"
+            self._merge(name, f"daily_{name}", ["day", *table.keys], days)
+        changed = f"SELECT DISTINCT question, rubric_version, day FROM change_{name}"
+        for question, rubric, day in self.ledger.rows(changed):
+            self._days[question, rubric].update([day] if day else [])
+        self.ledger.execute(f"DROP TABLE change_{name}")
+        del self._waiting[name]
 
     def _merge(self, name: str, target: str, keys: list[str], affected: str) -> None:
         sums = COUNT_TABLES[name].sums
@@ -137,6 +148,10 @@ def load_first_pass(ledger: Ledger, scope: Scope) -> dict[str, pl.DataFrame]:
     first_pass = f"{own} AND comparison = {Comparison.INDEPENDENT.value}"
     whole = f"{first_pass} AND slice = {EVERYTHING}"
     needed = {"cases": whole, "pairs": whole, "by_rater": first_pass, "usage": own}
+    given = f"SELECT rater FROM total_usage WHERE {own} AND role = {Role.INDEPENDENT} GROUP BY ALL"
+    # Pairs serve only to flag raters who have enough labels, and a large panel has millions.
+    if not ledger.rows(f"{given} HAVING sum(n) >= {FEWEST_SHARED_CASES} LIMIT 1"):
+        del needed["pairs"]
     return {
         name: ledger.frame(f"FROM total_{name} WHERE {needed[name]}")
         if name in needed

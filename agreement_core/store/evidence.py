@@ -11,7 +11,7 @@ from agreement_core.engine.align.slices import CASE
 from agreement_core.engine.align.units import UNIT
 from agreement_core.engine.dictionary import CONFLICT, EVERYTHING
 from agreement_core.model.codes import Comparison, LabelState, Role
-from agreement_core.store.attributes import attribute_columns, known_attributes
+from agreement_core.store.attributes import comparable_columns, known_attributes
 from agreement_core.store.ledger import Ledger
 
 _USAGE = f"""
@@ -59,7 +59,7 @@ def load_label_facts(ledger: Ledger, cutoff: dt.date) -> Encoded:
             query, picked=cases.to_frame(), low=cases.min(), high=cases.max(), **inputs
         )
 
-    columns = attribute_columns(ledger)
+    columns = comparable_columns(ledger, newest.head(size.described))
     attributes = of_cases(
         f"""SELECT {", ".join([_CASE_AND_VERSION, *columns.values()])}
         FROM ({known_attributes(columns.values())}) WHERE {_PICKED}

@@ -40,17 +40,17 @@ def stored_tables() -> list[Table]:
     return [*map(stored, TABLES.values()), CARRIED_OVER]
 
 
-def rows_query(table: Table, schema: str, where: str = "true", in_order: bool = False) -> str:
-    """Returns the query for a scored table's rows, from the stored tables in `schema`.
+def rows_query(table: Table, prefix: str, where: str = "true", in_order: bool = False) -> str:
+    """Returns the query for a scored table's rows, from the stored tables with a `prefix`.
 
     `in_order` gives a question's rows in the order that they were written, which a join may lose.
     """
-    scored, columns = f"{schema}.{stored(table).name}", ", ".join(table.columns)
+    scored, columns = f"{prefix}{stored(table).name}", ", ".join(table.columns)
     repeated = ", ".join(f"{'c' if n in CARRIED_OVER.columns else 's'}.{n}" for n in table.columns)
     return f"""SELECT {columns} FROM (
         SELECT {columns}, rowid AS place FROM {scored}
         UNION ALL
-        SELECT {repeated}, s.rowid FROM {scored} AS s JOIN {schema}.{CARRIED_OVER.name} AS c
+        SELECT {repeated}, s.rowid FROM {scored} AS s JOIN {prefix}{CARRIED_OVER.name} AS c
         ON s.run_id = c.scored_run AND s.question = c.question
             AND s.rubric_version = c.rubric_version
     ) WHERE {where} {"ORDER BY place" * in_order}"""
@@ -59,6 +59,6 @@ def rows_query(table: Table, schema: str, where: str = "true", in_order: bool = 
 def ledger_views() -> str:
     """Returns the SQL that gives the ledger a view for each scored table."""
     return "".join(
-        f"CREATE OR REPLACE VIEW published.{table.name} AS {rows_query(table, 'published')};"
+        f"CREATE OR REPLACE VIEW published.{table.name} AS {rows_query(table, 'published.')};"
         for table in scored_tables()
     )

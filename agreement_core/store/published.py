@@ -71,7 +71,7 @@ def read_rows(ledger: Ledger, name: str, /, **equal: object) -> pl.DataFrame:
     """Returns the rows of a result table whose columns have the given values."""
     table, where = TABLES[name], all_equal(equal)
     if is_scored(table):
-        return ledger.frame(rows_query(table, "published", where, in_order=True), **equal)
+        return ledger.frame(rows_query(table, "published.", where, in_order=True), **equal)
     return ledger.frame(f"FROM published.{name} WHERE {where}", **equal)
 
 

@@ -1,11 +1,13 @@
 """Copies the ledger's result tables into the attached `results`, as far as they have changed."""
 
+from dataclasses import replace
+
 from agreement_core.schemas.results import TABLES
 from agreement_core.schemas.table import Table
 from agreement_core.store.history import CARRIED_OVER, is_scored, rows_query, stored_tables
 from agreement_core.store.ledger import Ledger
 
-_HIDDEN = "history"  # the schema of the tables behind views, which SHOW TABLES leaves out
+_HIDDEN = "_"  # starts the name of a table behind views
 _OF_LATEST = "run_id = (SELECT run_id FROM runs ORDER BY as_of DESC, run_id DESC LIMIT 1)"
 # A table that keeps no history is replaced in parts: the rows that agree on these columns.
 _PARTS = ("question", "period_start")
@@ -20,10 +22,8 @@ def create_tables(ledger: Ledger) -> None:
         for (name,) in ledger.rows(found)
         if name in TABLES and is_scored(TABLES[name])
     ]
-    statements.append(f"CREATE SCHEMA IF NOT EXISTS results.{_HIDDEN};")
-    for table in stored_tables():
-        schema = _schema_of(table)
-        statements += [table.ddl(schema), table.comments("TABLE", f"{schema}.{table.name}")]
+    for table in map(_in_results, stored_tables()):
+        statements += [table.ddl("results.main"), table.comments("TABLE", f"results.{table.name}")]
     for table in TABLES.values():
         latest = f"SELECT * FROM {table.name} WHERE {_OF_LATEST}"
         if is_scored(table):
@@ -38,7 +38,7 @@ def create_tables(ledger: Ledger) -> None:
 def copy_tables(ledger: Ledger, last_run: int) -> None:
     """Brings the result tables up to date, from how they stood after `last_run`."""
     for table in stored_tables():
-        source, target = f"published.{table.name}", f"{_schema_of(table)}.{table.name}"
+        source, target = f"published.{table.name}", f"results.{_in_results(table).name}"
         if table.keeps_history or table is CARRIED_OVER:
             ledger.execute(f"INSERT INTO {target} FROM {source} WHERE run_id > {last_run}")
         elif last_run:
@@ -69,8 +69,8 @@ def _replace_changed_parts(ledger: Ledger, table: Table, source: str, target: st
         ledger.execute(f"INSERT INTO {target} FROM {source} WHERE {is_changed}")
 
 
-def _schema_of(table: Table) -> str:
-    return f"results.{'main' if table.name in TABLES else _HIDDEN}"
+def _in_results(table: Table) -> Table:
+    return table if table.name in TABLES else replace(table, name=_HIDDEN + table.name)
 
 
 def _view(table: Table, name: str, query: str, comment: str) -> str:

@@ -28,9 +28,9 @@ def test_an_unchanged_question_is_shown_for_each_run_and_stored_once(campaign):
         *(("busy", n, 8 + n) for n in (1, 2, 3)),
         *(("still", n, 9) for n in (1, 2, 3)),
     ]
-    stored = "SELECT DISTINCT run_id FROM {}.scored_metrics WHERE question = 'still'"
-    assert campaign.sql(stored.format("history")) == [(1,)]
+    stored = "SELECT DISTINCT run_id FROM {}scored_metrics WHERE question = 'still'"
+    assert campaign.sql(stored.format("_")) == [(1,)]
     assert campaign.sql("SELECT DISTINCT run_id FROM trend") == [(3,)]
     with duckdb.connect(campaign.store / "ledger.duckdb") as db:
-        assert db.sql(stored.format("published")).fetchall() == [(1,)]
+        assert db.sql(stored.format("published.")).fetchall() == [(1,)]
     assert campaign.cli("verify").code == 0
