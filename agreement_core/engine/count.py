@@ -4,7 +4,7 @@ The comparison `current` is counted as its difference from `independent`: that i
 case on which no label was revised or discussed.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,14 +12,15 @@ import polars as pl
 
 from agreement_core import limits
 from agreement_core.engine.align.ratings import TALLIES
-from agreement_core.engine.align.scopes import SCOPE
+from agreement_core.engine.align.scopes import SCOPE, Scope
 from agreement_core.engine.align.units import Aligned
 from agreement_core.engine.dictionary import CONFLICT, EVERYTHING, REFERENCE, TERM
 from agreement_core.engine.groups import Groups, Indices, sorted_by
 from agreement_core.model.codes import Comparison, Role
 
 COVERAGE = ("n_cases", "n_compared", *TALLIES, "n_excluded", "n_version_mismatch", "n_changed")
-_PAIRS_AT_ONCE = 2_000_000
+LARGE_PANEL = 100  # raters on one case
+_PAIRS_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,13 @@ COUNT_TABLES = {
 Part = tuple[str, pl.DataFrame]
 
 
-def count(aligned: Aligned, crowded: set[tuple[int, int]]) -> Iterator[Part]:
+def count(
+    aligned: Aligned, crowded: set[Scope], unpaired: Collection[Scope] = ()
+) -> Iterator[Part]:
     """Yields names from COUNT_TABLES with rows to add to them. `day` is null in some.
 
     `crowded` holds the questions and rubrics with too many raters to count each pair by slice.
+    In the `unpaired` ones no pair could be scored yet, so those of a LARGE_PANEL are not counted.
     """
     units = aligned.units.sort("unit")
     scopes = Groups.by([units[key] for key in SCOPE])
@@ -61,7 +65,8 @@ def count(aligned: Aligned, crowded: set[tuple[int, int]]) -> Iterator[Part]:
         rated = ratings.filter(own[places])
         rated = rated.with_columns(unit=(np.cumsum(own) - 1)[rated["unit"].to_numpy()])
         keys = [pl.lit(term, TERM).alias(key) for key, term in zip(SCOPE, scope, strict=True)]
-        for name, rows in _Counter(units.filter(own), rated, scope in crowded).everything():
+        counter = _Counter(units.filter(own), rated, scope in crowded)
+        for name, rows in counter.everything(scope in unpaired):
             yield name, rows.with_columns(keys)
 
 
@@ -72,7 +77,8 @@ class _Counter:
         self.units, self.ratings, self.crowded = units, ratings, crowded
         self.slices = [name for name in units.columns if name.startswith("slice_")]
 
-    def everything(self) -> Iterator[Part]:
+    def everything(self, is_unpaired: bool) -> Iterator[Part]:
+        self.most_paired = LARGE_PANEL if is_unpaired else limits.MAX_PAIRED_RATERS
         units = self.units
         yield from self._compare(units, None, "first", Comparison.INDEPENDENT, 1)
         if (changed := units["current_n_labels"].is_not_null()).any():
@@ -121,11 +127,11 @@ class _Counter:
 
     def _pairs(self, labels: pl.DataFrame, units: pl.DataFrame) -> Iterator[pl.DataFrame]:
         """Counts pairs of raters, the lower term first. Decoding puts them in order of name."""
-        labels = labels.filter(units["n_labels"][labels["unit"]] <= limits.MAX_PAIRED_RATERS)
+        labels = labels.filter(units["n_labels"][labels["unit"]] <= self.most_paired)
         labels = sorted_by(labels, "unit", "rater")
         one = labels.select("unit", rater_a="rater", label_a="label")
         other = labels.select(rater_b="rater", label_b="label")
-        for left, right in _pairs_within(labels["unit"].to_numpy()):
+        for left, right in _pairs_within(labels["unit"].to_numpy(), labels["rater"].to_numpy()):
             yield self._tally_pairs(one[left].hstack(other[right]), by_slice=not self.crowded)
 
     def _tally_pairs(self, pairs: pl.DataFrame, by_slice: bool) -> pl.DataFrame:
@@ -170,15 +176,23 @@ def _beside(rows: pl.DataFrame, of_units: pl.DataFrame) -> pl.DataFrame:
     return rows.hstack(of_units[rows["unit"]])
 
 
-def _pairs_within(units: Indices) -> Iterator[tuple[Indices, Indices]]:
-    """Yields every two positions that hold the same unit, a bounded number at a time."""
+def _pairs_within(units: Indices, by: Indices | None = None) -> Iterator[tuple[Indices, Indices]]:
+    """Yields every two positions that hold the same unit, a bounded number at a time.
+
+    Pairs whose first positions are equal in `by` come together, so that few counts are split.
+    """
     positions = np.arange(len(units))
     partners = np.cumsum(np.bincount(units))[units] - positions - 1
+    if by is not None and partners.sum() > max(_PAIRS_AT_ONCE, 4 * len(units)):
+        positions = np.argsort(by, kind="stable")
+        partners = partners[positions]
     before = np.cumsum(partners) - partners
-    for part in np.split(positions, np.flatnonzero(np.diff(before // _PAIRS_AT_ONCE)) + 1):
-        left = np.repeat(part, partners[part])
-        if len(left):
-            yield left, left + 1 + np.arange(len(left)) - (before[left] - before[part[0]])
+    ends = np.flatnonzero(np.diff(before // _PAIRS_AT_ONCE)) + 1
+    for part, n, start in zip(
+        *(np.split(a, ends) for a in (positions, partners, before)), strict=True
+    ):
+        if len(left := np.repeat(part, n)):
+            yield left, left + 1 + np.arange(len(left)) - np.repeat(start - start[0], n)
 
 
 def _tally(

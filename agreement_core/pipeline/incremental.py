@@ -71,7 +71,7 @@ def realign(
         touch_strays(ledger, earlier.strays, state.strays)
         cases.touch_between(ledger, earlier.cutoff, cutoff)
         for stored in cases.load_touched(ledger):
-            writer.add(count(stored, earlier.crowded), sign=-1)
+            writer.add(count(stored, earlier.crowded, earlier.unpaired), sign=-1)
         cases.drop_touched(ledger)
     n_cases = align_touched(ledger, config, state, run_id, progress, writer, bool(restart))
     days = writer.merge()
@@ -109,7 +109,7 @@ def align_touched(
     def work(loaded: tuple[pl.DataFrame, pl.DataFrame]) -> tuple[Aligned, list[Part]]:
         aligned = align(loaded[0], state.scopes, dictionary, state.strays, roster, scales)
         aligned = replace(aligned, units=slicer.add_slices(aligned.units, loaded[1], dictionary))
-        return aligned, list(count(aligned, state.crowded)) if writer else []
+        return aligned, list(count(aligned, state.crowded, state.unpaired)) if writer else []
 
     with cases.adding_cases(ledger, run_id) as add:
         for aligned, parts in one_ahead(work, map(load, progress.track("Aligning", labels.ranges))):
@@ -129,7 +129,9 @@ def _why_restart(ledger: Ledger, config: Config, state: AlignmentState) -> Stale
     older: dict[int, list[int]] = {}
     for each in state.states:
         rubrics = older.setdefault(each.scope[0], [])
-        inputs = digest(each.is_crowded, rubrics, each.scope[0] in state.with_sets)
+        inputs = digest(
+            each.is_crowded, each.is_unpaired, rubrics, each.scope[0] in state.with_sets
+        )
         own = fingerprints.renew(each.scope, Fingerprint("", inputs))
         reason = reason or (None if own is Stale.NEW else own)  # a new scope's cases are touched
         rubrics.append(each.scope[1])

@@ -9,9 +9,11 @@ from pydantic import BaseModel
 from agreement_core.config import Config
 from agreement_core.engine.align.derive import choose_types, unread_words
 from agreement_core.engine.align.scopes import SCOPE, Scope, survey_scopes
+from agreement_core.engine.count import LARGE_PANEL
 from agreement_core.engine.dictionary import Dictionary
+from agreement_core.engine.score.among_raters import FEWEST_SHARED_CASES
 from agreement_core.model.answers import Stray
-from agreement_core.model.codes import LabelState
+from agreement_core.model.codes import LabelState, Role
 from agreement_core.model.scales import Scale, default_name, scale_for
 from agreement_core.store.attributes import probe_types
 from agreement_core.store.evidence import load_free_text
@@ -30,6 +32,7 @@ class ScopeState(BaseModel):
 
     scope: Scope
     is_crowded: bool  # it has too many raters to count each pair by slice
+    is_unpaired: bool = False  # it has large panels, but no pair of raters that could be scored
     newest_label_on: dt.date | None
     version: str = ""  # of its counts: it changes whenever they do
 
@@ -54,10 +57,16 @@ class AlignmentState(BaseModel):
         scopes, crowded = survey_scopes(by_rater, ledger.dictionary)
         newest = by_rater.filter(state=LabelState.LABEL).group_by(SCOPE).agg(pl.max("day"))
         days = {(question, rubric): day for question, rubric, day in newest.rows()}
+        unpaired = _unpaired(ledger, by_rater, cutoff)
         probes = probe_types(ledger, config.derive)
         types = choose_types(probes, config.derive)
         states = [
-            ScopeState(scope=s, is_crowded=s in crowded, newest_label_on=days.get(s))
+            ScopeState(
+                scope=s,
+                is_crowded=s in crowded,
+                is_unpaired=s in unpaired,
+                newest_label_on=days.get(s),
+            )
             for s in scopes
         ]
         return cls(
@@ -96,6 +105,10 @@ class AlignmentState(BaseModel):
         return {each.scope for each in self.states if each.is_crowded}
 
     @property
+    def unpaired(self) -> set[Scope]:
+        return {each.scope for each in self.states if each.is_unpaired}
+
+    @property
     def versions(self) -> dict[Scope, str]:
         return {each.scope: each.version for each in self.states}
 
@@ -103,3 +116,26 @@ class AlignmentState(BaseModel):
     def newest_rubrics(self) -> dict[int, int]:
         """Each question's newest rubric version."""
         return dict(self.scopes)
+
+
+def _unpaired(ledger: Ledger, by_rater: pl.DataFrame, cutoff: dt.date) -> set[Scope]:
+    """Returns the scopes with a large panel in which no rater has enough labels for any pair."""
+    sizes = by_rater.group_by(SCOPE).agg(n=pl.n_unique("rater"))
+    return {
+        (question, rubric)
+        for question, rubric, n_raters in sizes.filter(pl.col("n") > LARGE_PANEL).rows()
+        # Where there are more labels than this limit, some rater has enough within it.
+        if ledger.value(
+            f"""WITH given AS (
+                SELECT case_no, rater FROM labels
+                WHERE question = {question} AND rubric_version = {rubric} AND day <= $cutoff
+                    AND role IN ({Role.INDEPENDENT}, {Role.DISCUSSED}) AND rater IS NOT NULL
+                LIMIT {FEWEST_SHARED_CASES * n_raters}
+            )
+            SELECT NOT EXISTS (
+                SELECT 1 FROM given GROUP BY rater HAVING count(*) >= {FEWEST_SHARED_CASES}
+            )
+            AND EXISTS (SELECT 1 FROM given GROUP BY case_no HAVING count(*) > {LARGE_PANEL})""",
+            cutoff=cutoff,
+        )
+    }

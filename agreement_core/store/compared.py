@@ -1,13 +1,14 @@
 """Queries on one question's compared cases and their attributes, for the search for situations."""
 
 import datetime as dt
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
 
 from agreement_core.engine.align.scopes import Scope
-from agreement_core.store.attributes import attribute_columns, known_attributes
+from agreement_core.store.attributes import attribute_columns, known_attributes, value_of
 from agreement_core.store.ledger import Ledger
 
 # Fibonacci hashing: an even spread over 0 to 1, the same in every version of DuckDB.
@@ -26,13 +27,17 @@ class ComparedUnits:
         disputed = "disagrees"
         if widest is not None:
             disputed, self._inputs["widest"] = "pattern IN (FROM widest)", widest
-        self._with = f"""WITH
+        self._compared = f"""
             compared AS NOT MATERIALIZED (
                 SELECT *, {disputed} AS disputed FROM units
                 WHERE question = {scope[0]} AND rubric_version = {scope[1]} AND n_labels >= 2
                     AND NOT is_control
-            ),
-            known AS NOT MATERIALIZED ({known_attributes(self.columns.values())})"""
+            )"""
+
+    def _with(self, uses: str) -> str:
+        """Returns the clause for `compared`, and for `known` with the columns that `uses` names."""
+        used = sorted(set(re.findall(r"a_[0-9]+", uses)).intersection(self.columns.values()))
+        return f"WITH {self._compared}, known AS NOT MATERIALIZED ({known_attributes(used)})"
 
     def draw(self, names: list[str], of_disputed: float, of_agreed: float) -> pl.DataFrame:
         """Returns those shares of the cases, in the order of the `digest` of their ids.
@@ -42,7 +47,7 @@ class ComparedUnits:
         columns = [self.columns[name] for name in names]
         values = "".join(f"min({c}) AS {c}, min({c}) <> max({c}) AS mixed_{c}, " for c in columns)
         rows = self.ledger.frame(
-            f"""{self._with}, u AS MATERIALIZED (
+            f"""{self._with(values)}, u AS MATERIALIZED (
                 SELECT unit, case_no, case_version, disputed, pattern, label FROM compared
                 WHERE {_LOT} < if(disputed, $of_disputed, $of_agreed)
             )
@@ -66,7 +71,7 @@ class ComparedUnits:
             for test, in_all in tests
         )
         ((n_cases, n_disputed, newest),) = self.ledger.rows(
-            f"""{self._with}
+            f"""{self._with(" ".join(test for test, _ in tests))}
             SELECT count(*), count(*) FILTER (disputed), max(unit, {examples}) FILTER (disputed)
             FROM compared AS u {" ".join(joins)}""",
             **self._inputs,
@@ -74,7 +79,7 @@ class ComparedUnits:
         return n_cases, n_disputed, newest or []
 
     def usual_length(self, name: str) -> float | None:
-        column = self.columns[name]
+        column = value_of(self.columns[name])
         first = f"FROM case_attributes WHERE {column} IS NOT NULL LIMIT 2000"
         length: float | None = self.ledger.value(f"SELECT avg(length({column})) FROM ({first})")
         return length

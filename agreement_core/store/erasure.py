@@ -13,7 +13,7 @@ from typing import Any
 import polars as pl
 
 from agreement_core.engine.dictionary import QUESTION, RATER, RUBRIC, VERSION
-from agreement_core.store.attributes import attribute_columns
+from agreement_core.store.attributes import held_values
 from agreement_core.store.history import stored_tables
 from agreement_core.store.ledger import Ledger
 from agreement_core.support.normalize import MEMBER_SEPARATOR, displayed, fold
@@ -123,7 +123,7 @@ def erase_names(
     kept = [*_PLACEHOLDERS, *declared, *(dictionary.spelling(term) for term in used)]
     held = {fold(member) for spelling in kept for member in spelling.split(MEMBER_SEPARATOR)}
     names = {name for members in suspects.values() for name in members if fold(name) not in held}
-    names -= _among_attributes(ledger, names)
+    names -= held_values(ledger, names)
 
     first = int(ledger.meta("names_forgotten") or 0) + 1
     numbers = {key: n for n, key in enumerate(sorted(set(map(fold, names))), first)}
@@ -204,16 +204,6 @@ def _questions_with_scores(ledger: Ledger) -> set[str]:
         WHERE scale IN ('ordinal', 'interval', 'ratio')
     """)
     return {kind for (kind,) in rows}
-
-
-def _among_attributes(ledger: Ledger, names: set[str]) -> set[str]:
-    """Returns the names that a remaining case has as the value of an attribute."""
-    queries = [
-        f"SELECT name FROM names WHERE lower(name) IN (SELECT lower({column}) FROM case_attributes)"
-        for column in attribute_columns(ledger).values()
-    ]
-    rows = ledger.rows(" UNION ".join(queries), names=_texts("name", names)) if queries else []
-    return {name for (name,) in rows}
 
 
 def _rename_in_results(ledger: Ledger, renamed: dict[str, str]) -> None:

@@ -12,7 +12,7 @@ from agreement_core.engine.dictionary import RATER, VERSION, encode_labels
 from agreement_core.engine.groups import Groups
 from agreement_core.model.labels import ATTRIBUTE_KEYS, GIVEN_BY, Mapped
 from agreement_core.stats.arrays import sorting
-from agreement_core.store.attributes import add_attributes
+from agreement_core.store.attributes import add_attributes, as_stored
 from agreement_core.store.case_numbers import CaseNumbers
 from agreement_core.store.ledger import Appender, Ledger, script
 from agreement_core.store.rejections import apply_rejections
@@ -120,7 +120,7 @@ class LabelWriter:
                 version = dictionary.encode(VERSION, rows["case_version"])
                 day = pl.when("has_labels").then("day")
                 columns = ("batch_id", "case_no", version, day, "^(raters|a_.*)$")
-                yield self._case_attributes, rows.select(columns)
+                yield self._case_attributes, as_stored(rows.select(columns))
 
         with meanwhile(lambda: list(encode())) as encoded:
             self._write()

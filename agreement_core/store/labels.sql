@@ -38,12 +38,15 @@ CREATE OR REPLACE TABLE label_spans (
 
 -- Each distinct set of attribute values that a batch gives a case.
 -- The attribute numbered N in `attributes` is a text column a_N, added when it is first seen.
+-- Past a few hundred of those, a row lists the others that it has; see attributes.py.
 CREATE OR REPLACE TABLE case_attributes (
     batch_id INTEGER NOT NULL,
     case_no INTEGER NOT NULL,
     case_version INTEGER,  -- NULL when they are true of every version
     day DATE,  -- NULL for a file under [[cases]]
     raters INTEGER[],  -- whose rows gave these values; -1 for a row that is no one rater's
+    a_names VARCHAR[],
+    a_values VARCHAR[],
     replaced VARCHAR,  -- the columns that a later delivery gave anew, as ' a_0 a_3 '
     replaced_on DATE  -- from which day on it did
 );
