@@ -1,0 +1,1 @@
+"""What to do with the labels next, from the published results alone: consensus and the queue."""

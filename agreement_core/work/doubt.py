@@ -1,0 +1,63 @@
+"""How doubtful each case's label is, on any scale."""
+
+import polars as pl
+
+from agreement_core.work.consensus import likeliest
+from agreement_core.work.labelled import Labelled, Question
+
+_GAPS = {"case_no": pl.Int32, "gap": pl.Float64}
+
+
+def with_doubt(labelled: Labelled) -> pl.DataFrame:
+    """Returns the cases with what is known of their labels. A figure that does not apply is null.
+
+    `likeliest` and `probability` are the consensus. `gap` is how far apart the labels lie, from 0
+    to 1. `skill` is how often the case's raters agree with others, on all their work.
+    """
+    evidence = labelled.evidence
+    gaps = [
+        _gaps(labelled.questions[name], labels)
+        for (name,), labels in evidence.partition_by("question", as_dict=True).items()
+    ]
+    raters = labelled.results.sql("SELECT question, rater, agreement_with_others FROM raters")
+    # Whole numbers add up the same in any order, so the queue's order is always the same.
+    millionths = (pl.col("agreement_with_others") * 1e6).cast(pl.Int64)
+    skills = evidence.join(raters, ["question", "rater"]).group_by("case_no")
+    cases = labelled.cases
+    for figures in (
+        likeliest(labelled).rename({"label": "likeliest"}),
+        pl.concat([pl.DataFrame(schema=_GAPS), *gaps]),
+        skills.agg(skill=millionths.mean() / 1e6),
+    ):
+        cases = cases.join(figures, "case_no", "left")
+    return cases
+
+
+def _gaps(question: Question, labels: pl.DataFrame) -> pl.DataFrame:
+    if question.scale.is_ordered:
+        return _distances(question, labels)
+    if question.has_one_class:
+        return pl.DataFrame(schema=_GAPS)
+    return _unshared(question, labels)
+
+
+def _distances(question: Question, labels: pl.DataFrame) -> pl.DataFrame:
+    """Returns the range of each case's grades or scores, over that of the whole question."""
+    if question.scale.is_numeric:
+        place = pl.col("label").cast(pl.Float64, strict=False)
+    else:
+        place = pl.col("label").cast(pl.Enum(question.classes), strict=False).to_physical()
+    spread = pl.col("place").max() - pl.col("place").min()
+    scaled = labels.with_columns(place=place.cast(pl.Float64)).with_columns(
+        pl.col("place") / spread
+    )
+    return scaled.group_by("case_no").agg(gap=spread.fill_nan(0))
+
+
+def _unshared(question: Question, labels: pl.DataFrame) -> pl.DataFrame:
+    """Returns the share of what anyone chose on each case that not everyone chose."""
+    chosen = labels.select("case_no", "label", size=pl.len().over("case_no"))
+    if question.scale.has_sets:
+        chosen = chosen.with_columns(pl.col("label").str.split("|")).explode("label")
+    votes = chosen.group_by("case_no", "label").agg(is_unshared=pl.len() < pl.first("size"))
+    return votes.group_by("case_no").agg(gap=pl.mean("is_unshared"))

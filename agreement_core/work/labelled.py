@@ -1,0 +1,96 @@
+"""Reads cases and the labels that people gave them from the published results."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import polars as pl
+
+from agreement_core.config import Config
+from agreement_core.errors import UsageError, nearest
+from agreement_core.model.scales import SCALES, Scale
+from agreement_core.reviews.disputed import latest_config
+from agreement_core.store.results import ResultsFile, require_tables
+from agreement_core.support.normalize import fold
+
+UNIT = ["question", "case_id", "case_version", "rubric_version"]
+_CASES = f"""
+    SELECT (row_number() OVER (ORDER BY question, case_id) - 1)::INTEGER AS case_no,
+        {", ".join(UNIT)}, label, basis, n_labels, needs_reassessment
+    FROM case_labels WHERE question IN $questions"""
+_LABELS = f"""
+    SELECT case_no, question, labels.label, rater, {{columns}}
+    FROM labels JOIN ({_CASES}) USING ({", ".join(UNIT)})
+    WHERE question IN $questions AND role IN ('independent', 'discussed', 'tiebreak')
+        AND ({{where}})"""
+# A first pass or a tiebreak that no exclusion or review has taken out.
+_IS_EVIDENCE = "status = 'counted' AND role <> 'discussed' AND withheld_by IS NULL"
+
+
+@dataclass(frozen=True)
+class Question:
+    """A question's scale and classes, over all its rubric versions."""
+
+    name: str
+    rubrics: list[dict[str, Any]]  # its rows of `questions`, the newest rubric version first
+
+    @property
+    def scale(self) -> type[Scale]:
+        return SCALES[self.rubrics[0]["scale"]]
+
+    @property
+    def classes(self) -> list[str]:
+        return list(dict.fromkeys(name for rubric in self.rubrics for name in rubric["classes"]))
+
+    @property
+    def has_one_class(self) -> bool:
+        """Whether a label is one class, as a set or a continuous score is not."""
+        return bool(self.classes) and self.scale.has_classes and not self.scale.has_sets
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """The cases of some questions in their newest versions, and the labels that people gave them.
+
+    Cases are numbered as `case_no`, which is also their row in `cases`.
+    """
+
+    results: ResultsFile
+    questions: dict[str, Question]
+
+    @classmethod
+    def of(cls, results: ResultsFile, question: str | None) -> Self:
+        """Takes all questions, or the one that a user named in any letter case."""
+        require_tables(results, "labels")
+        rows = results.sql("FROM latest_questions ORDER BY question, is_newest_rubric DESC")
+        questions = {
+            name: Question(name, rubrics.to_dicts())
+            for (name,), rubrics in rows.group_by("question", maintain_order=True)
+            if question is None or fold(name) == fold(question)
+        }
+        if question is not None and not questions:
+            hint = nearest(question, rows["question"])
+            raise UsageError(f"There is no question '{question}'. {hint}")
+        return cls(results, questions)
+
+    @cached_property
+    def config(self) -> Config:
+        return latest_config(self.results)
+
+    @cached_property
+    def cases(self) -> pl.DataFrame:
+        """The rows of `case_labels`, in order of question and case."""
+        return self._sql(f"{_CASES} ORDER BY case_no")
+
+    @cached_property
+    def evidence(self) -> pl.DataFrame:
+        """The `case_no`, `question`, `rater` and `label` of each counted first pass or tiebreak."""
+        return self.labels(_IS_EVIDENCE)
+
+    def labels(self, where: str, columns: Sequence[str] = ()) -> pl.DataFrame:
+        """Returns people's labels that meet a SQL condition, with more `columns` of `labels`."""
+        return self._sql(_LABELS.format(where=where, columns=", ".join(columns)))
+
+    def _sql(self, query: str) -> pl.DataFrame:
+        return self.results.sql(query, questions=list(self.questions))
