@@ -7,6 +7,8 @@ from agreement_core.store.results import ResultsFile
 from agreement_core.support.paths import DEFAULT_STORE, RESULTS
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from agreement_core.gate import Gate, Names
 
 
@@ -28,6 +30,28 @@ class Results(ResultsFile):
         from agreement_core.gate import gate  # a plain query need not load the config's models
 
         return gate(self, question, slice, max_age, model)
+
+    def consensus(self, question: str | None = None) -> "pl.DataFrame":
+        """Each case's likeliest `label` and its `probability`, with raters weighed by skill."""
+        from agreement_core.work.consensus import consensus
+
+        return consensus(self, question)
+
+    def queue(
+        self,
+        purpose: str,
+        limit: int | None = None,
+        question: str | None = None,
+        random: bool = False,
+    ) -> "pl.DataFrame":
+        """The cases that wait for "adjudication", "second-label" or "redo", most useful first.
+
+        `not_raters` must not get a case, and its answer needs the `role`. With `random`, second
+        labels are drawn so that they may count in agreement.
+        """
+        from agreement_core.work.queue import queue
+
+        return queue(self, purpose, limit, question, random).rows
 
 
 def open_results(store: str | Path = DEFAULT_STORE) -> Results:

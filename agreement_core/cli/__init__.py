@@ -14,6 +14,7 @@ from agreement_core.cli.process import (
     prepare_streams,
     tune_process,
 )
+from agreement_core.cli.queue import consensus, queue
 from agreement_core.cli.results import explain, gate, report, sql
 from agreement_core.cli.reviews import reviews
 from agreement_core.cli.serve import run_all, serve
@@ -37,6 +38,8 @@ for command in (
     explain,
     report,
     gate,
+    queue,
+    consensus,
     store.verify,
     store.forget,
     serve,

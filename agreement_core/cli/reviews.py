@@ -1,6 +1,8 @@
 """`agreement reviews`: the queue. Only a decision needs the store's lock."""
 
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -138,16 +140,14 @@ def export(
     from agreement_core.api.results import open_results
     from agreement_core.cli.terminal import print_data, say
     from agreement_core.reviews.disputed import ReviewedCases
-    from agreement_core.reviews.export import as_sheet, as_tasks
+    from agreement_core.reviews.export import Disputes, as_sheet, as_tasks
     from agreement_core.support.text import counted
 
     format = format or _destination(out)
     with open_results(options.store_folder(config, store)) as results:
-        cases = ReviewedCases.of(results, review_id)
+        cases = Disputes.of_review(ReviewedCases.of(results, review_id))
         made = as_sheet(cases) if format is Destination.CSV else as_tasks(cases)
-    if out:
-        _create(out, made.content)
-    else:
+    with printing_to(out):
         print_data(made.content)
     advice = made.instructions if made.n_cases else "No disputed case lacks a reference label."
     say(f"Exported {counted(made.n_cases, 'case')}. {advice}", stderr=True)
@@ -162,11 +162,15 @@ def _destination(out: Path | None) -> Destination:
     return Destination.CSV
 
 
-def _create(path: Path, content: str) -> None:
-    """Writes a new file. An existing one may hold someone's answers, so it is refused."""
+@contextmanager
+def printing_to(path: Path | None) -> Iterator[None]:
+    """Sends stdout to a new file, if one is named. An old one may hold answers, so is refused."""
+    if path is None:
+        yield
+        return
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8", newline="") as file:
-            file.write(content)
+        with path.open("x", encoding="utf-8", newline="") as file, redirect_stdout(file):
+            yield
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}. Name another file with --out.") from error

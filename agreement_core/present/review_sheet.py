@@ -41,7 +41,7 @@ def _disputes(cases: ReviewedCases) -> list[Block]:
     ]
     unread_first = cases.disputed.sort(pl.col("basis") == "reference", maintain_order=True)
     filled = [name for name in cases.shown_columns if unread_first[name].count()]
-    shown = unread_first.head(_MOST_CASES).select("case_id", first_pass(cases), *filled)
+    shown = unread_first.head(_MOST_CASES).select("case_id", first_pass(cases.has_sets), *filled)
     examples = [
         (case_id, labels, *(_shortened(text) for text in texts))
         for case_id, labels, *texts in shown.iter_rows()

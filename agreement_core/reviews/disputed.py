@@ -54,11 +54,11 @@ class ReviewedCases:
 
     @property
     def slice_columns(self) -> list[str]:
-        return self._added_columns[: len(self.config.slices)]
+        return self._added_columns[0]
 
     @property
     def shown_columns(self) -> list[str]:
-        return self._added_columns[len(self.config.slices) :]
+        return self._added_columns[1]
 
     @property
     def has_sets(self) -> bool:
@@ -80,9 +80,8 @@ class ReviewedCases:
         return counted.sort("n", "one", "other", descending=[True, False, False])
 
     @cached_property
-    def _added_columns(self) -> list[str]:
-        """The columns of `disagreements` that come from the config's `slices` and `show`."""
-        return self.results.sql("FROM disagreements LIMIT 0").columns[len(DISAGREEMENTS.columns) :]
+    def _added_columns(self) -> tuple[list[str], list[str]]:
+        return added_columns(self.results, self.config)
 
     @property
     def _is_in_scope(self) -> pl.Expr:
@@ -106,6 +105,12 @@ class ReviewedCases:
         if (column := columns.get(fold(review["slice_name"]))) is None:
             return pl.lit(False)  # the config no longer has the slice
         return _is(pl.col(column), review["slice_value"])
+
+
+def added_columns(results: ResultsFile, config: Config) -> tuple[list[str], list[str]]:
+    """Returns the columns of `disagreements` that come from `slices`, and those from `show`."""
+    added = results.sql("FROM disagreements LIMIT 0").columns[len(DISAGREEMENTS.columns) :]
+    return added[: len(config.slices)], added[len(config.slices) :]
 
 
 def latest_config(results: ResultsFile) -> Config:

@@ -1,20 +1,23 @@
-"""Exports a review's cases for adjudication, in forms that can be read back as reference labels."""
+"""Exports disputed cases for adjudication, in forms that can be read back as reference labels."""
 
 import json
 import tomllib
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 from xml.sax.saxutils import quoteattr
 
 import polars as pl
 
-from agreement_core.config import Source
+from agreement_core.config import Config, Source
+from agreement_core.errors import UsageError
 from agreement_core.model.records import BOOKKEEPING
+from agreement_core.model.scales import SCALES
 from agreement_core.reviews.disputed import ReviewedCases
 from agreement_core.support.spreadsheet import inert_csv
-from agreement_core.support.text import listed
+from agreement_core.support.text import first_few, listed
 
 _MOST_CLASSES = 30
+_MOST_QUESTIONS = 10
 _UNIT = ["case_id", "case_version", "rubric_version", "question"]
 # Text that `inert_csv` may have put an apostrophe before, with any that it had already.
 _ESCAPABLE = r"'*\s*[=+@-]"
@@ -30,46 +33,62 @@ class Export:
     instructions: str
 
 
-def as_sheet(cases: ReviewedCases) -> Export:
+@dataclass(frozen=True)
+class Disputes:
+    """Cases to adjudicate, from a review or from the queue."""
+
+    rows: pl.DataFrame  # the unit's columns, and those that the adjudicator is to see
+    shown: list[str]  # those of them that the config's `show` names
+    questions: list[dict[str, Any]]  # their rows of `questions`
+    config: Config
+
+    @classmethod
+    def of_review(cls, cases: ReviewedCases) -> Self:
+        """Takes the review's disputed cases that have no reference yet."""
+        waiting = cases.disputed.filter(pl.col("basis") != "reference")
+        rows = waiting.with_columns(first_pass(cases.has_sets)).select(
+            *dict.fromkeys([*_UNIT, "first_pass", *cases.shown_columns, *cases.slice_columns])
+        )
+        questions = [cases.question] if cases.question["scale"] else []
+        return cls(rows, cases.shown_columns, questions, cases.config)
+
+
+def as_sheet(cases: Disputes) -> Export:
     """Returns the cases as a CSV sheet with an empty column `label`."""
-    rows = _to_adjudicate(cases)
-    # Under this prefix a column is not read back, so it cannot change a case's attributes.
-    context = dict.fromkeys(["first_pass", *cases.shown_columns, *cases.slice_columns])
-    sheet = rows.select(
+    sheet = cases.rows.select(
         "case_id",
         pl.lit(None, pl.String).alias("label"),
-        pl.col(*context).name.prefix(BOOKKEEPING),
+        # Under this prefix a column is not read back, so it cannot change a case's attributes.
+        pl.exclude(_UNIT).name.prefix(BOOKKEEPING),
         pl.col(_UNIT[1:]).replace("", None),
         role=pl.lit("reference"),
         rater=pl.lit(None, pl.String),
     )
     # One that has an apostrophe already gets another, so that taking one off is always right.
     sheet = sheet.with_columns(pl.col(_UNIT).str.replace(f"^'{_ESCAPABLE}", "'$0"))
-    names = pl.concat(
-        [*(sheet[name] for name in _UNIT), pl.Series(cases.question["classes"], dtype=pl.String)]
-    )
+    classes = [name for question in cases.questions for name in question["classes"]]
+    names = pl.concat([*(sheet[name] for name in _UNIT), pl.Series(classes, dtype=pl.String)])
     source = '[[sources]]\npath = "adjudicated/*.csv"'
     if names.str.contains(f"^{_ESCAPABLE}").any():
         source += (
             f"\nquery = '''SELECT {_UNESCAPED} FROM file'''  # undoes the guard against formulas"
         )
-    example = ', as a list such as ["a", "b"]' if cases.has_sets else ""
-    return Export(
-        rows.height,
-        inert_csv(sheet),
-        f"Fill in the column `label`{example}.{_choices(cases)}\n{_way_back(cases, source)}",
-    )
+    return Export(sheet.height, inert_csv(sheet), f"{_how(cases)}\n{_way_back(cases, source)}")
 
 
-def as_tasks(cases: ReviewedCases) -> Export:
+def as_tasks(cases: Disputes) -> Export:
     """Returns the cases as Label Studio tasks."""
-    rows = _to_adjudicate(cases)
-    shown = [name for name in cases.shown_columns if name not in _UNIT]
+    if len(names := dict.fromkeys(each["question"] for each in cases.questions)) > 1:
+        raise UsageError(
+            f"A Label Studio project asks one question, and these cases are of {listed(names)}. "
+            "Choose one with --question."
+        )
+    rows, votes = cases.rows, [name for name in ["first_pass"] if name in cases.rows.columns]
 
     def data(row: dict[str, Any]) -> dict[str, str]:
         # Data comes back as attributes: the case's own, and `first_pass`, which the source blanks.
-        kept = {name: row[name] for name in shown if row[name] not in (None, "(mixed)")}
-        return {"text": "", **kept, **{name: row[name] for name in [*_UNIT, "first_pass"]}}
+        kept = {name: row[name] for name in cases.shown if row[name] not in (None, "(mixed)")}
+        return {"text": "", **kept, **{name: row[name] for name in [*_UNIT, *votes]}}
 
     source = (
         '[[sources]]\npath = "adjudicated/*.json"\n'
@@ -77,39 +96,50 @@ def as_tasks(cases: ReviewedCases) -> Export:
         'set = { role = "reference", first_pass = "" }'
     )
     tasks = [{"data": data(row)} for row in rows.iter_rows(named=True)]
+    interface = _interface(cases.questions, ["text", *votes])
     return Export(
         rows.height,
         json.dumps(tasks, ensure_ascii=False, indent=2) + "\n",
-        f"Import the tasks into a project with this labelling interface:\n\n{_interface(cases)}\n\n"
+        f"Import the tasks into a project with this labelling interface:\n\n{interface}\n\n"
         f"Export the answers as JSON. {_way_back(cases, source)}",
     )
 
 
-def first_pass(cases: ReviewedCases) -> pl.Expr:
+def first_pass(has_sets: bool | pl.Expr) -> pl.Expr:
     """Returns an expression for all raters' labels in one line. Sets are written as JSON lists."""
     rater, label = pl.element().struct.field("key"), pl.element().struct.field("value")
-    if cases.has_sets:
-        members = '["' + label.str.replace_all("|", '", "', literal=True) + '"]'
-        label = pl.when(label == "").then(pl.lit("[]")).otherwise(members)
-    return pl.col("labels").list.eval(rater + ": " + label).list.join("; ").alias("first_pass")
+    members = '["' + label.str.replace_all("|", '", "', literal=True) + '"]'
+    as_set = pl.when(label == "").then(pl.lit("[]")).otherwise(members)
+    sets, plain = (pl.col("labels").list.eval(rater + ": " + each) for each in (as_set, label))
+    return pl.when(has_sets).then(sets).otherwise(plain).list.join("; ").alias("first_pass")
 
 
-def _to_adjudicate(cases: ReviewedCases) -> pl.DataFrame:
-    """Returns the disputed cases that have no reference yet."""
-    return cases.disputed.filter(pl.col("basis") != "reference").with_columns(first_pass(cases))
+def _how(cases: Disputes) -> str:
+    """Says how to fill in a sheet, with a line for each question where they differ."""
+    forms = [_form(question, cases.config) for question in cases.questions]
+    if len(set(forms)) < 2:
+        return f"Fill in the column `label`{forms[0] if forms else '.'}"
+    lines = [
+        f"  For {' under '.join(filter(None, [each['question'], each['rubric_version']]))}{form}"
+        for each, form in zip(cases.questions, forms, strict=True)
+    ]
+    return "\n".join(
+        ["Fill in the column `label`.", *first_few(lines, _MOST_QUESTIONS, "questions")]
+    )
 
 
-def _choices(cases: ReviewedCases) -> str:
-    """Returns the sentence that lists the valid classes, if there are any."""
-    if not (classes := cases.question["classes"]):
-        return ""
-    choices = f" The classes are {listed(classes, most=_MOST_CLASSES)}."
-    if cases.config.question(cases.review["question"], cases.review["rubric_version"]).classes:
-        return choices
-    return f"{choices} Declare them as `classes` in the config, or a mistyped answer counts too."
+def _form(question: dict[str, Any], config: Config) -> str:
+    """Ends a sentence with the form of an answer, and lists the valid classes if there are any."""
+    form = ', as a list such as ["a", "b"].' if SCALES[question["scale"]].has_sets else "."
+    if not question["classes"]:
+        return form
+    form += f" The classes are {listed(question['classes'], most=_MOST_CLASSES)}."
+    if config.question(question["question"], question["rubric_version"]).classes:
+        return form
+    return f"{form} Declare them as `classes` in the config, or a mistyped answer counts too."
 
 
-def _way_back(cases: ReviewedCases, source: str) -> str:
+def _way_back(cases: Disputes, source: str) -> str:
     """Says where to save the answers, and gives the `source` to add if the config lacks it."""
     save = "Save the file under adjudicated/, beside the config"
     if Source(**tomllib.loads(source)["sources"][0]) in cases.config.sources:
@@ -117,15 +147,15 @@ def _way_back(cases: ReviewedCases, source: str) -> str:
     return f"{save}, and add this source for the next run:\n\n{source}"
 
 
-def _interface(cases: ReviewedCases) -> str:
-    """Returns the XML of a Label Studio labelling interface for the question."""
+def _interface(rubrics: list[dict[str, Any]], shown: list[str]) -> str:
+    """Returns the XML of a Label Studio labelling interface for one question's rubric versions."""
     control = ['  <Number name="answer" toName="text"/>']
-    if classes := cases.question["classes"]:
-        choice = "multiple" if cases.has_sets else "single"
+    if classes := dict.fromkeys(name for rubric in rubrics for name in rubric["classes"]):
+        choice = "multiple" if SCALES[rubrics[0]["scale"]].has_sets else "single"
         control = [
             f'  <Choices name="answer" toName="text" choice="{choice}">',
             *(f"    <Choice value={quoteattr(name)}/>" for name in classes),
             "  </Choices>",
         ]
-    texts = [f'  <Text name="{name}" value="${name}"/>' for name in ("text", "first_pass")]
+    texts = [f'  <Text name="{name}" value="${name}"/>' for name in shown]
     return "\n".join(["<View>", *texts, *control, "</View>"])
