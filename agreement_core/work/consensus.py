@@ -10,7 +10,7 @@ from agreement_core.store.results import ResultsFile
 from agreement_core.support.text import listed
 from agreement_core.work.labelled import Labelled, Question
 
-_FOUND = {"case_no": pl.Int32, "label": pl.String, "probability": pl.Float64}
+_FOUND = {"case_no": pl.UInt32, "label": pl.String, "probability": pl.Float64}
 
 
 def consensus(results: ResultsFile, question: str | None = None) -> pl.DataFrame:
@@ -24,14 +24,14 @@ def consensus(results: ResultsFile, question: str | None = None) -> pl.DataFrame
         )
     labelled = Labelled(results, fit)
     found = likeliest(labelled).sort("case_no")
-    cases = labelled.cases["question", "case_id"][found["case_no"].cast(pl.UInt32)]
+    cases = labelled.cases["question", "case_id"][found["case_no"]]
     return cases.hstack(found.drop("case_no"))
 
 
 def likeliest(labelled: Labelled) -> pl.DataFrame:
     """Returns `case_no, label, probability` for each case of such a question that has labels."""
     parts = [pl.DataFrame(schema=_FOUND)]
-    for (name,), labels in labelled.evidence.partition_by("question", as_dict=True).items():
+    for name, labels in labelled.evidence.items():
         if (question := labelled.questions[name]).has_one_class:
             parts.append(weigh(labels, "case_no", _n_declared(labelled, question)))
     return pl.concat(parts)

@@ -5,32 +5,33 @@ import polars as pl
 from agreement_core.work.consensus import likeliest
 from agreement_core.work.labelled import Labelled, Question
 
-_GAPS = {"case_no": pl.Int32, "gap": pl.Float64}
+_GAPS = {"case_no": pl.UInt32, "gap": pl.Float64}
+_SKILLS = {"case_no": pl.UInt32, "skill": pl.Float64}
 
 
 def with_doubt(labelled: Labelled) -> pl.DataFrame:
     """Returns the cases with what is known of their labels. A figure that does not apply is null.
 
     `likeliest` and `probability` are the consensus. `gap` is how far apart the labels lie, from 0
-    to 1. `skill` is how often the case's raters agree with others, on all their work.
+    to 1. `skill` is how often the best of the case's raters agrees with others, on all their work.
     """
-    evidence = labelled.evidence
-    gaps = [
-        _gaps(labelled.questions[name], labels)
-        for (name,), labels in evidence.partition_by("question", as_dict=True).items()
-    ]
+    evidence = labelled.evidence.items()
     raters = labelled.results.sql("SELECT question, rater, agreement_with_others FROM raters")
-    # Whole numbers add up the same in any order, so the queue's order is always the same.
-    millionths = (pl.col("agreement_with_others") * 1e6).cast(pl.Int64)
-    skills = evidence.join(raters, ["question", "rater"]).group_by("case_no")
+    gaps = [_gaps(labelled.questions[name], labels) for name, labels in evidence]
+    skills = [_skills(raters.filter(question=name), labels) for name, labels in evidence]
     cases = labelled.cases
     for figures in (
         likeliest(labelled).rename({"label": "likeliest"}),
         pl.concat([pl.DataFrame(schema=_GAPS), *gaps]),
-        skills.agg(skill=millionths.mean() / 1e6),
+        pl.concat([pl.DataFrame(schema=_SKILLS), *skills]),
     ):
         cases = cases.join(figures, "case_no", "left")
     return cases
+
+
+def _skills(raters: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
+    rated = labels["case_no", "rater"].join(raters.drop("question"), "rater")
+    return rated.group_by("case_no").agg(skill=pl.max("agreement_with_others"))
 
 
 def _gaps(question: Question, labels: pl.DataFrame) -> pl.DataFrame:

@@ -16,14 +16,13 @@ from agreement_core.support.normalize import fold
 
 UNIT = ["question", "case_id", "case_version", "rubric_version"]
 _CASES = f"""
-    SELECT (row_number() OVER (ORDER BY question, case_id) - 1)::INTEGER AS case_no,
-        {", ".join(UNIT)}, label, basis, n_labels, needs_reassessment
+    SELECT {", ".join(UNIT)}, label, basis, n_labels, needs_reassessment
     FROM case_labels WHERE question IN $questions"""
 _LABELS = f"""
-    SELECT case_no, question, labels.label, rater, {{columns}}
-    FROM labels JOIN ({_CASES}) USING ({", ".join(UNIT)})
-    WHERE question IN $questions AND role IN ('independent', 'discussed', 'tiebreak')
-        AND ({{where}})"""
+    SELECT case_no, question, label, rater, {{columns}}
+    FROM labels JOIN wanted_cases USING ({", ".join(UNIT)})
+    WHERE role IN $roles AND ({{where}})"""
+_PEOPLE = ("independent", "discussed", "tiebreak")
 # A first pass or a tiebreak that no exclusion or review has taken out.
 _IS_EVIDENCE = "status = 'counted' AND role <> 'discussed' AND withheld_by IS NULL"
 
@@ -81,16 +80,34 @@ class Labelled:
     @cached_property
     def cases(self) -> pl.DataFrame:
         """The rows of `case_labels`, in order of question and case."""
-        return self._sql(f"{_CASES} ORDER BY case_no")
+        rows = self.results.sql(_CASES, questions=list(self.questions))
+        return rows.sort("question", "case_id").with_row_index("case_no")
 
     @cached_property
-    def evidence(self) -> pl.DataFrame:
-        """The `case_no`, `question`, `rater` and `label` of each counted first pass or tiebreak."""
-        return self.labels(_IS_EVIDENCE)
+    def evidence(self) -> dict[str, pl.DataFrame]:
+        """The counted first passes and tiebreaks of each question that has any."""
+        labels = self.labels(_IS_EVIDENCE)
+        if len(self.questions) == 1 and labels.height:  # which spares a copy
+            return dict.fromkeys(self.questions, labels)
+        return {
+            name: part for (name,), part in labels.partition_by("question", as_dict=True).items()
+        }
 
-    def labels(self, where: str, columns: Sequence[str] = ()) -> pl.DataFrame:
-        """Returns people's labels that meet a SQL condition, with more `columns` of `labels`."""
-        return self._sql(_LABELS.format(where=where, columns=", ".join(columns)))
+    def labels(
+        self,
+        where: str,
+        columns: Sequence[str] = (),
+        cases: pl.DataFrame | None = None,
+        roles: Sequence[str] = _PEOPLE,
+    ) -> pl.DataFrame:
+        """Returns the labels that meet a SQL condition, with more `columns` of `labels`.
 
-    def _sql(self, query: str) -> pl.DataFrame:
-        return self.results.sql(query, questions=list(self.questions))
+        By default they are people's labels, on all cases.
+        """
+        wanted = (self.cases if cases is None else cases).select("case_no", *UNIT)
+        self.results.db.register("wanted_cases", wanted.to_arrow())
+        try:
+            query = _LABELS.format(where=where, columns=", ".join(columns))
+            return self.results.sql(query, roles=list(roles))
+        finally:
+            self.results.db.unregister("wanted_cases")

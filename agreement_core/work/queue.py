@@ -76,7 +76,7 @@ def _adjudication(labelled: Labelled) -> _Ranked:
     )
     reason = (
         pl.when(_is_among(_in_conflict(labelled)))
-        .then(pl.lit("one rater's labels conflict"))
+        .then(pl.lit("one rater's labels, or the references, conflict"))
         .when(_LACKS_LABEL)
         .then(pl.lit("no majority"))
         .when("is_outweighed")
@@ -89,7 +89,7 @@ def _adjudication(labelled: Labelled) -> _Ranked:
 
 def _second_label(labelled: Labelled) -> _Ranked:
     """Cases with one label come first. Then those with the least likely label do."""
-    # Another label settles neither a case with a reference nor one rater's conflict.
+    # Another label settles neither a case with a reference nor a conflict.
     is_open = (_N_LABELS > 0) & (_BASIS != "reference") & ~_is_among(_in_conflict(labelled))
     is_single = _N_LABELS == 1
     doubt = pl.coalesce(_DOUBT, "gap", 1)
@@ -151,16 +151,17 @@ def _is_among(case_numbers: pl.Series) -> pl.Expr:
 
 
 def _in_conflict(labelled: Labelled) -> pl.Series:
-    """Returns the cases on which some rater's latest labels conflict."""
-    conflicts = labelled.labels("status = 'conflict' AND withheld_by IS NULL")
-    if conflicts.height:  # a later label of that rater settles it
-        conflicts = conflicts.join(labelled.labels("is_vote"), ["case_no", "rater"], "anti")
-    return conflicts["case_no"]
+    """Returns the cases on which the references conflict, or some rater's latest labels do."""
+    unresolved = labelled.cases.filter(_BASIS == "unresolved")
+    references = labelled.labels("label IS NOT NULL", cases=unresolved, roles=["reference", "gold"])
+    given = labelled.labels("label IS NOT NULL AND withheld_by IS NULL", ["is_vote"], unresolved)
+    voteless = given.filter(~pl.col("is_vote").any().over("case_no", "rater"))
+    return pl.concat([references["case_no"], voteless["case_no"]])
 
 
 def _with_not_raters(labelled: Labelled, cases: pl.DataFrame) -> pl.DataFrame:
     """Adds those who have answered each case, and those whose labels have no vote for now."""
-    answered = labelled.labels("status <> 'missing'").filter(_is_among(cases["case_no"]))
+    answered = labelled.labels("status <> 'missing'", cases=cases)
     reviewed = labelled.results.sql(
         "SELECT question, rater FROM reviews WHERE cause = $cause AND state IN $states",
         cause=Cause.RATER.value,

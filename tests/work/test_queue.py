@@ -34,6 +34,8 @@ def _mixed_once(tmp_path_factory):
         *votes("tone", tie="ab", most="aab", all="aaa", one="b", ruled="ab", torn="aa"),
         *votes("tone", torn="b", gap=["a", ""], **{"=1+1": "ab"}),
         {"question": "tone", "case_id": "ruled", "rater": "lead", "label": "a"},
+        *votes("tone", split="a"),
+        *({"question": "tone", "case_id": "split", "rater": "lead", "label": x} for x in "ab"),
         *votes("grade", near=["low", "fair"], far=["low", "top"], mid=["top", "fair"]),
         *votes("tags", near=["x|y|z", "x|y"], far=["x", "y"], same=["x", "x"]),
         *votes("score", **scores, near=["1.25", "2"], far=["3", "99"]),
@@ -57,8 +59,9 @@ def test_disputes_without_a_label_lead_and_settled_ones_are_left_out(mixed):
     assert sorted(rows["case_id", "reason", "not_raters"].rows()) == [
         ("=1+1", "no majority", ["ann", "bo"]),
         ("most", "a majority, with dissent", ["ann", "bo", "cy"]),
+        ("split", "one rater's labels, or the references, conflict", ["ann"]),
         ("tie", "no majority", ["ann", "bo"]),
-        ("torn", "one rater's labels conflict", ["ann", "bo"]),
+        ("torn", "one rater's labels, or the references, conflict", ["ann", "bo"]),
     ]
 
 
@@ -95,7 +98,7 @@ def test_a_sheet_of_several_questions_comes_back_and_settles_them(mixed, options
     mixed.config.write_text(mixed.config.read_text() + done.err[done.err.index("[[sources]]") :])
     mixed.run()
     assert queue(mixed, "adjudication").is_empty()
-    assert mixed.sql("SELECT count(*) FROM case_labels WHERE basis = 'reference'") == [(12,)]
+    assert mixed.sql("SELECT count(*) FROM case_labels WHERE basis = 'reference'") == [(13,)]
 
 
 def test_tasks_for_label_studio(mixed):
