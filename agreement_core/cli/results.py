@@ -133,13 +133,14 @@ def report(
     Example: agreement report --out week-12.html
     """
     from agreement_core.cli.terminal import say
+    from agreement_core.gate import closing_reasons
     from agreement_core.present.report import write_report
 
     try:
         if out.exists() and not _is_a_report(out):
             raise UsageError(f"{out} exists and is no report of agreement. Choose another --out.")
         out.parent.mkdir(parents=True, exist_ok=True)
-        write_report(options.store_folder(config, store), out, run)
+        write_report(options.store_folder(config, store), out, closing_reasons, run)
     except OSError as error:
         raise UsageError(
             f"{out} cannot be written: {error.strerror}. Choose another --out."

@@ -22,8 +22,9 @@ from agreement_core.support.text import CONTROL
 if TYPE_CHECKING:
     import polars as pl
 
-    from agreement_core.present.sections import Section
+    from agreement_core.present.sections import Block, Section
 
+_SHORT_LINE = 96
 _JSON_ROWS_AT_ONCE = 1_000
 _MOST_TABLE_ROWS = 2_000  # laying out more takes seconds, for a table that nobody reads
 
@@ -66,24 +67,38 @@ class Bars(Progress):
 
 
 def print_sections(sections: "Sequence[Section]") -> None:
+    from agreement_core.present.sentences import RIGHT_TO_LEFT
+
     out = console()
     with out.capture() as captured:
         for section in sections:
-            out.print(plain(section.title, "bold"))
+            out.print(plain(section.title, "bold red" if section.is_alarm else "bold"))
             if section.lead:
                 out.print(Padding.indent(plain(section.lead, "cyan"), 2))
             for block in section.blocks:
-                out.print(
-                    Padding.indent(plain(block.title, "bold red" if block.is_alarm else "dim"), 2)
-                )
-                grid = Table.grid(padding=(0, 2))
-                for _ in block.rows[0]:
-                    grid.add_column(overflow="fold")
-                for row in block.rows:
-                    grid.add_row(*map(plain, row))
-                out.print(Padding.indent(grid, 4))
+                _print_block(out, block)
             out.print()
-    sys.stdout.write(re.sub(r" +$", "", captured.get(), flags=re.MULTILINE))
+    text = re.sub(r" +$", "", captured.get(), flags=re.MULTILINE)
+    if sys.stdout.isatty():  # keeps a figure on its own side of a right-to-left name
+        text = RIGHT_TO_LEFT.sub("\\g<0>\N{LEFT-TO-RIGHT MARK}", text)
+    sys.stdout.write(text)
+
+
+def _print_block(out: Console, block: "Block") -> None:
+    style = "bold red" if block.is_alarm else "bold" if block.command else "dim"
+    title, (first, *others) = plain(block.title, style), block.rows
+    if not (others or first[1:] or block.command) and len(block.title + first[0]) < _SHORT_LINE:
+        out.print(Padding.indent(Text.assemble(title, ": ", plain(first[0])), 2))
+        return
+    out.print(Padding.indent(title, 2))
+    grid = Table.grid(padding=(0, 2))
+    for _ in first:
+        grid.add_column(overflow="fold")
+    for row in block.rows:
+        grid.add_row(*map(plain, row))
+    out.print(Padding.indent(grid, 4))
+    if block.command:  # never folded, so that it can be copied
+        out.print(plain(f"    $ {block.command}", "cyan"), soft_wrap=True)
 
 
 def print_frame(

@@ -1,16 +1,20 @@
 """The three stages that publish. Each is a function of the ledger, so each can be tried again."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from agreement_core.config import Project
+from agreement_core.gate import Reason, closing_reasons
 from agreement_core.pipeline.replay import realign_as_in_run, remap_as_in_run
 from agreement_core.pipeline.run import Caller, directly
 from agreement_core.present.report import write_report
+from agreement_core.present.summary import RunSummary
 from agreement_core.publish.database import write_database
 from agreement_core.publish.parquet import ParquetError, write_parquet
 from agreement_core.store.alignment import AlignmentState
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.published import latest_run
+from agreement_core.store.results import ResultsFile
 from agreement_core.store.results_draft import find_base
 from agreement_core.support.paths import REPORT, RESULTS
 from agreement_core.support.progress import Progress
@@ -25,18 +29,30 @@ class Written:
         return f"Wrote {self.place} {self.how}."
 
 
-def publish(ledger: Ledger, project: Project, call: Caller = directly) -> str | None:
-    """Publishes what the ledger holds. Returns why the Parquet tables are behind, if they are."""
+@dataclass(frozen=True)
+class Reported(Written):
+    summary: RunSummary
+
+
+class Published(NamedTuple):
+    summary: RunSummary  # of the latest run, as the report shows it
+    parquet_failure: str | None  # why the Parquet tables are behind, if they are
+
+
+def publish(
+    ledger: Ledger, project: Project, call: Caller = directly, ends_failure: bool = False
+) -> Published:
+    """Publishes what the ledger holds. `ends_failure` says that a run is about to succeed."""
     _realign_if_migrated(ledger, project)
     with ledger.checkpointing():
         call(publish_database, ledger, project)
-        call(publish_report, project)
+        summary = call(publish_report, project, ends_failure).summary
     try:
         if project.config.publish.parquet:
             call(publish_parquet, ledger, project)
     except ParquetError as error:  # caught out here, so that Prefect retries it first
-        return str(error)
-    return None
+        return Published(summary, str(error))
+    return Published(summary, None)
 
 
 def _realign_if_migrated(ledger: Ledger, project: Project) -> None:
@@ -56,9 +72,13 @@ def publish_database(ledger: Ledger, project: Project) -> Written:
     return Written(str(project.store / RESULTS), how)
 
 
-def publish_report(project: Project) -> Written:
-    write_report(project.store, project.store / REPORT)
-    return Written(str(project.store / REPORT), "from the results")
+def publish_report(project: Project, ends_failure: bool) -> Reported:
+    def ask_gate(results: ResultsFile) -> list[Reason]:
+        reasons = closing_reasons(results)
+        return [each for each in reasons if not (ends_failure and each.kind == "failure")]
+
+    summary = write_report(project.store, project.store / REPORT, ask_gate)
+    return Reported(str(project.store / REPORT), "from the results", summary)
 
 
 def publish_parquet(ledger: Ledger, project: Project) -> Written:

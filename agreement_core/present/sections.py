@@ -1,25 +1,28 @@
 """A run's summary as text in sections and blocks, which the terminal and Prefect each draw."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import polars as pl
 
 from agreement_core.engine.score.anonymous import are_anonymous
+from agreement_core.model.coefficients import coefficient
 from agreement_core.present import sentences
-from agreement_core.present.summary import QuestionSummary, ReadRows, RunSummary
-from agreement_core.support.text import counted, first_few
+from agreement_core.present.findings import Finding, Urgency, gate_sentence
+from agreement_core.present.summary import QuestionSummary, ReadRows, Row, RunSummary
+from agreement_core.present.weakest import scarce_classes
+from agreement_core.support.text import counted, first_few, listed
 
 
 @dataclass(frozen=True)
 class Block:
-    """Under a title, rows of one or more cells."""
+    """Under a title, rows of one or more cells, and the command that acts on them."""
 
     title: str
     rows: Sequence[tuple[str, ...]]
     is_caveat: bool = False
     is_alarm: bool = False
+    command: str | None = None
 
 
 @dataclass(frozen=True)
@@ -27,93 +30,133 @@ class Section:
     title: str
     lead: str | None = None
     blocks: list[Block] = field(default_factory=list)
+    is_alarm: bool = False
 
 
 _MOST_ROWS = 3
 _MOST_LINES = 10
+_MOST_ALARMS = 25
+_MOST_QUESTIONS_IN_FULL = 2
 _MOVES = {"open": "opened", "recovered": "recovered"}
-_NONE_BELOW = ("None is clearly below the whole.",)
 
 
-def blockers_section(summary: RunSummary) -> Section:
-    rows = [(": ".join(filter(None, [b["question"], b["note"]])),) for b in summary.blockers]
-    block = Block("The numbers below are likely wrong", rows, is_caveat=True, is_alarm=True)
-    return Section(counted(len(rows), "blocker"), blocks=[block])
+def gate_section(summary: RunSummary, found: Sequence[Finding]) -> Section:
+    is_closed = any(finding.closes_gate for finding in found)
+    title = f"The gate is {'closed' if is_closed else 'open'}"
+    return Section(title, gate_sentence(summary, found), is_alarm=is_closed)
 
 
-def question_section(question: QuestionSummary) -> Section:
-    numbers, n_raters = question.numbers, len(question.about["raters"])
-    weak = question.weak_classes.head(_MOST_ROWS)
-    classes: list[tuple[str, ...]] = [
-        (row["class"], sentences.estimate(row), sentences.class_sentence(row, n_raters))
-        for row in weak.iter_rows(named=True)
+def attention_section(
+    summary: RunSummary, found: Sequence[Finding], first_run: int, bad_rows: pl.DataFrame
+) -> Section:
+    """Lists the findings. Reviews that the run `first_run` or a later one opened are new."""
+    n_alarms = sum(finding.closes_gate for finding in found)
+    shown = found[: max(min(n_alarms, _MOST_ALARMS), _MOST_LINES)]
+    first_bad = bad_rows.sort(bad_rows.columns).head(_MOST_ROWS).iter_rows()
+    rejected = [f"{path}, row {number}: {reason}" for path, number, reason in first_bad]
+    blocks = []
+    for rank, finding in enumerate(shown, 1):
+        reviews = [part.row for part in finding.parts if part.kind == "review" and part.row]
+        is_new = any(review["opened_run"] >= first_run for review in reviews)
+        where = _questions_of(finding) if len(summary.questions) > 1 else ""
+        lines = rejected if finding.kind == "rejected" and rejected else [finding.text]
+        blocks.append(
+            Block(
+                f"{rank}. {finding.title}{where}{' (new)' * is_new}",
+                [(line,) for line in (*lines, *_also(finding))],
+                is_caveat=finding.urgency is Urgency.WRONG_NUMBERS or finding.kind == "rejected",
+                is_alarm=finding.closes_gate,
+                command=finding.command,
+            )
+        )
+    if rest := found[len(shown) :]:
+        titles = [finding.title for finding in rest]
+        lines = first_few(titles, _MOST_ROWS, "the report")
+        blocks.append(Block(f"{len(rest):,} more", [(line,) for line in lines]))
+    return Section("Needs attention", blocks=blocks)
+
+
+def _questions_of(finding: Finding) -> str:
+    names = list(dict.fromkeys(part.scope[0] for part in finding.parts if part.scope))
+    return f", in {listed(names)}" if names else ""
+
+
+def _also(finding: Finding) -> list[str]:
+    """Names the other reviews and files that a finding stands for."""
+    titles = [part.title for part in finding.others if part.kind in ("review", "refused")]
+    return [f"Also: {'; '.join(first_few(titles, _MOST_LINES, 'the report'))}"] if titles else []
+
+
+def question_sections(summary: RunSummary) -> list[Section]:
+    """Gives each question a section, or with many of them, a line in one table."""
+    questions = summary.questions
+    if len(questions) <= _MOST_QUESTIONS_IN_FULL:
+        return list(map(_question_section, questions))
+    lowest_first = sorted(questions, key=lambda each: each.headline["value"] or 0)
+    rows = [_question_row(question) for question in lowest_first[:_MOST_LINES]]
+    if rest := len(questions) - len(rows):
+        rows.append((f"… and {rest:,} higher", "", ""))
+    noted: dict[str, list[str]] = {}
+    for question in questions:
+        for note in question.notes:
+            noted.setdefault(note, []).append(question.title)
+    judged = [
+        f"{each.title}: {' '.join(row).strip()}" for each in questions for row in _judges(each)
     ]
-    scarce = question.scarce_classes.join(weak, on="class", how="anti", maintain_order="left")
-    untold = [(name, counted(n, "case")) for name, n in scarce["class", "n_any"].iter_rows()]
-    slices = [
-        (f"{row['slice_name']} = {row['slice_value']}", sentences.estimate(row), _slice_counts(row))
-        for row in question.weak_slices.head(_MOST_ROWS).iter_rows(named=True)
-    ]
-    has_value = question.headline["status"] == "ok"
-    no_weak_class = has_value and numbers["class"].drop_nulls().n_unique() > 2
-    no_weak_slice = has_value and (numbers["slice_name"] != "all").any()
-    current = question.after_revisions
-    flagged = question.flagged.select(pl.format("{} ({}): {}", "rater", "flag", "evidence"))
     blocks = [
-        Block("After revisions", [(sentences.estimate(current),)] if current else []),
-        Block("Weakest classes", classes or [_NONE_BELOW] * no_weak_class),
-        Block("Classes too rare to judge", _in_one_line(untold)),
-        Block("Weakest slices", slices or [_NONE_BELOW] * no_weak_slice),
-        Block("Situations", question.situations.head(2).select("description").rows()),
-        Block("Flagged raters", _cells(flagged.to_series().to_list(), "raters")),
-        Block("Model judges", _judges(question.judges, question.against_people)),
-        Block("Against the reference", _references(question.against_reference)),
-        Block("Counted", [(line,) for line in _accounts(question.coverage)]),
+        Block("Lowest first", rows),
+        Block("Model judges", _cells(judged, "judges")),
+        Block("Counted", _accounts(questions)),
+        Block(
+            "Notes",
+            _cells([f"{listed(titles)}: {note}" for note, titles in noted.items()], "notes"),
+            is_caveat=True,
+        ),
+    ]
+    return [Section(counted(len(questions), "question"), blocks=_filled(blocks))]
+
+
+def _question_row(question: QuestionSummary) -> tuple[str, ...]:
+    headline, recent = question.headline, question.recent
+    overall = f"{coefficient(headline)} {sentences.estimate(headline)}"
+    lately = f"recently {recent['value']:z.2f}" if recent and recent["status"] == "ok" else ""
+    return question.title, f"{overall} on {counted(headline['n_cases'], 'case')}", lately
+
+
+def _question_section(question: QuestionSummary) -> Section:
+    weak = {row["class"] for row in question.weak_classes}
+    scarce = [
+        f"{row['class']} ({counted(row['n_any'], 'case')})"
+        for row in scarce_classes(question.classes)
+        if row["class"] not in weak
+    ]
+    rare = ", ".join(first_few(scarce, _MOST_ROWS, "summary"))
+    blocks = [
+        Block(f"In {question.recent_period}", _estimates(question.recent)),
+        Block("After revisions", _estimates(question.after_revisions)),
+        Block("To narrow the interval", _more_cases(question)),
+        Block("Classes too rare to judge", [(rare,)] if rare else []),
+        Block("Model judges", _judges(question)),
+        Block("Against the reference", _references(question)),
+        Block("Counted", _accounts([question])),
         Block("Notes", [(note,) for note in question.notes], is_caveat=True),
     ]
-    who = (
-        "votes with no names"
-        if are_anonymous(question.about["raters"])
-        else counted(n_raters, "rater")
-    )
+    raters = question.about["raters"]
+    who = "votes with no names" if are_anonymous(raters) else counted(len(raters), "rater")
     title = f"Question {question.title} ({who})"
     return Section(title, sentences.headline_sentence(question.headline), _filled(blocks))
 
 
-def reviews_section(summary: RunSummary, first_run: int, undelivered: Sequence[str]) -> Section:
-    """Reviews that the run `first_run` or a later one opened are new."""
-    rows: dict[bool, list[tuple[str, ...]]] = {True: [], False: []}
-    for r in summary.reviews:
-        row = (str(r["review_id"]), r["state"], r["question"], r["description"])
-        rows[r["opened_run"] >= first_run].append(row)
-    failures = [(why,) for why in undelivered]
-    blocks = [
-        Block("New", rows[True], is_alarm=True),
-        Block("From earlier runs", rows[False]),
-        Block("Not notified; the next run tries again", failures, is_caveat=True),
-    ]
-    lead = "`agreement reviews show ID` lists the cases to read."
-    return Section(f"{counted(len(summary.reviews), 'review')} to decide", lead, _filled(blocks))
-
-
 def files_section(
-    summary: RunSummary, bad_rows: pl.DataFrame, parquet_failure: str | None
+    summary: RunSummary, undelivered: Sequence[str], parquet_failure: str | None
 ) -> Section:
-    run, refused = summary.run, summary.refused
-    first_bad = bad_rows.sort(bad_rows.columns).head(_MOST_ROWS).iter_rows()
+    run = summary.run
     blocks = [
-        Block(
-            f"{counted(run['n_rejected'], 'row')} rejected (see rejected_rows)",
-            [(f"{path}, row {number}: {reason}",) for path, number, reason in first_bad],
-            is_caveat=True,
-        ),
         Block("Notes", _cells(summary.notes, "notes"), is_caveat=True),
         Block(
-            f"{counted(len(refused), 'file')} refused, so this run is partial until each is "
-            "fixed or excluded",
-            _cells(refused, "files"),
+            "Not notified; the next run tries again",
+            [(why,) for why in undelivered],
             is_caveat=True,
-            is_alarm=True,
         ),
         Block(
             "The Parquet tables were not written",
@@ -152,41 +195,47 @@ def _filled(blocks: list[Block]) -> list[Block]:
     return [block for block in blocks if block.rows]
 
 
-def _in_one_line(counts: list[tuple[str, str]]) -> list[tuple[str, ...]]:
-    named = first_few([f"{name} ({n})" for name, n in counts], _MOST_ROWS, "summary")
-    return [(", ".join(named),)] if named else []
+def _estimates(row: Row | None) -> list[tuple[str, ...]]:
+    return [(f"{sentences.estimate(row)} on {counted(row['n_cases'], 'case')}",)] if row else []
 
 
-def _slice_counts(row: dict[str, Any]) -> str:
-    raw = row["percent_agreement"]
-    cases = f"on {counted(row['n_cases'], 'case')}"
-    return cases if raw is None else f"raw agreement {raw:.1%} {cases}"
+def _more_cases(question: QuestionSummary) -> list[tuple[str, ...]]:
+    n = question.more_cases_needed
+    return [(sentences.more_cases(n),)] if n else []
 
 
-def _judges(judges: pl.DataFrame, with_people: pl.DataFrame) -> list[tuple[str, ...]]:
+def _judges(question: QuestionSummary) -> list[tuple[str, ...]]:
     return [
         ("" if at else model, sentence)
-        for model, findings in sentences.judge_findings(judges.to_dicts(), with_people.to_dicts())
-        for at, sentence in enumerate(findings)
+        for model, told in sentences.judge_findings(question.judges, question.against_people)
+        for at, sentence in enumerate(told)
     ]
 
 
-def _references(rows: pl.DataFrame) -> list[tuple[str, ...]]:
-    lines = [f"{row['rater_a']}: {sentences.standard_sentence(row)}" for row in rows.to_dicts()]
-    return _cells(lines, "metrics")
+def _references(question: QuestionSummary) -> list[tuple[str, ...]]:
+    """Lists the models, and then the people from the lowest up."""
+    people = set(question.about["raters"])
+    rows = sorted(question.against_reference, key=lambda row: row["rater_a"] in people)
+    lines = [f"{row['rater_a']}: {sentences.standard_sentence(row)}" for row in rows]
+    n_models = sum(row["rater_a"] not in people for row in rows)
+    return [(line,) for line in first_few(lines, n_models + _MOST_ROWS, "the report")]
 
 
-def _accounts(coverage: dict[str, int]) -> Iterator[str]:
-    parts = {"n_labels": "counted", **sentences.LEFT_OUT}
-    total = sum(coverage[name] for name in parts)
-    shares = ", ".join(
-        f"{coverage[name]:,} {word}" for name, word in parts.items() if coverage[name]
-    )
-    yield f"{counted(total, 'independent label')} read" + (f": {shares}" if shares else "")
-    lone = coverage["n_cases"] - coverage["n_compared"]
-    yield f"{counted(coverage['n_cases'], 'case')} seen: {coverage['n_compared']:,} compared" + (
-        f", {lone:,} with fewer than two labels" if lone else ""
-    )
+def _accounts(questions: Sequence[QuestionSummary]) -> list[tuple[str, ...]]:
+    def total(column: str) -> int:
+        return sum(question.coverage[column] or 0 for question in questions)
+
+    parts = {
+        word: total(name) for name, word in {"n_labels": "counted", **sentences.LEFT_OUT}.items()
+    }
+    shares = ", ".join(f"{n:,} {word}" for word, n in parts.items() if n)
+    labels = f"{counted(sum(parts.values()), 'independent label')} read"
+    cases = f"{counted(total('n_cases'), 'case')} seen: {total('n_compared'):,} compared"
+    lone = total("n_cases") - total("n_compared")
+    return [
+        (f"{labels}: {shares}" if shares else labels,),
+        (f"{cases}, {lone:,} with fewer than two labels" if lone else cases,),
+    ]
 
 
 def _cells(lines: list[str], table: str) -> list[tuple[str, ...]]:

@@ -1,9 +1,12 @@
 """Writes result rows as phrases, so that the terminal, the report and `measure` word them alike."""
 
+import datetime as dt
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from agreement_core.model.coefficients import coefficient
+from agreement_core.stats.sample_size import TARGET_REACH
 from agreement_core.support.text import counted
 
 # The columns of `coverage` that count labels which were read and not used.
@@ -15,6 +18,12 @@ LEFT_OUT = {
     "n_revised": "revised later",
     "n_outranked": "blank but answered in another row",
 }
+
+# Words in Hebrew, Arabic and the like. A figure that follows them is drawn on their wrong side.
+_LETTERS = (
+    "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u200f\U00010800-\U00010fff\U0001e800-\U0001efff]"
+)
+RIGHT_TO_LEFT = re.compile(f"{_LETTERS}+(?:[ _\u200c\u200d-]+{_LETTERS}+)*")
 
 
 def estimate(row: Mapping[str, Any], interval: str = "") -> str:
@@ -39,10 +48,28 @@ def headline_sentence(row: Mapping[str, Any]) -> str:
 
 def class_sentence(row: Mapping[str, Any], n_raters: int) -> str:
     """Describes a row of `weakest.weak_classes`: how often raters agreed on the class."""
+    if row["n_any"] is None:
+        return f"on {counted(row['n_cases'], 'case')}"
     everyone = "both" if n_raters == 2 else "all raters"
     cases = counted(row["n_any"], "case")
     doubt = "; too few to be sure" if row["is_unsure"] else ""
     return f"of the {cases} that anyone chose, {everyone} chose {row['n_all']:,}{doubt}"
+
+
+def more_cases(n: int) -> str:
+    return f"about {n:,} more doubly labelled cases would bring it to ±{TARGET_REACH}"
+
+
+def age(days: int) -> str:
+    """Returns a length of time in the unit that a person would use for it."""
+    if days < 60:
+        return counted(days, "day")
+    return counted(round(days / 30.44), "month") if days < 730 else counted(days // 365, "year")
+
+
+def period(kind: str, start: dt.date) -> str:
+    """Names a period of the trend, as in "the week of 2026-03-23"."""
+    return {"day": f"{start}", "month": f"{start:%B %Y}"}.get(kind, f"the {kind} of {start}")
 
 
 def judge_findings(

@@ -1,17 +1,28 @@
-"""The summary of a run: the one choice of what matters in its results.
+"""The summary of a run: the rows of its results that the terminal, Prefect and the report show.
 
-The terminal, Prefect's artifact and the report each lay out a `RunSummary` in their own way.
+Each table is read once for all questions, and a question's part of it is a list of plain rows.
 """
 
-from typing import Any, Protocol
+import datetime as dt
+import json
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import polars as pl
 
-from agreement_core.present.weakest import against, scarce_classes, weak_classes, weak_slices, whole
-from agreement_core.reviews.review import LIVE
+from agreement_core.model.scales import SCALES, implies_order
+from agreement_core.present import sentences, weakest
+from agreement_core.stats.sample_size import more_cases_needed
 
 Row = dict[str, Any]
-_SCOPE = ("question", "rubric_version")
+Scope = tuple[str, str]  # a question and a rubric version
+GateReason = tuple[str, str, str | None, int | None]  # its kind, text, question and review
+SCOPE = ("question", "rubric_version")
+
+_IS_WHOLE = pl.col("slice_name") == "all"
+_IS_CLASS = pl.col("class").is_not_null()
+_FEWEST_RECENT_CASES = 30
 
 
 class ReadRows(Protocol):
@@ -20,72 +31,165 @@ class ReadRows(Protocol):
     def __call__(self, name: str, /, **equal: object) -> pl.DataFrame: ...
 
 
+class Standing(NamedTuple):
+    """What only published results can say, so that `check` and an earlier run have none."""
+
+    gate_reasons: Sequence[GateReason]
+    n_cases_by_basis: Mapping[str, Mapping[str, int]]  # by question, for the cases with no label
+
+
+def scope_of(row: Row) -> Scope:
+    return row["question"], row["rubric_version"]
+
+
+def by_scope(rows: pl.DataFrame) -> defaultdict[Scope, list[Row]]:
+    """Returns the rows of each question and rubric version, in their order."""
+    groups = defaultdict[Scope, list[Row]](list)
+    for row in rows.iter_rows(named=True):
+        groups[scope_of(row)].append(row)
+    return groups
+
+
 class RunSummary:
     """Tables that keep no history describe the latest run, so for any other they are left out."""
 
-    def __init__(self, read: ReadRows, run_id: int, is_latest: bool) -> None:
+    def __init__(
+        self, read: ReadRows, run_id: int, is_latest: bool, standing: Standing | None = None
+    ) -> None:
         def todays(name: str, **equal: object) -> pl.DataFrame:
             rows = read(name, **equal)
             return rows if is_latest else rows.clear()
 
-        notes, overall = read("notes", run_id=run_id), {"run_id": run_id, "slice_name": "all"}
-        tables = {
-            "summary": read("summary_history", run_id=run_id),
-            "metrics": read("metrics", **overall),
-            "coverage": read("coverage", comparison="independent", **overall),
-            "judges": read("judges", run_id=run_id),
-            "notes": notes.filter(severity="note"),
-            "situations": todays("situations"),
-            "raters": todays("raters"),
-        }
         self.run: Row = read("runs", run_id=run_id).row(0, named=True)
-        self.blockers: list[Row] = notes.filter(severity="blocker").to_dicts()
-        self.notes: list[str] = (
-            tables["notes"].filter(pl.col("question").is_null())["note"].to_list()
+        self.config: Row = json.loads(self.run["config"])  # without the keys at their default
+        self.is_latest, self.standing = is_latest, standing
+        self.gate_reasons = standing.gate_reasons if standing else ()
+        notes = read("notes", run_id=run_id)
+        self.blockers = notes.filter(severity="blocker").to_dicts()
+        self.refused = todays("files", status="refused").sort("path")["path", "reason"].rows()
+        self.reviews = todays("reviews").sort("review_id").to_dicts()
+        self.numbers = read("summary_history", run_id=run_id).sort(
+            *SCOPE, ~_IS_WHOLE, "slice_name", "slice_value", maintain_order=True
         )
-        refused = todays("files", status="refused").sort("path")
-        self.refused = [f"{path}: {why}" for path, why in refused["path", "reason"].iter_rows()]
-        live = read("reviews").filter(pl.col("state").is_in(LIVE))
-        self.reviews: list[Row] = live.sort("review_id").to_dicts()
-        self.numbers = tables["summary"].sort(
-            *_SCOPE, pl.col("slice_name") != "all", "slice_name", "slice_value", maintain_order=True
+
+        overall = {"run_id": run_id, "slice_name": "all"}
+        metrics = read("metrics", **overall)
+        is_of_all_raters = pl.col("rater_a").is_null() | (pl.col("comparison") == "current")
+        frames = {
+            "headline": self.numbers.filter(_IS_WHOLE, ~_IS_CLASS),
+            "classes": self.numbers.filter(_IS_WHOLE, _IS_CLASS),
+            "slices": self.numbers.filter(~_IS_WHOLE, ~_IS_CLASS),
+            "metrics": metrics.filter(~_IS_CLASS, is_of_all_raters),
+            "coverage": read("coverage", comparison="independent", **overall),
+            "judges": read("judges", run_id=run_id).sort("model"),
+            "notes": notes.filter(severity="note"),
+            "situations": todays("situations").sort("rank"),
+            "raters": todays("raters").sort(pl.col("flag").is_null(), -pl.col("n_labels"), "rater"),
+            "trend": todays("trend", slice_name="all").filter(~_IS_CLASS).sort("period_start"),
+        }
+        tables = {name: by_scope(rows) for name, rows in frames.items()}
+        standards = metrics.filter(~_IS_CLASS, pl.col("comparison").is_in(["model", "reference"]))
+        standards_of = standards.partition_by(*SCOPE, as_dict=True)
+        self.notes: list[str] = (
+            frames["notes"].filter(pl.col("question").is_null())["note"].to_list()
         )
         questions = read("questions", run_id=run_id).sort(
             "question", "is_newest_rubric", "newest_label_on", "rubric_version",
             descending=[False, True, True, False], nulls_last=True,
         )  # fmt: skip
-        self.questions = [QuestionSummary(row, tables) for row in questions.to_dicts()]
+        self.questions = [
+            QuestionSummary(
+                about,
+                {name: groups[scope_of(about)] for name, groups in tables.items()},
+                standards_of.get(scope_of(about)),
+                self.config.get("trend", "week"),
+            )
+            for about in questions.to_dicts()
+        ]
+
+    def n_without_a_label(self, question: "QuestionSummary") -> dict[str, int]:
+        """Returns how many of a question's cases are unresolved and withheld, if any are."""
+        if self.standing is None or not question.about["is_newest_rubric"]:
+            return {}
+        counts = dict(sorted(self.standing.n_cases_by_basis.get(question.scope[0], {}).items()))
+        if question.is_continuous:  # an earlier release called every such case unresolved
+            counts.pop("unresolved", None)
+        return counts
 
 
 class QuestionSummary:
     """What matters about one question and rubric version. `about` is its row of `questions`."""
 
-    def __init__(self, about: Row, tables: dict[str, pl.DataFrame]) -> None:
-        self.about, self.scope = about, {key: about[key] for key in _SCOPE}
-        own = {name: rows.filter(**self.scope) for name, rows in tables.items()}
-        self.numbers, self.metrics = own["summary"], own["metrics"]
-        self.headline = whole(self.numbers)
-        self.weak_classes = weak_classes(self.numbers, self.metrics)
-        self.scarce_classes = scarce_classes(self.numbers)
-        self.weak_slices = weak_slices(self.numbers)
-        self.situations = own["situations"].sort("rank")
-        self.flagged = own["raters"].drop_nulls("flag").sort(-pl.col("n_labels"), "rater")
-        self.judges = own["judges"].sort("model")
-        self.against_people = against(self.metrics, "model", self.headline)
-        self.against_reference = against(self.metrics, "reference", self.headline)
-        self.coverage: Row = own["coverage"].row(0, named=True)
-        self.notes: list[str] = own["notes"]["note"].to_list()
+    def __init__(
+        self, about: Row, own: dict[str, list[Row]], standards: pl.DataFrame | None, period: str
+    ) -> None:
+        self.about, self.scope, self.period = about, scope_of(about), period
+        self.scale = SCALES[about["scale"]]
+        self.headline, self.coverage = own["headline"][0], own["coverage"][0]
+        self.classes, self.slices, self.trend = own["classes"], own["slices"], own["trend"]
+        self.situations, self.raters, self.judges = own["situations"], own["raters"], own["judges"]
+        self.notes: list[str] = [row["note"] for row in own["notes"]]
+        self._metrics = own["metrics"]
+
+        self.weak_classes = weakest.weak_classes(self.classes, self.headline, self.class_level)
+        self.weak_slices = weakest.weak_slices(self.slices, self.headline)
+        self.against_people, self.against_reference = (
+            [] if standards is None else weakest.against(standards, kind, self.headline).to_dicts()
+            for kind in ("model", "reference")
+        )
 
     @property
     def title(self) -> str:
-        name, rubric = self.scope.values()
+        name, rubric = self.scope
         return f"{name}, rubric {rubric}" if rubric else name
+
+    @property
+    def is_continuous(self) -> bool:
+        """Whether the labels are scores that hardly ever match, so that a difference is usual."""
+        return self.scale.is_numeric and self.headline["n_cases"] > 0 and not self.classes
+
+    @property
+    def class_level(self) -> float | None:
+        """The overall value to compare classes with.
+
+        A class gets no credit for near misses, so on an ordered scale this is nominal alpha.
+        """
+        exact = self._metric("independent", "krippendorff_alpha", "nominal")
+        row = exact if exact and implies_order(self.headline["weights"]) else self.headline
+        level: float | None = row["value"]
+        return level
 
     @property
     def after_revisions(self) -> Row | None:
         """The headline coefficient of the comparison `current`, if any label was revised."""
-        alike = {key: self.headline[key] for key in ("metric", "weights")}
-        rows = self.metrics.filter(pl.col("class").is_null(), comparison="current", **alike)
-        return next(
-            rows.sort("n_cases", descending=True, maintain_order=True).iter_rows(named=True), None
+        return self._metric("current", self.headline["metric"], self.headline["weights"])
+
+    @property
+    def recent(self) -> Row | None:
+        """The trend's latest period, or the one before while the latest has hardly begun."""
+        periods = [row for row in self.trend if row["n_cases"]]
+        if len(periods) < 2:
+            return None
+        before, latest = periods[-2:]
+        return before if latest["n_cases"] < _FEWEST_RECENT_CASES <= before["n_cases"] else latest
+
+    @property
+    def recent_period(self) -> str:
+        return sentences.period(self.period, self.recent["period_start"]) if self.recent else ""
+
+    @property
+    def newest_day(self) -> dt.date | None:
+        """The day of people's newest case. Only without a trend does any label count."""
+        day: dt.date | None = (
+            self.trend[-1]["last_day"] if self.trend else self.about["newest_label_on"]
         )
+        return day
+
+    @property
+    def more_cases_needed(self) -> int | None:
+        """How many more compared cases would narrow the headline's interval to ±0.05."""
+        return more_cases_needed(*(self.headline[key] for key in ("ci_low", "ci_high", "n_cases")))
+
+    def _metric(self, *wanted: str) -> Row | None:
+        rows = (r for r in self._metrics if (r["comparison"], r["metric"], r["weights"]) == wanted)
+        return max(rows, key=lambda row: row["n_cases"], default=None)

@@ -7,53 +7,53 @@ import polars as pl
 
 from agreement_core.model.scales import implies_order
 
+Row = dict[str, Any]
+
 _FEWEST_CASES = 10
+_LEAST_GAP = 0.05  # among millions of cases a far smaller gap is sure, and still does not matter
 _FAR_BELOW = 0.2  # in agreement on a class, against that on labels in general
 _FEW_CHOSEN = 20
 _IS_WHOLE = pl.col("slice_name") == "all"
 _IS_CLASS = pl.col("class").is_not_null()
 
 
-def whole(summary: pl.DataFrame) -> dict[str, Any]:
+def whole(summary: pl.DataFrame) -> Row:
     """Returns the headline row, given the `summary` of one question and rubric version."""
     return summary.filter(_IS_WHOLE, ~_IS_CLASS).row(0, named=True)
 
 
-def weak_classes(summary: pl.DataFrame, metrics: pl.DataFrame) -> pl.DataFrame:
-    """Returns the classes that are surely below the headline, or agreed on far less often.
+def is_clearly_below(row: Row, level: float | None) -> bool:
+    """Returns whether an estimate is surely under `level`, and by enough to matter."""
+    if level is None or row["value"] is None:
+        return False
+    return bool(row["ci_high"] < level and row["value"] <= level - _LEAST_GAP)
+
+
+def weak_classes(classes: list[Row], headline: Row, level: float | None) -> list[Row]:
+    """Returns the classes that are clearly below `level`, or agreed on far less often than labels.
 
     The most surely low comes first. A rare class in a small sample is never surely low, so it is
     kept and marked `is_unsure`.
     """
-    overall = whole(summary)
-    raw, level = overall["percent_agreement"], _exact_level(overall, metrics)
-    classes = summary.filter(_IS_WHOLE, _IS_CLASS, pl.col("n_any") > pl.col("n_all"), status="ok")
-    if raw is None or level is None:
-        return classes.clear().with_columns(is_unsure=False)
-    is_sure, gap = pl.col("ci_high") < level, raw - pl.col("specific_agreement")
-    weak = classes.filter((is_sure & (gap > 0)) | (gap >= _FAR_BELOW))
-    marked = weak.with_columns(is_unsure=~is_sure & (pl.col("n_any") < _FEW_CHOSEN))
+    raw, weak = headline["percent_agreement"], []
+    for row in classes if level is not None else ():
+        is_sure = is_clearly_below(row, level)
+        if raw is None:
+            weak += [row | {"is_unsure": False}] * is_sure
+        elif row["status"] == "ok" and row["n_any"] > row["n_all"]:
+            gap = raw - row["specific_agreement"]
+            if (is_sure and gap > 0) or gap >= _FAR_BELOW:
+                weak.append(row | {"is_unsure": not is_sure and row["n_any"] < _FEW_CHOSEN})
     # Ranked by the top of the interval, which a class with few cases cannot get low.
-    return marked.sort(pl.col("ci_high").round(6), "specific_agreement", "class")
+    return sorted(weak, key=lambda row: (round(row["ci_high"], 6), row["value"], row["class"]))
 
 
-def scarce_classes(summary: pl.DataFrame) -> pl.DataFrame:
+def scarce_classes(classes: list[Row]) -> list[Row]:
     """Returns the classes with too few cases to be called weak or sound, the rarest first."""
-    is_rare = 10 * pl.col("n_any") < pl.col("n_cases")
-    rows = summary.filter(_IS_WHOLE, _IS_CLASS, is_rare, pl.col("n_any") < _FEWEST_CASES)
-    return rows.filter(pl.col("n_any") > 0).sort("n_any", "class")
-
-
-def _exact_level(overall: dict[str, Any], metrics: pl.DataFrame) -> float | None:
-    """Returns the overall value to compare classes with.
-
-    A class gets no credit for near misses, so on an ordered scale this is nominal alpha.
-    """
-    plain = {"comparison": "independent", "metric": "krippendorff_alpha", "weights": "nominal"}
-    exact = metrics.filter(_IS_WHOLE, ~_IS_CLASS, **plain)["value"]
-    has_order = implies_order(overall["weights"])
-    level: float | None = exact[0] if has_order and len(exact) else overall["value"]
-    return level
+    scarce = (
+        row for row in classes if 0 < (row["n_any"] or 0) < min(_FEWEST_CASES, row["n_cases"] / 10)
+    )
+    return sorted(scarce, key=lambda row: (row["n_any"], row["class"]))
 
 
 def kappa_weights(headline: dict[str, Any]) -> str:
@@ -74,25 +74,25 @@ def against(metrics: pl.DataFrame, comparison: str, headline: dict[str, Any]) ->
     return kappas.sort("ci_high", "rater_a", nulls_last=True)
 
 
-def weak_slices(summary: pl.DataFrame) -> pl.DataFrame:
-    """Returns the slices surely below the headline in which raw agreement is surely lower too.
+def weak_slices(slices: list[Row], headline: Row) -> list[Row]:
+    """Returns the slices clearly below the headline in which raw agreement is surely lower too.
 
     A slice that is nearly all one class has a low coefficient however careful its raters are.
     """
-    overall = whole(summary)
-    slices = summary.filter(~_IS_WHOLE, ~_IS_CLASS, pl.col("n_cases") >= _FEWEST_CASES, status="ok")
-    if overall["status"] != "ok":
-        return slices.clear()
-    lower = slices.filter(pl.col("ci_high") < overall["value"])
-    if overall["percent_agreement"] is None:
-        return lower.sort("ci_high", "slice_name", "slice_value")
+    judged = [row for row in slices if row["status"] == "ok" and row["n_cases"] >= _FEWEST_CASES]
+    lower = [row for row in judged if is_clearly_below(row, headline["value"])]
+    if (raw := headline["percent_agreement"]) is None:
+        return sorted(lower, key=lambda row: row["ci_high"])
     # Among many slices some are low by chance, so the bound widens with their number.
-    z = NormalDist().inv_cdf(1 - 0.05 / max(slices.height, 2))
-    best = _wilson_upper(pl.col("percent_agreement"), pl.col("n_cases"), z)
-    return lower.filter(best < overall["percent_agreement"]).sort(best, "slice_name", "slice_value")
+    z = NormalDist().inv_cdf(1 - 0.05 / max(len(judged), 2))
+
+    def at_best(row: Row) -> float:
+        return _wilson_upper(row["percent_agreement"], row["n_cases"], z)
+
+    return sorted((row for row in lower if at_best(row) < raw), key=at_best)
 
 
-def _wilson_upper(share: pl.Expr, n: pl.Expr, z: float) -> pl.Expr:
+def _wilson_upper(share: float, n: int, z: float) -> float:
     """Returns the upper limit of Wilson's score interval for a proportion."""
-    spread = z * (share * (1 - share) / n + z**2 / (4 * n**2)).sqrt()
+    spread: float = z * (max(share * (1 - share), 0) / n + z**2 / (4 * n**2)) ** 0.5
     return (share + z**2 / (2 * n) + spread) / (1 + z**2 / n)

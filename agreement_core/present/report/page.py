@@ -1,65 +1,188 @@
-"""Fills the templates. Whatever they are given is escaped, so users' text stays text."""
+"""Puts the report together: the findings, their evidence, and a section for each question."""
 
-import re
-from functools import cache
+import datetime as dt
+from functools import cached_property
 
-import jinja2
-from markupsafe import Markup
+import polars as pl
 
-from agreement_core.model.coefficients import coefficient
 from agreement_core.present import sentences
-from agreement_core.present.report.attention import concerns
+from agreement_core.present.findings import STALE_AFTER_DAYS, Finding, findings, gate_sentence
+from agreement_core.present.report import evidence
+from agreement_core.present.report.cases import Case, read_cases, situation_examples
+from agreement_core.present.report.charts import Ruler
+from agreement_core.present.report.count_tables import heat_maps
+from agreement_core.present.report.disputes import Selection, read_disputes
+from agreement_core.present.report.html import render
 from agreement_core.present.report.question import QuestionReport
+from agreement_core.present.report.room import MOST_BYTES, Room, fair_share
 from agreement_core.present.report.snapshot import Snapshot
-from agreement_core.store.results import ResultsFile
-from agreement_core.support.text import CONTROL, counted, listed
+from agreement_core.present.summary import SCOPE, QuestionSummary, Row, Scope, by_scope
+from agreement_core.present.weakest import is_clearly_below
 
-_NONE = "–"
-
-
-def render(results: ResultsFile, run_id: int | None) -> str:
-    """Returns the report's HTML."""
-    snapshot = Snapshot(results, run_id)
-    questions = [
-        QuestionReport(snapshot, each, number)
-        for number, each in enumerate(snapshot.summary.questions, 1)
-    ]
-    return (
-        _templates()
-        .get_template("report.html.jinja")
-        .render(snapshot=snapshot, questions=questions, concerns=concerns(snapshot, questions))
-    )
-
-
-@cache
-def _templates() -> jinja2.Environment:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("agreement_core.present.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=_visible,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.globals["left_out"] = sentences.LEFT_OUT
-    templates.filters |= {
-        "counted": counted,
-        "estimate": sentences.estimate,
-        "coefficient": coefficient,
-        "verdict": sentences.verdict,
-        "listed": listed,
-        "count": lambda n: f"{n:,}",
-        "decimal": lambda value: _NONE if value is None else f"{value:z.2f}",
-        "percent": lambda share, digits=1: _NONE if share is None else f"{share:.{digits}%}",
-    }
-    return templates
+# The part of a question's section that shows each kind of finding that has no card.
+_PARTS = {
+    "class": "-classes",
+    "classes": "-classes",
+    "slice": "-slices",
+    "slices": "-slices",
+    "rater": "-raters",
+    "model": "-judges",
+    "situation": "-situations",
+    "unresolved": "-coverage",
+    "withheld": "-coverage",
+    "stale": "-trend",
+}
+_MOST_REJECTED_ROWS = 20
 
 
-def _visible(value: object) -> object:
-    """Replaces control characters in text, which could reverse the figures that follow a name."""
-    is_text = isinstance(value, str) and not isinstance(value, Markup)
-    return CONTROL.sub(_stand_in, str(value)) if is_text else value
+def draw(snapshot: Snapshot) -> bytes:
+    """Returns the report's HTML. A page that comes out too large is drawn with less room."""
+    found, room = findings(snapshot.summary), Room()
+    while True:
+        page = Page(snapshot, found, room)
+        html = render("report.html.jinja", page=page, left_out=sentences.LEFT_OUT).encode()
+        if len(html) <= MOST_BYTES or room == room.quartered():
+            return html
+        room = room.quartered()
 
 
-def _stand_in(found: re.Match[str]) -> str:
-    return " " if found[0].isspace() else "\N{REPLACEMENT CHARACTER}"
+class Page:
+    """All that the templates read."""
+
+    def __init__(self, snapshot: Snapshot, found: list[Finding], room: Room) -> None:
+        self.snapshot, self.summary, self.findings, self.room = (
+            snapshot,
+            snapshot.summary,
+            found,
+            room,
+        )
+        self.ranks: dict[Scope, list[int]] = {}  # of the findings about each question
+        for rank, finding in enumerate(found, 1):
+            for scope in dict.fromkeys(part.scope for part in finding.parts if part.scope):
+                self.ranks.setdefault(scope, []).append(rank)
+        # The question with the worst finding comes first.
+        self.index = sorted(
+            self.summary.questions, key=lambda each: self.ranks.get(each.scope, [len(found) + 1])[0]
+        )
+        numbers = {each.scope: number for number, each in enumerate(self.summary.questions, 1)}
+        shown = self.index[: room.n_questions]
+        self.anchors = {each.scope: f"q{numbers[each.scope]}" for each in shown}
+
+        self.cards = evidence.cards(snapshot, found, room)
+        self._cards_of = {id(card.finding): card for card in self.cards}
+        detailed = [(card, card.selection) for card in self.cards[: room.n_cards] if card.selection]
+        disputes = read_disputes(
+            snapshot, [*(Selection(each, {}) for each in shown), *(each for _, each in detailed)]
+        )
+        for (card, _), own in zip(detailed, disputes[len(shown) :], strict=True):
+            card.disputes = own
+        sizes = (
+            len(rows)
+            for q in shown
+            for rows in (q.classes, q.slices, q.raters, q.against_reference)
+        )
+        most_rows = max(fair_share(sizes, room.n_rows), 1)
+        maps, recent = heat_maps(self._count_tables(shown), shown), self._recent_rows(shown)
+        self.questions = [
+            QuestionReport(
+                snapshot,
+                each,
+                self.anchors[each.scope],
+                most_rows,
+                own,
+                maps.get(each.scope),
+                recent[each.scope],
+            )
+            for each, own in zip(shown, disputes, strict=False)
+        ]
+
+        keys = {key for card in self.cards[: room.n_cards] for key in card.cases}
+        for own in disputes[: len(shown)]:
+            keys.update(own.unresolved, own.examples, *(each.examples for each in own.confusions))
+        self.cases = read_cases(snapshot, keys)
+
+    def link(self, finding: Finding) -> str | None:
+        """Returns the anchor of a finding's evidence, unless its own text is all there is."""
+        if card := self._cards_of.get(id(finding)):
+            return card.anchor
+        if finding.kind == "rejected" and self.rejected_rows:
+            return "rejected"
+        anchor = self.anchors.get(finding.scope) if finding.scope else None
+        return anchor and anchor + _PARTS.get(finding.kind, "")
+
+    def also(self, finding: Finding) -> list[tuple[str, str | None]]:
+        """Names and links the other reviews, files and questions that a finding stands for."""
+        has_many, named = len(self.index) > 1, {}
+        seen = set() if finding.is_total else {finding.scope}
+        for part in finding.parts if finding.is_total else finding.others:
+            where = f"in {part.scope[0]}" if part.scope and has_many else ""
+            if part.kind == "review" and part.row:
+                named[f"review {part.row['review_id']} {where}".strip()] = self.link(part)
+            elif part.kind == "refused":
+                named[part.title] = None
+            elif where and part.scope and part.scope not in seen:
+                named[part.scope[0] if finding.is_total else where] = self.link(part)
+            seen.add(part.scope)
+        return list(named.items())
+
+    @property
+    def is_gate_closed(self) -> bool:
+        return bool(self.summary.gate_reasons)
+
+    @property
+    def gate_sentence(self) -> str:
+        return gate_sentence(self.summary, self.findings)
+
+    @property
+    def newest_day(self) -> dt.date | None:
+        return max(filter(None, (each.newest_day for each in self.index)), default=None)
+
+    @property
+    def age_of_the_run(self) -> str | None:
+        """How long ago the latest run ended, if so long that the nightly job must have stopped."""
+        days = (dt.datetime.now(dt.UTC).date() - self.summary.run["finished_at"].date()).days
+        return sentences.age(days) if days > STALE_AFTER_DAYS else None
+
+    @cached_property
+    def ruler(self) -> Ruler:
+        return Ruler(each.headline["value"] or 0 for each in self.index)
+
+    @staticmethod
+    def has_fallen(question: QuestionSummary) -> bool:
+        """Returns whether a question's recent period is clearly below its whole time."""
+        recent = question.recent
+        return recent is not None and is_clearly_below(recent, question.headline["value"])
+
+    @cached_property
+    def situation_examples(self) -> dict[tuple[Scope, int], list[Case]]:
+        return situation_examples(self.snapshot)
+
+    @cached_property
+    def rejected_rows(self) -> list[Row]:
+        first = f"true ORDER BY path, row_number LIMIT {_MOST_REJECTED_ROWS}"
+        return self.snapshot.todays("rejected_rows", first).to_dicts()
+
+    def _count_tables(self, questions: list[QuestionSummary]) -> pl.DataFrame:
+        """Returns each question's rows of `confusion`: of its two raters, or else pooled."""
+        pairs = [list(each.scope) for each in questions if len(each.about["raters"]) == 2]
+        return self.snapshot.results.sql(
+            """FROM confusion
+            WHERE run_id = $run AND slice_name = 'all' AND comparison = 'independent'
+                AND (rater_a IS NOT NULL)
+                    = list_contains($pairs::VARCHAR[][], [question, rubric_version])""",
+            run=self.snapshot.run_id,
+            pairs=pairs,
+        )
+
+    def _recent_rows(self, questions: list[QuestionSummary]) -> dict[Scope, list[Row]]:
+        """Returns the rows of `trend` for each question's recent period."""
+        periods = pl.DataFrame(
+            [(*each.scope, each.recent["period_start"]) for each in questions if each.recent],
+            dict.fromkeys(SCOPE, pl.String) | {"period_start": pl.Date},
+            orient="row",
+        )
+        is_recent = "list_contains($starts::DATE[], period_start)"
+        rows = self.snapshot.todays(
+            "trend", is_recent, starts=periods["period_start"].unique().to_list()
+        )
+        return by_scope(rows.join(periods, on=periods.columns, how="semi"))

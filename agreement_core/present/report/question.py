@@ -1,37 +1,23 @@
 """Gathers what the report's templates show about one question and rubric version."""
 
-import shlex
+from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
 
-import polars as pl
-
-from agreement_core.model.scales import SCALES
-from agreement_core.present.explain import Explanation, Wanted, explain
-from agreement_core.present.explain.lookup import Row
-from agreement_core.present.report import examples
-from agreement_core.present.report.plots import ClassUsage, HeatMap, Ruler, heat_map
+from agreement_core.model.coefficients.overall import chance_correction
+from agreement_core.present import sentences
+from agreement_core.present.explain.explanation import facts
+from agreement_core.present.findings import command
+from agreement_core.present.report.charts import Event, LineChart, Ruler, line_chart, points_of
+from agreement_core.present.report.count_tables import HeatMap
+from agreement_core.present.report.disputes import Disputes
+from agreement_core.present.report.room import Listing
 from agreement_core.present.report.snapshot import Snapshot
-from agreement_core.present.report.trend import Trend, trend
-from agreement_core.present.summary import QuestionSummary
+from agreement_core.present.summary import QuestionSummary, Row, scope_of
+from agreement_core.present.weakest import is_clearly_below
+from agreement_core.reviews.review import LIVE
 
-# Rows of the long tables, shared among the questions, keep the page small whatever the input.
-_ROWS_IN_ALL = 1_200
-_MOST_ROWS, _FEWEST_ROWS = 200, 10
-_MOST_WEAK = 10
-_IS_WHOLE = pl.col("slice_name") == "all"
-_IS_CLASS = pl.col("class").is_not_null()
-
-
-class Listing(NamedTuple):
-    """The first rows of a table, and how many it has in all."""
-
-    rows: list[Row]
-    total: int
-
-    @classmethod
-    def of(cls, rows: pl.DataFrame, most: int) -> "Listing":
-        return cls(rows.head(most).to_dicts(), rows.height)
+_OVERALL = "comparison = 'independent' AND slice_name = 'all'"
+_COLOURS = 6  # the stylesheet has as many, and grey for the rest
 
 
 class QuestionReport:
@@ -40,154 +26,199 @@ class QuestionReport:
     What matters is chosen by `summary`; this adds the detail that only a page has room for.
     """
 
-    def __init__(self, snapshot: Snapshot, summary: QuestionSummary, number: int) -> None:
-        self.snapshot, self.summary, self.anchor = snapshot, summary, f"q{number}"
-        self.about, self.scope, self.title = summary.about, summary.scope, summary.title
-        self.headline, self.coverage = summary.headline, summary.coverage
-        self.after_revisions = summary.after_revisions
-        self._tables: dict[str, pl.DataFrame] = {}
-        self.scale = SCALES[self.about["scale"]]
-        self.has_order = self.scale.is_ordered
-        self.most_rows = min(
-            max(_ROWS_IN_ALL // len(snapshot.summary.questions), _FEWEST_ROWS), _MOST_ROWS
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        summary: QuestionSummary,
+        anchor: str,
+        most_rows: int,
+        disputes: Disputes,
+        heat_map: HeatMap | None,
+        recent_rows: Sequence[Row],
+    ) -> None:
+        self.snapshot, self.summary, self.anchor, self.most_rows = (
+            snapshot,
+            summary,
+            anchor,
+            most_rows,
         )
+        self.about, self.scope, self.headline = summary.about, summary.scope, summary.headline
+        self.disputes, self.heat_map = disputes, heat_map
+        self._recent = {_place(row): row for row in recent_rows}
 
-    def table(self, name: str) -> pl.DataFrame:
-        """Returns this question's rows of a result table."""
-        if name not in self._tables:
-            self._tables[name] = self.snapshot.table(name).filter(**self.scope)
-        return self._tables[name]
+    @property
+    def parts(self) -> list[str]:
+        """The main parts that the section has, for the index."""
+        has_pairs = self.headline["status"] != "empty"
+        parts = {
+            "classes": has_pairs and self.classes.total,
+            "slices": has_pairs and self.slices.total,
+            "raters": has_pairs and self.raters.total,
+            "judges": self.summary.judges,
+            "coverage": True,
+        }
+        return [name for name, is_there in parts.items() if is_there]
+
+    @property
+    def live_reviews(self) -> list[int]:
+        rows = self.snapshot.summary.reviews
+        return [r["review_id"] for r in rows if scope_of(r) == self.scope and r["state"] in LIVE]
+
+    @property
+    def n_without_a_label(self) -> dict[str, int]:
+        return self.snapshot.summary.n_without_a_label(self.summary)
+
+    @property
+    def judges(self) -> list[tuple[str, list[str]]]:
+        return list(sentences.judge_findings(self.summary.judges, self.summary.against_people))
+
+    @cached_property
+    def rater_columns(self) -> dict[str, tuple[str, str]]:
+        """The headings of the raters' table, each with its column and its kind of number."""
+        columns = {
+            "Labels": ("n_labels", "count"),
+            "Agrees with others": ("agreement_with_others", "share"),
+            "Kappa": ("kappa_with_others", "decimal"),
+            "Alpha without": ("alpha_without", "decimal"),
+            "Offset": ("mean_offset", "decimal"),
+        }
+        if self.summary.is_continuous:  # weighted, it is near 100% however far apart scores are
+            del columns["Agrees with others"]
+        return {
+            title: column
+            for title, column in columns.items()
+            if any(row[column[0]] is not None for row in self.raters.rows)
+        }
 
     @cached_property
     def ruler(self) -> Ruler:
-        listings = [self.classes, self.weak_slices, *self.slices.values()]
-        listings += [self.against_reference, self.against_people]
-        rows = [self.headline, *(row for listing in listings for row in listing.rows)]
-        return Ruler(row["value"] for row in rows if row["status"] == "ok")
+        summary = self.summary
+        rows = [self.headline, *summary.classes, *summary.slices, *summary.against_reference]
+        return Ruler(row["value"] for row in rows if row["value"] is not None)
 
     @cached_property
     def constant_rater(self) -> Row | None:
         """The commonest label and its share, the raw agreement of a rater who always gave it."""
-        if self.scale.has_sets:
-            pooled = self.table("confusion").filter(pl.col("rater_a").is_null())
-            totals = pooled.group_by(label="label_a").agg(pl.sum("n"))
-            shares = totals.select("label", share=pl.col("n") / pl.sum("n"))
-        else:
-            rows = self.summary.metrics.filter(comparison="independent", metric="prevalence")
-            shares = rows.select(label="class", share="value").drop_nulls()
-        return _first(shares.sort("share", "label", descending=[True, False]))
-
-    @cached_property
-    def weak_classes(self) -> list[Row]:
-        return self.summary.weak_classes.head(_MOST_WEAK).to_dicts()
+        if self.summary.scale.has_sets:
+            return None if self.heat_map is None else self.heat_map.commonest
+        rows = self.snapshot.rows("metrics", self.scope, f"{_OVERALL} AND metric = 'prevalence'")
+        shares = [
+            {"label": r["class"], "share": r["value"]} for r in rows if r["value"] is not None
+        ]
+        return min(shares, key=lambda row: (-row["share"], row["label"]), default=None)
 
     @cached_property
     def classes(self) -> Listing:
-        """The classes to list: weak ones first, then the commonest.
-
-        On an ordered scale they keep their own order, if all of them fit.
-        """
-        weak = {row["class"]: place for place, row in enumerate(self.weak_classes)}
-        rows = self.summary.numbers.filter(_IS_WHOLE, _IS_CLASS).with_columns(
-            place=pl.col("class").replace_strict(weak, default=None, return_dtype=pl.Int64)
-        )
-        rows = rows.sort("place", -pl.col("n_any"), "class", nulls_last=True)
-        marked = rows.with_columns(is_weak=pl.col("place").is_not_null())
-        listing = Listing.of(marked, max(self.most_rows // 4, _FEWEST_ROWS))
-        if self.has_order and len(listing.rows) == listing.total:
+        """The weak classes and then the commonest; on an ordered scale, all in their own order."""
+        summary = self.summary
+        rows = sorted(summary.classes, key=lambda row: (-(row["n_any"] or 0), row["class"]))
+        listing = self._weak_first(rows, summary.weak_classes)
+        if summary.scale.is_ordered and len(listing.rows) == listing.total:
             grade = {name: at for at, name in enumerate(self.about["classes"])}
-            listing.rows.sort(key=lambda row: grade[row["class"]])
+            return listing._replace(rows=sorted(listing.rows, key=lambda row: grade[row["class"]]))
         return listing
 
     @cached_property
-    def weak_slices(self) -> Listing:
-        return Listing.of(self.summary.weak_slices.with_columns(is_weak=True), _MOST_WEAK)
+    def slices(self) -> Listing:
+        """The weak slices and then the largest. Sorting by agreement would put noise on top."""
+        rows = sorted(self.summary.slices, key=lambda row: -row["n_cases"])
+        return self._weak_first(rows, self.summary.weak_slices)
+
+    def _weak_first(self, rows: list[Row], weak: list[Row]) -> Listing:
+        rank = {_place(row): at for at, row in enumerate(weak)}
+        ranked = sorted(rows, key=lambda row: rank.get(_place(row), len(rank)))
+        shown = []
+        for row in ranked[: self.most_rows]:
+            recent = self._recent.get(_place(row))
+            has_fallen = recent is not None and is_clearly_below(recent, row["value"])
+            shown.append(
+                row | {"is_weak": _place(row) in rank, "recent": recent, "has_fallen": has_fallen}
+            )
+        return Listing(shown, len(rows))
 
     @cached_property
-    def slices(self) -> dict[str, Listing]:
-        """The values of each slice, largest first. Sorting by agreement would put noise on top."""
-        weak = self.summary.weak_slices.select("slice_name", "slice_value", is_weak=True)
-        rows = (
-            self.summary.numbers.filter(~_IS_WHOLE, ~_IS_CLASS)
-            .join(weak, on=["slice_name", "slice_value"], how="left")
-            .sort("slice_name", -pl.col("n_cases"), "slice_value")
-        )
-        groups = rows.partition_by("slice_name")
-        most = max(min(self.most_rows, 3 * self.most_rows // max(len(groups), 1)), _FEWEST_ROWS)
-        return {group["slice_name"][0]: Listing.of(group, most) for group in groups}
-
-    @cached_property
-    def heat_map(self) -> HeatMap | None:
-        return heat_map(self.table("confusion"), self.about["classes"])
-
-    @cached_property
-    def confused(self) -> list[Row]:
-        return self.table("confused_pairs").sort("rank").head(5).to_dicts()
-
-    @cached_property
-    def trend(self) -> Trend:
-        return trend(self.snapshot, self.scope)
+    def trend(self) -> LineChart | None:
+        """Late labels restate `trend`, so an earlier run's line is of the runs up to it."""
+        if not self.snapshot.is_latest:
+            return line_chart(points_of(self.snapshot.earlier_headlines[self.scope], "as_of"))
+        events = [
+            Event(row["first_day"] or row["opened_on"], f"#{row['review_id']}")
+            for row in self.snapshot.summary.reviews
+            if scope_of(row) == self.scope
+        ]
+        return line_chart(points_of(self.summary.trend), events=events)
 
     @cached_property
     def search(self) -> Row | None:
         """The row of `situation_searches`, which says how the search for situations ended."""
-        return _first(self.table("situation_searches"))
+        return next(iter(self.snapshot.rows("situation_searches", self.scope)), None)
 
     @cached_property
-    def situations(self) -> list[Row]:
-        rows = self.summary.situations.to_dicts()
-        return [row | {"examples": examples.examples(self.snapshot, row)} for row in rows]
+    def class_colours(self) -> list[str]:
+        """The commonest classes, which have a colour in the raters' bars."""
+        rows = sorted(self.summary.classes, key=lambda row: (-(row["n_any"] or 0), row["class"]))
+        return [row["class"] for row in rows[:_COLOURS] if row["n_any"]]
 
     @cached_property
     def raters(self) -> Listing:
-        rows = self.table("raters").sort(pl.col("flag").is_null(), -pl.col("n_labels"), "rater")
-        shown = Listing.of(rows, max(self.most_rows // 4, _FEWEST_ROWS))
-        usage = self.class_usage
-        return shown._replace(rows=[row | usage.of(row["rater"]) for row in shown.rows])
+        """Each rater's row, with two `bars` of their and the others' classes, and their `lean`."""
+        uses: dict[str, dict[str, Row]] = {}
+        for row in self.snapshot.rows("rater_classes", self.scope):
+            uses.setdefault(row["rater"], {})[row["class"]] = row
+        listing = Listing.of(self.summary.raters, self.most_rows)
+        return listing._replace(
+            rows=[row | self._use_of_classes(uses.get(row["rater"], {})) for row in listing.rows]
+        )
 
-    @cached_property
-    def class_usage(self) -> ClassUsage:
-        return ClassUsage(self.table("rater_classes"))
+    def _use_of_classes(self, uses: dict[str, Row]) -> Row:
+        def bar(side: str) -> list[float]:
+            total = max(sum(row[side] for row in uses.values()), 1)  # sets' shares exceed 1
+            return [uses[name][side] / total if name in uses else 0 for name in self.class_colours]
 
-    @cached_property
-    def judges(self) -> list[Row]:
-        rows = self.summary.judges.with_columns(value="difference")
-        return rows.head(self.most_rows).to_dicts()
+        leans = [row for row in uses.values() if row["share"] - row["others_share"] >= 0.02]
+        lean = max(leans, key=lambda r: (r["share"] - r["others_share"], r["class"]), default=None)
+        return {"bars": [bar("share"), bar("others_share")] if uses else [], "lean": lean}
 
     @cached_property
     def against_reference(self) -> Listing:
-        rows = self.summary.against_reference
-        return Listing.of(rows.sort(-pl.col("n_cases"), "rater_a"), _FEWEST_ROWS)
+        """The models, and then the people from the lowest up."""
+        people = set(self.about["raters"])
+        rows = sorted(self.summary.against_reference, key=lambda row: row["rater_a"] in people)
+        return Listing.of(rows, self.most_rows)
 
     @cached_property
-    def against_people(self) -> Listing:
-        """The kappas of the models for which there is no agreement among people to compare with."""
-        alone = [row["model"] for row in self.judges if row["status"] != "ok"]
-        rows = self.summary.against_people
-        return Listing.of(rows.filter(pl.col("rater_a").is_in(alone)), _FEWEST_ROWS)
-
-    @cached_property
-    def queue(self) -> examples.Backlog | None:
-        """The unresolved cases. Only the latest run has them."""
-        return examples.unresolved(self.snapshot, self.scope) if self.snapshot.is_latest else None
-
-    @cached_property
-    def statement(self) -> Explanation:
-        """The explanation of the headline, as `agreement explain` gives it."""
-        name, rubric = self.scope.values()
-        return explain(self.snapshot.results, Wanted(self.snapshot.run_id, name, rubric))
+    def statement(self) -> dict[str, str]:
+        """The facts that `agreement explain` gives about the headline, and its last step."""
+        of_a_headline = """(metric, weights) IN (
+            SELECT (metric, weights) FROM summary_history
+            WHERE run_id = metrics.run_id AND question = metrics.question AND slice_name = 'all')"""
+        rows = self.snapshot.rows(
+            "metrics", self.scope, f"{_OVERALL} AND class IS NULL AND {of_a_headline}"
+        )
+        alike = (
+            row for row in rows if all(row[k] == self.headline[k] for k in ("metric", "weights"))
+        )
+        number = max(alike, key=lambda row: row["n_cases"], default=None)
+        if number is None:
+            return {}
+        told = facts(number, self.about, self.snapshot.summary.run, self.summary.coverage)
+        if number["status"] == "ok" and number["expected"] is not None:
+            told["Formula"] = " = ".join(filter(None, chance_correction(number)[1:]))
+        return told
 
     @property
-    def formula(self) -> list[tuple[str, list[str]]]:
-        """Each step of the headline's arithmetic: its name, and the expressions equal to it."""
-        return [(name, list(filter(None, forms))) for name, *forms in self.statement.steps]
+    def second_label_command(self) -> str:
+        n, name = self.summary.more_cases_needed, self.scope[0]
+        return command(
+            "queue", "--for", "second-label", "--random", "--question", name, "--limit", n
+        )
 
     @property
     def explain_command(self) -> str:
-        name, rubric = self.scope.values()
-        words = ["agreement", "explain", "--run", str(self.snapshot.run_id), "--question", name]
-        return shlex.join(words + ["--rubric", rubric] * bool(rubric))
+        name, rubric = self.scope
+        options = ["--run", self.snapshot.run_id, "--question", name]
+        return command("explain", *options, *["--rubric", rubric] * bool(rubric))
 
 
-def _first(rows: pl.DataFrame) -> Row | None:
-    return next(rows.iter_rows(named=True), None)
+def _place(row: Row) -> tuple[str, str, str | None]:
+    return row["slice_name"], row["slice_value"], row["class"]

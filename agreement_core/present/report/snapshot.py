@@ -1,55 +1,74 @@
-"""Reads the result tables of one run for the report."""
+"""Reads the result tables of one run for the report, each once for all questions."""
 
-import json
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from typing import Any
 
 import polars as pl
 
 from agreement_core.present.explain.lookup import find_run
-from agreement_core.present.summary import RunSummary
+from agreement_core.present.summary import (
+    GateReason,
+    Row,
+    RunSummary,
+    Scope,
+    Standing,
+    by_scope,
+)
+from agreement_core.schemas.results import TABLES
 from agreement_core.store.results import ResultsFile, published_rows
-
-_WHOLE = "slice_name = 'all' AND slice_value = 'all'"
-_OF_THE_RUN = {
-    "confusion": f"""{_WHOLE} AND comparison = 'independent'
-        AND (rater_a IS NULL OR (question, rubric_version) IN (
-            SELECT question, rubric_version FROM questions WHERE run_id = $run AND len(raters) = 2
-        ))""",
-}
-_OF_TODAY = {"trend": f"{_WHOLE} AND class IS NULL"}
 
 
 class Snapshot:
-    """One run's rows of the result tables, each table read once for all questions.
+    """One run's summary, and the further rows that only the report has room for.
 
     Tables that keep no history describe the latest run, so for any other they are empty.
     """
 
-    def __init__(self, results: ResultsFile, run_id: int | None) -> None:
+    def __init__(
+        self,
+        results: ResultsFile,
+        run_id: int | None,
+        ask_gate: Callable[[ResultsFile], Sequence[GateReason]],
+    ) -> None:
         self.results = results
         self.latest_run_id: int = results.sql("SELECT run_id FROM latest_run").item()
-        self.run = find_run(results, run_id)
-        self.run_id: int = self.run["run_id"]
+        self.run_id: int = (
+            find_run(results, run_id)["run_id"] if run_id is not None else self.latest_run_id
+        )
         self.is_latest = self.run_id == self.latest_run_id
-        self.summary = RunSummary(partial(published_rows, results), self.run_id, self.is_latest)
-        self._tables: dict[str, pl.DataFrame] = {}
+        standing = Standing(ask_gate(results), self._without_a_label()) if self.is_latest else None
+        read = partial(published_rows, results)
+        self.summary = RunSummary(read, self.run_id, self.is_latest, standing)
+        self._groups: dict[tuple[str, str], defaultdict[Scope, list[Row]]] = {}
+
+    def of_the_run(self, table: str, where: str = "true") -> pl.DataFrame:
+        """Returns this run's rows of a table that keeps history."""
+        return self.results.sql(f"FROM {table} WHERE run_id = {self.run_id} AND {where}")
+
+    def todays(self, table: str, where: str = "true", **parameters: object) -> pl.DataFrame:
+        """Returns rows of a table that keeps no history."""
+        return self.results.sql(f"FROM {table} WHERE {self.is_latest} AND {where}", **parameters)
+
+    def rows(self, table: str, scope: Scope, where: str = "true") -> list[Row]:
+        """Returns a question's rows of either kind of table. All questions share one query."""
+        if (table, where) not in self._groups:
+            read = self.of_the_run if TABLES[table].keeps_history else self.todays
+            self._groups[table, where] = by_scope(read(table, where))
+        return self._groups[table, where][scope]
 
     @cached_property
-    def config(self) -> dict[str, Any]:
-        """The run's config, without the keys that had their default."""
-        return dict(json.loads(self.run["config"]))
+    def earlier_headlines(self) -> defaultdict[Scope, list[Row]]:
+        """Each question's headline on each day, as the runs up to this one published it."""
+        query = """SELECT DISTINCT ON (question, rubric_version, as_of) * FROM summary_history
+            WHERE slice_name = 'all' AND class IS NULL AND run_id <= $run AND as_of <= $as_of
+            ORDER BY as_of, run_id DESC"""
+        return by_scope(self.results.sql(query, run=self.run_id, as_of=self.summary.run["as_of"]))
 
-    def table(self, name: str) -> pl.DataFrame:
-        """Returns the rows of a table that the report needs for this run."""
-        if name not in self._tables:
-            self._tables[name] = self._read(name)
-        return self._tables[name]
-
-    def _read(self, name: str) -> pl.DataFrame:
-        if name in _OF_THE_RUN:
-            query = f"FROM {name} WHERE run_id = $run AND {_OF_THE_RUN[name]}"
-            return self.results.sql(query, run=self.run_id)
-        return self.results.sql(
-            f"FROM {name} WHERE {self.is_latest} AND {_OF_TODAY.get(name, 'true')}"
-        )
+    def _without_a_label(self) -> dict[str, dict[str, int]]:
+        counts = defaultdict[str, dict[str, int]](dict)
+        query = """SELECT question, basis, count(*) FROM case_labels
+            WHERE label IS NULL AND basis IN ('unresolved', 'withheld') GROUP BY ALL"""
+        for question, basis, n in self.results.sql(query).iter_rows():
+            counts[question][basis] = n
+        return counts
