@@ -277,7 +277,7 @@ def _weakness(kind: str, title: str, text: str, command: str, harm: float, row: 
 
 
 def _explain(question: QuestionSummary, *options: str) -> str:
-    return command("explain", "--question", question.scope[0], *options)
+    return command("explain", *question.options, *options)
 
 
 def gate_sentence(summary: RunSummary, found: Sequence[Finding]) -> str:
@@ -288,7 +288,5 @@ def gate_sentence(summary: RunSummary, found: Sequence[Finding]) -> str:
         first = "" if n_closing == len(found) else "first "
         return f"The labels should not be used yet, because of the {first}{which} below."
     if summary.config.get("reviews", {}).get("floors"):
-        return "No review closes it, and no floor is breached."
-    return (
-        "No review closes it. No floor is set, so agreement that was always low would not either."
-    )
+        return "No review holds it, and no floor is breached."
+    return "No review holds it. No floor is set, so lasting low agreement would not close it."

@@ -83,8 +83,12 @@ def _questions_of(finding: Finding) -> str:
 
 def _also(finding: Finding) -> list[str]:
     """Names the other reviews and files that a finding stands for."""
-    titles = [part.title for part in finding.others if part.kind in ("review", "refused")]
-    return [f"Also: {'; '.join(first_few(titles, _MOST_LINES, 'the report'))}"] if titles else []
+    titles = [
+        f"review {part.row['review_id']} in '{part.row['question']}'" if part.row else part.title
+        for part in finding.others
+        if part.kind in ("review", "refused")
+    ]
+    return [f"Also {', '.join(first_few(titles, _MOST_LINES, 'the report'))}"] if titles else []
 
 
 def question_sections(summary: RunSummary) -> list[Section]:

@@ -103,6 +103,7 @@ class RunSummary:
                 {name: groups[scope_of(about)] for name, groups in tables.items()},
                 standards_of.get(scope_of(about)),
                 self.config.get("trend", "week"),
+                is_alone=questions.height == 1,
             )
             for about in questions.to_dicts()
         ]
@@ -121,7 +122,12 @@ class QuestionSummary:
     """What matters about one question and rubric version. `about` is its row of `questions`."""
 
     def __init__(
-        self, about: Row, own: dict[str, list[Row]], standards: pl.DataFrame | None, period: str
+        self,
+        about: Row,
+        own: dict[str, list[Row]],
+        standards: pl.DataFrame | None,
+        period: str,
+        is_alone: bool,
     ) -> None:
         self.about, self.scope, self.period = about, scope_of(about), period
         self.scale = SCALES[about["scale"]]
@@ -130,6 +136,7 @@ class QuestionSummary:
         self.situations, self.raters, self.judges = own["situations"], own["raters"], own["judges"]
         self.notes: list[str] = [row["note"] for row in own["notes"]]
         self._metrics = own["metrics"]
+        self.options = [] if is_alone else ["--question", about["question"]]  # of a command
 
         self.weak_classes = weakest.weak_classes(self.classes, self.headline, self.class_level)
         self.weak_slices = weakest.weak_slices(self.slices, self.headline)

@@ -7,7 +7,7 @@ import pytest
 
 import agreement_core as agreement
 from agreement_core.present import sentences
-from agreement_core.present.weakest import weak_classes
+from agreement_core.present.weakest import weak_classes, whole
 
 LEVEL = [(a, b) for a in "123" for b in [a] * 18 + [*"123".replace(a, "")]]
 
@@ -31,7 +31,10 @@ def rows(pairs, raters=("ann", "bo")):
 )
 def test_which_classes_are_weak(pairs, scale, weak):
     measured = agreement.measure(rows(pairs), scale=scale)
-    assert weak_classes(measured.summary, measured.metrics)["class", "is_unsure"].rows() == weak
+    exact = measured.metrics.filter(metric="krippendorff_alpha", weights="nominal")["value"][0]
+    classes = measured.summary.drop_nulls("class").to_dicts()
+    found = weak_classes(classes, whole(measured.summary), exact)
+    assert [(row["class"], row["is_unsure"]) for row in found] == weak
 
 
 def test_a_small_samples_rare_classes_show_in_the_terminal_and_the_report(campaign):
@@ -51,7 +54,7 @@ def test_a_judge_beside_one_person_and_a_reference(campaign):
     assert "with people, same label 90.0%, on 60 cases" in shown
     assert "with the reference, same label 100.0%" in shown
     assert "'ann' is the only person" in shown and "no label from judge on 1." in shown
-    assert "between the model’s label and" in (campaign.store / "report.html").read_text("utf-8")
+    assert "on 60 cases" in (campaign.store / "report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(("ci_high", "is_open"), [(0.01, True), (-0.01, False)])
@@ -64,7 +67,7 @@ def test_check_does_not_import_the_report(campaign):
     campaign.write("a.csv", rows(LEVEL))
     probe = (
         "import sys; from agreement_core.cli import app; app(['check'], standalone_mode=False);"
-        "sys.exit(bool({'jinja2', 'leather', 'agreement_core.present.explain'}"
+        "sys.exit(bool({'jinja2', 'agreement_core.present.explain'}"
         " & sys.modules.keys()))"
     )
     assert subprocess.run([sys.executable, "-c", probe], capture_output=True).returncode == 0

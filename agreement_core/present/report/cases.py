@@ -54,10 +54,10 @@ def situation_examples(snapshot: Snapshot) -> dict[tuple[Scope, int], list[Case]
         for row in _rows(snapshot, days, "sha256(case_id)", digests)
     }
     examples: dict[tuple[Scope, int], list[Case]] = {}
-    for row in sorted(pointers, key=lambda row: row["case_digest"]):
+    for row in pointers:
         if case := found.get((scope_of(row), row["case_digest"], row["case_version"])):
             examples.setdefault((scope_of(row), row["rank"]), []).append(case)
-    return examples
+    return {key: sorted(cases, key=lambda case: case.key) for key, cases in examples.items()}
 
 
 def _rows(snapshot: Snapshot, days: set[dt.date], key: str, keys: set[str]) -> list[Row]:

@@ -50,6 +50,11 @@ class Confusion(NamedTuple):
     n_other: int
     examples: list[CaseKey]
 
+    @property
+    def is_one_way(self) -> bool:
+        """Whether one direction outnumbers the other by more than chance, in a sign test."""
+        return self.n_one - self.n_other >= 2 * math.sqrt(max(self.n_one + self.n_other, 1))
+
 
 @dataclass
 class Disputes:

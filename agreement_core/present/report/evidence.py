@@ -77,11 +77,11 @@ def cards(snapshot: Snapshot, found: Sequence[Finding], room: Room) -> list[Card
     """Returns a card for every review and for each finding's subject, in order of harm."""
     questions = {question.scope: question for question in snapshot.summary.questions}
     made = []
-    for rank, finding in enumerate(found, 1):
-        for part in finding.parts:
-            if part.row and (part.kind == "review" or (part is finding and part.kind in _KINDS)):
-                name = f"review-{part.row['review_id']}" if part.kind == "review" else f"e{rank}"
-                made.append(Card(name, part.row, questions.get(scope_of(part.row)), part))
+    lesser = [part for finding in found for part in finding.others if part.kind == "review"]
+    for rank, each in enumerate([*found, *lesser], 1):
+        if each.row and each.kind in _KINDS:
+            name = f"review-{each.row['review_id']}" if each.kind == "review" else f"e{rank}"
+            made.append(Card(name, each.row, questions.get(scope_of(each.row)), each))
     made = [card for place, card in enumerate(made) if card.is_review or place < room.n_cards]
     listed = {card.anchor for card in made}
     made += [

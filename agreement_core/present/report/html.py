@@ -34,7 +34,6 @@ def _templates() -> jinja2.Environment:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=_visible,
-        trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
     )

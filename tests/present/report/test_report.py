@@ -14,9 +14,14 @@ N = 600
 
 def words(path, section=None):
     page = path.read_text(encoding="utf-8")
+    page = re.sub(r"(?s)<(style|script)>.*?</\1>", "", page)
     if section:
         page = re.search(rf'<section id="{section}".*?</section>', page, re.DOTALL)[0]
     return " ".join(html.unescape(re.sub(r"<[^>]*>", "", page)).split())
+
+
+def examples(path):
+    return re.findall(r"T-(\d+)\s", words(path, "q1-situations"))
 
 
 @pytest.fixture
@@ -44,7 +49,7 @@ def test_a_run_leaves_a_report_that_leads_with_the_weak_place(campaign, translat
     page, lead = words(translated), words(translated, "attention")
     assert f"{value:.2f}Cohen's kappa" in page
     assert f"{raw:.1%}Raw agreement" in page
-    assert f"{commonest:.1%}A constant rater" in page
+    assert f"scores {commonest:.1%}" in page
     assert "Rows are r1, columns are r2" in page
     assert "Agreement is not correctness" in page
     assert "locale = ja" in lead
@@ -53,13 +58,13 @@ def test_a_run_leaves_a_report_that_leads_with_the_weak_place(campaign, translat
 
 
 def test_examples_belong_to_their_situation_until_they_are_forgotten(campaign, translated):
-    shown = re.findall(r"T-(\d+)", words(translated, "q1-situations"))
+    shown = examples(translated)
     assert [int(case) % 10 for case in shown] == [0, 0, 0]
     assert f"Chat number {shown[0]}." in words(translated)
 
     assert campaign.cli("forget", "--case", f"T-{shown[0]}").code == 0
     assert f"Chat number {shown[0]}." not in words(translated)
-    after = re.findall(r"T-(\d+)", words(translated, "q1-situations"))
+    after = examples(translated)
     assert len(after) == 3
     assert shown[0] not in after
 
@@ -99,7 +104,7 @@ def test_a_refused_file_and_nothing_to_compare_come_first(campaign):
     campaign.write("broken.csv", "what,is\nthis,file\n")
     campaign.run(code=1)
     lead = words(campaign.store / "report.html", "attention")
-    assert lead.startswith("Needs attention Partial run broken.csv")
+    assert lead.startswith("Needs attention 1 broken.csv was refused")
     assert "Nothing could be compared" in lead
 
 
