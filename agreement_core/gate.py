@@ -85,6 +85,11 @@ def gate(
     return Gate(list(dict.fromkeys(reasons)), facts)  # one review may touch several slices
 
 
+def closing_reasons(results: ResultsFile) -> list[Reason]:
+    """Returns why the gate is closed for all of people's labels, as the report leads with it."""
+    return gate(results, None, None, None, None).causes
+
+
 def _of_the_run(results: ResultsFile) -> Iterator[Reason]:
     """Yields the reasons that hold whichever labels are asked about."""
     if failure := last_failure(results.path.parent):

@@ -49,6 +49,7 @@ def as_markdown(outcome: Outcome) -> str:
         for block in section.blocks:
             rows = (f"- {_inert(', '.join(row))}" for row in block.rows)
             paragraphs += [f"**{_inert(block.title)}**", "\n".join(rows)]
+            paragraphs += [f"Run: {_inert(block.command)}"] if block.command else []
     return "\n\n".join(filter(None, paragraphs))
 
 

@@ -60,7 +60,9 @@ def forget(
             note_erasure(ledger)
         tidy(ledger)
         withhold_cause(project.store)
-        failures = [publish(ledger, each) for each in _with_each_target(project, todays)]
+        failures = [
+            publish(ledger, each).parquet_failure for each in _with_each_target(project, todays)
+        ]
         done.parquet_failure = next(filter(None, failures), None)
         return done
 

@@ -92,13 +92,13 @@ def _run_each(
         # A run for an earlier day changes nothing that the gate speaks for, however it ends.
         with recording_failure(project.store) if last.is_latest else nullcontext():
             run, intake = _commit_each(last, requests, call)
-            parquet_failure = publish.publish(ledger, project, call)
-        if parquet_failure and run.request.notify:
-            alert_parquet_failure(run.config, parquet_failure)
+            published = publish.publish(ledger, project, call, ends_failure=run.is_latest)
+        if published.parquet_failure and run.request.notify:
+            alert_parquet_failure(run.config, published.parquet_failure)
         if run.request.notify and run.is_latest:
             call(alert_partial, run)
             call(notify, run)
-        return outcome_of(run, intake, parquet_failure, last.run_id if requests[1:] else None)
+        return outcome_of(run, intake, published, last.run_id if requests[1:] else None)
 
 
 def _commit_each(like: Run, requests: list[Request], call: Caller) -> tuple[Run, Intake]:

@@ -82,7 +82,7 @@ def decide(
             for each in (each for each in chosen if not each.is_in_force):
                 delete_rows(ledger, "review_slices", review_id=each.review_id)
             queue.save()
-        return publish(ledger, as_in_run(project, ledger, latest))
+        return publish(ledger, as_in_run(project, ledger, latest)).parquet_failure
 
 
 def _require_move(review: Review, state: State, note: str | None) -> None:

@@ -44,7 +44,7 @@ def test_show_names_the_fall_the_confusions_and_cases_to_read(reviewed):
 def test_weeks_of_trouble_stay_one_review_until_it_recovers(reviewed):
     said = night(reviewed, labelled(range(13, 110), careless=IN_JAPANESE, cases=60)).out
     assert reviews(reviewed) == [OPEN]
-    assert "From earlier runs" in said
+    assert "Review 1 is open" in said and "(new)" not in said
     night(reviewed, labelled(range(110, 114)))
     assert reviews(reviewed) == [("agreement_drop", "ja", "recovered")]
     assert reviewed.cli("gate").code == 0
@@ -52,7 +52,10 @@ def test_weeks_of_trouble_stay_one_review_until_it_recovers(reviewed):
 
 def test_a_later_cause_opens_its_own_review(reviewed):
     careless = IN_JAPANESE | (pl.col("rater") == "r0")
-    assert "  New\n" in night(reviewed, labelled(range(13, 17), careless=careless)).out
+    assert (
+        "Review 2 is open: r0 (new)"
+        in night(reviewed, labelled(range(13, 17), careless=careless)).out
+    )
     assert reviews(reviewed) == [OPEN, ("rater", "r0", "open")]
 
 

@@ -63,7 +63,7 @@ def explain(results: ResultsFile, wanted: Wanted) -> Explanation:
         title=f"{coefficient(number)}: {estimate(number, '95% interval ')}, "
         f"on {counted(number['n_cases'], 'case')}",
         number=number,
-        facts=_facts(number, question, run, _coverage(results, number)),
+        facts=facts(number, question, run, _coverage(results, number)),
         grids=list(grids(number, table)) if table and fits else [],
         steps=steps,
         notes=notes,
@@ -100,7 +100,7 @@ _INTERVALS = {
 }
 
 
-def _facts(number: Row, question: Row, run: Row, coverage: Row) -> dict[str, str]:
+def facts(number: Row, question: Row, run: Row, coverage: Row) -> dict[str, str]:
     """Returns the number's run, cases, raters and rules, each under its heading."""
     where = f"the cases where {number['slice_name']} = {number['slice_value']}"
     raters = [number["rater_a"], number["rater_b"]] if number["rater_a"] else question["raters"]
