@@ -1,0 +1,60 @@
+"""Reads the counts on raters and their groups, and the groups that the rows name."""
+
+import datetime as dt
+
+import polars as pl
+
+from agreement_core.engine.align.scopes import Scope
+from agreement_core.engine.count_raters import RATER_DAY_SUMS
+from agreement_core.store.attributes import attribute_columns, known_attributes
+from agreement_core.store.ledger import Ledger
+from agreement_core.support.normalize import fold
+
+_IS_STALE = """EXISTS (
+    FROM stale AS s WHERE s.question = t.question AND s.rubric_version = t.rubric_version
+        AND (s.period_start IS NULL OR s.period_start = t.period_start)
+)"""
+
+
+def load_given_groups(
+    ledger: Ledger, cases: pl.DataFrame, name: str, cutoff: dt.date
+) -> pl.DataFrame | None:
+    """Returns `case_no, case_version, rater, rater_group`, from the raters' column `name`."""
+    if (column := attribute_columns(ledger).get(fold(name))) is None:
+        return None
+    return ledger.frame(
+        f"""SELECT case_no, case_version, rater, min({column}) AS rater_group FROM (
+            SELECT *, unnest(raters) AS rater
+            FROM ({known_attributes([column, "raters"])}) SEMI JOIN cases USING (case_no)
+            WHERE case_no BETWEEN $low AND $high AND {column} IS NOT NULL
+        ) GROUP BY ALL""",
+        cases=cases,
+        low=cases["case_no"].min(),
+        high=cases["case_no"].max(),
+        cutoff=cutoff,
+    )
+
+
+def load_group_counts(ledger: Ledger, scope: Scope) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Returns a scope's `group_pairs` and its `usage`."""
+    own = f"WHERE question = {scope[0]} AND rubric_version = {scope[1]}"
+    return ledger.frame(f"FROM total_group_pairs {own}"), ledger.frame(f"FROM total_usage {own}")
+
+
+def load_rater_periods(ledger: Ledger, stale: pl.DataFrame, period: str) -> pl.DataFrame:
+    """Sums `rater_days` by period. `stale` lists scopes, each with a `period_start` or all."""
+    sums = ", ".join(f"sum({name})::BIGINT AS {name}" for name in RATER_DAY_SUMS)
+    return ledger.frame(
+        f"""SELECT question, rubric_version, rater, period_start, {sums} FROM (
+            SELECT *, date_trunc($period, day)::DATE AS period_start FROM daily_rater_days
+            WHERE day >= $earliest
+        ) AS t WHERE {_IS_STALE} GROUP BY ALL""",
+        stale=stale,
+        period=period,
+        earliest=dt.date.min if stale["period_start"].has_nulls() else stale["period_start"].min(),
+    )
+
+
+def delete_rater_periods(ledger: Ledger, stale: pl.DataFrame) -> None:
+    """Deletes the published rows of those periods. Here `stale` has the scopes' names."""
+    ledger.execute(f"DELETE FROM published.rater_trend AS t WHERE {_IS_STALE}", stale=stale)
