@@ -1,18 +1,33 @@
-"""The counts behind `rater_trend` and `rater_groups`. A row's `unit` is an index into `units`."""
+"""The counts behind `rater_trend` and `rater_groups`, for all scopes at once."""
+
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
+from agreement_core.engine.align.scopes import SCOPE
+from agreement_core.engine.align.units import Aligned
+from agreement_core.engine.count import COUNT_TABLES, Part
 from agreement_core.engine.dictionary import CONFLICT
 from agreement_core.engine.groups import Groups
 from agreement_core.model.codes import Role
 
-# `n_pairs` counts the others' labels beside the rater's, and `n_agreed` the equal ones.
-RATER_DAY_SUMS = ("n_labels", "n_compared", "n_pairs", "n_agreed", "n_reference", "n_correct")
-GROUP_PAIR_KEYS = ["group_a", "group_b", "pattern_a", "pattern_b", "weight"]
+
+def count_raters(aligned: Aligned) -> Iterator[Part]:
+    units = aligned.units.sort("unit")
+
+    def indexed(rows: pl.DataFrame) -> pl.DataFrame:
+        """Makes `unit` an index into `units`."""
+        return rows.with_columns(
+            unit=np.searchsorted(units["unit"].to_numpy(), rows["unit"].to_numpy())
+        )
+
+    yield "rater_days", _rater_days(units, indexed(aligned.ratings))
+    if aligned.memberships is not None and aligned.memberships.height:
+        yield "group_pairs", _group_pairs(units, indexed(aligned.memberships))
 
 
-def count_rater_days(units: pl.DataFrame, ratings: pl.DataFrame) -> pl.DataFrame:
+def _rater_days(units: pl.DataFrame, ratings: pl.DataFrame) -> pl.DataFrame:
     """Sums each rater's first-pass labels by their own day, which may not be that of their case."""
     given = ratings["unit", "rater", "day", "first", "is_reference"].filter(
         (ratings["role"] == Role.INDEPENDENT) & (ratings["first"] > CONFLICT)
@@ -32,14 +47,16 @@ def count_rater_days(units: pl.DataFrame, ratings: pl.DataFrame) -> pl.DataFrame
         is_scored = (reference > CONFLICT) & ~given["is_reference"].to_numpy()
         is_correct = is_scored & (reference == label)
 
-    days = Groups.by([given["day"], given["rater"]])
+    scopes = Groups.by(units[SCOPE].get_columns())
+    days = Groups.by([pl.Series(scopes.index[unit]), given["day"], given["rater"]])
     amounts = others > 0, others, agreeing, is_scored, is_correct
     sums = [pl.Series(days.count()), *(days.sum(pl.Series(each)) for each in amounts)]
-    named = [total.alias(name) for name, total in zip(RATER_DAY_SUMS, sums, strict=True)]
-    return given["day", "rater"][days.members()].hstack(named)
+    keys = given["unit", "day", "rater"][days.members()]
+    named = dict(zip(COUNT_TABLES["rater_days"].sums, sums, strict=True))
+    return keys.drop("unit").hstack(units[SCOPE][keys["unit"]]).with_columns(**named)
 
 
-def count_group_pairs(units: pl.DataFrame, memberships: pl.DataFrame) -> pl.DataFrame:
+def _group_pairs(units: pl.DataFrame, memberships: pl.DataFrame) -> pl.DataFrame:
     """Counts the cases on which two groups gave two patterns. Each group also meets itself."""
     panels = memberships["unit", "rater_group", "pattern"].drop_nulls().unique()
     one, other = (
@@ -47,5 +64,5 @@ def count_group_pairs(units: pl.DataFrame, memberships: pl.DataFrame) -> pl.Data
         for side in "ab"
     )
     pairs = one.join(other, on="unit").filter(pl.col("group_a") <= pl.col("group_b"))
-    pairs = pairs.with_columns(units["weight"][pairs["unit"]])
-    return pairs.group_by(GROUP_PAIR_KEYS).agg(n=pl.len().cast(pl.Int64))
+    pairs = pairs.hstack(units[*SCOPE, "weight"][pairs["unit"]])
+    return pairs.group_by(COUNT_TABLES["group_pairs"].keys).agg(n=pl.len().cast(pl.Int64))

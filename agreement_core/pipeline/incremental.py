@@ -16,6 +16,7 @@ from agreement_core.engine.align.scopes import Scope
 from agreement_core.engine.align.slices import Slicer, needed, slice_columns
 from agreement_core.engine.align.units import Aligned, align
 from agreement_core.engine.count import Part, count
+from agreement_core.engine.count_raters import count_raters
 from agreement_core.ingest.strays import find_strays, questions_with_sets
 from agreement_core.store import cases
 from agreement_core.store.alignment import AlignmentState
@@ -23,6 +24,7 @@ from agreement_core.store.attributes import attribute_columns, load_attributes
 from agreement_core.store.counts import CountWriter
 from agreement_core.store.fingerprints import Fingerprint, Fingerprints, Stale, digest
 from agreement_core.store.ledger import Ledger
+from agreement_core.store.rater_counts import load_given_groups
 from agreement_core.store.set_aside import label_uses, multilabel_questions, touch_strays
 from agreement_core.store.votes import reviewed_work
 from agreement_core.support.progress import Progress
@@ -71,7 +73,7 @@ def realign(
         touch_strays(ledger, earlier.strays, state.strays)
         cases.touch_between(ledger, earlier.cutoff, cutoff)
         for stored in cases.load_touched(ledger):
-            writer.add(count(stored, earlier.crowded, earlier.unpaired), sign=-1)
+            writer.add(_counts(stored, earlier), sign=-1)
         cases.drop_touched(ledger)
     n_cases = align_touched(ledger, config, state, run_id, progress, writer, bool(restart))
     days = writer.merge()
@@ -100,16 +102,19 @@ def align_touched(
     roster = Roster.of(config, dictionary, reviewed_work(ledger))
     scales, sizes = state.scales(config, dictionary), []
 
-    def load(bounds: cases.CaseRange) -> tuple[pl.DataFrame, pl.DataFrame]:
-        rows = labels.load(bounds)
+    def load(bounds: cases.CaseRange) -> tuple[pl.DataFrame, pl.DataFrame, Roster]:
+        rows, cutoff, column = labels.load(bounds), state.cutoff, config.rater_group
         numbers = rows["case_no"].unique().to_frame()
         sizes.append(numbers.height)
-        return rows, load_attributes(ledger, numbers, names, state.cutoff)
+        groups = load_given_groups(ledger, numbers, column, cutoff) if column else None
+        attributes = load_attributes(ledger, numbers, names, cutoff)
+        return rows, attributes, replace(roster, given_groups=groups)
 
-    def work(loaded: tuple[pl.DataFrame, pl.DataFrame]) -> tuple[Aligned, list[Part]]:
-        aligned = align(loaded[0], state.scopes, dictionary, state.strays, roster, scales)
-        aligned = replace(aligned, units=slicer.add_slices(aligned.units, loaded[1], dictionary))
-        return aligned, list(count(aligned, state.crowded, state.unpaired)) if writer else []
+    def work(loaded: tuple[pl.DataFrame, pl.DataFrame, Roster]) -> tuple[Aligned, list[Part]]:
+        rows, attributes, raters = loaded
+        aligned = align(rows, state.scopes, dictionary, state.strays, raters, scales)
+        aligned = replace(aligned, units=slicer.add_slices(aligned.units, attributes, dictionary))
+        return aligned, _counts(aligned, state) if writer else []
 
     with cases.adding_cases(ledger, run_id) as add:
         for aligned, parts in one_ahead(work, map(load, progress.track("Aligning", labels.ranges))):
@@ -117,6 +122,10 @@ def align_touched(
             if writer:
                 writer.add(parts, sign=1)
     return sum(sizes)
+
+
+def _counts(aligned: Aligned, state: AlignmentState) -> list[Part]:
+    return [*count(aligned, state.crowded, state.unpaired), *count_raters(aligned)]
 
 
 def _why_restart(ledger: Ledger, config: Config, state: AlignmentState) -> Stale | None:

@@ -9,6 +9,7 @@ from agreement_core.errors import StoreError
 from agreement_core.pipeline.diagnose import diagnose
 from agreement_core.pipeline.incremental import discard_alignment
 from agreement_core.pipeline.ownership import as_in_run
+from agreement_core.pipeline.raters import score_raters
 from agreement_core.pipeline.replay import realign_as_in_run, remap_as_in_run
 from agreement_core.pipeline.run import Request, Run
 from agreement_core.pipeline.score import score
@@ -74,5 +75,6 @@ def _recompute(run: Run, latest: published.PastRun) -> None:
     recount = realign_as_in_run(ledger, latest, run.progress, is_check=True)
     published.delete_scored_rows(ledger, run.run_id)
     score(run, intake, recount)
+    score_raters(run, recount)
     diagnose(ledger, run.config, recount.state, run.run_id)
     CaseTables(ledger, run.config, run.cutoff, _RECOMPUTED).rebuild()

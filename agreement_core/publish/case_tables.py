@@ -100,7 +100,7 @@ class CaseTables:
         if self.state:
             gold = Roster.of(self.config, self.dictionary).gold
             self.coded.add_cases(changed, self.state)
-            self.coded.add_labels(changed, self.state, gold, has_groups=False)
+            self.coded.add_labels(changed, self.state, gold, self.config.has_groups)
             self.coded.name_terms(self.state)
         parts = (
             (self._with_shown(units), ratings)

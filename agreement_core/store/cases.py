@@ -17,7 +17,7 @@ from agreement_core.store.ledger import Ledger, script
 
 CaseRange = dict[str, int]  # the `low` and the `high` case number of a part of bounded size
 
-_ALIGNED = ("units", "ratings", "label_statuses")
+_ALIGNED = ("units", "ratings", "label_statuses", "memberships")
 _ROWS_AT_ONCE = 500_000
 _IN_RANGE = "case_no BETWEEN $low AND $high"
 IS_TOUCHED = f"{_IN_RANGE} AND case_no IN (SELECT case_no FROM touched WHERE {_IN_RANGE})"
@@ -74,9 +74,11 @@ def load_touched(ledger: Ledger) -> Iterator[Aligned]:
     for bounds in case_ranges(
         ledger, f"units WHERE {IS_TOUCHED}", "n_labels + 1", **touched_span(ledger)
     ):
-        yield Aligned(
-            *(ledger.frame(f"FROM {t} WHERE {IS_TOUCHED}", **bounds) for t in ("units", "ratings"))
+        units, ratings, memberships = (
+            ledger.frame(f"FROM {table} WHERE {IS_TOUCHED}", **bounds)
+            for table in ("units", "ratings", "memberships")
         )
+        yield Aligned(units, ratings, memberships=memberships)
 
 
 def drop_touched(ledger: Ledger) -> None:
@@ -104,16 +106,18 @@ class TouchedLabels:
 @contextmanager
 def adding_cases(ledger: Ledger, run_id: int) -> Iterator[Callable[[Aligned], None]]:
     """Yields a function that stores aligned cases. Queries see them after the block."""
-    units, ratings, statuses = map(ledger.appender, _ALIGNED)
+    units, ratings, statuses, memberships = map(ledger.appender, _ALIGNED)
 
     def add(aligned: Aligned) -> None:
         units.add(aligned.units.with_columns(run_id=pl.lit(run_id, pl.Int32)))
         ratings.add(aligned.ratings)
         if aligned.statuses is not None:
             statuses.add(aligned.statuses)
+        if aligned.memberships is not None:
+            memberships.add(aligned.memberships)
 
     yield add
-    for table in (units, ratings, statuses):
+    for table in (units, ratings, statuses, memberships):
         table.flush()
 
 

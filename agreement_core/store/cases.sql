@@ -47,6 +47,7 @@ CREATE OR REPLACE {temporary} TABLE ratings (
     rater INTEGER NOT NULL,
     role UTINYINT NOT NULL,
     first INTEGER,  -- NULL for one who only took part in a discussion
+    day DATE,  -- of the first
     last INTEGER NOT NULL,
     is_reference BOOLEAN NOT NULL  -- the tool also made this label the reference
 );
@@ -66,6 +67,18 @@ CREATE OR REPLACE {temporary} TABLE label_statuses (
     status UTINYINT,  -- NULL for a row that was set aside, and is not published
     is_vote BOOLEAN NOT NULL,
     withheld_by UTINYINT
+);
+
+-- The group of each rater who has one, on each unit on which they have a row.
+CREATE OR REPLACE {temporary} TABLE memberships (
+    unit BIGINT NOT NULL,
+    case_no INTEGER NOT NULL,
+    question INTEGER NOT NULL,
+    rubric_version INTEGER NOT NULL,
+    case_version INTEGER NOT NULL,
+    rater INTEGER NOT NULL,
+    rater_group INTEGER NOT NULL,
+    pattern INTEGER  -- of the group's first-pass labels; NULL without any, and on a control case
 );
 
 -- At most one row: the AlignmentState under which the units were aligned, as JSON.

@@ -126,15 +126,14 @@ class CodedTables:
             SELECT {shared}, withheld_by, status, is_vote FROM {listed} WHERE status IS NOT NULL
         )"""
         if has_groups:
-            rows += (
-                f" LEFT JOIN {changed.among('case_groups')} USING (case_no, case_version, rater)"
-            )
+            rows += f" LEFT JOIN {changed.among('memberships')} USING ({_UNIT}, rater)"
         self.ledger.execute(
             f"""INSERT INTO {self.schema}._labels BY NAME
-            SELECT * REPLACE (
+            SELECT {_UNIT}, rater, label, file_id, labelled_at, status, is_vote, withheld_by,
+                {"rater_group," * has_groups}
                 if(labelled_at IS NULL, day, NULL) AS day,
                 if({_among("rater", gold)}, {_GOLD}, role) AS role
-            ) FROM {rows}""",
+            FROM {rows}""",
             **changed.inputs,
         )
 

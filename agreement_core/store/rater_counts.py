@@ -5,7 +5,7 @@ import datetime as dt
 import polars as pl
 
 from agreement_core.engine.align.scopes import Scope
-from agreement_core.engine.count_raters import RATER_DAY_SUMS
+from agreement_core.engine.count import COUNT_TABLES
 from agreement_core.store.attributes import attribute_columns, known_attributes
 from agreement_core.store.ledger import Ledger
 from agreement_core.support.normalize import fold
@@ -22,10 +22,11 @@ def load_given_groups(
     """Returns `case_no, case_version, rater, rater_group`, from the raters' column `name`."""
     if (column := attribute_columns(ledger).get(fold(name))) is None:
         return None
+    rows = known_attributes([column], keys="case_no, case_version, raters")
     return ledger.frame(
         f"""SELECT case_no, case_version, rater, min({column}) AS rater_group FROM (
             SELECT *, unnest(raters) AS rater
-            FROM ({known_attributes([column, "raters"])}) SEMI JOIN cases USING (case_no)
+            FROM ({rows}) SEMI JOIN cases USING (case_no)
             WHERE case_no BETWEEN $low AND $high AND {column} IS NOT NULL
         ) GROUP BY ALL""",
         cases=cases,
@@ -43,7 +44,7 @@ def load_group_counts(ledger: Ledger, scope: Scope) -> tuple[pl.DataFrame, pl.Da
 
 def load_rater_periods(ledger: Ledger, stale: pl.DataFrame, period: str) -> pl.DataFrame:
     """Sums `rater_days` by period. `stale` lists scopes, each with a `period_start` or all."""
-    sums = ", ".join(f"sum({name})::BIGINT AS {name}" for name in RATER_DAY_SUMS)
+    sums = ", ".join(f"sum({name})::BIGINT AS {name}" for name in COUNT_TABLES["rater_days"].sums)
     return ledger.frame(
         f"""SELECT question, rubric_version, rater, period_start, {sums} FROM (
             SELECT *, date_trunc($period, day)::DATE AS period_start FROM daily_rater_days

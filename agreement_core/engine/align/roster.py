@@ -32,6 +32,8 @@ class Roster:
     reviewed: Sequence[Period] = ()  # these count in agreement, but lose or share their vote
     gold: Sequence[int] = ()  # the raters whose references make a case a control case
     groups: dict[int, int] = field(default_factory=dict)  # by rater
+    # case_no, case_version, rater, rater_group: as the rows of the cases in hand name them
+    given_groups: pl.DataFrame | None = None
 
     @classmethod
     def of(cls, config: Config, dictionary: Dictionary, reviewed: Sequence[Period] = ()) -> Self:
@@ -50,6 +52,19 @@ class Roster:
                 if rater.group
             },
         )
+
+    def memberships(self, rows: pl.DataFrame, dictionary: Dictionary) -> pl.DataFrame | None:
+        """Returns a row for each unit and rater with a group. The config's outranks the rows'."""
+        if not self.groups and self.given_groups is None:
+            return None
+        keys = ["unit", "case_no", "question", "rubric_version", "case_version", "rater"]
+        members = rows[keys].unique(["unit", "rater"], maintain_order=True)
+        group = pl.col("rater").replace_strict(self.groups, default=None, return_dtype=TERM)
+        if (given := self.given_groups) is not None:
+            given = given.with_columns(dictionary.encode(GROUP, given["rater_group"]))
+            members = members.join(given, ["case_no", "case_version", "rater"], "left")
+            group = pl.coalesce(group, "rater_group")
+        return members.with_columns(rater_group=group).drop_nulls("rater_group")
 
 
 def rows_within(rows: pl.DataFrame, periods: Sequence[Period]) -> pl.DataFrame:

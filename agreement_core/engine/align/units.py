@@ -1,13 +1,13 @@
 """Aligns labels on units: one question about one version of a case, under one rubric."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from agreement_core import limits
-from agreement_core.engine.align.ratings import rating_rows, settle_roles, tallies
+from agreement_core.engine.align.ratings import RATING, rating_rows, settle_roles, tallies
 from agreement_core.engine.align.roster import Roster, are_within
 from agreement_core.engine.align.statuses import DISTINCT_LABEL, label_statuses
 from agreement_core.engine.align.verdicts import Jury, Scales, withheld_by
@@ -29,11 +29,12 @@ _NO_ROSTER = Roster()
 
 @dataclass(frozen=True)
 class Aligned:
-    """The ledger's `units`, `ratings` and `label_statuses` for some cases; see `cases.sql`."""
+    """The ledger's aligned tables for some cases; `cases.sql` describes the columns."""
 
     units: pl.DataFrame
     ratings: pl.DataFrame
     statuses: pl.DataFrame | None = None
+    memberships: pl.DataFrame | None = None
 
 
 def align(
@@ -74,7 +75,9 @@ def align(
     _check_panels(units, dictionary)
     # Excluded labels still show which version is the newest, so that an older one never stands in.
     units = mark_versions(units, rows, ratings, rubrics, dictionary)
-    return Aligned(*_with_lasting_numbers(units, ratings), statuses)
+    if (members := roster.memberships(rows, dictionary)) is not None:
+        members = _add_group_patterns(members, units, settled.independent, dictionary)
+    return _with_lasting_numbers(Aligned(units, ratings, statuses, members))
 
 
 def _find_units(labels: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -173,6 +176,16 @@ def _mark_controls(units: pl.DataFrame, rows: pl.DataFrame, gold: Sequence[int])
     )
 
 
+def _add_group_patterns(
+    members: pl.DataFrame, units: pl.DataFrame, independent: pl.DataFrame, dictionary: Dictionary
+) -> pl.DataFrame:
+    """Adds to each member the `pattern` of their group's first pass on the unit."""
+    first = members.join(independent, RATING, "left", maintain_order="left")["first"]
+    first = first.set(units["is_control"][members["unit"]], None)
+    panels = Groups.by([members["unit"], members["rater_group"]])
+    return members.with_columns(find_patterns(first, panels, dictionary)[panels.index])
+
+
 def _check_panels(units: pl.DataFrame, dictionary: Dictionary) -> None:
     largest = units.row(units["n_labels"].arg_max() or 0, named=True)
     if largest["n_labels"] > limits.MAX_RATERS_PER_CASE:
@@ -180,10 +193,16 @@ def _check_panels(units: pl.DataFrame, dictionary: Dictionary) -> None:
         raise ConfigError(too_many_raters(question, largest["n_labels"]))
 
 
-def _with_lasting_numbers(
-    units: pl.DataFrame, ratings: pl.DataFrame
-) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _with_lasting_numbers(aligned: Aligned) -> Aligned:
+    units, ratings, members = aligned.units, aligned.ratings, aligned.memberships
     case_no = units["case_no"].to_numpy().astype(np.int64)
     place = np.arange(units.height) - np.searchsorted(case_no, case_no)
     units = units.with_columns(unit=case_no * UNITS_PER_CASE + place)
-    return units, ratings.with_columns(units["unit", "case_no"][ratings["unit"]])
+    return replace(
+        aligned,
+        units=units,
+        ratings=ratings.with_columns(units["unit", "case_no"][ratings["unit"]]),
+        memberships=None
+        if members is None
+        else members.with_columns(units["unit"][members["unit"]]),
+    )

@@ -8,6 +8,7 @@ from agreement_core.engine.score.grouping import Grouper, KeyedCounts, keys_of
 from agreement_core.engine.score.rows import as_rows, measured
 from agreement_core.model.counts import Counts
 from agreement_core.model.scales import Measure
+from agreement_core.stats.counts import Cases
 
 _GROUPS = ("group_a", "group_b")
 
@@ -54,5 +55,5 @@ def _one_against_other(grouper: Grouper, pairs: pl.DataFrame) -> KeyedCounts:
     n_cases = pairs.group_by(_GROUPS).agg(pl.sum("n")).sort(_GROUPS)["n"].to_numpy()
     grouped = keyed.grouped
     factor = (n_cases / grouped.per_group.n)[grouped.group]
-    cases = grouped.cases._make(column * factor for column in grouped.cases)
+    cases = Cases(*(column * factor for column in grouped.cases))
     return replace(keyed, grouped=replace(grouped, cases=cases))
