@@ -1,6 +1,6 @@
 """Every result table whose original the ledger keeps."""
 
-from agreement_core.schemas import diagnosis, judges, numbers, reviews, runs
+from agreement_core.schemas import diagnosis, judges, numbers, raters, reviews, runs
 
 TABLES = {
     table.name: table
@@ -23,6 +23,8 @@ TABLES = {
         reviews.REVIEW_SLICES,
         reviews.REVIEW_DAYS,
         reviews.REVIEW_CASES,
+        raters.RATER_TREND,
+        raters.RATER_GROUPS,
         *diagnosis.DIAGNOSIS,
     )
 }

@@ -14,6 +14,8 @@ from agreement_core.config.reviews import Reviews
 from agreement_core.config.sources import CaseFile, Roles, Source
 from agreement_core.support.normalize import fold
 
+PERIOD_LENGTHS = {"day": "1d", "week": "1w", "month": "1mo"}  # by `trend`, as Polars writes them
+
 
 class Publish(Section):
     parquet: Target | None = None
@@ -66,6 +68,10 @@ class Config(Section):
     @classmethod
     def _roles_name_no_alias(cls, roles: Roles, info: ValidationInfo) -> Roles:
         return without_aliases(roles, info.data.get("raters", {}))
+
+    @property
+    def has_groups(self) -> bool:
+        return bool(self.rater_group) or any(rater.group for rater in self.raters.values())
 
     def question(self, name: str, rubric_version: str | None = None) -> Question:
         """Returns a question's settings: in general, or as they hold for one rubric version."""

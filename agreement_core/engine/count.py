@@ -43,6 +43,13 @@ COUNT_TABLES = {
     "judged": CountTable([*SCOPE, "slice", "model", "label", "pattern", "weight"]),
     "judged_by_rater": CountTable([*SCOPE, "model", "label", "rater", "rater_label", "pattern"]),
     "usage": CountTable([*SCOPE, "role", "rater", "label"]),
+    # These two are counted in count_raters.py. Here the day is that of the rater's own label.
+    "rater_days": CountTable(
+        [*SCOPE, "rater"],
+        ("n_labels", "n_compared", "n_pairs", "n_agreed", "n_reference", "n_correct"),
+        daily=True,
+    ),
+    "group_pairs": CountTable([*SCOPE, "group_a", "group_b", "pattern_a", "pattern_b", "weight"]),
 }
 
 Part = tuple[str, pl.DataFrame]

@@ -16,6 +16,7 @@ from agreement_core.pipeline.floors import check_floors
 from agreement_core.pipeline.incremental import Recount, discard_alignment, realign
 from agreement_core.pipeline.outcome import Outcome, outcome_of
 from agreement_core.pipeline.ownership import claim, record_owner
+from agreement_core.pipeline.raters import score_raters
 from agreement_core.pipeline.record import record
 from agreement_core.pipeline.review import notify, review
 from agreement_core.pipeline.run import Caller, Request, Run, Work, directly
@@ -121,6 +122,7 @@ def _compute(run: Run, intake: Intake, call: Caller) -> None:
     if run.is_latest and run.request.is_final:
         call(diagnose, run.ledger, run.config, recount.state, run.run_id)
     if run.is_latest:
+        call(score_raters, run, recount)
         call(review, run, recount)
         call(withhold, run, recount)
     call(record, run, intake, recount)

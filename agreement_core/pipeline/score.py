@@ -7,6 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from agreement_core.checks.evidence import named_usage
+from agreement_core.config.project import PERIOD_LENGTHS
 from agreement_core.engine.align.scopes import Scope
 from agreement_core.engine.decode import decode, name_terms, respell_sets
 from agreement_core.engine.score import Counts, headline, score_trend, trend_needs_pairs
@@ -21,8 +22,6 @@ from agreement_core.store.counts import load_periods, load_totals
 from agreement_core.store.fingerprints import Fingerprint, Fingerprints, Stale, digest
 from agreement_core.support.normalize import fold
 from agreement_core.support.threads import one_ahead
-
-_PERIODS = {"day": "1d", "week": "1w", "month": "1mo"}
 
 
 def score(run: Run, intake: Intake, recount: Recount) -> Work:
@@ -126,5 +125,5 @@ class _Trend:
         reason = self.fingerprints.why_stale(scope, of_counts(self.recount.earlier_versions))
         self.fingerprints.record(scope, of_counts(self.recount.state.versions))
         days = pl.Series(sorted(self.recount.days.get(scope, ())), dtype=pl.Date)
-        starts = days.dt.truncate(_PERIODS[self.run.config.trend]).unique()
+        starts = days.dt.truncate(PERIOD_LENGTHS[self.run.config.trend]).unique()
         return None if reason else starts.to_list()

@@ -115,7 +115,7 @@ def mark_replaced(ledger: Ledger, lineages: dict[int, int]) -> None:
     )
 
 
-def known_attributes(columns: Collection[str]) -> str:
+def known_attributes(columns: Collection[str], keys: str = "case_no, case_version") -> str:
     """Returns a query for some columns of `case_attributes`, as they stood on the day `$cutoff`."""
     rows = "FROM case_attributes WHERE (day IS NULL OR day <= $cutoff)"
     stored = "".join(f", {value_of(c)} AS {c}" for c in columns)
@@ -124,8 +124,8 @@ def known_attributes(columns: Collection[str]) -> str:
         for c in columns
     )
     # Few rows have a replaced value. Apart from them, DuckDB can filter the columns as it scans.
-    return f"""SELECT case_no, case_version{stored} {rows} AND replaced_on IS NULL
-        UNION ALL SELECT case_no, case_version{left} {rows} AND replaced_on IS NOT NULL"""
+    return f"""SELECT {keys}{stored} {rows} AND replaced_on IS NULL
+        UNION ALL SELECT {keys}{left} {rows} AND replaced_on IS NOT NULL"""
 
 
 def load_attributes(

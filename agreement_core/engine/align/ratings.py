@@ -77,15 +77,15 @@ def tallies(settled: pl.DataFrame, end: str, units: Groups) -> list[pl.Series]:
 
 
 def rating_rows(settled: Settled) -> pl.DataFrame:
-    """Returns `unit, rater, role, first, last, is_reference` for each rater who gave a label.
+    """Returns `unit, rater, role, day, first, last, is_reference` for each who gave a label.
 
     `is_reference` marks a label that the tool also made the reference: it is not scored against it.
     """
-    people = settled.independent.select(*RATING, "first", "last")
+    people = settled.independent.select(*RATING, "day", "first", "last")
     if not settled.current.is_empty():
         current = settled.current.select(*RATING, current="last")
         people = people.join(current, on=RATING, how="full", coalesce=True).select(
-            *RATING, "first", last=pl.coalesce("current", "last")
+            *RATING, "day", "first", last=pl.coalesce("current", "last")
         )
     parts = {
         Role.INDEPENDENT: people,
@@ -94,7 +94,7 @@ def rating_rows(settled: Settled) -> pl.DataFrame:
         Role.REFERENCE: settled.reference,
     }
     ratings = pl.concat(
-        part.select(*RATING, "first", "last", role=pl.lit(role, pl.UInt8))
+        part.select(*RATING, "day", "first", "last", role=pl.lit(role, pl.UInt8))
         for role, part in parts.items()
     ).filter(pl.col("last").is_not_null())
     own = settled.own_reference.with_columns(is_reference=True)

@@ -79,9 +79,16 @@ def needed(config: Config, attributes: list[str], names: tuple[str, ...]) -> lis
 
 
 def check_attributes(config: Config, attributes: list[str], only_typos: bool = False) -> None:
-    """Refuses unknown names in `slices` and `show`; with `only_typos`, just near misses."""
+    """Refuses unknown names of attributes in the config; with `only_typos`, just near misses."""
     known = [*attributes, *map(fold, config.derive)]
     shown = [name for name in config.show if fold(name) != "text"]
+    if (column := config.rater_group) and fold(column) not in attributes:
+        hint = nearest(column, attributes, only_typos=only_typos)
+        if hint or not only_typos:
+            raise ConfigError(
+                f"`rater_group` names '{column}', which is no column of the labels' rows. "
+                f"{hint or 'Give each rater a `group` under [raters.NAME] instead.'}"
+            )
     for key, names in {"slices": config.slices, "show": shown}.items():
         for name in (name for name in names if fold(name) not in known):
             hint = nearest(name, known, only_typos=only_typos)
