@@ -70,7 +70,7 @@ def test_votes_without_names_are_not_weighed_and_bar_nobody(campaign):
     assert {len(row["not_raters"]) for row in queued} == {0}
 
 
-@pytest.mark.parametrize("command", ["consensus", "queue --for redo"])
+@pytest.mark.parametrize("command", ["consensus", "queue --for redo", "report --rater ann"])
 def test_a_store_that_no_run_has_upgraded(tmp_path, monkeypatch, command):
     with tarfile.open(Path(__file__).parents[1] / "store/fixtures/format-1.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
