@@ -125,6 +125,9 @@ def report(
         "report.html"
     ),
     run: Annotated[int | None, typer.Option(metavar="N", help="Default: the latest.")] = None,
+    rater: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Write this rater's own page instead.")
+    ] = None,
     config: ConfigOption = None,
     store: StoreOption = None,
 ) -> None:
@@ -135,12 +138,18 @@ def report(
     from agreement_core.cli.terminal import say
     from agreement_core.gate import closing_reasons
     from agreement_core.present.report import write_report
+    from agreement_core.present.report.rater import write_rater_page
 
+    if rater is not None and run is not None:
+        raise UsageError("A rater's page shows the latest run. Leave out --run.")
     try:
         if out.exists() and not _is_a_report(out):
             raise UsageError(f"{out} exists and is no report of agreement. Choose another --out.")
         out.parent.mkdir(parents=True, exist_ok=True)
-        write_report(options.store_folder(config, store), out, closing_reasons, run)
+        if rater is None:
+            write_report(options.store_folder(config, store), out, closing_reasons, run)
+        else:
+            write_rater_page(options.store_folder(config, store), out, rater)
     except OSError as error:
         raise UsageError(
             f"{out} cannot be written: {error.strerror}. Choose another --out."

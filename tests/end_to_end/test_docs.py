@@ -21,7 +21,7 @@ from tests.campaign import Campaign
 ROOT = Path(__file__).parents[2]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
 MANUAL = (
-    "tutorial config commands tables methods checks reviews raters deployment performance "
+    "tutorial config commands tables methods checks reviews raters queue deployment performance "
     "architecture"
 )
 COMMAND = typer.main.get_command(app)
@@ -106,6 +106,26 @@ def test_the_sql_recipes(example):
     assert len(queue) == 95
 
 
+def test_the_recipes_for_a_manager(example_copy):
+    roster = (
+        '[raters.rater_1]\ngroup = "in_house"\nexclude = { from = 2026-03-26, reason = "spam" }\n'
+        '[raters.rater_2]\ngroup = "vendor"\nexclude = { from = 2026-03-25, reason = "spam" }\n'
+        "[reviews]\nfloors = [{ at_least = 0.95 }]"
+    )
+    extend_config(example_copy, roster)
+    for day in ("2026-03-30", "2026-04-02"):
+        example_copy.run("--as-of", day)
+    weakest, throughput, redo, vendors, reviews = map(example_copy.frame, blocks("queue", "sql"))
+    weeks = example_copy.frame("FROM rater_trend WHERE rater = 'rater_1' ORDER BY period_start")
+    last_two = weakest.filter(rater="rater_1")["earlier", "latest"].row(0)
+    assert last_two == tuple(weeks["agreement_with_others"][-2:])
+    assert throughput["n_labels"].sum() == example_copy.coverage()["n_labels"]
+    ((n_withheld,),) = example_copy.sql("SELECT count(*) FROM case_labels WHERE basis = 'withheld'")
+    assert 0 < redo["n_cases"].max() <= n_withheld <= redo["n_cases"].sum()
+    assert vendors["group_a", "group_b"].rows() == [("in_house", "vendor")]
+    assert ("below_floor", 1, 3) in reviews.rows()
+
+
 @pytest.mark.parametrize("name", ["commands", "reviews", "deployment"])
 def test_the_python_examples(example, monkeypatch, name):
     monkeypatch.chdir(example.folder)
@@ -126,7 +146,7 @@ def test_the_tutorial(campaign):
     replay(campaign, "tutorial")
 
 
-@pytest.mark.parametrize("name", ["commands", "methods"])
+@pytest.mark.parametrize("name", ["commands", "methods", "queue"])
 def test_the_console_examples(example_copy, name):
     replay(example_copy, name)
 
