@@ -7,7 +7,7 @@ from agreement_core.config import Project
 from agreement_core.gate import Reason, closing_reasons
 from agreement_core.pipeline.replay import realign_as_in_run, remap_as_in_run
 from agreement_core.pipeline.run import Caller, directly
-from agreement_core.present.report import write_report
+from agreement_core.present.report import prepare_report, write_report
 from agreement_core.present.summary import RunSummary
 from agreement_core.publish.database import write_database
 from agreement_core.publish.parquet import ParquetError, write_parquet
@@ -18,6 +18,7 @@ from agreement_core.store.results import ResultsFile
 from agreement_core.store.results_draft import find_base
 from agreement_core.support.paths import REPORT, RESULTS
 from agreement_core.support.progress import Progress
+from agreement_core.support.threads import meanwhile
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ def publish(
     """Publishes what the ledger holds. `ends_failure` says that a run is about to succeed."""
     _realign_if_migrated(ledger, project)
     with ledger.checkpointing():
-        call(publish_database, ledger, project)
+        with meanwhile(prepare_report):
+            call(publish_database, ledger, project)
         summary = call(publish_report, project, ends_failure).summary
     try:
         if project.config.publish.parquet:

@@ -144,7 +144,7 @@ def _of_the_run(summary: RunSummary) -> Iterator[Finding]:
 
 def _without_a_label(summary: RunSummary) -> Iterator[Finding]:
     for basis, work, why in (
-        ("withheld", "redo", "Their only votes were taken out, so they have no label."),
+        ("withheld", "redo", "They have no label only because votes on them were taken out."),
         ("unresolved", "adjudication", "Raters differ with no majority, so they have no label."),
     ):
         each = {

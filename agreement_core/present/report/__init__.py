@@ -8,7 +8,14 @@ from agreement_core.store.results import ResultsFile
 from agreement_core.support.atomic import replacing
 from agreement_core.support.paths import RESULTS
 
-__all__ = ["write_report"]
+__all__ = ["prepare_report", "write_report"]
+
+
+def prepare_report() -> None:
+    """Loads the code and the templates that every report needs, so that a run can do so early."""
+    from agreement_core.present.report import html, page  # noqa: F401
+
+    html.compile_templates("base", "report", "parts", "headline", "question", "cases", "card")
 
 
 def write_report(

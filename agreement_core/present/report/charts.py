@@ -91,6 +91,10 @@ def line_chart(
     def x(day: dt.date) -> float:
         return round(2 + 96 * min(max((day - first) / (last - first), 0), 1), 1)
 
+    def start(day: dt.date) -> float:
+        """Returns the position of the point whose period holds a day."""
+        return x(max((point.day for point in points if point.day <= day), default=first))
+
     def y(value: float) -> float:
         return round(100 - ruler.at(value), 1)
 
@@ -119,8 +123,10 @@ def line_chart(
         ],
         days=_spaced([Placed(x(point.day), str(point.day)) for point in ticks], 17),
         level=Placed(y(level.value), f"{level.title} {figure(level.value)}") if level else None,
-        events=_joined([Placed(x(day), title) for day, title in sorted(events) if day >= first]),
-        shaded=(x(shaded[0]), round(x(shaded[1]) - x(shaded[0]), 1)) if shaded else None,
+        events=_joined(
+            [Placed(start(day), title) for day, title in sorted(events) if day >= first]
+        ),
+        shaded=(start(shaded[0]), round(x(shaded[1]) - start(shaded[0]), 1)) if shaded else None,
     )
 
 

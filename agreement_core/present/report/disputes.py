@@ -19,7 +19,7 @@ from agreement_core.present.summary import QuestionSummary, Row
 from agreement_core.support.normalize import fold
 from agreement_core.support.sql import identifier
 
-_MOST_LABELS = 150_000  # that are read for all selections together
+_MOST_LABELS = 75_000  # that are read for all selections together
 _FEWEST_CASES = 500  # that a sample has
 _MOST_LABELS_OF_A_CASE = 8
 _MOST_CONFUSIONS = 5

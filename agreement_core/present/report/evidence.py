@@ -4,11 +4,20 @@ import datetime as dt
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
 
 from agreement_core.model.coefficients import COEFFICIENTS, coefficient
 from agreement_core.present.findings import Finding, command, subject_name
 from agreement_core.present.report.cases import CaseKey
-from agreement_core.present.report.charts import Event, Level, LineChart, line_chart, points_of
+from agreement_core.present.report.charts import (
+    Event,
+    Level,
+    LineChart,
+    Point,
+    line_chart,
+    points_of,
+)
 from agreement_core.present.report.disputes import Disputes, Selection
 from agreement_core.present.report.room import Room
 from agreement_core.present.report.snapshot import Snapshot
@@ -19,7 +28,8 @@ from agreement_core.reviews.review import LIVE, Cause
 _KINDS = ("review", "rater", "class", "slice")
 # The other causes are not about raters who differ, so disputed cases say nothing of them.
 _OF_DISPUTES = (Cause.AGREEMENT_DROP, Cause.RATER, Cause.WEAK_START, Cause.BELOW_FLOOR)
-_SUBJECT = (*SCOPE, "slice_name", "slice_value", "class")
+_PLACE, _RATER = (*SCOPE, "slice_name", "slice_value", "class"), (*SCOPE, "rater")
+_LEVELS = {Cause.BELOW_FLOOR: "the floor,", Cause.WEAK_START: "the rest,"}
 _MOST_CASES = 5
 
 
@@ -61,16 +71,28 @@ class Card:
 
     @property
     def steps(self) -> list[tuple[str, str]]:
-        """The commands that decide a review, each with its purpose."""
-        if not (self.is_review and self.finding):
+        """The commands that act on the subject, each with its purpose."""
+        if self.finding is None:
             return []
-        number = self.row["review_id"]
-        steps = [
-            (command("reviews", "export", number, "--out", "cases.csv"), "to have its cases read"),
-            (command("reviews", "resolve", number, "--note", "TEXT"), "once the cause is fixed"),
-            (command("reviews", "dismiss", number, "--note", "TEXT"), "to accept the new level"),
-        ]
-        return steps if self.row["state"] in LIVE else steps[-1:]
+        steps = []
+        if self.is_review:
+            export, resolve, dismiss = (
+                partial(command, "reviews", verb, self.row["review_id"])
+                for verb in ("export", "resolve", "dismiss")
+            )
+            if self.row["state"] in LIVE:
+                steps.append((export("--out", "cases.csv"), "to have its cases read"))
+                steps.append((resolve("--note", "TEXT"), "once the cause is fixed"))
+            steps.append((dismiss("--note", "TEXT"), "to accept the new level"))
+        elif self.question:
+            adjudicate = ["queue", "--for", "adjudication", *self.question.options]
+            steps.append(
+                (command(*adjudicate, "--out", "disputes.csv"), "to have disputes settled")
+            )
+        if self.question and self.row.get("rater") in self.question.about["raters"]:
+            page = command("report", "--rater", self.row["rater"], "--out", "rater.html")
+            steps.append((page, "for a page to send them"))
+        return steps
 
 
 def cards(snapshot: Snapshot, found: Sequence[Finding], room: Room) -> list[Card]:
@@ -116,44 +138,72 @@ def _add_histories(snapshot: Snapshot, reviews: list[Card]) -> None:
             card.named_cases[key] = row["labels"]
 
 
+class _Line(NamedTuple):
+    points: list[Point]
+    metric: str
+    caption: str
+    beside: Sequence[Point] = ()
+
+
 def _add_charts(snapshot: Snapshot, shown: list[Card]) -> None:
-    """Draws a review's own days. Where it has none, and for a weak place, `trend` has the line."""
-    if not shown:
-        return
     has_reviews = any(card.is_review for card in shown)
     days = _by_review(snapshot, "review_days", "day") if has_reviews else {}
-    trends = _trends(snapshot, [card.row for card in shown if card.row.get("rater") is None])
+    places = [card.row for card in shown if card.row.get("rater") is None]
+    raters = [card.row for card in shown if card.row.get("rater") is not None]
+    periods = _periods(snapshot, "trend", _PLACE, places)
+    periods |= _periods(snapshot, "rater_trend", _RATER, raters)
     for card in shown:
-        row, question = card.row, card.question
-        whole = points_of(question.trend) if question and card.subject != "all cases" else []
-        if daily := points_of(days.get(row.get("review_id", 0), ()), "day"):
-            points, whole, card.caption = daily, [], f"{_measure(row)} of {card.subject}, by day."
-        elif question and row.get("rater") is None and row["metric"] == question.headline["metric"]:
-            points = points_of(trends[tuple(row[name] for name in _SUBJECT)])
-            card.caption = f"{_measure(row)} of {card.subject}, by {question.period}."
-            card.caption += " Grey: all cases." * bool(whole)
-        else:
-            continue
-        first, baseline = row.get("first_day"), row.get("baseline")
-        level = {Cause.BELOW_FLOOR: "the floor,", Cause.WEAK_START: "the rest,"}
-        card.chart = line_chart(
-            points,
-            is_share=is_share(row["metric"]),
-            beside=whole,
-            level=None if baseline is None else Level(baseline, level.get(row["cause"], "before,")),
-            events=[Event(first, "began")] if first else [],
-            shaded=(first, row["last_day"] or dt.date.max) if first else None,
-        )
+        row = card.row
+        if line := _line(card, days.get(row.get("review_id", 0), []), periods):
+            first = row.get("first_day")
+            has_level = row.get("baseline") is not None and line.metric == row["metric"]
+            card.caption = line.caption
+            card.chart = line_chart(
+                line.points,
+                is_share=is_share(line.metric),
+                beside=line.beside,
+                level=Level(row["baseline"], _LEVELS.get(row["cause"], "before,"))
+                if has_level
+                else None,
+                events=[Event(first, "began")] if first else [],
+                shaded=(first, row["last_day"] or dt.date.max) if first else None,
+            )
 
 
-def _trends(snapshot: Snapshot, subjects: list[Row]) -> defaultdict[tuple[str, ...], list[Row]]:
-    groups = defaultdict[tuple[str, ...], list[Row]](list)
+def _line(card: Card, days: list[Row], periods: dict[tuple[str, ...], list[Row]]) -> _Line | None:
+    """Returns a review's own days. Without them, and for any other card, it is by period."""
+    row, question = card.row, card.question
+    if len(daily := points_of(days, "day")) > 1:
+        return _Line(daily, row["metric"], f"{_measure(row)} of {card.subject}, by day.")
+    if question is None:
+        return None
+    whose = f"of {card.subject}, by {question.period}."
+    if row.get("rater") is not None:
+        rows = periods.get(_key(row, _RATER), [])
+        points = points_of(each | {"value": each["agreement_with_others"]} for each in rows)
+        return _Line(points, "share_agreed", f"Raw agreement with the others {whose}")
+    if row["metric"] != question.headline["metric"]:
+        return None
+    whole = points_of(question.trend) if card.subject != "all cases" else []
+    caption = f"{_measure(row)} {whose}{' Grey: all cases.' * bool(whole)}"
+    return _Line(points_of(periods.get(_key(row, _PLACE), [])), row["metric"], caption, whole)
+
+
+def _key(row: Row, columns: Sequence[str]) -> tuple[str, ...]:
+    return tuple(row[name] or "" for name in columns)
+
+
+def _periods(
+    snapshot: Snapshot, table: str, columns: Sequence[str], subjects: list[Row]
+) -> dict[tuple[str, ...], list[Row]]:
+    """Returns the rows that a table of periods has for each subject, by its `_key`."""
+    groups: dict[tuple[str, ...], list[Row]] = {}
     if subjects:
-        wanted = {tuple(row[name] or "" for name in _SUBJECT) for row in subjects}
-        is_wanted = f"[{', '.join(_SUBJECT[:-1])}, coalesce(class, '')] IN (SELECT unnest($wanted))"
-        rows = snapshot.todays("trend", is_wanted, wanted=list(map(list, wanted)))
+        key = ", ".join(f"coalesce({name}, '')" for name in columns)
+        wanted = [list(_key(row, columns)) for row in subjects]
+        rows = snapshot.todays(table, f"[{key}] IN (SELECT unnest($wanted))", wanted=wanted)
         for row in rows.iter_rows(named=True):
-            groups[tuple(row[name] for name in _SUBJECT)].append(row)
+            groups.setdefault(_key(row, columns), []).append(row)
     return groups
 
 

@@ -27,6 +27,12 @@ def render(template: str, **values: object) -> str:
     return _templates().get_template(template).render(values)
 
 
+def compile_templates(*names: str) -> None:
+    """Compiles templates ahead of `render`."""
+    for name in names:
+        _templates().get_template(f"{name}.html.jinja")
+
+
 @cache
 def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
@@ -52,6 +58,7 @@ def _templates() -> jinja2.Environment:
         "headline_sentence": sentences.headline_sentence,
         "more_cases": sentences.more_cases,
         "prose": _prose,
+        "command": _command,
         "count": lambda n: _NONE if n is None else f"{n:,}",
         "decimal": lambda value: _NONE if value is None else f"{value:z.2f}",
         "percent": lambda share, digits=1: _NONE if share is None else f"{share:.{digits}%}",
@@ -87,6 +94,12 @@ def _prose(text: str) -> Markup:
     """Isolates the right-to-left words of a sentence, which would scramble the figures by them."""
     shown = str(escape(_visible(_shortened(text, _LONGEST_SENTENCE))))
     return Markup(sentences.RIGHT_TO_LEFT.sub(r"<bdi>\g<0></bdi>", shown))
+
+
+def _command(line: str) -> Markup:
+    """Returns a command that one click selects, and that wraps only between its words."""
+    words = " ".join(f"<span>{_prose(word)}</span>" for word in line.split(" "))
+    return Markup(f'<code class="command">{words}</code>')
 
 
 def _shortened(text: str, most: int) -> str:

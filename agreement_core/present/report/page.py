@@ -16,7 +16,7 @@ from agreement_core.present.report.html import render
 from agreement_core.present.report.question import QuestionReport
 from agreement_core.present.report.room import MOST_BYTES, Room, fair_share
 from agreement_core.present.report.snapshot import Snapshot
-from agreement_core.present.summary import SCOPE, QuestionSummary, Row, Scope, by_scope
+from agreement_core.present.summary import QuestionSummary, Row, Scope
 from agreement_core.present.weakest import is_clearly_below
 
 # The part of a question's section that shows each kind of finding that has no card.
@@ -82,7 +82,7 @@ class Page:
             for rows in (q.classes, q.slices, q.raters, q.against_reference)
         )
         most_rows = max(fair_share(sizes, room.n_rows), 1)
-        maps, recent = heat_maps(self._count_tables(shown), shown), self._recent_rows(shown)
+        maps = heat_maps(self._count_tables(shown), shown)
         self.questions = [
             QuestionReport(
                 snapshot,
@@ -91,7 +91,6 @@ class Page:
                 most_rows,
                 own,
                 maps.get(each.scope),
-                recent[each.scope],
             )
             for each, own in zip(shown, disputes, strict=False)
         ]
@@ -147,6 +146,14 @@ class Page:
     def ruler(self) -> Ruler:
         return Ruler(each.headline["value"] or 0 for each in self.index)
 
+    def closes_gate(self, question: QuestionSummary) -> bool:
+        parts = (
+            part
+            for rank in self.ranks.get(question.scope, ())
+            for part in self.findings[rank - 1].parts
+        )
+        return any(part.closes_gate and part.scope == question.scope for part in parts)
+
     @staticmethod
     def has_fallen(question: QuestionSummary) -> bool:
         """Returns whether a question's recent period is clearly below its whole time."""
@@ -173,16 +180,3 @@ class Page:
             run=self.snapshot.run_id,
             pairs=pairs,
         )
-
-    def _recent_rows(self, questions: list[QuestionSummary]) -> dict[Scope, list[Row]]:
-        """Returns the rows of `trend` for each question's recent period."""
-        periods = pl.DataFrame(
-            [(*each.scope, each.recent["period_start"]) for each in questions if each.recent],
-            dict.fromkeys(SCOPE, pl.String) | {"period_start": pl.Date},
-            orient="row",
-        )
-        is_recent = "list_contains($starts::DATE[], period_start)"
-        rows = self.snapshot.todays(
-            "trend", is_recent, starts=periods["period_start"].unique().to_list()
-        )
-        return by_scope(rows.join(periods, on=periods.columns, how="semi"))

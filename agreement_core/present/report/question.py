@@ -1,6 +1,5 @@
 """Gathers what the report's templates show about one question and rubric version."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 from agreement_core.model.coefficients.overall import chance_correction
@@ -34,7 +33,6 @@ class QuestionReport:
         most_rows: int,
         disputes: Disputes,
         heat_map: HeatMap | None,
-        recent_rows: Sequence[Row],
     ) -> None:
         self.snapshot, self.summary, self.anchor, self.most_rows = (
             snapshot,
@@ -44,7 +42,6 @@ class QuestionReport:
         )
         self.about, self.scope, self.headline = summary.about, summary.scope, summary.headline
         self.disputes, self.heat_map = disputes, heat_map
-        self._recent = {_place(row): row for row in recent_rows}
 
     @property
     def parts(self) -> list[str]:
@@ -60,9 +57,9 @@ class QuestionReport:
         return [name for name, is_there in parts.items() if is_there]
 
     @property
-    def live_reviews(self) -> list[int]:
+    def live_reviews(self) -> list[Row]:
         rows = self.snapshot.summary.reviews
-        return [r["review_id"] for r in rows if scope_of(r) == self.scope and r["state"] in LIVE]
+        return [row for row in rows if scope_of(row) == self.scope and row["state"] in LIVE]
 
     @property
     def n_without_a_label(self) -> dict[str, int]:
@@ -78,6 +75,8 @@ class QuestionReport:
         columns = {
             "Labels": ("n_labels", "count"),
             "Agrees with others": ("agreement_with_others", "share"),
+            "Recent labels": ("n_recent", "count"),
+            "Agrees recently": ("recent_agreement", "share"),
             "Kappa": ("kappa_with_others", "decimal"),
             "Alpha without": ("alpha_without", "decimal"),
             "Offset": ("mean_offset", "decimal"),
@@ -93,7 +92,13 @@ class QuestionReport:
     @cached_property
     def ruler(self) -> Ruler:
         summary = self.summary
-        rows = [self.headline, *summary.classes, *summary.slices, *summary.against_reference]
+        rows = [
+            self.headline,
+            *summary.classes,
+            *summary.slices,
+            *summary.against_reference,
+            *self.groups.rows,
+        ]
         return Ruler(row["value"] for row in rows if row["value"] is not None)
 
     @cached_property
@@ -124,12 +129,19 @@ class QuestionReport:
         rows = sorted(self.summary.slices, key=lambda row: -row["n_cases"])
         return self._weak_first(rows, self.summary.weak_slices)
 
+    @property
+    def slices_by_name(self) -> dict[str, list[Row]]:
+        groups: dict[str, list[Row]] = {}
+        for row in self.slices.rows:
+            groups.setdefault(row["slice_name"], []).append(row)
+        return groups
+
     def _weak_first(self, rows: list[Row], weak: list[Row]) -> Listing:
         rank = {_place(row): at for at, row in enumerate(weak)}
         ranked = sorted(rows, key=lambda row: rank.get(_place(row), len(rank)))
-        shown = []
+        shown, lately = [], {_place(r): r for r in self.snapshot.recent("trend", self.scope)}
         for row in ranked[: self.most_rows]:
-            recent = self._recent.get(_place(row))
+            recent = lately.get(_place(row))
             has_fallen = recent is not None and is_clearly_below(recent, row["value"])
             shown.append(
                 row | {"is_weak": _place(row) in rank, "recent": recent, "has_fallen": has_fallen}
@@ -165,10 +177,29 @@ class QuestionReport:
         uses: dict[str, dict[str, Row]] = {}
         for row in self.snapshot.rows("rater_classes", self.scope):
             uses.setdefault(row["rater"], {})[row["class"]] = row
-        listing = Listing.of(self.summary.raters, self.most_rows)
-        return listing._replace(
-            rows=[row | self._use_of_classes(uses.get(row["rater"], {})) for row in listing.rows]
+        reviews = {row["rater"]: row["review_id"] for row in self.live_reviews}
+        ranked = sorted(self.summary.raters, key=lambda row: row["rater"] not in reviews)
+        listing = Listing.of(ranked, self.most_rows)
+        lately = {row["rater"]: row for row in self.snapshot.recent("rater_trend", self.scope)}
+        rows = []
+        for row in listing.rows:
+            own = lately.get(row["rater"], {})
+            recent = {
+                "review_id": reviews.get(row["rater"]),
+                "n_recent": own.get("n_labels"),
+                "recent_agreement": own.get("agreement_with_others"),
+            }
+            rows.append(row | recent | self._use_of_classes(uses.get(row["rater"], {})))
+        return listing._replace(rows=rows)
+
+    @cached_property
+    def groups(self) -> Listing:
+        """The agreement within each group of raters, and then between each two."""
+        rows = self.snapshot.rows("rater_groups", self.scope)
+        rows.sort(
+            key=lambda row: (row["group_a"] != row["group_b"], row["group_a"], row["group_b"])
         )
+        return Listing.of(rows, max(self.most_rows, 10))
 
     def _use_of_classes(self, uses: dict[str, Row]) -> Row:
         def bar(side: str) -> list[float]:
@@ -208,10 +239,8 @@ class QuestionReport:
 
     @property
     def second_label_command(self) -> str:
-        n, name = self.summary.more_cases_needed, self.scope[0]
-        return command(
-            "queue", "--for", "second-label", "--random", "--question", name, "--limit", n
-        )
+        options = [*self.summary.options, "--limit", self.summary.more_cases_needed]
+        return command("queue", "--for", "second-label", "--random", *options)
 
     @property
     def explain_command(self) -> str:

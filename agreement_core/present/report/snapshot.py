@@ -8,6 +8,7 @@ import polars as pl
 
 from agreement_core.present.explain.lookup import find_run
 from agreement_core.present.summary import (
+    SCOPE,
     GateReason,
     Row,
     RunSummary,
@@ -57,6 +58,19 @@ class Snapshot:
             self._groups[table, where] = by_scope(read(table, where))
         return self._groups[table, where][scope]
 
+    def recent(self, table: str, scope: Scope) -> list[Row]:
+        """Returns a question's rows of a table of periods, for its recent period."""
+        if (table, "recent") not in self._groups:
+            periods = pl.DataFrame(
+                [(*q.scope, q.recent["period_start"]) for q in self.summary.questions if q.recent],
+                dict.fromkeys(SCOPE, pl.String) | {"period_start": pl.Date},
+                orient="row",
+            )
+            starts = periods["period_start"].unique().to_list()
+            rows = self.todays(table, "list_contains($days::DATE[], period_start)", days=starts)
+            self._groups[table, "recent"] = by_scope(rows.join(periods, periods.columns, "semi"))
+        return self._groups[table, "recent"][scope]
+
     @cached_property
     def earlier_headlines(self) -> defaultdict[Scope, list[Row]]:
         """Each question's headline on each day, as the runs up to this one published it."""
@@ -68,7 +82,7 @@ class Snapshot:
     def _without_a_label(self) -> dict[str, dict[str, int]]:
         counts = defaultdict[str, dict[str, int]](dict)
         query = """SELECT question, basis, count(*) FROM case_labels
-            WHERE label IS NULL AND basis IN ('unresolved', 'withheld') GROUP BY ALL"""
+            WHERE basis IN ('unresolved', 'withheld') GROUP BY ALL"""
         for question, basis, n in self.results.sql(query).iter_rows():
             counts[question][basis] = n
         return counts
