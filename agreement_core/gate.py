@@ -192,7 +192,12 @@ class _Tables:
     @cached_property
     def with_cases(self) -> set[str]:
         """The questions that have cases. `forget` can erase them all, while the numbers stand."""
-        return set(self._results.sql("SELECT DISTINCT question FROM case_labels")["question"])
+
+        def questions(table: str) -> set[str]:
+            return set(self._results.sql(f"SELECT DISTINCT question FROM {table}")["question"])
+
+        disputed = questions("disagreements")  # far quicker to read, and nearly always enough
+        return disputed if disputed >= questions("latest_questions") else questions("case_labels")
 
 
 class _Cases:
