@@ -1,17 +1,44 @@
-"""The tables on whether a model can stand in for a person."""
+"""The tables on model judges: how good each is, where it is wrong, and whether it is steady."""
 
-from agreement_core.schemas.columns import SCOPE
-from agreement_core.schemas.table import COUNT, FLAG, NUMBER, TEXT, Column, Table, optional
+import polars as pl
+
+from agreement_core.schemas.columns import ESTIMATE, ESTIMATE_RULES, SCOPE, SLICE
+from agreement_core.schemas.table import COUNT, DAY, FLAG, NUMBER, TEXT, Column, Table, optional
+
+
+def _with_limits(name: str, comment: str) -> dict[str, Column]:
+    return {
+        name: optional(NUMBER, comment),
+        f"{name}_low": optional(NUMBER, f"Lower end of the 95% interval of {name}."),
+        f"{name}_high": optional(NUMBER, f"Upper end of the 95% interval of {name}."),
+    }
+
+
+_MODEL = {"model": Column(TEXT, "The rater of role model.")}
+_AGAINST = {"against": Column(TEXT, "The standard: humans (their first pass) or reference.")}
+_KEY = {**SCOPE, **_MODEL, **_AGAINST, **SLICE}
+_INTERVAL = {name: ESTIMATE[name] for name in ("ci_low", "ci_high")}
+_CHECKED = {"n_cases": Column(COUNT, "Cases that both the model and the standard labelled.")}
+_WEIGHTED = {
+    "weighted": Column(FLAG, "Whether cases are weighted, by sample_weight or the model's label.")
+}
+_KAPPA = {
+    **ESTIMATE,
+    **_CHECKED,
+    "n_missing": Column(COUNT, "Cases that the standard labelled and the model left blank."),
+    **_WEIGHTED,
+}
+_CLASS = {"class": Column(TEXT, "This class against the rest.")}
 
 JUDGES = Table(
     "judges",
     "Can a model stand in for a person? One row per model.",
     {
         **SCOPE,
-        "model": Column(TEXT, "The rater of role model."),
+        **_MODEL,
         "weights": Column(TEXT, "How near misses count, in both coefficients."),
         "n_cases": Column(
-            COUNT, "Cases labelled by the model and at least two people. All figures use these."
+            COUNT, "Cases labelled by the model and two people or more, which the difference uses."
         ),
         "judge_kappa": optional(
             NUMBER, "Cohen's kappa between the model and the people, their tables summed."
@@ -24,7 +51,7 @@ JUDGES = Table(
         "ci_low": optional(NUMBER, "Lower end of the 95% interval of the difference."),
         "ci_high": optional(NUMBER, "Upper end of the 95% interval of the difference."),
         "weighted": Column(
-            FLAG, "Whether the coefficients use sample weights. The test never does."
+            FLAG, "Whether the coefficients weigh cases, as in judge_scores. The test never does."
         ),
         "margin": Column(
             NUMBER, "The advantage that a person may have over a model that still passes."
@@ -38,9 +65,13 @@ JUDGES = Table(
         ),
         "verdict": Column(
             TEXT,
-            "pass, fail, uninformative (always giving the commonest label passes too) or "
+            "pass, fail, uninformative (a pass that the commonest label gets too) or "
             "too_few_humans (fewer than three could be held out).",
         ),
+        "n_labelled": optional(COUNT, "Cases that the model's latest calls gave a label."),
+        "n_missing": optional(COUNT, "Cases on which its latest calls are all blank."),
+        "n_repeated": optional(COUNT, "Cases with two latest calls or more."),
+        **_with_limits("self_agreement", "Krippendorff's alpha among the calls on those cases."),
     },
     latest="latest_judges",
 )
@@ -50,7 +81,7 @@ JUDGE_TESTS = Table(
     "The alternative annotator test. One row per model and person held out.",
     {
         **SCOPE,
-        "model": Column(TEXT, "The rater of role model."),
+        **_MODEL,
         "rater": Column(TEXT, "The person held out."),
         "n_cases": Column(
             COUNT, "Cases labelled by the model, this person and at least one other."
@@ -69,4 +100,119 @@ JUDGE_TESTS = Table(
         ),
     },
     latest="latest_judge_tests",
+)
+
+JUDGE_SCORES = Table(
+    "judge_scores",
+    "A model's latest calls against a standard. One row per model, standard and slice.",
+    {
+        **_KEY,
+        **_KAPPA,
+        "by_verdict": Column(
+            FLAG, "Whether the checked cases were chosen by the model's label, and are reweighted."
+        ),
+        "accuracy": optional(NUMBER, "The share of the standard's labels that the model gave too."),
+        "n_with_two": Column(COUNT, "Cases with two people or more, which the difference uses."),
+        "judge_kappa": optional(NUMBER, "The model's kappa on those cases."),
+        "human_alpha": optional(NUMBER, "Krippendorff's alpha among the people on those cases."),
+        **_with_limits("difference", "judge_kappa minus human_alpha."),
+        **_with_limits("mean_offset", "On an ordered scale, its rating minus the standard's."),
+        **_with_limits("rank_correlation", "On an ordered scale, Spearman's correlation."),
+        "concern": optional(
+            TEXT,
+            "below_people (the difference is clearly under 0), chance (kappa is not clearly over "
+            "0), weak_slice (clearly worse than on all cases), or NULL.",
+        ),
+    },
+    rules=ESTIMATE_RULES,
+    key=list(_KEY),
+    latest="latest_judge_scores",
+)
+
+JUDGE_CLASSES = Table(
+    "judge_classes",
+    "How often a model is right about each class. One row per model, standard, slice and class.",
+    {
+        **_KEY,
+        **_CLASS,
+        **_with_limits(
+            "true_positive_rate", "Where the standard gave the class, how often the model did."
+        ),
+        **_with_limits(
+            "true_negative_rate", "Where the standard did not, how often the model did not either."
+        ),
+        **_CHECKED,
+        **_WEIGHTED,
+    },
+    key=[*_KEY, *_CLASS],
+    latest="latest_judge_classes",
+)
+
+CORRECTED_RATES = Table(
+    "corrected_rates_history",
+    "The share of a class among all of a model's cases, corrected for the model's errors.",
+    {
+        **_KEY,
+        **_CLASS,
+        "raw": Column(NUMBER, "The share of its cases that the model put in the class."),
+        "value": optional(
+            NUMBER,
+            "The share that the standard would. NULL if over 1% of the cases have a label from the "
+            "model of which none was checked.",
+        ),
+        **_INTERVAL,
+        "n_cases": Column(COUNT, "Cases that the model labelled."),
+        "n_checked": Column(COUNT, "Those of them that the standard labelled too."),
+        "n_missing": Column(COUNT, "Cases that the model left blank, which are in neither share."),
+    },
+    rules={
+        "an interval holds the value": pl.col("value").is_between("ci_low", "ci_high"),
+        "checked cases are cases": pl.col("n_checked") <= pl.col("n_cases"),
+    },
+    key=[*_KEY, *_CLASS],
+    latest="corrected_rates",
+)
+
+JUDGE_COMPARISONS = Table(
+    "judge_comparisons",
+    "Two models on the cases that both labelled. One row per pair and standard.",
+    {
+        **SCOPE,
+        "model_a": Column(TEXT, "The model whose name comes first."),
+        "model_b": Column(TEXT, "The other model."),
+        **_AGAINST,
+        "weights": ESTIMATE["weights"],
+        "kappa_a": optional(NUMBER, "Cohen's kappa of model_a with the standard, on these cases."),
+        "kappa_b": optional(NUMBER, "That of model_b."),
+        "difference": optional(NUMBER, "kappa_b minus kappa_a."),
+        **_INTERVAL,
+        "n_cases": Column(COUNT, "Cases that both models and the standard labelled."),
+        "n_fixed": Column(COUNT, "Cases where model_b alone gives the standard's majority label."),
+        "n_broken": Column(COUNT, "Cases where model_a alone does."),
+        **_WEIGHTED,
+    },
+    key=[*SCOPE, "model_a", "model_b", "against"],
+    latest="latest_judge_comparisons",
+)
+
+JUDGE_TREND = Table(
+    "judge_trend",
+    "A model's kappa by the period of its calls. A case counts once a period, by its last calls.",
+    {
+        **_KEY,
+        "period_start": Column(DAY, "The first day of the period. Weeks start on Monday."),
+        **_KAPPA,
+    },
+    rules=ESTIMATE_RULES,
+    key=[*_KEY, "period_start"],
+)
+
+JUDGE_TABLES = (
+    JUDGES,
+    JUDGE_TESTS,
+    JUDGE_SCORES,
+    JUDGE_CLASSES,
+    CORRECTED_RATES,
+    JUDGE_COMPARISONS,
+    JUDGE_TREND,
 )

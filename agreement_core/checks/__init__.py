@@ -49,6 +49,7 @@ QUESTION_CHECKS: list[Callable[[QuestionEvidence], Iterable[Note]]] = [
     roster.slices_of_raters,
     sampling.nothing_compared,
     sampling.unjudged_cases,
+    sampling.checked_by_verdict,
     sampling.unpaired_panels,
     sampling.selection,
     sampling.references_on_disputes,

@@ -81,9 +81,11 @@ def _meetings(question: QuestionEvidence) -> pl.DataFrame:
     partners = pl.col("k_other") - (pl.col("label") == pl.col("other"))
     people = cases.join(counts.patterns, on="pattern").join(others, on="pattern")
     references = counts.pairs.filter(comparison="reference", slice_name="all")
+    judged = counts.judged.filter(slice_name="all").drop_nulls("reference")
     parts = [
         people.select("label", "other", n=pl.col("n") * pl.col("k") * partners),
-        counts.judged_by_rater.select("label", other="rater_label", n="n"),
+        counts.each_call(counts.judged_by_rater).select("label", other="rater_label", n="n"),
+        counts.each_call(judged).select("label", other="reference", n="n"),
         references.select(label="label_a", other="label_b", n="n"),
     ]
     return pl.concat(parts).filter(pl.col("n") > 0)

@@ -25,7 +25,12 @@ _COINCIDENCE = 0.05  # how often a random sample may hold nothing but disputes
 
 
 def nothing_compared(question: QuestionEvidence) -> Iterator[Note]:
-    if not question.coverage["n_compared"] and not question.coverage["n_version_mismatch"]:
+    """Says why nothing met. A model beside one person, or beside a reference, is a comparison."""
+    scores = question.scores.of_models.get("judge_scores")
+    is_judged = len(question.counts.raters) < 2 and scores is not None and scores["n_cases"].sum()
+    if not (
+        question.coverage["n_compared"] or question.coverage["n_version_mismatch"] or is_judged
+    ):
         yield Note("nothing_compared", _why_nothing(question))
 
 
@@ -33,8 +38,8 @@ def _why_nothing(question: QuestionEvidence) -> str:
     counts = question.counts
     if len(counts.raters) == 1 and not counts.judged.is_empty():
         return (
-            f"'{counts.raters[0]}' is the only person, so a model can be compared with them but "
-            "not with how well people agree. For that, have others label some of the same cases."
+            f"'{counts.raters[0]}' is the only person, and no model labelled any of their cases. "
+            "Check that `columns` maps case_id to an id they share, under one rubric_version."
         )
     if len(counts.raters) == 1:
         return (
@@ -70,13 +75,14 @@ def _why_nothing(question: QuestionEvidence) -> str:
 
 
 def unjudged_cases(question: QuestionEvidence) -> Iterator[Note]:
-    """Counts the cases that a model skipped. If those are the hard ones, it looks too good."""
+    """Counts the cases that a model skipped or left blank. If they are hard, it looks too good."""
     counts = question.counts
     if counts.judged.is_empty():
         return
     labelled = pl.col("pattern").is_in(counts.patterns["pattern"].implode())
     cases = counts.cases.filter(labelled, comparison="independent", slice_name="all")["n"].sum()
-    judged = counts.judged.filter(labelled, slice_name="all").group_by("model").agg(pl.sum("n"))
+    answered = pl.col("n").filter(pl.col("calls").is_not_null()).sum()
+    judged = counts.judged.filter(labelled, slice_name="all").group_by("model").agg(answered)
     short = judged.filter(pl.col("n") < cases).sort("model")
     if gaps := [f"{model} on {cases - n:,}" for model, n in short.iter_rows()]:
         yield Note(
@@ -85,6 +91,30 @@ def unjudged_cases(question: QuestionEvidence) -> Iterator[Note]:
             f"{', '.join(first_few(gaps, _MOST_MODELS, 'judges'))}. A model's numbers leave "
             "those out.",
         )
+
+
+def checked_by_verdict(question: QuestionEvidence) -> Iterator[Note]:
+    """Says whose numbers are reweighted, and where no reweighting can make up for the sample."""
+    tables = question.scores.of_models
+    if not tables:
+        return
+    rates = tables["corrected_rates_history"].filter(WHOLE_POPULATION, pl.col("value").is_null())
+    unknown = set(rates["model", "against"].rows())
+    chosen = tables["judge_scores"].filter(WHOLE_POPULATION, "by_verdict")["model", "against"]
+    for model, against in sorted({*chosen.rows(), *unknown}):
+        whose = "people labelled" if against == "humans" else "have a reference"
+        if (model, against) in unknown:
+            text = (
+                f"{model} gives a label that it gave to none of the cases that {whose}. Its "
+                "numbers say nothing about such cases, and it has no corrected rates. Check some "
+                "cases of each of its labels."
+            )
+        else:
+            text = (
+                f"The cases that {whose} are no random sample of those that {model} did, going by "
+                "its labels. Its numbers are reweighted by its label, to describe all its cases."
+            )
+        yield Note("checked", text)
 
 
 def unpaired_panels(question: QuestionEvidence) -> Iterator[Note]:
@@ -134,7 +164,7 @@ def references_on_disputes(question: QuestionEvidence) -> Iterator[Note]:
 def untested_judges(question: QuestionEvidence) -> Iterator[Note]:
     judges = question.scores.judges
     for model, n_humans, verdict in judges["model", "n_humans", "verdict"].iter_rows():
-        if verdict == "too_few_humans":
+        if verdict == "too_few_humans" and len(question.counts.raters) > 1:
             yield Note(
                 "judge",
                 f"Too few humans to test whether {model} can stand in for one: it takes "

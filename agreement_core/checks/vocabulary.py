@@ -34,7 +34,8 @@ def disjoint_labels(question: QuestionEvidence) -> Iterator[Note]:
         return
     columns = ["rater", "label", "pattern", "n"]
     people = counts.by_rater.filter(comparison="independent")[columns]
-    models = counts.judged.filter(slice_name="all").rename({"model": "rater"})[columns]
+    judged = counts.judged.filter(slice_name="all").drop_nulls("pattern")
+    models = counts.each_call(judged).rename({"model": "rater"})[columns]
     given = pl.concat([people, models]).with_columns(voice="rater")
     if sides := _disjoint(given, counts.patterns):
         yield _blocker(question.name, *sides)

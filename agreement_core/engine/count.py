@@ -2,6 +2,9 @@
 
 The comparison `current` is counted as its difference from `independent`: that is zero for every
 case on which no label was revised or discussed.
+
+A model's calls on a case are counted as one pattern. So the case counts once, in whole numbers, and
+only scoring divides it among the calls.
 """
 
 from collections.abc import Collection, Iterator
@@ -17,10 +20,16 @@ from agreement_core.engine.align.units import Aligned
 from agreement_core.engine.dictionary import CONFLICT, EVERYTHING, REFERENCE, TERM
 from agreement_core.engine.groups import Groups, Indices, sorted_by
 from agreement_core.model.codes import Comparison, Role
+from agreement_core.stats.arrays import Flags
 
 COVERAGE = ("n_cases", "n_compared", *TALLIES, "n_excluded", "n_version_mismatch", "n_changed")
+NONE = 0  # as a key, which cannot be null: no cluster, no pattern, no reference, or only blanks
 LARGE_PANEL = 100  # raters on one case
 _PAIRS_AT_ONCE = 500_000
+_SAMPLING = ["weight", "cluster"]
+_STANDARDS = ["pattern", "reference", *_SAMPLING]
+# Whether a model's calls are its last on the case: of all, of their week, and of their month.
+LAST_CALLS = {"is_latest": None, "ends_week": "1w", "ends_month": "1mo"}
 
 
 @dataclass(frozen=True)
@@ -32,16 +41,18 @@ class CountTable:
 
 COUNT_TABLES = {
     "coverage": CountTable([*SCOPE, "comparison", "slice"], COVERAGE),
-    "cases": CountTable([*SCOPE, "comparison", "slice", "pattern", "weight"], daily=True),
+    "cases": CountTable([*SCOPE, "comparison", "slice", "pattern", *_SAMPLING], daily=True),
     "pairs": CountTable(
-        [*SCOPE, "comparison", "slice", "rater_a", "rater_b", "label_a", "label_b", "weight"],
+        [*SCOPE, "comparison", "slice", "rater_a", "rater_b", "label_a", "label_b", *_SAMPLING],
         daily=True,
     ),
     "by_rater": CountTable(
         [*SCOPE, "comparison", "rater", "label", "pattern", "weight"], daily=True
     ),
-    "judged": CountTable([*SCOPE, "slice", "model", "label", "pattern", "weight"]),
-    "judged_by_rater": CountTable([*SCOPE, "model", "label", "rater", "rater_label", "pattern"]),
+    # A case counts here on each day on which the model was called, and by that day.
+    "judged": CountTable([*SCOPE, "slice", "model", "calls", *_STANDARDS, *LAST_CALLS], daily=True),
+    "judged_by_rater": CountTable([*SCOPE, "model", "calls", "rater", "rater_label", "pattern"]),
+    "judged_pairs": CountTable([*SCOPE, "model_a", "model_b", "calls_a", "calls_b", *_STANDARDS]),
     "usage": CountTable([*SCOPE, "role", "rater", "label"]),
     # These two are counted in count_raters.py. Here the day is that of the rater's own label.
     "rater_days": CountTable(
@@ -65,23 +76,37 @@ def count(
     """
     units = aligned.units.sort("unit")
     scopes = Groups.by([units[key] for key in SCOPE])
-    places = np.searchsorted(units["unit"].to_numpy(), aligned.ratings["unit"].to_numpy())
-    ratings = aligned.ratings.with_columns(unit=places)
+    ratings, calls = (
+        rows.with_columns(unit=np.searchsorted(units["unit"].to_numpy(), rows["unit"].to_numpy()))
+        for rows in (aligned.ratings, aligned.calls)
+    )
     for number, scope in enumerate(units[SCOPE][scopes.members()].rows()):
         own = scopes.index == number
-        rated = ratings.filter(own[places])
-        rated = rated.with_columns(unit=(np.cumsum(own) - 1)[rated["unit"].to_numpy()])
+        counter = _Counter(units.filter(own), _of(own, ratings), _of(own, calls), scope in crowded)
         keys = [pl.lit(term, TERM).alias(key) for key, term in zip(SCOPE, scope, strict=True)]
-        counter = _Counter(units.filter(own), rated, scope in crowded)
         for name, rows in counter.everything(scope in unpaired):
             yield name, rows.with_columns(keys)
+
+
+def _of(units: Flags, rows: pl.DataFrame) -> pl.DataFrame:
+    """Keeps the rows of the marked units, with `unit` as an index into those."""
+    if rows.is_empty():
+        return rows
+    rows = rows.filter(units[rows["unit"].to_numpy()])
+    return rows.with_columns(unit=(np.cumsum(units) - 1)[rows["unit"].to_numpy()])
 
 
 class _Counter:
     """Counts the units of one question and rubric. A rating's `unit` is an index into them."""
 
-    def __init__(self, units: pl.DataFrame, ratings: pl.DataFrame, crowded: bool) -> None:
-        self.units, self.ratings, self.crowded = units, ratings, crowded
+    def __init__(
+        self, units: pl.DataFrame, ratings: pl.DataFrame, calls: pl.DataFrame, crowded: bool
+    ) -> None:
+        cluster = (
+            pl.col("cluster").fill_null(NONE) if "cluster" in units else pl.lit(NONE, pl.Int64)
+        )
+        self.units = units.with_columns(cluster=cluster)
+        self.ratings, self.calls, self.crowded = ratings, calls, crowded
         self.slices = [name for name in units.columns if name.startswith("slice_")]
 
     def everything(self, is_unpaired: bool) -> Iterator[Part]:
@@ -96,7 +121,7 @@ class _Counter:
         roles = set(self.ratings["role"].unique())
         if Role.REFERENCE in roles:
             yield from self._references()
-        if Role.MODEL in roles:
+        if self.calls.height:
             yield from self._models()
 
     def _compare(
@@ -110,7 +135,7 @@ class _Counter:
         context = ["day", "pattern", "weight"]
         parts = [
             ("coverage", self._coverage(cases, is_change=end == "last")),
-            ("cases", _tally(cases, context, self.slices).drop_nulls("pattern")),
+            ("cases", _tally(cases, [*context, "cluster"], self.slices).drop_nulls("pattern")),
             ("by_rater", _tally(_beside(labels, units[context]), [*context, "rater", "label"])),
             *(("pairs", pairs) for pairs in self._pairs(labels, units)),
         ]
@@ -142,38 +167,78 @@ class _Counter:
             yield self._tally_pairs(one[left].hstack(other[right]), by_slice=not self.crowded)
 
     def _tally_pairs(self, pairs: pl.DataFrame, by_slice: bool) -> pl.DataFrame:
-        context, slices = (["weight", "day"], self.slices) if by_slice else (["weight"], [])
+        context, slices = ([*_SAMPLING, "day"], self.slices) if by_slice else (_SAMPLING, [])
         rows = _beside(pairs, self.units[[*context, *slices]])
         return _tally(rows, [*context, "rater_a", "rater_b", "label_a", "label_b"], slices)
 
     def _references(self) -> Iterator[Part]:
         references = self._labels(Role.REFERENCE, "last").select("unit", label_b="label")
-        for role in (Role.INDEPENDENT, Role.MODEL):
-            scored = self._labels(role, "first").filter(~pl.col("is_reference"))
-            pairs = scored.join(references, on="unit").with_columns(
-                rater_a="rater", label_a="label", rater_b=pl.lit(REFERENCE, TERM)
-            )
-            rows = self._tally_pairs(pairs, by_slice=role == Role.MODEL or not self.crowded)
-            code = pl.lit(Comparison.REFERENCE.value, pl.UInt8)
-            yield "pairs", rows.with_columns(comparison=code)
+        scored = self._labels(Role.INDEPENDENT, "first").filter(~pl.col("is_reference"))
+        pairs = scored.join(references, on="unit").with_columns(
+            rater_a="rater", label_a="label", rater_b=pl.lit(REFERENCE, TERM)
+        )
+        rows = self._tally_pairs(pairs, by_slice=not self.crowded)
+        yield "pairs", rows.with_columns(comparison=pl.lit(Comparison.REFERENCE.value, pl.UInt8))
 
     def _models(self) -> Iterator[Part]:
-        models = self._labels(Role.MODEL, "first").rename({"rater": "model"})
-        judged = _beside(models, self.units[["pattern", "weight", *self.slices]])
-        judged = judged.drop_nulls("pattern")
-        yield "judged", _tally(judged, ["model", "label", "pattern", "weight"], self.slices)
+        given = self.calls.drop_nulls("label").select(rater="model", label="label", n="k")
+        usage = _tally(given, ["rater", "label"], sums=("n",))
+        yield "usage", usage.with_columns(role=pl.lit(Role.MODEL, pl.UInt8))
+        judged = self._judged()
+        yield (
+            "judged",
+            _tally(judged, ["day", "model", "calls", *_STANDARDS, *LAST_CALLS], self.slices),
+        )
+
+        latest = judged.filter("is_latest", pl.col("calls") != NONE)
         people = self._labels(Role.INDEPENDENT, "first").rename({"label": "rater_label"})
-        keys = ["model", "label", "rater", "rater_label", "pattern"]
-        yield "judged_by_rater", _tally(judged.join(people, on="unit"), keys)
+        keys = ["model", "calls", "rater", "rater_label", "pattern"]
+        beside_people = latest["unit", "model", "calls", "pattern"].join(people, on="unit")
+        yield "judged_by_rater", _tally(beside_people, keys)
+
+        one = latest.select(*_STANDARDS, model_a="model", calls_a="calls")
+        other = latest.select(model_b="model", calls_b="calls")
+        for left, right in _pairs_within(latest["unit"].to_numpy()):
+            pairs = one[left].hstack(other[right])
+            yield "judged_pairs", _tally(pairs, pairs.columns)
+
+    def _judged(self) -> pl.DataFrame:
+        """Returns a row for each unit, model and day, in that order, with the unit's standards."""
+        days = Groups.by([self.calls[key] for key in ("unit", "model", "day")])
+        references = self._labels(Role.REFERENCE, "last")
+        of_units = self.units[["pattern", *_SAMPLING, *self.slices]].with_columns(
+            reference=Groups.numbered(references["unit"], self.units.height).max(
+                references["label"]
+            )
+        )
+        rows = _beside(self.calls[days.members()], of_units)
+        # A label is never scored against a reference that a tool made from it.
+        own = self.ratings.filter("is_reference", role=Role.MODEL).select(
+            pl.struct("unit", model="rater")
+        )
+        if own.height:
+            is_own = pl.struct("unit", "model").is_in(own.to_series().implode())
+            rows = rows.with_columns(pl.when(~is_own).then("reference"))
+        day, next_day = pl.col("day").dt, pl.col("next_day")
+        return rows.with_columns(
+            pl.col("calls", "pattern", "reference").fill_null(NONE),
+            **{
+                name: next_day.is_null()
+                | (next_day.dt.truncate(period) > day.truncate(period) if period else False)
+                for name, period in LAST_CALLS.items()
+            },
+        )
 
     def _usage(self) -> pl.DataFrame:
         """Counts who gave which label, CONFLICT included. A revised label is `discussed`."""
         given = _tally(self.ratings, ["role", "rater", "first", "last"])
         role = pl.col("role")
-        takes_first = role.is_in([Role.INDEPENDENT, Role.MODEL])
+        given = given.filter(role != Role.MODEL)
         revised = given.filter(role == Role.INDEPENDENT, pl.col("last").ne_missing(pl.col("first")))
         both = [
-            given.with_columns(label=pl.when(takes_first).then("first").otherwise("last")),
+            given.with_columns(
+                label=pl.when(role == Role.INDEPENDENT).then("first").otherwise("last")
+            ),
             revised.with_columns(role=pl.lit(Role.DISCUSSED, pl.UInt8), label="last"),
         ]
         return pl.concat(both).drop_nulls("label").drop("first", "last")

@@ -8,7 +8,7 @@ import polars as pl
 from agreement_core import limits
 from agreement_core.config import Config, Question
 from agreement_core.engine.align.scopes import SCOPE
-from agreement_core.engine.count import COUNT_TABLES
+from agreement_core.engine.count import COUNT_TABLES, LAST_CALLS, NONE
 from agreement_core.engine.dictionary import CONFLICT, REFERENCE, TERM, Dictionary
 from agreement_core.engine.oversize import too_many_classes, too_many_slice_values
 from agreement_core.engine.patterns import pattern_members
@@ -19,15 +19,21 @@ from agreement_core.model.scales import SCALES, default_name
 from agreement_core.support.normalize import MEMBER_SEPARATOR, fold, is_set
 
 Tables = Mapping[str, pl.DataFrame]
-_NAMED = ["label", "label_a", "label_b", "rater_label", "rater", "rater_a", "rater_b", "model"]
+_LABELS = ["label", "label_a", "label_b", "rater_label", "reference"]
+_NAMED = [*_LABELS, "rater", "rater_a", "rater_b", "model", "model_a", "model_b"]
+_TYPES = {
+    **dict.fromkeys(["comparison", "role"], pl.UInt8()),
+    **dict.fromkeys(LAST_CALLS, pl.Boolean()),
+    "weight": pl.Float64(),
+    "cluster": pl.Int64(),
+}
 
 
 @cache
 def no_counts(name: str) -> pl.DataFrame:
     """Returns an empty frame with the columns of the count table `name`."""
     table = COUNT_TABLES[name]
-    special = {"comparison": pl.UInt8(), "role": pl.UInt8(), "weight": pl.Float64()}
-    keys = {key: special.get(key, TERM()) for key in table.keys}
+    keys = {key: _TYPES.get(key, TERM()) for key in table.keys}
     return pl.DataFrame(schema={**keys, **dict.fromkeys(table.sums, pl.Int64())})
 
 
@@ -57,8 +63,10 @@ def decode(
         tables = {name: _complete_current(name, rows) for name, rows in tables.items()}
     usage = tables["usage"]
     respelled = respell_sets(usage["label"], dictionary)
-    patterns = pl.concat([tables[name]["pattern"] for name in ("cases", "judged")])
-    frames = {**tables, "patterns": pattern_members(patterns, dictionary)}
+    judged = tables["judged"]
+    patterns = pl.concat([tables["cases"]["pattern"], judged["pattern"], judged["calls"]])
+    members = pattern_members(patterns.filter(patterns != NONE), dictionary)
+    frames = {**tables, "patterns": members, "judged": judged.filter(judged["is_latest"])}
     named = {name: name_terms(rows, dictionary, respelled) for name, rows in frames.items()}
     labels = named["usage"]["label"].filter(usage["label"] != CONFLICT).unique().sort().to_list()
     raters = named["usage"].filter(role=Role.INDEPENDENT)["rater"].unique().sort().to_list()
@@ -78,6 +86,7 @@ def decode(
         by_rater=named["by_rater"],
         judged=named["judged"],
         judged_by_rater=named["judged_by_rater"],
+        judged_pairs=named["judged_pairs"],
         slices=coverage.select("comparison", "slice_name", "slice_value"),
     )
     return counts, coverage
@@ -88,15 +97,17 @@ def name_terms(
 ) -> pl.DataFrame:
     """Replaces the dictionary numbers in rows of counts by text, and drops the question and rubric.
 
-    `respelled` is the result of `respell_sets`.
+    `respelled` is the result of `respell_sets`. In a model's counts, NONE becomes null.
     """
+    if "reference" in rows.columns:
+        optional = (name for name in ("calls", "pattern", "reference") if name in rows.columns)
+        rows = rows.with_columns(rows[name].set(rows[name] == NONE, None) for name in optional)
     named = rows.drop(SCOPE, strict=False).with_columns(
         dictionary.decode(rows[column]) for column in _NAMED if column in rows.columns
     )
     if respelled:
-        named = named.with_columns(
-            pl.selectors.contains("label").exclude("^n_.*$").replace(respelled)
-        )
+        labels = pl.selectors.by_name(_LABELS, require_all=False)
+        named = named.with_columns(labels.replace(respelled))
     if "rater_a" in rows.columns:
         named = _order_pairs(named, rows["rater_b"] == REFERENCE)
     if "comparison" in rows.columns:

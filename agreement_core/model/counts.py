@@ -1,6 +1,6 @@
 """`Counts`: the summed counts of one question and rubric version, the only input of scoring."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import polars as pl
@@ -25,7 +25,8 @@ class Counts:
     may depend on it. Labels and raters are text in their published spelling, except that the
     members of a set are joined by `MEMBER_SEPARATOR`. `weight` is the cases' sample weight, 1.0
     without one. "Slice" stands for `slice_name, slice_value`; counts for the trend have
-    `period_start` beside them.
+    `period_start` beside them. A frame with `weight` may have `cluster`, a number that cases which
+    are not independent share, or else 0.
     """
 
     question: str
@@ -44,20 +45,28 @@ class Counts:
     # comparison (independent, current), rater, label, pattern, weight, n: the patterns that each
     # rater's labels are part of, in the whole population
     by_rater: pl.DataFrame
-    # slice, model, label, pattern, weight, n: a model's label beside the independent pattern
+    # slice, model, calls, pattern, reference, weight, n: the pattern of a model's latest calls,
+    # beside the independent pattern and the reference; each of the three may be null
     judged: pl.DataFrame
-    # model, label, rater, rater_label, pattern, n: the same for each rater in the pattern, in the
+    # model, calls, rater, rater_label, pattern, n: the same for each rater in the pattern, in the
     # whole population
     judged_by_rater: pl.DataFrame
     # comparison (independent, current), slice: all that need rows, even with nothing to compare
     slices: pl.DataFrame
 
     stray_raters: frozenset[str] = frozenset()  # those of `raters` that the headline disregards
+    # model_a, model_b, calls_a, calls_b, pattern, reference, weight, n: `judged` for two models at
+    # once, in the whole population
+    judged_pairs: pl.DataFrame = field(default_factory=pl.DataFrame)
 
     @cached_property
     def scale(self) -> Scale:
         """The question's scale, set up with its `labels`."""
         return scale_for(self.question, self.settings, self.labels)
+
+    def each_call(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Adds to rows of a model's counts each `label` among the `calls`. Blanks drop out."""
+        return rows.join(self.patterns.select("label", calls="pattern"), on="calls")
 
     @property
     def main_raters(self) -> list[str]:

@@ -21,6 +21,7 @@ def scope_tables(
     """Scores and checks a question. Returns its rows by the name of the result table."""
     scores = score(counts)
     frames = {name: rows for name, rows in vars(scores).items() if isinstance(rows, pl.DataFrame)}
+    frames |= scores.of_models
     frames["summary_history"] = frames.pop("summary")
     frames["coverage"] = coverage.sort("slice_name", "slice_value")
     frames["notes"] = question_notes(counts, coverage, usage, scores, config)

@@ -60,7 +60,7 @@ def contest(held: HeldOut, judged: Ints, distance: Distance, margin: float) -> C
     )
     tie = np.isclose(judge_loss, human_loss, rtol=1e-9, atol=0)
     n = held.n * (panel.sizes() > 1)
-    tested = np.flatnonzero(sums(held.human, n, 0) >= FEWEST_CASES)
+    tested = np.flatnonzero(np.rint(sums(held.human, n, 0)) >= FEWEST_CASES)
     n_cases, judge_wins, human_wins = (
         sums(held.human, n * counted, 0)[tested]
         for counted in (1, tie | (judge_loss < human_loss), tie | (human_loss < judge_loss))
@@ -73,13 +73,13 @@ def verdict(judge: Contest, constant: Contest) -> str:
     """Returns the published verdict on a judge.
 
     `constant` is the result of a judge that always gives the commonest label. If that one wins too,
-    the test says nothing.
+    a pass says nothing.
     """
     if len(judge.human) < FEWEST_HUMANS:
         return "too_few_humans"
-    if constant.won:
-        return "uninformative"
-    return "pass" if judge.won else "fail"
+    if not judge.won:
+        return "fail"
+    return "uninformative" if constant.won else "pass"
 
 
 def benjamini_yekutieli(p_values: Floats) -> Flags:
@@ -97,7 +97,7 @@ def _advantage_below(margin: float, n: Floats, ahead: Floats, behind: Floats) ->
     from scipy.special import stdtr
 
     mean = (ahead - behind) / n
-    variance = (ahead + behind - n * mean * mean) / (n - 1)
+    variance = np.maximum(ahead + behind - n * mean * mean, 0) / (n - 1)
     with np.errstate(divide="ignore", invalid="ignore"):
         t = (mean - margin) / np.sqrt(variance / n)
     return np.where(np.isnan(t), 1.0, stdtr(n - 1, t))

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agreement_core.stats.arrays import Flags, Floats, Ints, distinct, sorting, spans, sums
+from agreement_core.stats.clusters import Clusters
 from agreement_core.stats.estimate import Estimate
 
 
@@ -136,6 +137,7 @@ class GroupedCounts:
     cases: Cases
     panel: CountMatrix
     own: Ints | None = None  # (cells,)
+    clusters: Clusters | None = None  # without them, every case is independent
 
     @cached_property
     def size(self) -> Floats:
@@ -175,7 +177,17 @@ class GroupedCounts:
         The estimate must be a ratio, which doubling every sample weight would leave as it is.
         """
         influence = estimate.influence(np.ones(self.n_groups))
-        return sums(self.group, self.cases.squared_weight * influence * influence, self.n_groups)
+        rest = self.unclustered_variance(influence)
+        if self.clusters is None:
+            return rest
+        return self.clusters.variance(self.clusters.total(influence), rest)
+
+    def unclustered_variance(self, influence: Floats) -> Floats:
+        """Returns the part of each group's variance that comes from cases outside the clusters."""
+        squares = self.cases.squared_weight * influence * influence
+        if self.clusters:
+            squares[self.clusters.covers(len(squares))] = 0
+        return sums(self.group, squares, self.n_groups)
 
     def where(self, keep: Flags) -> GroupedCounts:
         """Returns the same groups with only the cells that `keep` marks."""
@@ -183,8 +195,14 @@ class GroupedCounts:
 
     def _of_cells(self, cells: Ints) -> GroupedCounts:
         own = None if self.own is None else self.own[cells]
-        panel = self.panel.take(cells)
-        return GroupedCounts(self.n_groups, self.group[cells], self.cases.take(cells), panel, own)
+        cases, panel = self.cases.take(cells), self.panel.take(cells)
+        clusters = self.clusters and self.clusters.among(cells, len(self.group))
+        return GroupedCounts(self.n_groups, self.group[cells], cases, panel, own, clusters)
+
+    def _from_group(self, low: int, n_groups: int) -> GroupedCounts:
+        """Numbers the groups from 0, where all cells are in `n_groups` that start at `low`."""
+        clusters = self.clusters and replace(self.clusters, group=self.clusters.group - low)
+        return replace(self, n_groups=n_groups, group=self.group - low, clusters=clusters)
 
     def parts(self, n_cells: int) -> Iterator[GroupedCounts]:
         """Splits the groups, in order, into parts of about `n_cells` cells. No group is split."""
@@ -192,18 +210,16 @@ class GroupedCounts:
         starts = np.append(0, np.cumsum(np.bincount(self.group, minlength=self.n_groups)))
         cuts = np.flatnonzero(np.diff(starts[:-1] // n_cells)) + 1
         for low, high in pairwise([0, *cuts.tolist(), self.n_groups]):
-            part = self._of_cells(order[starts[low] : starts[high]])
-            yield replace(part, n_groups=high - low, group=part.group - low)
+            yield self._of_cells(order[starts[low] : starts[high]])._from_group(low, high - low)
 
     def only(self, group: int) -> GroupedCounts:
         """Returns the cells of one group, as group 0."""
         if self.n_groups == 1:
             return self
-        kept = self.where(self.group == group)
-        return replace(kept, n_groups=1, group=np.zeros_like(kept.group))
+        return self.where(self.group == group)._from_group(group, 1)
 
     def followed_by(self, other: GroupedCounts) -> GroupedCounts:
-        """Returns the cells of both, in the same groups."""
+        """Returns the cells of both, in the same groups. The cases of `other` are independent."""
         owns = [own for own in (self.own, other.own) if own is not None]
         return GroupedCounts(
             self.n_groups,
@@ -211,4 +227,5 @@ class GroupedCounts:
             self.cases.followed_by(other.cases),
             self.panel.followed_by(other.panel),
             np.concatenate(owns) if owns else None,
+            self.clusters,
         )

@@ -15,6 +15,9 @@ from agreement_core.stats.prior import DISPUTED_CASES, with_prior
 from agreement_core.support.threads import two_at_a_time
 
 TAIL = 0.025
+Z = NormalDist().inv_cdf(1 - TAIL)
+_WIDEST_GAP = 2.0  # between two coefficients
+_LEAST_WORTH = 0.01  # in cases; a sample worth less rules nothing out
 _CELLS_AT_ONCE = 30_000  # which keeps the arrays in the cache
 
 
@@ -89,20 +92,63 @@ def compare(
     seen, likely = Ratings(grouped, distance), Ratings(with_prior(grouped), distance)
     a, b = first(seen).estimate.value, second(seen).estimate.value
     gap = first(likely).estimate - second(likely).estimate
-    reach = NormalDist().inv_cdf(1 - TAIL) * np.sqrt(likely.grouped.variance(gap))
-    return a, b, Numbers.around(a - b, gap.value - reach, gap.value + reach)
+    return a, b, _normal_interval(a - b, gap.value, likely.grouped.variance(gap))
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def paired_difference(
+    first: GroupedCounts, second: GroupedCounts, formula: Formula, distance: Distance
+) -> tuple[Floats, Floats, Numbers]:
+    """Returns a coefficient of each of two counts, and the second less the first.
+
+    Both must count the same cases as the same clusters. Each has its own pseudo-counts, so that
+    raters who never differ on a few cases do not look certain to be equal.
+    """
+    a, b = (formula(Ratings(each, distance)).estimate.value for each in (first, second))
+    if first.clusters is None:  # there are no cases
+        return a, b, Numbers.around(b - a, a, b)
+    centres, influences, rest = [], [], np.zeros(first.n_groups)
+    for smoothed in map(with_prior, (first, second)):
+        assert smoothed.clusters is not None
+        likely = formula(Ratings(smoothed, distance)).estimate
+        influence = likely.influence(np.ones(first.n_groups))
+        centres.append(likely.value)
+        influences.append(smoothed.clusters.total(influence))
+        rest += smoothed.unclustered_variance(influence)
+    variance = first.clusters.variance(influences[1] - influences[0], rest)
+    return a, b, _normal_interval(b - a, centres[1] - centres[0], variance)
+
+
+def upper_limit_among(numbers: Numbers, n_tried: Floats) -> Floats:
+    """Returns upper limits that hold for `n_tried` groups at once, by Bonferroni's correction."""
+    from scipy.special import ndtri
+
+    z: Floats = ndtri(1 - TAIL / n_tried)
+    return numbers.value + (numbers.high - numbers.value) * z / Z
+
+
+def _normal_interval(gap: Floats, centre: Floats, variance: Floats) -> Numbers:
+    reach = Z * np.sqrt(variance)
+    low, high = np.clip([centre - reach, centre + reach], -_WIDEST_GAP, _WIDEST_GAP)
+    return Numbers.around(gap, low, high)
 
 
 def _beta_interval(statistic: Statistic, variance: Floats) -> tuple[Floats, Floats]:
-    """Returns confidence limits, treating the statistic as a proportion between its floor and 1.
+    """Returns confidence limits, treating the statistic as a proportion between its floor and 1."""
+    floor, width = statistic.floor, 1 - statistic.floor
+    low, high = beta_limits((statistic.estimate.value - floor) / width, variance / width / width)
+    return floor + width * low, np.minimum(floor + width * high, 1)
 
-    Its variance gives that proportion's effective sample size, and the Beta distribution of that
-    size gives the limits. For a plain proportion this is the exact Bayesian interval.
+
+def beta_limits(share: Floats, variance: Floats) -> tuple[Floats, Floats]:
+    """Returns the confidence limits of a proportion.
+
+    Its variance gives its effective sample size, and the Beta distribution of that size gives the
+    limits. For a plain proportion this is the exact Bayesian interval.
     """
     from scipy.special import betaincinv  # slow to import, and many commands never get here
 
-    floor, width = statistic.floor, 1 - statistic.floor
-    share = (statistic.estimate.value - floor) / width
-    worth = share * (1 - share) * width * width / variance
-    low, high = betaincinv(share * worth, (1 - share) * worth, [[TAIL], [1 - TAIL]])
-    return floor + width * low, np.minimum(floor + width * high, 1)
+    worth = share * (1 - share) / variance
+    limits = betaincinv(share * worth, (1 - share) * worth, [[TAIL], [1 - TAIL]])
+    low, high = np.where((worth > 0) & (worth < _LEAST_WORTH), [[0], [1]], limits)
+    return low, high

@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from agreement_core.stats.arrays import Floats, Ints, distinct, locate, matches, sums
+from agreement_core.stats.clusters import Clusters
 from agreement_core.stats.coefficients import Ratings, Statistic
 from agreement_core.stats.counts import CountMatrix, GroupedCounts
 from agreement_core.stats.distances import Nominal
 
 NO, YES = 0, 1
 YES_OR_NO = Nominal(2)
+_ROUNDING = 1e-6  # of a case, where calls share it
 
 
 class Targets(NamedTuple):
@@ -48,7 +50,17 @@ def one_vs_rest(grouped: GroupedCounts, members: CountMatrix, targets: Targets) 
     everything = grouped.cases.merge(panel, len(panel_group)).take(rest_panel)
     rest = everything.without(hits.merge(taken_from, len(rest_target)))
 
-    left = rest.n > 0
+    left = rest.n > _ROUNDING
+    clusters = None
+    if grouped.clusters:
+        rest_cell = np.where(left, len(target) + np.cumsum(left) - 1, -1)
+        hit_by = (
+            _Moves(cell, target[hit], hit),
+            _Moves(cell, target[hit], rest_cell[taken_from][hit]),
+        )
+        clusters = _split(
+            grouped.clusters, panel, *hit_by, _Moves(rest_panel, rest_target, rest_cell)
+        )
     nobody = np.zeros(np.count_nonzero(left), dtype=np.int64)
     yes, size = np.concatenate([yes, nobody]), np.concatenate([hit_size, rest_size[left]])
     votes = np.column_stack([size - yes, yes]).astype(np.float64)
@@ -58,7 +70,38 @@ def one_vs_rest(grouped: GroupedCounts, members: CountMatrix, targets: Targets) 
         hits.followed_by(rest.take(left)),
         CountMatrix.of_two(np.tile([NO, YES], (len(yes), 1)), votes),
         None if grouped.own is None else np.concatenate([own, nobody]),
+        clusters,
     )
+
+
+class _Moves(NamedTuple):
+    """The cases of `source[i]` fall in the new cell `cell[i]` of `target[i]`, unless that is −1."""
+
+    source: Ints  # sorted
+    target: Ints
+    cell: Ints
+
+
+def _split(old: Clusters, panel: Ints, hits: _Moves, taken: _Moves, rest: _Moves) -> Clusters:
+    """Returns a copy of each cluster for each target, with its weights in the new cells.
+
+    All of a cluster's cases with one `panel` size join the `rest`, and the hits are `taken` again.
+    """
+    (owner, source), entry = distinct(old.owner, panel[old.cell])
+    by_panel = owner, source, sums(entry, old.weight, len(owner))
+    order = np.argsort(rest.source, kind="stable")
+    parts = []
+    for (owner, source, weight), moves in (
+        ((old.owner, old.cell, old.weight), hits),
+        ((old.owner, old.cell, -old.weight), taken),
+        (by_panel, _Moves._make(column[order] for column in rest)),
+    ):
+        entry, move = matches(source, moves.source)
+        entry, move = entry[moves.cell[move] >= 0], move[moves.cell[move] >= 0]
+        parts.append((moves.target[move], owner[entry], moves.cell[move], weight[entry]))
+    target, owner, cell, weight = map(np.concatenate, zip(*parts, strict=True))
+    (target, copied), owner = distinct(target, owner)
+    return Clusters(target, old.times[copied], owner, cell, weight)
 
 
 def _mentions(grouped: GroupedCounts, members: CountMatrix) -> tuple[Ints, Ints, Ints, Ints]:
@@ -99,6 +142,14 @@ def precision(ratings: Ratings) -> Statistic:
 def recall(ratings: Ratings) -> Statistic:
     both, _, actual = _retrieval(ratings.grouped)
     return Statistic(ratings.grouped.total(both) / ratings.grouped.total(actual))
+
+
+def true_negative_rate(ratings: Ratings) -> Statistic:
+    """Returns the share of the panel's noes on which `own` said no too."""
+    grouped = ratings.grouped
+    both, claimed, actual = _retrieval(grouped)
+    noes = grouped.size - actual
+    return Statistic(grouped.total(noes - (claimed - both)) / grouped.total(noes))
 
 
 def f1(ratings: Ratings) -> Statistic:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from agreement_core.engine.dictionary import CONFLICT, REFERENCE, TERM
+from agreement_core.engine.align.calls import model_ratings, settle_calls
+from agreement_core.engine.dictionary import CONFLICT, REFERENCE, TERM, Dictionary
 from agreement_core.engine.groups import Groups
 from agreement_core.model.codes import LabelState, Role
 
@@ -22,17 +23,17 @@ TALLIES = [
 
 @dataclass(frozen=True)
 class Settled:
-    """The output of `settle` for each role."""
+    """The output of `settle` for each role, and of `settle_calls` for models."""
 
     independent: pl.DataFrame
     current: pl.DataFrame  # only for the units on which a label was revised or discussed
     tiebreak: pl.DataFrame
-    model: pl.DataFrame
+    calls: pl.DataFrame
     reference: pl.DataFrame
     own_reference: pl.DataFrame  # unit and rater, where a tool made a label the reference
 
 
-def settle_roles(rows: pl.DataFrame) -> Settled:
+def settle_roles(rows: pl.DataFrame, dictionary: Dictionary) -> Settled:
     """Applies `settle` to the rows of each role. They are sorted by unit and rater."""
     rated = rows.filter(pl.col("state") != LabelState.UNLABELLED)
     present = set(rated["role"].unique())
@@ -55,7 +56,7 @@ def settle_roles(rows: pl.DataFrame) -> Settled:
         independent=independent,
         current=settled(of(Role.INDEPENDENT, Role.DISCUSSED).filter(pl.col("unit").is_in(changed))),
         tiebreak=settled(of(Role.TIEBREAK)),
-        model=settled(of(Role.MODEL)),
+        calls=settle_calls(of(Role.MODEL), dictionary),
         reference=settled(references),
         own_reference=of(Role.GROUND_TRUTH).select(RATING).unique(),
     )
@@ -90,7 +91,7 @@ def rating_rows(settled: Settled) -> pl.DataFrame:
     parts = {
         Role.INDEPENDENT: people,
         Role.TIEBREAK: settled.tiebreak,
-        Role.MODEL: settled.model,
+        Role.MODEL: model_ratings(settled.calls) if settled.calls.height else people.clear(),
         Role.REFERENCE: settled.reference,
     }
     ratings = pl.concat(

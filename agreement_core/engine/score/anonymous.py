@@ -7,8 +7,6 @@ that follows one rater across cases would mean nothing.
 from collections.abc import Iterable
 from dataclasses import replace
 
-import polars as pl
-
 from agreement_core.model.counts import Counts
 from agreement_core.model.records import is_anonymous
 
@@ -20,11 +18,10 @@ def are_anonymous(raters: Iterable[str]) -> bool:
 
 def pooled(counts: Counts) -> Counts:
     """Returns the counts without any that name a person. Those of models stay."""
-    of_models = (pl.col("comparison") == "reference") & ~pl.col("rater_a").is_in(counts.raters)
     return replace(
         counts,
         raters=[],
-        pairs=counts.pairs.filter(of_models),
+        pairs=counts.pairs.clear(),
         by_rater=counts.by_rater.clear(),
         judged_by_rater=counts.judged_by_rater.clear(),
     )

@@ -24,10 +24,11 @@ class _LabelPairs(NamedTuple):
 def count_tables(keyed: KeyedCounts, scale: Scale) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Returns the rows of `confusion` and of `workings`.
 
-    Only groups with sample weights or unequal panels get `workings`. For the others, `confusion` is
-    enough to recompute every number.
+    Only groups with sample weights, unequal panels or repeated calls get `workings`. For the
+    others, `confusion` is enough to recompute every number.
     """
     grouped, pairs = keyed.grouped, _label_pairs(keyed.grouped)
+    n = grouped.cases.n if keyed.n_calls is None else keyed.n_calls
 
     def table(pairs: _LabelPairs, **split_by: Ints) -> pl.DataFrame:
         splits = (column[pairs.cell] for column in split_by.values())
@@ -36,12 +37,12 @@ def count_tables(keyed: KeyedCounts, scale: Scale) -> tuple[pl.DataFrame, pl.Dat
             **dict(zip(split_by, split, strict=True)),
             "label_a": scale.shown.gather(a),
             "label_b": scale.shown.gather(b),
-            "n": sums(row, grouped.cases.n[pairs.cell] * pairs.times, len(a)).astype(np.int64),
+            "n": sums(row, n[pairs.cell] * pairs.times, len(a)).astype(np.int64),
             "weighted_n": sums(row, grouped.cases.weight[pairs.cell] * pairs.times, len(a)),
         }
         return keyed.keys[group].hstack(pl.DataFrame(columns))
 
-    needed, split_by = is_weighted(grouped), {}
+    needed, split_by = is_weighted(grouped) | (grouped.count(n != grouped.cases.n) > 0), {}
     if grouped.own is None:
         split_by = {"panel_size": grouped.size.astype(np.int64)}
         (group, _), _ = distinct(grouped.group, split_by["panel_size"])

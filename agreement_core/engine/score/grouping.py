@@ -4,7 +4,7 @@ Cells are ordered by their content alone, so that floating-point sums come out t
 run.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,7 +13,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from agreement_core.model.counts import Counts
-from agreement_core.stats.arrays import Floats, Ints, distinct, locate
+from agreement_core.stats.arrays import Floats, Ints, distinct, locate, sums
+from agreement_core.stats.clusters import Clusters
 from agreement_core.stats.counts import Cases, CountMatrix, GroupedCounts
 from agreement_core.stats.one_vs_rest import Targets, classes_used, one_vs_rest
 
@@ -26,6 +27,7 @@ class KeyedCounts:
 
     keys: pl.DataFrame
     grouped: GroupedCounts
+    n_calls: Floats | None = None  # (cells,), where `own` is a model's label
 
 
 class _Patterns(NamedTuple):
@@ -49,16 +51,17 @@ class Grouper:
         `own` names the column with the label of a rater who is compared with the pattern.
         """
         owns = [] if own is None else [self.scale.encode(rows[own])]
-        (group, rank, *owns), cases = _cells(rows, group_of(rows, keys), self._ranks(rows), *owns)
-        return KeyedCounts(
-            keys, GroupedCounts(len(keys), group, cases, self._patterns.matrix.take(rank), *owns)
-        )
+        columns = group_of(rows, keys), self.ranks(rows["pattern"]), *owns
+        (group, rank, *owns), cases, clusters = _cells(rows, *columns)
+        panel, labels = self.pattern_labels.take(rank), owns[0] if owns else None
+        return KeyedCounts(keys, GroupedCounts(len(keys), group, cases, panel, labels, clusters))
 
     def pairs(self, rows: pl.DataFrame, keys: pl.DataFrame) -> KeyedCounts:
         """Groups rows of `label_a, label_b, weight, n` by `keys`."""
         a, b = self.scale.encode(rows["label_a"]), self.scale.encode(rows["label_b"])
-        (group, a, b), cases = _cells(rows, group_of(rows, keys), a, b)
-        return KeyedCounts(keys, GroupedCounts(len(keys), group, cases, CountMatrix.of_one(b), a))
+        (group, a, b), cases, clusters = _cells(rows, group_of(rows, keys), a, b)
+        panel = CountMatrix.of_one(b)
+        return KeyedCounts(keys, GroupedCounts(len(keys), group, cases, panel, a, clusters))
 
     def by_class(self, keyed: KeyedCounts, targets: Targets | None = None) -> KeyedCounts:
         """Returns a yes-or-no group for each target, or by default each class that a group used."""
@@ -72,20 +75,26 @@ class Grouper:
         """Sums rows of `rater, label, weight, n` into a row of weighted labels for each rater."""
         raters = keys_of(rows, "rater")
         label = self.scale.encode(rows["label"])
-        (rater, label), cases = _cells(rows, group_of(rows, raters), label)
+        (rater, label), cases, _ = _cells(rows, group_of(rows, raters), label)
         return CountMatrix(len(raters), rater, label, cases.weight)
 
     def panels(self, rows: pl.DataFrame) -> CountMatrix:
         """Returns the labels in each row's pattern."""
-        return self._patterns.matrix.take(self._ranks(rows))
+        return self.pattern_labels.take(self.ranks(rows["pattern"]))
 
     def panel_sizes(self, rows: pl.DataFrame) -> Floats:
         """Returns the number of labels in each row's pattern."""
-        return self._patterns.matrix.sizes()[self._ranks(rows)]
+        return self.pattern_labels.sizes()[self.ranks(rows["pattern"])]
 
-    def _ranks(self, rows: pl.DataFrame) -> Ints:
+    def ranks(self, patterns: pl.Series) -> Ints:
+        """Returns each pattern's row in `pattern_labels`."""
         numbers, rank, _ = self._patterns
-        return rank[locate(rows["pattern"].to_numpy(), numbers)]
+        return rank[locate(patterns.to_numpy(), numbers)]
+
+    @property
+    def pattern_labels(self) -> CountMatrix:
+        """The labels of every pattern."""
+        return self._patterns.matrix
 
     @cached_property
     def _patterns(self) -> _Patterns:
@@ -114,19 +123,24 @@ def group_of(rows: pl.DataFrame, keys: pl.DataFrame) -> Ints:
     return joined["group"].to_numpy().astype(np.int64)
 
 
-def _cells(rows: pl.DataFrame, *columns: Ints) -> tuple[tuple[Ints, ...], Cases]:
-    """Merges rows that agree on `columns` into cells, and returns their columns and cases.
+def _cells(rows: pl.DataFrame, *columns: Ints) -> tuple[tuple[Ints, ...], Cases, Clusters | None]:
+    """Merges rows that agree on `columns`, the first of which is their group, into cells.
 
     Rows are added in order of weight, so that the sums do not depend on the order of the input.
     """
     cells, cell = distinct(*columns)
     n = rows["n"].to_numpy().astype(np.float64)
     weight = rows["weight"].to_numpy()
-    cases = Cases.each_weighing(n, weight)
+    cases, clusters = Cases.each_weighing(n, weight), None
+    if "cluster" in rows and (cluster := rows["cluster"].to_numpy()).any():
+        group, order = columns[0], np.lexsort((n, weight, cluster, cell))
+        at = order[sums(group, cluster != 0, 0)[group[order]] > 0]
+        of_rows = Clusters.of_rows(group[at], cluster[at], n[at], weight[at])
+        clusters = replace(of_rows, cell=cell[at])
     if (weight != 1).any():
         order = np.lexsort((n, weight))
         cases, cell = cases.take(order), cell[order]
-    return cells, cases.merge(cell, len(cells[0]))
+    return cells, cases.merge(cell, len(cells[0])), clusters
 
 
 def _scrambled(numbers: Ints) -> NDArray[np.uint64]:

@@ -1,49 +1,133 @@
-"""Tests whether each model could stand in for a human rater."""
+"""Scores a question's models, and tests whether each could stand in for a human rater."""
+
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from agreement_core.engine.score.grouping import WHOLE_POPULATION, Grouper, group_of, keys_of
-from agreement_core.engine.score.rows import is_weighted, status_of
+from agreement_core.engine.score.calls import Standard, standards
+from agreement_core.engine.score.grouping import (
+    WHOLE_POPULATION,
+    Grouper,
+    KeyedCounts,
+    group_of,
+    keys_of,
+)
+from agreement_core.engine.score.judge_pairs import comparison_rows
+from agreement_core.engine.score.judge_tables import (
+    beside,
+    class_rows,
+    corrected_rows,
+    score_rows,
+    with_limits,
+)
+from agreement_core.engine.score.rows import (
+    as_rows,
+    measured,
+    measured_against,
+    status_of,
+    whole_cases,
+)
 from agreement_core.engine.score.tables import conform
+from agreement_core.model.scales import Measure
 from agreement_core.stats import alt_test
 from agreement_core.stats.arrays import sums
-from agreement_core.stats.coefficients import cohen_kappa, krippendorff_alpha
-from agreement_core.stats.intervals import compare
 
 
-def score_judges(grouper: Grouper) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Returns the rows of `judges` and of `judge_tests`."""
-    if grouper.counts.judged.is_empty():
-        return conform([], "judges"), conform([], "judge_tests")
-    judges = _beside_humans(grouper)
+class JudgeScores(NamedTuple):
+    """All that is published about the models of one question."""
+
+    metrics: list[pl.DataFrame]
+    tabled: list[KeyedCounts]  # the counts behind them, for the count tables
+    tables: dict[str, pl.DataFrame]  # by name
+
+
+def score_judges(grouper: Grouper) -> JudgeScores:
+    """Scores each model's latest calls against the people and against the reference."""
+    counts, found = grouper.counts, JudgeScores([], [], {})
+    if counts.judged.is_empty():
+        found.tables.update({name: conform([], name) for name in ("judges", "judge_tests")})
+        return found
+    scores, classes, rates = [], [], []
+    for standard in standards(grouper, counts.judged):
+        scores.append(score_rows(standard))
+        if not len(standard.checked.grouped.group):  # its checked cases are all blank
+            continue
+        found.tabled.append(_as_in_metrics(standard))
+        scored = list(measured_against(grouper, found.tabled[-1]))
+        found.metrics.append(as_rows(scored).filter(pl.col("n_cases") > 0))
+        if len(counts.scale.classes):
+            classes.append(class_rows(standard, by_class=scored[-1].keyed))
+            rates.append(corrected_rows(standard))
+
+    judges = _beside_people(_steadiness(grouper), scores).with_columns(
+        weights=pl.lit(counts.scale.rater_weights)
+    )
     outcomes, tests = zip(*(_alt_test(grouper, name) for name in judges["model"]), strict=True)
-    return conform([judges.hstack(pl.concat(outcomes))], "judges"), conform([*tests], "judge_tests")
+    frames = {
+        "judges": [judges.hstack(pl.concat(outcomes))],
+        "judge_tests": list(tests),
+        "judge_scores": scores,
+        "judge_classes": classes,
+        "corrected_rates_history": rates,
+        "judge_comparisons": comparison_rows(grouper),
+    }
+    found.tables.update({name: conform(each, name) for name, each in frames.items()})
+    return found
 
 
-def _beside_humans(grouper: Grouper) -> pl.DataFrame:
-    """Returns each model's kappa with people, their alpha among themselves, and the difference.
+def _as_in_metrics(standard: Standard) -> KeyedCounts:
+    """Returns the checked cases under the keys that `metrics` and `confusion` give them."""
+    keys = standard.keys.with_columns(
+        comparison=pl.lit("model" if standard.name == "humans" else "reference"),
+        rater_a="model",
+        rater_b=pl.lit(standard.name),
+    )
+    return KeyedCounts(keys, standard.checked.grouped, standard.checked.n_calls)
+
+
+def _steadiness(grouper: Grouper) -> pl.DataFrame:
+    """Returns a row for each model, with its cases, its blanks, and alpha among its own calls."""
+    scale, rows = grouper.scale, grouper.counts.judged.filter(WHOLE_POPULATION)
+    n, is_blank = pl.col("n"), pl.col("calls").is_null()
+    models = rows.group_by("model").agg(
+        n_labelled=n.filter(~is_blank).sum(), n_missing=n.filter(is_blank).sum()
+    )
+    models = models.sort("model")
+    # Sample weights say how cases were chosen for people, and the model saw them all.
+    calls = rows.remove(is_blank).with_columns(pattern="calls", weight=1.0)
+    repeated = grouper.patterns(calls.filter(grouper.panel_sizes(calls) > 1), models[["model"]])
+    alpha = Measure("krippendorff_alpha", scale.alpha_weights[0])
+    numbers = with_limits("self_agreement", measured(repeated, scale, [alpha]).numbers[alpha])
+    return beside(models, n_repeated=whole_cases(repeated.grouped), **numbers)
+
+
+def _beside_people(models: pl.DataFrame, scores: list[pl.DataFrame]) -> pl.DataFrame:
+    """Adds each model's kappa with people, their alpha among themselves, and the difference.
 
     Both coefficients weigh a case by its number of people, so they are comparable.
     """
-    scale, rows = grouper.scale, grouper.counts.judged.filter(WHOLE_POPULATION)
-    weights = scale.rater_weights
-    models = keys_of(rows, "model")
-    grouped = grouper.patterns(rows, models, own="label").grouped
-    grouped = grouped.where(grouped.size > 1)
-    judge, humans, gap = compare(grouped, cohen_kappa, krippendorff_alpha, scale.distance(weights))
-    columns = {
-        "weights": weights,
-        "n_cases": grouped.per_group.n.astype(np.int64),
-        "judge_kappa": judge,
-        "human_alpha": humans,
-        "difference": gap.value,
-        "status": status_of(grouped.per_group.n, gap.value),
-        "ci_low": gap.low,
-        "ci_high": gap.high,
-        "weighted": is_weighted(grouped),
-    }
-    return models.hstack(pl.DataFrame(columns, nan_to_null=True))
+    if not scores:
+        return models.with_columns(
+            n_cases=pl.lit(0, pl.Int64), status=pl.lit("empty"), weighted=False
+        )
+    gaps = (
+        pl.concat(scores)
+        .filter(WHOLE_POPULATION, against="humans")
+        .select(
+            "model",
+            "judge_kappa",
+            "human_alpha",
+            "difference",
+            ci_low="difference_low",
+            ci_high="difference_high",
+            n_cases="n_with_two",
+            weighted="is_gap_weighted",
+        )
+    )
+    rows = models.join(gaps, on="model", how="left", maintain_order="left")
+    rows = rows.with_columns(pl.col("n_cases").fill_null(0), pl.col("weighted").fill_null(False))
+    return rows.with_columns(status_of(*(rows[n].to_numpy() for n in ("n_cases", "difference"))))
 
 
 def _alt_test(grouper: Grouper, model: str) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -52,22 +136,25 @@ def _alt_test(grouper: Grouper, model: str) -> tuple[pl.DataFrame, pl.DataFrame]
     rows = grouper.counts.judged_by_rater.filter(pl.col("model") == model)
     rows = rows.filter(grouper.panel_sizes(rows) > 1)
     humans = keys_of(rows, "rater")
-    held = alt_test.HeldOut(
+    columns = (
         group_of(rows, humans),
         scale.encode(rows["rater_label"]),
-        grouper.panels(rows),
-        rows["n"].to_numpy().astype(np.float64),
+        grouper.ranks(rows["pattern"]),
+        grouper.ranks(rows["calls"]),
+        rows["n"].to_numpy(),
     )
-    commonest = np.full(len(rows), sums(held.label, held.n, 1).argmax())
-    distance = scale.distance(scale.alt_test_weights)
-    judge = alt_test.contest(held, scale.encode(rows["label"]), distance, margin)
+    human, label, panel, bag, n = np.array(columns)[:, np.lexsort(columns)]
+    calls = grouper.pattern_labels.take(bag)
+    at, share = calls.row, calls.amount / calls.sizes()[calls.row]
+    held = alt_test.HeldOut(
+        human[at], label[at], grouper.pattern_labels.take(panel[at]), n[at] * share
+    )
+    commonest = np.full(len(at), sums(label, n, 1).argmax())
+    distance = scale.distance("quadratic" if scale.is_ordered else "nominal")
+    judge = alt_test.contest(held, calls.label, distance, margin)
     constant = alt_test.contest(held, commonest, distance, margin)
 
-    tests = pl.DataFrame(judge._asdict()).with_columns(
-        pl.col("n_cases", "judge_wins", "human_wins").cast(pl.Int64),
-        model=pl.lit(model),
-        rater=humans["rater"].gather(judge.human),
-    )
+    tests = pl.DataFrame(judge._asdict())
     outcome = tests.select(
         margin=pl.lit(margin, pl.Float64),
         n_humans=pl.len().cast(pl.Int64),
@@ -75,4 +162,8 @@ def _alt_test(grouper: Grouper, model: str) -> tuple[pl.DataFrame, pl.DataFrame]
         advantage_probability=(pl.col("judge_wins") / pl.col("n_cases")).mean(),
         verdict=pl.lit(alt_test.verdict(judge, constant)),
     )
-    return outcome, tests
+    return outcome, tests.with_columns(
+        pl.col("n_cases", "judge_wins", "human_wins").round().cast(pl.Int64),
+        model=pl.lit(model),
+        rater=humans["rater"].gather(judge.human),
+    )

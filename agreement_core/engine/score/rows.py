@@ -1,19 +1,20 @@
 """Computes coefficients for groups of cases, and lays them out as rows of `metrics`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from agreement_core.engine.score.grouping import KeyedCounts
+from agreement_core.engine.score.grouping import Grouper, KeyedCounts
+from agreement_core.model.coefficients import Rows
 from agreement_core.model.scales import Measure, Scale
 from agreement_core.stats import one_vs_rest
 from agreement_core.stats.arrays import Flags, Floats, Ints, spans
 from agreement_core.stats.coefficients import CaseSums
 from agreement_core.stats.counts import CountMatrix, GroupedCounts
 from agreement_core.stats.intervals import Numbers, evaluate
-from agreement_core.stats.prior import DISPUTED_CASES
+from agreement_core.stats.prior import DISPUTED_CASES, DISPUTED_CASES_FOR_RETRIEVAL
 
 _STATUS = pl.Series("status", ["ok", "undefined", "empty"])
 
@@ -48,6 +49,15 @@ def measured(
     return Scored(keyed, dict(zip(measures, numbers, strict=True)))
 
 
+def measured_against(grouper: Grouper, keyed: KeyedCounts) -> Iterator[Scored]:
+    """Yields the numbers against a standard: over all classes, then for each class."""
+    scale = grouper.scale
+    if measures := scale.measures(Rows.STANDARD):
+        yield measured(keyed, scale, measures)
+    if measures := scale.measures(Rows.STANDARD_BY_CLASS):
+        yield measured(grouper.by_class(keyed), scale, measures, DISPUTED_CASES_FOR_RETRIEVAL)
+
+
 def as_rows(scored: Sequence[Scored]) -> pl.DataFrame:
     """Returns a row for each group and measure, in that order. One frame is quicker than many."""
     keys = pl.concat([each.keyed.keys for each in scored], how="diagonal")
@@ -60,9 +70,7 @@ def as_rows(scored: Sequence[Scored]) -> pl.DataFrame:
         [np.stack(list(each.numbers.values()), axis=-1).reshape(5, -1) for each in scored]
     )
     all_counts = [each.keyed.grouped for each in scored]
-    n_cases = np.concatenate([grouped.per_group.n for grouped in all_counts]).astype(np.int64)[
-        group
-    ]
+    n_cases = np.concatenate([whole_cases(grouped) for grouped in all_counts])[group]
     metric, weights, ci_method = zip(*names, strict=True)
     numbers = {
         "value": value,
@@ -82,6 +90,11 @@ def as_rows(scored: Sequence[Scored]) -> pl.DataFrame:
             methods.gather(np.where(np.isnan(value), len(names), measure)),
         ]
     )
+
+
+def whole_cases(grouped: GroupedCounts) -> Ints:
+    """Returns each group's number of cases. The shares of a case add up only to nearly 1."""
+    return np.rint(grouped.per_group.n).astype(np.int64)
 
 
 def status_of(n_cases: Floats | Ints, value: Floats) -> pl.Series:

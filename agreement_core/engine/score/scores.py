@@ -12,12 +12,11 @@ from agreement_core.engine.score.count_tables import count_tables
 from agreement_core.engine.score.grouping import Grouper, KeyedCounts, keys_of
 from agreement_core.engine.score.headlines import summarise
 from agreement_core.engine.score.judges import score_judges
-from agreement_core.engine.score.rows import Scored, as_rows, measured
+from agreement_core.engine.score.rows import Scored, as_rows, measured_against
 from agreement_core.engine.score.tables import RATERS, SLICE, Scores, conform
 from agreement_core.model.coefficients import COEFFICIENTS, Rows
 from agreement_core.model.coefficients.whole_panel import WholePanel, WholePanelCoefficient
 from agreement_core.model.counts import Counts
-from agreement_core.stats.prior import DISPUTED_CASES_FOR_RETRIEVAL
 
 
 def score(counts: Counts) -> Scores:
@@ -40,20 +39,21 @@ def score(counts: Counts) -> Scores:
     independent, first_pass = compare_raters("independent")
     if "current" in counts.slices["comparison"]:
         compare_raters("current")
-    references = _of(counts.pairs, "reference")
-    for keyed in _standards(grouper, references):
-        scored.extend(_score_against(grouper, keyed))
-        tabled.append(keyed)
+    if len(references := _of(counts.pairs, "reference")):
+        tabled.append(grouper.pairs(references, keys_of(references, *SLICE, *RATERS)))
+        scored.extend(measured_against(grouper, tabled[-1]))
+    models = score_judges(grouper)
+    tabled.extend(models.tabled)
 
     counted = [count_tables(each, counts.scale) for each in tabled if counts.scale.has_classes]
-    judges, judge_tests = score_judges(grouper)
     return Scores(
-        metrics=conform([as_rows(scored)], "metrics"),
+        metrics=conform([as_rows(scored), *models.metrics], "metrics"),
         confusion=conform([confusion for confusion, _ in counted], "confusion"),
         workings=conform([workings for _, workings in counted], "workings"),
         summary=summarise(grouper, first_pass),
-        judges=judges,
-        judge_tests=judge_tests,
+        judges=models.tables.pop("judges"),
+        judge_tests=models.tables.pop("judge_tests"),
+        of_models=models.tables,
         first_pass=independent,
     )
 
@@ -66,26 +66,6 @@ def _among_raters(grouper: Grouper, comparison: str) -> AmongRaters:
 
 def _of(frame: pl.DataFrame, comparison: str) -> pl.DataFrame:
     return frame.filter(frame["comparison"] == comparison)
-
-
-def _standards(grouper: Grouper, references: pl.DataFrame) -> Iterator[KeyedCounts]:
-    """Yields the counts of raters against the reference, then of models against people, if any."""
-    if len(references):
-        yield grouper.pairs(references, keys_of(references, *SLICE, *RATERS))
-    if len(grouper.counts.judged):
-        rows = grouper.counts.judged.with_columns(
-            comparison=pl.lit("model"), rater_a="model", rater_b=pl.lit("humans")
-        )
-        yield grouper.patterns(rows, keys_of(rows, *SLICE, *RATERS), own="label")
-
-
-def _score_against(grouper: Grouper, keyed: KeyedCounts) -> Iterator[Scored]:
-    """Yields the numbers of one of the `_standards`: over all classes, then for each class."""
-    scale = grouper.scale
-    if measures := scale.measures(Rows.STANDARD):
-        yield measured(keyed, scale, measures)
-    if measures := scale.measures(Rows.STANDARD_BY_CLASS):
-        yield measured(grouper.by_class(keyed), scale, measures, DISPUTED_CASES_FOR_RETRIEVAL)
 
 
 def _score_whole_panel(

@@ -1,6 +1,6 @@
 """The frames that scoring returns. Their columns are those of the result tables in `schemas`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -25,9 +25,11 @@ class Scores:
     confusion: pl.DataFrame
     workings: pl.DataFrame
     summary: pl.DataFrame
-    judges: pl.DataFrame
-    judge_tests: pl.DataFrame
     first_pass: "AmongRaters"  # the grouped counts behind them, which the checks read too
+    # These stay empty for a question without a model.
+    judges: pl.DataFrame = field(default_factory=lambda: conform([], "judges"))
+    judge_tests: pl.DataFrame = field(default_factory=lambda: conform([], "judge_tests"))
+    of_models: dict[str, pl.DataFrame] = field(default_factory=dict)  # by the table's name
 
 
 @cache
