@@ -1,5 +1,6 @@
-"""Gives each unit its value of each slice."""
+"""Gives each unit its value of each slice, and its cluster."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ from agreement_core.engine.align.derive import derive, mentioned
 from agreement_core.engine.dictionary import Dictionary, slice_kind
 from agreement_core.engine.groups import Groups
 from agreement_core.errors import ConfigError, nearest
-from agreement_core.support.normalize import fold
+from agreement_core.support.normalize import fold, fold_slice
 
 CASE = "#case"  # `case_no` in a frame of attributes, where a column may well have that name
 CASE_VERSION = [CASE, "case_version"]
@@ -18,6 +19,11 @@ CASE_VERSION = [CASE, "case_version"]
 
 def slice_columns(config: Config) -> list[str]:
     return [f"slice_{place}" for place in range(len(config.slices))]
+
+
+def grouping_names(config: Config) -> tuple[str, ...]:
+    """Returns the attributes by which cases are counted: the slices, and any cluster."""
+    return (*config.slices, config.cluster) if config.cluster else config.slices
 
 
 @dataclass(frozen=True)
@@ -29,8 +35,8 @@ class Slicer:
     def add_slices(
         self, units: pl.DataFrame, case_attributes: pl.DataFrame, dictionary: Dictionary
     ) -> pl.DataFrame:
-        """Adds a column for each slice, from CASE_VERSION and the attributes named by `needed`."""
-        if not self.config.slices:
+        """Adds a column for each slice, and `cluster`, from the attributes named by `needed`."""
+        if not grouping_names(self.config):
             return units
         rows = self.attributes(units, case_attributes)
         # Units and facts are grouped together, so that each finds the other by index.
@@ -47,6 +53,9 @@ class Slicer:
             value = low.scatter((low != high).arg_true(), dictionary.number(kind, "(mixed)"))
             value = value.fill_null(dictionary.number(kind, "(none)"))
             units = units.with_columns(value[of_unit].alias(column))
+        if self.config.cluster:
+            clusters = attributes_of.min(_cluster_numbers(_column(rows, fold(self.config.cluster))))
+            units = units.with_columns(cluster=clusters[of_unit])
         return units
 
     def attributes(self, units: pl.DataFrame, case_attributes: pl.DataFrame) -> pl.DataFrame:
@@ -89,7 +98,8 @@ def check_attributes(config: Config, attributes: list[str], only_typos: bool = F
                 f"`rater_group` names '{column}', which is no column of the labels' rows. "
                 f"{hint or 'Give each rater a `group` under [raters.NAME] instead.'}"
             )
-    for key, names in {"slices": config.slices, "show": shown}.items():
+    cluster = [config.cluster] if config.cluster else []
+    for key, names in {"slices": config.slices, "show": shown, "cluster": cluster}.items():
         for name in (name for name in names if fold(name) not in known):
             hint = nearest(name, known, only_typos=only_typos)
             if hint or not only_typos:
@@ -97,6 +107,14 @@ def check_attributes(config: Config, attributes: list[str], only_typos: bool = F
                     f"`{key}` names '{name}', which is no attribute of the cases and is not under "
                     f"[derive]. {hint or 'The files have no columns besides the labels.'}"
                 )
+
+
+def _cluster_numbers(values: pl.Series) -> pl.Series:
+    """Returns a positive digest of each value. Clusters are too many for the dictionary."""
+    distinct = values.drop_nulls().unique()
+    digests = (hashlib.blake2b(fold_slice(v).encode(), digest_size=7).digest() for v in distinct)
+    numbers = pl.Series([1 + int.from_bytes(digest) for digest in digests], dtype=pl.Int64)
+    return values.replace_strict(distinct, numbers, default=None, return_dtype=pl.Int64)
 
 
 def _column(rows: pl.DataFrame, name: str) -> pl.Series:
