@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from agreement_core.schemas.columns import ESTIMATE, ESTIMATE_RULES, SCOPE, SLICE
+from agreement_core.schemas.columns import ESTIMATE, ESTIMATE_RULES, QUESTION, RUBRIC, SCOPE, SLICE
 from agreement_core.schemas.table import COUNT, DAY, FLAG, NUMBER, TEXT, Column, Table, optional
 
 
@@ -207,6 +207,45 @@ JUDGE_TREND = Table(
     key=[*_KEY, "period_start"],
 )
 
+MODEL_SITUATIONS = Table(
+    "model_situations",
+    "One row per place where a model's errors gather, under the newest rubric version.",
+    {
+        **QUESTION,
+        **RUBRIC,
+        **_MODEL,
+        "rank": Column(COUNT, "1 for the model's situation with the strongest evidence."),
+        "description": Column(TEXT, "The finding, as a sentence."),
+        "predicate": Column(TEXT, "SQL over the attributes of a case, true for the cases in it."),
+        "n_cases": Column(COUNT, "The cases in it that have a label, and one from the model."),
+        "n_errors": Column(COUNT, "Those of them that are in model_errors."),
+        "share": Column(NUMBER, "Its part of all the model's errors, from 0 to 1."),
+        "lift": Column(NUMBER, "Its rate of errors over that of all such cases."),
+        "p_value": Column(NUMBER, "Fisher's exact test, on cases that were not used to find it."),
+    },
+    rules={"errors are cases": pl.col("n_errors") <= pl.col("n_cases")},
+    key=["question", "model", "rank"],
+)
+
+# It has a row per case, so the config adds a column for each slice and shown attribute.
+MODEL_ERRORS = Table(
+    "model_errors",
+    "One row per model and case on which one of its latest calls differs from the case's label.",
+    {
+        **QUESTION,
+        "case_id": Column(TEXT, "The case."),
+        "case_version": Column(TEXT, "Its newest version; '' if none is given."),
+        **RUBRIC,
+        **_MODEL,
+        "model_label": Column(TEXT, "The model's label; of several that differ, the commonest."),
+        "label": Column(TEXT, "The case's label, as in case_labels."),
+        "basis": Column(TEXT, "What that label rests on, as in case_labels."),
+        "n_calls": Column(COUNT, "The model's latest calls that gave a label."),
+        "n_wrong": Column(COUNT, "Those of them that differ from the case's label."),
+    },
+    rules={"some calls are wrong": pl.col("n_wrong").is_between(1, "n_calls")},
+)
+
 JUDGE_TABLES = (
     JUDGES,
     JUDGE_TESTS,
@@ -215,4 +254,5 @@ JUDGE_TABLES = (
     CORRECTED_RATES,
     JUDGE_COMPARISONS,
     JUDGE_TREND,
+    MODEL_SITUATIONS,
 )

@@ -193,7 +193,7 @@ class _Counter:
         latest = judged.filter("is_latest", pl.col("calls") != NONE)
         people = self._labels(Role.INDEPENDENT, "first").rename({"label": "rater_label"})
         keys = ["model", "calls", "rater", "rater_label", "pattern"]
-        beside_people = latest["unit", "model", "calls", "pattern"].join(people, on="unit")
+        beside_people = latest.filter(pl.col("pattern") != NONE).join(people, on="unit")
         yield "judged_by_rater", _tally(beside_people, keys)
 
         one = latest.select(*_STANDARDS, model_a="model", calls_a="calls")

@@ -9,7 +9,7 @@ import numpy as np
 from agreement_core.stats.arrays import Floats, running_sums, sums
 from agreement_core.stats.counts import GroupedCounts
 from agreement_core.stats.estimate import Estimate
-from agreement_core.stats.intervals import Z, Numbers
+from agreement_core.stats.intervals import Numbers, Z
 from agreement_core.stats.margins import Margin
 from agreement_core.stats.prior import with_prior
 
@@ -57,7 +57,7 @@ def _spearman(grouped: GroupedCounts) -> Estimate:
     def centred_ranks(margin: Margin) -> Floats:
         votes = margin.matrix
         ranks = 0.5 - above(votes.amount) / votes.sizes()[slots.group]
-        return ranks * (votes.sum(votes.amount > 0) > 1)[slots.group]  # exactly 0 for one label
+        return ranks * (votes.largest() < votes.sizes())[slots.group]  # exactly 0 for one label
 
     x = centred_ranks(Margin.of_own(grouped))[own]
     y = centred_ranks(Margin.by_label(grouped))[other]

@@ -24,10 +24,10 @@ _BATCHES = ["earlier", "batch_id"]
 
 
 def mark_copies(ledger: Ledger, labels: pl.DataFrame) -> pl.DataFrame:
-    """Adds `is_copy` to all the labels of some cases, if any is one."""
+    """Takes all the labels of some cases, and replaces `batch_id` by `is_copy` if any is one."""
     is_model = labels["role"] == Role.MODEL
     if labels["batch_id"].filter(is_model).n_unique() < 2:
-        return labels
+        return labels.drop("batch_id")
     rows = labels.with_row_index().filter(is_model)
     # The second of a batch's identical rows can only repeat the second of another's.
     rows = rows.with_columns(nth=pl.int_range(pl.len()).over(*_CALL, "batch_id"))
@@ -40,6 +40,7 @@ def mark_copies(ledger: Ledger, labels: pl.DataFrame) -> pl.DataFrame:
         is_same_time=pl.col("labelled_at").is_not_null()
         | (pl.col("first_run") == pl.col("first_run").shift()),
     ).drop_nulls("earlier")
+    labels = labels.drop("batch_id")
     if rows.is_empty():
         return labels
     rows = rows.join(_of_one_file(ledger, rows[_BATCHES].unique()), on=_BATCHES, how="anti")

@@ -12,7 +12,7 @@ from agreement_core.store.ledger import Ledger
 
 
 def carry_over(ledger: Ledger, scopes: Collection[Scope], run_id: int) -> bool:
-    """Gives the rows of the scopes that still exist to a new run. Returns whether there were any."""
+    """Gives the rows of the scopes that still exist to a new run. Tells if there were any."""
     if not published.count_rows(ledger, "judge_trend"):
         return False
     published.keep_scopes(ledger, "judge_trend", scopes)

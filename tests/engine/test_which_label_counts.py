@@ -74,9 +74,9 @@ def test_a_compared_case_that_begins_a_new_rubric_is_no_version_mismatch(project
     assert project.sql("SELECT sum(n_version_mismatch) FROM latest_coverage") == [(0,)]
 
 
-def test_a_model_is_held_to_its_first_label(project):
+def test_a_model_is_held_to_its_latest_call(project):
     table = "SELECT label_a, label_b, n FROM latest_confusion WHERE comparison = 'model'"
-    assert project.sql(table) == [("B", "A", 1)]
+    assert project.sql(table) == [("A", "A", 1)]
 
 
 def test_a_case_whose_rows_differ_in_weight_is_left_out():

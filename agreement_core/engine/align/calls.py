@@ -9,6 +9,7 @@ import polars as pl
 from agreement_core.engine.dictionary import CONFLICT, TERM, Dictionary
 from agreement_core.engine.groups import Groups
 from agreement_core.engine.patterns import find_patterns
+from agreement_core.model.codes import LabelState, Role
 
 # The ledger's `calls`; `cases.sql` describes the columns.
 NO_CALLS = pl.DataFrame(
@@ -26,9 +27,10 @@ _DAY = ["unit", "rater", "day"]
 
 
 def settle_calls(rows: pl.DataFrame, dictionary: Dictionary) -> pl.DataFrame:
-    """Reduces the label rows of models to the columns of NO_CALLS."""
-    if rows.is_empty():
+    """Reduces the rows of models, among label rows of any role, to the columns of NO_CALLS."""
+    if not (is_model := rows["role"] == Role.MODEL).any():
         return NO_CALLS
+    rows = rows.filter(is_model, pl.col("state") != LabelState.UNLABELLED)
     rows = rows.filter(_are_standing(rows))
     days = Groups.by([rows[key] for key in _DAY])
     is_same = pl.all_horizontal(pl.col(key) == pl.col(key).shift(-1) for key in ("unit", "rater"))
@@ -64,9 +66,9 @@ def _are_standing(rows: pl.DataFrame) -> pl.Series:
 
 
 def model_ratings(calls: pl.DataFrame) -> pl.DataFrame:
-    """Returns `unit, rater, first, last`: what most of the latest calls say, or else CONFLICT."""
+    """Returns `unit, rater, day, first, last`: what most latest calls say, or else CONFLICT."""
     latest = calls.filter(pl.col("next_day").is_null(), pl.col("label").is_not_null())
     ratings = Groups.by([latest["unit"], latest["model"]])
     is_most = 2 * latest["k"] > ratings.sum(latest["k"])[ratings.index]
     label = ratings.max(latest["label"].set(~is_most, None)).fill_null(CONFLICT)
-    return latest[ratings.members()].select("unit", rater="model", first=label, last=label)
+    return latest[ratings.members()].select("unit", "day", rater="model", first=label, last=label)

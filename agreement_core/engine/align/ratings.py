@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from agreement_core.engine.align.calls import model_ratings, settle_calls
-from agreement_core.engine.dictionary import CONFLICT, REFERENCE, TERM, Dictionary
+from agreement_core.engine.align.calls import NO_CALLS, model_ratings
+from agreement_core.engine.dictionary import CONFLICT, REFERENCE, TERM
 from agreement_core.engine.groups import Groups
 from agreement_core.model.codes import LabelState, Role
 
@@ -23,17 +23,16 @@ TALLIES = [
 
 @dataclass(frozen=True)
 class Settled:
-    """The output of `settle` for each role, and of `settle_calls` for models."""
+    """The output of `settle` for each role but that of a model."""
 
     independent: pl.DataFrame
     current: pl.DataFrame  # only for the units on which a label was revised or discussed
     tiebreak: pl.DataFrame
-    calls: pl.DataFrame
     reference: pl.DataFrame
     own_reference: pl.DataFrame  # unit and rater, where a tool made a label the reference
 
 
-def settle_roles(rows: pl.DataFrame, dictionary: Dictionary) -> Settled:
+def settle_roles(rows: pl.DataFrame) -> Settled:
     """Applies `settle` to the rows of each role. They are sorted by unit and rater."""
     rated = rows.filter(pl.col("state") != LabelState.UNLABELLED)
     present = set(rated["role"].unique())
@@ -56,7 +55,6 @@ def settle_roles(rows: pl.DataFrame, dictionary: Dictionary) -> Settled:
         independent=independent,
         current=settled(of(Role.INDEPENDENT, Role.DISCUSSED).filter(pl.col("unit").is_in(changed))),
         tiebreak=settled(of(Role.TIEBREAK)),
-        calls=settle_calls(of(Role.MODEL), dictionary),
         reference=settled(references),
         own_reference=of(Role.GROUND_TRUTH).select(RATING).unique(),
     )
@@ -77,7 +75,7 @@ def tallies(settled: pl.DataFrame, end: str, units: Groups) -> list[pl.Series]:
     return [units.sum(counts[name]).cast(pl.Int32).alias(name) for name in TALLIES]
 
 
-def rating_rows(settled: Settled) -> pl.DataFrame:
+def rating_rows(settled: Settled, calls: pl.DataFrame = NO_CALLS) -> pl.DataFrame:
     """Returns `unit, rater, role, day, first, last, is_reference` for each who gave a label.
 
     `is_reference` marks a label that the tool also made the reference: it is not scored against it.
@@ -91,7 +89,7 @@ def rating_rows(settled: Settled) -> pl.DataFrame:
     parts = {
         Role.INDEPENDENT: people,
         Role.TIEBREAK: settled.tiebreak,
-        Role.MODEL: model_ratings(settled.calls) if settled.calls.height else people.clear(),
+        Role.MODEL: model_ratings(calls) if calls.height else people.clear(),
         Role.REFERENCE: settled.reference,
     }
     ratings = pl.concat(

@@ -17,10 +17,10 @@ COLUMNS = {
     "cases": ["comparison", *SLICE, "pattern", "weight"],
     "pairs": ["comparison", *SLICE, *PAIR, "weight"],
     "by_rater": ["comparison", "rater", "label", "pattern", "weight"],
-    "judged": [*SLICE, "model", "label", "pattern", "weight"],
-    "judged_by_rater": ["model", "label", "rater", "rater_label", "pattern"],
+    "judged": [*SLICE, "model", "calls", "pattern", "reference", "weight"],
+    "judged_by_rater": ["model", "calls", "rater", "rater_label", "pattern"],
 }
-TYPES = {"pattern": pl.Int64, "k": pl.Int64, "n": pl.Int64, "weight": pl.Float64}
+TYPES = {**dict.fromkeys(["pattern", "calls", "k", "n"], pl.Int64), "weight": pl.Float64}
 
 
 @dataclass
@@ -56,12 +56,13 @@ def noisy_table(rng, n_cases, n_raters, shares, care=0.7, gaps=0.0):
 
 def counts_of(cases, **settings):
     numbers, counted = {}, {name: Counter() for name in COLUMNS}
+
+    def pattern_of(labels):
+        return numbers.setdefault(frozenset(Counter(labels).items()), len(numbers))
+
     for case in cases:
         if case.labels:
-            pattern = numbers.setdefault(
-                frozenset(Counter(case.labels.values()).items()), len(numbers)
-            )
-            for name, row in _rows(case, pattern):
+            for name, row in _rows(case, pattern_of):
                 counted[name][row] += 1
     slices = {("independent", *where) for case in cases for where in _slices(case)}
     labels = {
@@ -95,22 +96,22 @@ def _slices(case):
     return [("all", "all"), *case.slices.items()]
 
 
-def _rows(case, pattern):
-    weight = case.weight
+def _rows(case, pattern_of):
+    weight, pattern = case.weight, pattern_of(case.labels.values())
     for where in _slices(case):
         yield "cases", ("independent", *where, pattern, weight)
         for (a, label_a), (b, label_b) in combinations(sorted(case.labels.items()), 2):
             yield "pairs", ("independent", *where, a, b, label_a, label_b, weight)
         for model, label in case.models.items():
-            yield "judged", (*where, model, label, pattern, weight)
+            yield "judged", (*where, model, pattern_of([label]), pattern, case.reference, weight)
         if case.reference is not None:
-            for who, label in (case.labels | case.models).items():
+            for who, label in case.labels.items():
                 pair = (who, "reference", label, case.reference)
                 yield "pairs", ("reference", *where, *pair, weight)
     for rater, label in case.labels.items():
         yield "by_rater", ("independent", rater, label, pattern, weight)
         for model, judged in case.models.items():
-            yield "judged_by_rater", (model, judged, rater, label, pattern)
+            yield "judged_by_rater", (model, pattern_of([judged]), rater, label, pattern)
 
 
 def number(scores, metric, weights="nominal", **where):

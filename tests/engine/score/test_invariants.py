@@ -1,6 +1,6 @@
 """What must hold for every number, and what must never change one."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -40,7 +40,8 @@ def campaign(seed, scale, n_cases=90, n_raters=3):
 
 
 def frames(scores):
-    return {f.name: getattr(scores, f.name) for f in fields(scores) if f.name != "first_pass"}
+    found = vars(scores) | getattr(scores, "of_models", {})
+    return {name: frame for name, frame in found.items() if isinstance(frame, pl.DataFrame)}
 
 
 @pytest.mark.parametrize("scale", SCALES)
@@ -76,11 +77,11 @@ def test_row_order_and_pattern_numbers_change_no_bit(scale):
     shuffled = {
         name: frame.sample(fraction=1, shuffle=True, seed=0)
         for name, frame in frames(second).items()
-        if isinstance(frame, pl.DataFrame)
     }
     second = replace(second, **shuffled, labels=second.labels[::-1], raters=second.raters[::-1])
+    expected = frames(score(first))
     for name, frame in frames(score(second)).items():
-        assert_frame_equal(frame, getattr(score(first), name), check_exact=True)
+        assert_frame_equal(frame, expected[name], check_exact=True)
 
 
 @pytest.mark.parametrize("scale", SCALES)
