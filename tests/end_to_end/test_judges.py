@@ -125,9 +125,8 @@ def test_a_case_counts_once_in_a_period_by_its_last_calls(campaign):
 def test_errors_are_listed_and_placed_and_a_forgotten_case_leaves_them(campaign):
     rng, rows = random.Random(0), []
     for n in range(400):
-        text = f"{rng.choice(['good', 'late', 'broken'])} item " + (
-            "sarcasm" if n % 5 == 0 else rng.choice(["arrived", "returns"])
-        )
+        word = "sarcasm" if n % 5 == 0 else rng.choice(["arrived", "returns"])
+        text = f"{rng.choice(['good', 'late', 'broken'])} item {word}"
         label = rng.choice("ab")
         call = {"a": "b", "b": "a"}[label] if n % 5 == 0 or n % 37 == 0 else label
         about = {"case_id": f"case-{n}", "text": text, "model": "generator"}
