@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from agreement_core.schemas.judges import JUDGE_TABLES, MODEL_ERRORS
 from agreement_core.store.ledger import Ledger
 from agreement_core.support.sql import identifier
 
@@ -22,11 +23,23 @@ def published_columns(ledger: Ledger) -> dict[str, list[str]]:
     return columns
 
 
+def without_models(table: str, columns: list[str]) -> str:
+    """Returns the SQL condition for a table's rows that are about no model."""
+    if table in (each.name for each in (*JUDGE_TABLES, MODEL_ERRORS)):
+        return "false"
+    models = "SELECT spelling FROM dictionary WHERE term IN (SELECT model FROM total_judged)"
+    return (
+        f"coalesce(rater_a NOT IN ({models}), true)" if identifier("rater_a") in columns else "true"
+    )
+
+
 def compare(
-    ledger: Ledger, schema: str, table: str, columns: list[str]
+    ledger: Ledger, schema: str, table: str, columns: list[str], where: str = "true"
 ) -> tuple[int, pl.DataFrame]:
     """Returns how many rows a table of the ledger has, and a few that only one side has."""
-    ours, theirs = (f"SELECT {', '.join(columns)} FROM {at}.{table}" for at in (schema, "results"))
+    ours, theirs = (
+        f"SELECT {', '.join(columns)} FROM {at}.{table} WHERE {where}" for at in (schema, "results")
+    )
     # Equal tables, as they nearly always are, show it far sooner by a digest than row by row.
     digest = 'SELECT count(*), sum(hash(hash("#row"))) FROM ({}) AS "#row"'
     (own,) = ledger.rows(digest.format(ours))
