@@ -34,7 +34,9 @@ ESTIMATE = {
     "ci_high": optional(NUMBER, "Upper end of the 95% interval."),
     "n_cases": Column(COUNT, "Compared cases behind the value, on class rows too."),
 }
-WEIGHTED = {"weighted": Column(FLAG, "Whether cases count for their sample_weight.")}
+WEIGHTED = {
+    "weighted": Column(FLAG, "Whether cases are weighted: by sample_weight, or a model's label.")
+}
 
 _ok, _value = pl.col("status") == "ok", pl.col("value")
 ESTIMATE_RULES = {

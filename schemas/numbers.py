@@ -42,7 +42,7 @@ CONFUSION = Table(
         **PAIR,
         "label_a": Column(TEXT, "The label that rater_a gave."),
         "label_b": Column(TEXT, "The label that rater_b gave."),
-        "n": Column(COUNT, "Cases; in the pooled table, ordered pairs of raters on a case."),
+        "n": Column(COUNT, "Cases, or a model's calls; pooled, ordered pairs of raters on a case."),
     },
     rules={"cells are filled": pl.col("n") > 0},
     latest="latest_confusion",
@@ -51,7 +51,7 @@ CONFUSION = Table(
 WORKINGS = Table(
     "workings",
     "Count tables as the formulas use them, only where confusion is not enough: cases "
-    "have different numbers of raters, or sample weights.",
+    "have different numbers of raters, weights, or several calls of a model.",
     {
         **KEY,
         "rater_a": optional(TEXT, "The rater of label_a; NULL in the pooled table."),
@@ -62,7 +62,9 @@ WORKINGS = Table(
         "label_a": Column(TEXT, "One label of the pair."),
         "label_b": Column(TEXT, "The other label."),
         "n": Column(COUNT, "Pairs of labels, counted as in confusion."),
-        "weighted_n": Column(NUMBER, "The same, each counting for its case's sample weight."),
+        "weighted_n": Column(
+            NUMBER, "The same, each counting for its weight and its share of a case."
+        ),
     },
     latest="latest_workings",
 )

@@ -40,6 +40,10 @@ class Measurement:
     coverage: pl.DataFrame
     judges: pl.DataFrame
     judge_tests: pl.DataFrame
+    judge_scores: pl.DataFrame
+    judge_classes: pl.DataFrame
+    judge_comparisons: pl.DataFrame
+    corrected_rates: pl.DataFrame
     notes: pl.DataFrame
     rejected_rows: pl.DataFrame
 
@@ -84,6 +88,7 @@ def measure(
     frame: Any,
     *,
     slices: Sequence[str] = (),
+    cluster: str | None = None,
     columns: Mapping[str, str | Sequence[str]] | None = None,
     raters: Sequence[str] = (),
     scale: str | None = None,
@@ -125,6 +130,7 @@ def measure(
     source |= layout
     settings = {
         "slices": slices,
+        "cluster": cluster,
         "roles": roles or {},
         "derive": derive or {},
         "raters": {name: {"aliases": others} for name, others in (aliases or {}).items()},

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from agreement_core.api.compare import compare
 from agreement_core.store.results import ResultsFile
 from agreement_core.support.paths import DEFAULT_STORE, RESULTS
 
@@ -30,6 +31,10 @@ class Results(ResultsFile):
         from agreement_core.gate import gate  # a plain query need not load the config's models
 
         return gate(self, question, slice, max_age, model)
+
+    def compare(self, model_a: str, model_b: str) -> "pl.DataFrame":
+        """B's kappa less A's on the cases that both labelled, with its paired interval."""
+        return compare(self, model_a, model_b)
 
     def consensus(self, question: str | None = None) -> "pl.DataFrame":
         """Each case's likeliest `label` and its `probability`, with raters weighed by skill."""

@@ -7,6 +7,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from agreement_core.cli import running, store
+from agreement_core.cli.compare import compare
 from agreement_core.cli.init import init
 from agreement_core.cli.process import (
     leave_ascii_locale,
@@ -38,6 +39,7 @@ for command in (
     explain,
     report,
     gate,
+    compare,
     queue,
     consensus,
     store.verify,

@@ -19,6 +19,8 @@ def verify(config: ConfigOption = None, store: StoreOption = None) -> None:
     from agreement_core.pipeline.verify import verify
 
     verdict = verify(options.project_with_store(config, store), Bars())
+    if verdict.skips_models:
+        say("Models' numbers are left out: that run scored their first labels, not their latest.")
     if not verdict.differences:
         rows, tables = sum(verdict.rows.values()), len(verdict.rows)
         say(f"Run {verdict.run_id} matches the ledger: {rows:,} rows in {tables} tables.")

@@ -30,6 +30,7 @@ class Config(Section):
     project: str = "agreement"
     sample: str | None = None
     slices: Texts = ()
+    cluster: str | None = None  # the attribute whose cases are not independent
     show: Texts = ("text",)
     trend: Literal["day", "week", "month"] = "week"
     rater_group: str | None = None  # a column that gives each label's group

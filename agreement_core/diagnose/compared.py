@@ -27,8 +27,16 @@ class Sample:
 
 
 class ComparedCases:
-    def __init__(self, ledger: Ledger, scope: Scope, cutoff: dt.date, disputes: Disputes) -> None:
-        self.disputes, self.units = disputes, ComparedUnits(ledger, scope, cutoff, disputes.widest)
+    def __init__(
+        self,
+        ledger: Ledger,
+        scope: Scope,
+        cutoff: dt.date,
+        disputes: Disputes,
+        units: str | None = None,
+    ) -> None:
+        self.disputes = disputes
+        self.units = ComparedUnits(ledger, scope, cutoff, disputes.widest, units)
         self.columns = self.units.columns
 
     def sample(self, size: int) -> Sample:

@@ -20,6 +20,7 @@ from agreement_core.ingest.mapping import Mapped, as_delivered
 from agreement_core.ingest.mapping.last_rows import CUT_SHORT, completes, cut_row, with_fault
 from agreement_core.ingest.readers import Records
 from agreement_core.ingest.reading import Mapper, day_first, refusal
+from agreement_core.ingest.rescoring import is_rescoring
 from agreement_core.ingest.survey import digest
 from agreement_core.model.records import READ_AT, ROW_NUMBER
 from agreement_core.store.catalog import Batch, Catalog, KnownFile
@@ -54,6 +55,7 @@ class Content:
     matches: pl.Series  # each record's index in `earlier`, null for a new one
     batch: Batch | None  # the new records, saved but not yet numbered
     labels: list[Mapped]  # theirs
+    is_rescoring: bool  # a model was run again, so none of its rows repeats an earlier one
 
 
 @dataclass(frozen=True)
@@ -128,6 +130,11 @@ def _read(
     mapped = mapper(records)
     if reason := refusal(mapped):
         raise RefusedFileError(reason)
+    rescores = False
+    if job.base and earlier and matches.count() < earlier.frame.height:
+        before = partial(mapper.stored, earlier, catalog.day_first(job.base))
+        if rescores := is_rescoring(mapped, before) and digest(data) != file.good_sha256:
+            matches, new = matches.clear(len(matches)), records
 
     batch, labels = None, []
     if new.frame.height:
@@ -145,6 +152,7 @@ def _read(
         matches=matches,
         batch=batch,
         labels=labels,
+        is_rescoring=rescores,
     )
 
 

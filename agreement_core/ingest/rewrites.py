@@ -12,6 +12,7 @@ from agreement_core.ingest.delivery import Content
 from agreement_core.ingest.difference import count_edits
 from agreement_core.ingest.mapping import Mapped
 from agreement_core.ingest.reading import Mapper
+from agreement_core.ingest.rescoring import IS_UNTIMED_CALL
 from agreement_core.model.records import ROW_NUMBER, Records
 from agreement_core.store.catalog import Catalog, KnownFile
 from agreement_core.store.labels import LabelWriter
@@ -49,7 +50,7 @@ class Rewrites:
                 self._lost[new_batch] = pl.concat(
                     each.labels.with_columns(former_batch=batch_id, first_run=brought[batch_id])
                     for batch_id, each in mapped
-                )
+                ).remove(IS_UNTIMED_CALL & content.is_rescoring)
             if not is_correction:
                 edits = count_edits(
                     [each for _, each in mapped], content.mapped, with_rejected=False

@@ -14,6 +14,7 @@ from agreement_core.ingest.forget import Erasures, RecordEraser
 from agreement_core.ingest.intake import Intake
 from agreement_core.ingest.locations import matches, relative
 from agreement_core.pipeline.diagnose import diagnose
+from agreement_core.pipeline.model_situations import place_model_errors
 from agreement_core.pipeline.ownership import as_in_run, is_own
 from agreement_core.pipeline.publish import publish
 from agreement_core.pipeline.record import file_rows
@@ -121,6 +122,7 @@ def _erase(intake: Intake, latest: PastRun, files: Sequence[Path], ids: set[str]
     _erase_words(intake, latest.config, were_used, erased, ids)
     Fingerprints(ledger, "diagnose").save([])  # situations quote attributes of any case
     diagnose(ledger, latest.config, state, latest.run_id)
+    place_model_errors(ledger, latest.config, state, latest.run_id, anew=True)
 
     warnings = [
         f"The store has no file '{p}'. {nearest(p, known, only_typos=True)}" for p in unknown_paths

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections import defaultdict
+from dataclasses import replace
 
 import polars as pl
 
@@ -19,7 +20,7 @@ from agreement_core.config import Config
 from agreement_core.engine.align.derive import frame_types
 from agreement_core.engine.align.roster import Roster
 from agreement_core.engine.align.scopes import SCOPE, survey_scopes
-from agreement_core.engine.align.slices import CASE, Slicer
+from agreement_core.engine.align.slices import CASE, Slicer, grouping_names
 from agreement_core.engine.align.units import Aligned, align
 from agreement_core.engine.count import COUNT_TABLES, count
 from agreement_core.engine.decode import add_up, decode
@@ -37,6 +38,7 @@ from agreement_core.model.codes import Comparison, Role
 from agreement_core.model.labels import ATTRIBUTE_KEYS, Mapped
 from agreement_core.model.notes import note_rows
 from agreement_core.pipeline.scope_tables import scope_tables
+from agreement_core.schemas.judges import JUDGE_TABLES
 from agreement_core.support.normalize import fold
 
 _RUN_ID = 1
@@ -69,10 +71,10 @@ def result_tables(mapped: Mapped, config: Config) -> dict[str, pl.DataFrame]:
     uses = labels.group_by("question", "role", "label").len("n")
     strays = find_strays(uses, dictionary, config, multilabel)
     aligned = align(labels, scopes, dictionary, strays, Roster.of(config, dictionary))
-    if config.slices:
+    if grouping_names(config):
         types = frame_types(attributes, config.derive)
         slicer = Slicer(config, types, mapped.case_attributes.columns)
-        aligned = Aligned(slicer.add_slices(aligned.units, attributes, dictionary), aligned.ratings)
+        aligned = replace(aligned, units=slicer.add_slices(aligned.units, attributes, dictionary))
 
     parts = defaultdict(list)
     for name, rows in count(aligned, crowded):
@@ -81,6 +83,8 @@ def result_tables(mapped: Mapped, config: Config) -> dict[str, pl.DataFrame]:
     totals = {s: {name: add_up(name, parts[s, name]) for name in COUNT_TABLES} for s in scopes}
 
     tables, questions = defaultdict(list), []
+    for table in filter(lambda each: each.keeps_history, JUDGE_TABLES):  # in case there is no model
+        tables[table.name.removesuffix("_history")].append(table.dtypes.to_frame())
     for scope, own in totals.items():
         counts, coverage = decode(scope, own, dictionary, config, multilabel)
         usage = named_usage(own["usage"], dictionary)

@@ -13,7 +13,7 @@ import polars as pl
 from agreement_core.config import Config
 from agreement_core.engine.align.roster import Roster
 from agreement_core.engine.align.scopes import Scope
-from agreement_core.engine.align.slices import Slicer, needed, slice_columns
+from agreement_core.engine.align.slices import Slicer, grouping_names, needed, slice_columns
 from agreement_core.engine.align.units import Aligned, align
 from agreement_core.engine.count import Part, count
 from agreement_core.engine.count_raters import count_raters
@@ -21,6 +21,7 @@ from agreement_core.ingest.strays import find_strays, questions_with_sets
 from agreement_core.store import cases
 from agreement_core.store.alignment import AlignmentState
 from agreement_core.store.attributes import attribute_columns, load_attributes
+from agreement_core.store.copied_calls import mark_copies
 from agreement_core.store.counts import CountWriter
 from agreement_core.store.fingerprints import Fingerprint, Fingerprints, Stale, digest
 from agreement_core.store.ledger import Ledger
@@ -98,12 +99,16 @@ def align_touched(
     """Aligns and stores the touched cases, and gives `writer` their counts. Returns how many."""
     labels = cases.TouchedLabels(ledger, state.cutoff, are_all, left_out=state.free_text)
     slicer = Slicer(config, state.types, list(attribute_columns(ledger)))
-    names, dictionary = needed(config, list(slicer.known), config.slices), ledger.dictionary
+    names, dictionary = (
+        needed(config, list(slicer.known), grouping_names(config)),
+        ledger.dictionary,
+    )
     roster = Roster.of(config, dictionary, reviewed_work(ledger))
     scales, sizes = state.scales(config, dictionary), []
 
     def load(bounds: cases.CaseRange) -> tuple[pl.DataFrame, pl.DataFrame, Roster]:
-        rows, cutoff, column = labels.load(bounds), state.cutoff, config.rater_group
+        rows = mark_copies(ledger, labels.load(bounds))
+        cutoff, column = state.cutoff, config.rater_group
         numbers = rows["case_no"].unique().to_frame()
         sizes.append(numbers.height)
         groups = load_given_groups(ledger, numbers, column, cutoff) if column else None
@@ -131,7 +136,7 @@ def _counts(aligned: Aligned, state: AlignmentState) -> list[Part]:
 def _why_restart(ledger: Ledger, config: Config, state: AlignmentState) -> Stale | None:
     """Returns why cases that nothing touched might come out differently now, if they might."""
     fingerprints = Fingerprints(ledger, _STAGE)
-    settings = config.digest("slices", "derive", "raters", "rater_group", "roles")
+    settings = config.digest("slices", "cluster", "derive", "raters", "rater_group", "roles")
     reason = fingerprints.renew(
         _ALL_CASES, Fingerprint(settings, digest(state.types, state.free_text))
     )

@@ -14,6 +14,7 @@ from agreement_core.pipeline.alerts import alert_parquet_failure, alert_partial
 from agreement_core.pipeline.diagnose import diagnose
 from agreement_core.pipeline.floors import check_floors
 from agreement_core.pipeline.incremental import Recount, discard_alignment, realign
+from agreement_core.pipeline.model_situations import place_model_errors
 from agreement_core.pipeline.outcome import Outcome, outcome_of
 from agreement_core.pipeline.ownership import claim, record_owner
 from agreement_core.pipeline.raters import score_raters
@@ -125,6 +126,8 @@ def _compute(run: Run, intake: Intake, call: Caller) -> None:
         call(score_raters, run, recount)
         call(review, run, recount)
         call(withhold, run, recount)
+    if run.is_latest and run.request.is_final:  # last, as errors are counted against those labels
+        call(place_model_errors, run.ledger, run.config, recount.state, run.run_id)
     call(record, run, intake, recount)
     record_owner(run.project, run.ledger)
 

@@ -13,6 +13,7 @@ from agreement_core.engine.decode import decode, name_terms, respell_sets
 from agreement_core.engine.score import Counts, headline, score_trend, trend_needs_pairs
 from agreement_core.ingest.intake import Intake
 from agreement_core.pipeline.incremental import Recount
+from agreement_core.pipeline.judge_trend import JudgeTrend
 from agreement_core.pipeline.run import Run, Work, title
 from agreement_core.pipeline.scope_tables import keyed, scope_tables
 from agreement_core.schemas.results import TABLES
@@ -93,12 +94,14 @@ class _Trend:
         self.run, self.recount = run, recount
         self.fingerprints = Fingerprints(run.ledger, "trend")
         published.carry_over_trend(run.ledger, recount.state.scopes, run.run_id)
+        self.of_models = JudgeTrend(run, recount.state.scopes)
 
     def restate(self, scope: Scope, counts: Counts, usage: pl.DataFrame) -> pl.DataFrame:
         """Deletes a scope's stale periods, and returns their new rows."""
         run, starts = self.run, self._stale_periods(scope, counts)
         published.delete_periods(run.ledger, scope, starts)
         respelled = respell_sets(usage["label"], run.ledger.dictionary)
+        self.of_models.restate(scope, counts, starts, respelled)
 
         def periods(name: str, starts: list[dt.date] | None) -> pl.DataFrame:
             rows = load_periods(run.ledger, name, scope, run.config.trend, starts)

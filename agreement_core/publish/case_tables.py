@@ -26,6 +26,7 @@ from agreement_core.schemas.cases import (
     FORMER_CASE_LABELS,
     VOTE_COLUMNS,
 )
+from agreement_core.schemas.judges import MODEL_ERRORS
 from agreement_core.schemas.table import TEXT, Table, optional
 from agreement_core.store.alignment import AlignmentState
 from agreement_core.store.attributes import attribute_columns, load_attributes
@@ -38,6 +39,7 @@ from agreement_core.store.case_tables import (
 )
 from agreement_core.store.coded_tables import Changed, CodedTables
 from agreement_core.store.ledger import Appender, Ledger
+from agreement_core.store.model_errors import erring_units
 from agreement_core.support.normalize import MEMBER_SEPARATOR, fold
 from agreement_core.support.threads import one_ahead
 
@@ -45,7 +47,7 @@ _TAKEN = {*CASE_LABELS.columns, *DISAGREEMENTS.columns} - VOTE_COLUMNS.keys()
 
 
 class CaseTables:
-    """Writes `labels`, `case_labels`, its history, and `disagreements`."""
+    """Writes `labels`, `case_labels`, its history, `disagreements` and `model_errors`."""
 
     def __init__(self, ledger: Ledger, config: Config, cutoff: dt.date, schema: str) -> None:
         self.ledger, self.config, self.cutoff = ledger, config, cutoff
@@ -73,6 +75,12 @@ class CaseTables:
             own[self.titles[name]] = column
         self.case_labels = replace(CASE_LABELS, columns=own)
         self.disputes = replace(DISAGREEMENTS, columns={**DISAGREEMENTS.columns, **slices, **extra})
+        # An attribute such as `model` gives way here, to the columns that readers are promised.
+        errors, self.error_titles = dict(MODEL_ERRORS.columns), {}
+        for title, column in (slices | extra).items():
+            self.error_titles[title] = _unlike(title, errors)
+            errors[self.error_titles[title]] = column
+        self.errors = replace(MODEL_ERRORS, columns=errors)
 
         kinds = dict(zip(self.slices, map(slice_kind, config.slices), strict=True))
         self.writer, self.coded = (
@@ -81,7 +89,7 @@ class CaseTables:
         )
 
     def rebuild(self) -> None:
-        self.writer.create(self.disputes)
+        self.writer.create(self.disputes, self.errors)
         self.coded.create(self.case_labels, self.titles)
         self.writer.create_history_view()
         self._add(Changed(), since=0)
@@ -91,7 +99,7 @@ class CaseTables:
         """Restates the cases that the runs after `since` have touched."""
         if self.state and (changed := changed_cases(self.ledger, since)).height:
             self.coded.delete(Changed(changed))
-            self.writer.delete_disagreements(changed)
+            self.writer.delete(changed)
             self.coded.mark_for_reassessment(self.state)
             self._add(Changed(changed), since)
         self.coded.name_files()
@@ -111,6 +119,9 @@ class CaseTables:
             if rows.height:
                 disputes.add(rows)
         disputes.flush()
+        for units in erring_units(self.ledger, since, list(self.slices)):
+            if units.height:
+                self.writer.insert(self.errors, self._model_errors(self._with_shown(units)))
         former = self._checked(FORMER_CASE_LABELS, ended_labels(self.ledger, since))
         self.writer.insert(FORMER_CASE_LABELS, former)
 
@@ -121,6 +132,17 @@ class CaseTables:
         disputes = units.join(by_rater, on="unit").sort("unit")
         disputes = disputes.with_columns(resolved=pl.col("label").is_not_null())
         return self._checked(self.disputes, disputes)
+
+    def _model_errors(self, units: pl.DataFrame) -> pl.DataFrame:
+        wrong = units.explode("wrong").unnest("wrong")
+        wrong = wrong.with_columns(self._spelled(wrong[name]) for name in ("model", "model_label"))
+        rows = wrong.sort("unit", "model", -pl.col("k"), "model_label").unique(
+            ["unit", "model"], keep="first", maintain_order=True
+        )
+        own = rows["model", "model_label", "n_calls", "n_wrong"]
+        return self.errors.checked(
+            self._decoded(rows.drop(own.columns)).rename(self.error_titles).with_columns(own)
+        )
 
     def _with_shown(self, units: pl.DataFrame) -> pl.DataFrame:
         attributes = list(attribute_columns(self.ledger))

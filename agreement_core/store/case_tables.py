@@ -6,6 +6,7 @@ import polars as pl
 
 from agreement_core.model.codes import Role
 from agreement_core.schemas.cases import DISAGREEMENTS, FORMER_CASE_LABELS
+from agreement_core.schemas.judges import MODEL_ERRORS
 from agreement_core.schemas.table import Table
 from agreement_core.store.cases import case_ranges
 from agreement_core.store.ledger import Ledger
@@ -60,14 +61,14 @@ def reserved_words(ledger: Ledger) -> set[str]:
 
 
 class CaseTableWriter:
-    """Writes `disagreements` and `former_case_labels` in one schema of an attached database."""
+    """Writes `disagreements`, `model_errors` and `former_case_labels` in one attached schema."""
 
     def __init__(self, ledger: Ledger, schema: str) -> None:
         self.ledger, self.schema = ledger, schema
 
-    def create(self, disagreements: Table) -> None:
+    def create(self, *tables: Table) -> None:
         statements = [f"CREATE SCHEMA IF NOT EXISTS {self.schema};"]
-        for table in (disagreements, FORMER_CASE_LABELS):
+        for table in (*tables, FORMER_CASE_LABELS):
             statements += (
                 table.ddl(self.schema),
                 table.comments("TABLE", f"{self.schema}.{table.name}"),
@@ -84,12 +85,13 @@ class CaseTableWriter:
             {FORMER_CASE_LABELS.comments("VIEW", view, "One row per label that a case has had.")}
         """)
 
-    def delete_disagreements(self, changed: pl.DataFrame) -> None:
-        self.ledger.execute(
-            f"""DELETE FROM {self.schema}.{DISAGREEMENTS.name}
-            WHERE case_id IN (SELECT case_id FROM case_ids SEMI JOIN changed USING (case_no))""",
-            changed=changed,
-        )
+    def delete(self, changed: pl.DataFrame) -> None:
+        ids = "SELECT case_id FROM case_ids SEMI JOIN changed USING (case_no)"
+        for table in (f"{self.schema}.{each.name}" for each in (DISAGREEMENTS, MODEL_ERRORS)):
+            if self.ledger.value(f"SELECT EXISTS (FROM {table})"):
+                self.ledger.execute(
+                    f"DELETE FROM {table} WHERE case_id IN ({ids})", changed=changed
+                )
 
     def insert(self, table: Table, rows: pl.DataFrame) -> None:
         if rows.height:

@@ -17,7 +17,7 @@ from agreement_core.store.ledger import Ledger, script
 
 CaseRange = dict[str, int]  # the `low` and the `high` case number of a part of bounded size
 
-_ALIGNED = ("units", "ratings", "label_statuses", "memberships")
+_ALIGNED = ("units", "ratings", "calls", "label_statuses", "memberships")
 _ROWS_AT_ONCE = 500_000
 _IN_RANGE = "case_no BETWEEN $low AND $high"
 IS_TOUCHED = f"{_IN_RANGE} AND case_no IN (SELECT case_no FROM touched WHERE {_IN_RANGE})"
@@ -70,15 +70,15 @@ def touch_between(ledger: Ledger, one: dt.date, other: dt.date) -> None:
 
 
 def load_touched(ledger: Ledger) -> Iterator[Aligned]:
-    """Yields the stored units and ratings of the touched cases, a part at a time."""
+    """Yields the stored units, ratings and calls of the touched cases, a part at a time."""
     for bounds in case_ranges(
         ledger, f"units WHERE {IS_TOUCHED}", "n_labels + 1", **touched_span(ledger)
     ):
-        units, ratings, memberships = (
+        units, ratings, calls, memberships = (
             ledger.frame(f"FROM {table} WHERE {IS_TOUCHED}", **bounds)
-            for table in ("units", "ratings", "memberships")
+            for table in ("units", "ratings", "calls", "memberships")
         )
-        yield Aligned(units, ratings, memberships=memberships)
+        yield Aligned(units, ratings, calls, memberships=memberships)
 
 
 def drop_touched(ledger: Ledger) -> None:
@@ -100,24 +100,25 @@ class TouchedLabels:
         self.ranges = case_ranges(ledger, self._rows, **touched_span(ledger))
 
     def load(self, bounds: CaseRange) -> pl.DataFrame:
-        return self.ledger.frame(f"SELECT * EXCLUDE (batch_id) FROM {self._rows}", **bounds)
+        return self.ledger.frame(f"FROM {self._rows}", **bounds)
 
 
 @contextmanager
 def adding_cases(ledger: Ledger, run_id: int) -> Iterator[Callable[[Aligned], None]]:
     """Yields a function that stores aligned cases. Queries see them after the block."""
-    units, ratings, statuses, memberships = map(ledger.appender, _ALIGNED)
+    units, ratings, calls, statuses, memberships = map(ledger.appender, _ALIGNED)
 
     def add(aligned: Aligned) -> None:
         units.add(aligned.units.with_columns(run_id=pl.lit(run_id, pl.Int32)))
         ratings.add(aligned.ratings)
+        calls.add(aligned.calls)
         if aligned.statuses is not None:
             statuses.add(aligned.statuses)
         if aligned.memberships is not None:
             memberships.add(aligned.memberships)
 
     yield add
-    for table in (units, ratings, statuses, memberships):
+    for table in (units, ratings, calls, statuses, memberships):
         table.flush()
 
 

@@ -9,6 +9,7 @@ CREATE OR REPLACE {temporary} TABLE units (
     case_version INTEGER NOT NULL,
     day DATE NOT NULL,
     weight DOUBLE NOT NULL,
+    cluster BIGINT,  -- a digest of its value of the config's `cluster`, if it has one
     weights_differ BOOLEAN NOT NULL,  -- its rows give two sample weights, so none of them counts
     is_control BOOLEAN NOT NULL,  -- it has a gold label, and so no patterns
     {slices}  -- slice_0, slice_1, …: its value of each slice, in the config's order
@@ -50,6 +51,18 @@ CREATE OR REPLACE {temporary} TABLE ratings (
     day DATE,  -- of the first
     last INTEGER NOT NULL,
     is_reference BOOLEAN NOT NULL  -- the tool also made this label the reference
+);
+
+-- Each distinct label of a model on a unit and day. A day of only blanks has one row with none.
+CREATE OR REPLACE {temporary} TABLE calls (
+    unit BIGINT NOT NULL,
+    case_no INTEGER NOT NULL,
+    model INTEGER NOT NULL,
+    day DATE NOT NULL,
+    label INTEGER,
+    k INTEGER NOT NULL,  -- the calls that gave it
+    calls INTEGER,  -- the pattern of all that day's labels
+    next_day DATE  -- on which the model was called again; NULL for its latest calls
 );
 
 -- The distinct labels of each rater whose work on a unit is not one plain row; see statuses.py.

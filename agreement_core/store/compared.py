@@ -19,20 +19,26 @@ _ABOUT_UNIT = """f.case_no = u.case_no
 
 class ComparedUnits:
     def __init__(
-        self, ledger: Ledger, scope: Scope, cutoff: dt.date, widest: pl.DataFrame | None
+        self,
+        ledger: Ledger,
+        scope: Scope,
+        cutoff: dt.date,
+        widest: pl.DataFrame | None,
+        units: str | None,
     ) -> None:
-        """`widest` lists the patterns that count as disputed; without it, any difference does."""
+        """`widest` lists the patterns that count as disputed; without it, any difference does.
+
+        `units` is SQL for other units than the compared ones, with their own `disputed`.
+        """
         self.ledger, self.columns = ledger, attribute_columns(ledger)
         self._inputs: dict[str, Any] = {"cutoff": cutoff}
         disputed = "disagrees"
         if widest is not None:
             disputed, self._inputs["widest"] = "pattern IN (FROM widest)", widest
-        self._compared = f"""
-            compared AS NOT MATERIALIZED (
-                SELECT *, {disputed} AS disputed FROM units
-                WHERE question = {scope[0]} AND rubric_version = {scope[1]} AND n_labels >= 2
-                    AND NOT is_control
-            )"""
+        compared = f"""SELECT *, {disputed} AS disputed FROM units
+            WHERE question = {scope[0]} AND rubric_version = {scope[1]} AND n_labels >= 2
+                AND NOT is_control"""
+        self._compared = f"compared AS NOT MATERIALIZED ({units or compared})"
 
     def _with(self, uses: str) -> str:
         """Returns the clause for `compared`, and for `known` with the columns that `uses` names."""

@@ -3,6 +3,7 @@
 from duckdb import DuckDBPyConnection
 
 from agreement_core.schemas.cases import CASE_LABELS, DISAGREEMENTS, LABELS
+from agreement_core.schemas.judges import MODEL_ERRORS
 from agreement_core.schemas.results import TABLES
 from agreement_core.store.migrations import upgraded_rows
 
@@ -12,7 +13,7 @@ def add_views(db: DuckDBPyConnection) -> None:
     found = """SELECT table_name, list(column_name) FROM duckdb_columns()
         WHERE database_name = 'results' GROUP BY ALL"""
     columns = dict(db.sql(found).fetchall())
-    for table in (*TABLES.values(), CASE_LABELS, DISAGREEMENTS, LABELS):
+    for table in (*TABLES.values(), CASE_LABELS, DISAGREEMENTS, LABELS, MODEL_ERRORS):
         present = columns.get(table.name, [])
         if set(present) >= table.columns.keys():
             continue

@@ -21,7 +21,7 @@ from agreement_core.support.text import mention_of
 
 FORGOTTEN = "(forgotten)"
 _NAME_COLUMN = re.compile(
-    r"question|class(es)?|label_[ab]|slice_value|(rubric|case)_version|rater(s|_[ab])?|model"
+    r"question|class(es)?|label_[ab]|slice_value|(rubric|case)_version|rater(s|_[ab])?|model(_[ab])?"
 )
 # The columns whose text may quote a cell or a path, and those that hold such text in JSON.
 _PROSE = {

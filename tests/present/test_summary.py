@@ -53,7 +53,7 @@ def test_a_judge_beside_one_person_and_a_reference(campaign):
     shown = campaign.configure('roles = { model = ["judge"], reference = ["gold"] }').run().out
     assert "with people, same label 90.0%, on 60 cases" in shown
     assert "with the reference, same label 100.0%" in shown
-    assert "'ann' is the only person" in shown and "no label from judge on 1." in shown
+    assert "'ann' is the only person" not in shown and "no label from judge on 1." in shown
     assert "on 60 cases" in (campaign.store / "report.html").read_text("utf-8")
 
 

@@ -6,6 +6,7 @@ the other rows are worked out here and stored; `store/published_labels.py` adds 
 
 import polars as pl
 
+from agreement_core.engine.align.calls import are_latest
 from agreement_core.engine.align.ratings import RATING, label_changes, rating_rows, settle_roles
 from agreement_core.engine.align.verdicts import IS_PERSON, votes_in
 from agreement_core.model.codes import LabelState, Role, Status, WithheldBy
@@ -39,13 +40,15 @@ def label_statuses(rows: pl.DataFrame) -> pl.DataFrame | None:
     rows = rows.sort(order, nulls_last=True).with_row_index("row")
     is_set_aside = pl.col("state") == LabelState.UNLABELLED
     counted = rows.filter(~IS_EXCLUDED, ~is_set_aside)
+    is_model = pl.col("role") == Role.MODEL
     excluded = rows.filter(IS_EXCLUDED, ~is_set_aside).unique(DISTINCT_LABEL, keep="first")
     found = pl.concat(
         [
             excluded.select("row", status=_status(Status.EXCLUDED)),
             rows.filter(is_set_aside).select("row", status=pl.lit(None, pl.UInt8)),
-            _of_blanks(counted),
-            *map(_of_labels, counted.filter(_IS_LABEL).partition_by("role")),
+            _of_blanks(counted.filter(~is_model)),
+            *map(_of_labels, counted.filter(_IS_LABEL, ~is_model).partition_by("role")),
+            _of_calls(counted.filter(is_model)),
         ]
     ).sort("row", "status")
     listed = rows[found["row"]].with_columns(found["status"])
@@ -73,8 +76,6 @@ def _of_blanks(rows: pl.DataFrame) -> pl.DataFrame:
 def _of_labels(rows: pl.DataFrame) -> pl.DataFrame:
     """Returns a `row` and a `status` for each change of label, among the rows of one role."""
     role = rows["role"][0]
-    if role == Role.MODEL:
-        return _of_calls(rows)
     is_first = pl.col("is_first") & (role != Role.DISCUSSED)
     return (
         label_changes(rows)
@@ -92,13 +93,22 @@ def _of_labels(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _of_calls(rows: pl.DataFrame) -> pl.DataFrame:
     """A model's latest calls count, and supersede its earlier ones."""
-    is_timed = pl.col("labelled_at").is_not_null().all().over(RATING)
-    moment = pl.when(is_timed).then(pl.col("day").to_physical()).otherwise("last_run")
-    calls = rows.with_columns(moment=moment).unique([*RATING, "moment", "label"], keep="first")
-    is_latest = pl.col("moment") == pl.col("moment").max().over(RATING)
-    return calls.select(
-        "row", status=pl.when(is_latest).then(_status(Status.COUNTED)).otherwise(Status.REVISED)
-    ).cast({"status": pl.UInt8})
+    rows = rows.with_columns(is_latest=are_latest(rows))
+    if "is_copy" in rows:
+        rows = rows.remove("is_copy")
+    latest, earlier = rows.filter("is_latest"), rows.remove("is_latest")
+    distinct = [*RATING, "day", "state", "label"]
+    counted = latest.filter(_IS_LABEL).unique(distinct, keep="first")
+    superseded = (
+        pl.when(_IS_LABEL).then(_status(Status.REVISED)).otherwise(_status(Status.OUTRANKED))
+    )
+    return pl.concat(
+        [
+            counted.select("row", status=_status(Status.COUNTED)),
+            _of_blanks(latest),
+            earlier.unique(distinct, keep="first").select("row", status=superseded),
+        ]
+    )
 
 
 def _with_votes(listed: pl.DataFrame, counted: pl.DataFrame) -> pl.DataFrame:

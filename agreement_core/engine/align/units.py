@@ -1,12 +1,13 @@
 """Aligns labels on units: one question about one version of a case, under one rubric."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
 from agreement_core import limits
+from agreement_core.engine.align.calls import NO_CALLS, settle_calls
 from agreement_core.engine.align.ratings import RATING, rating_rows, settle_roles, tallies
 from agreement_core.engine.align.roster import Roster, are_within
 from agreement_core.engine.align.statuses import DISTINCT_LABEL, label_statuses
@@ -33,6 +34,7 @@ class Aligned:
 
     units: pl.DataFrame
     ratings: pl.DataFrame
+    calls: pl.DataFrame = field(default_factory=NO_CALLS.clone)
     statuses: pl.DataFrame | None = None
     memberships: pl.DataFrame | None = None
 
@@ -59,7 +61,8 @@ def align(
     is_excluded = are_within(rows, roster.excluded)
     counted = rows.filter(~is_excluded) if roster.excluded else rows
     settled, statuses = settle_roles(counted), None
-    ratings = rating_rows(settled)
+    calls = settle_calls(counted, dictionary)
+    ratings = rating_rows(settled, calls)
     units = _add_first_pass(units, settled.independent, dictionary)
     units = _add_current(units, settled.current, dictionary)
     units = _add_excluded(units, rows.filter(is_excluded))
@@ -77,7 +80,7 @@ def align(
     units = mark_versions(units, rows, ratings, rubrics, dictionary)
     if (members := roster.memberships(rows, dictionary)) is not None:
         members = _add_group_patterns(members, units, settled.independent, dictionary)
-    return _with_lasting_numbers(Aligned(units, ratings, statuses, members))
+    return _with_lasting_numbers(Aligned(units, ratings, calls, statuses, members))
 
 
 def _find_units(labels: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -202,6 +205,7 @@ def _with_lasting_numbers(aligned: Aligned) -> Aligned:
         aligned,
         units=units,
         ratings=ratings.with_columns(units["unit", "case_no"][ratings["unit"]]),
+        calls=aligned.calls.with_columns(units["unit", "case_no"][aligned.calls["unit"]]),
         memberships=None
         if members is None
         else members.with_columns(units["unit"][members["unit"]]),
