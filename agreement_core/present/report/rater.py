@@ -138,8 +138,8 @@ def _published_name(results: ResultsFile, config: Config, name: str) -> str:
     people = {fold(each): each for each in known if not is_anonymous(each)}
     if found := people.get(fold(published_names(config.raters).get(fold(name), name))):
         return str(found)
-    if known.len() and not people:
-        raise UsageError("These votes have no raters' names, so there is no page for one rater.")
+    if not people:
+        raise UsageError("No label that counts has a rater's name, so there is no page for one.")
     raise UsageError(
         f"No rater '{name}' has first-pass labels that count under the newest rubric version. "
         f"{nearest(name, people.values())}"
