@@ -78,16 +78,28 @@ def verdict(votes):
 
 
 class Expected:
-    def __init__(self, sightings, models, abstain):
+    def __init__(self, sightings, models, abstain, spammers):
+        """`spammers` has the day from which each excluded rater's labels do not count."""
         self.locales = defaultdict(set)
-        by_rater = defaultdict(list)
+        by_rater, with_spam = defaultdict(list), defaultdict(list)
         for row, run in sightings:
             self.locales[row.case_id].add(row.locale)
             if row.label and row.label not in abstain and row.rater not in models:
-                by_rater[row.case_id, row.rater].append((row, run))
-        self.ends = defaultdict(list)
-        for (case_id, _), rows in by_rater.items():
-            self.ends[case_id].append(first_and_last(rows))
+                with_spam[row.case_id, row.rater].append((row, run))
+                if row.rater not in spammers or row.labelled_at < spammers[row.rater]:
+                    by_rater[row.case_id, row.rater].append((row, run))
+        self.ratings = {key: first_and_last(rows) for key, rows in by_rater.items()}
+        self.ends, self.all_votes = defaultdict(list), defaultdict(list)
+        for (case_id, _), ends in self.ratings.items():
+            self.ends[case_id].append(ends)
+        for (case_id, _), rows in with_spam.items():
+            self.all_votes[case_id].append(first_and_last(rows)[1])
+
+    def labels(self, end):
+        """Each case, rater and label, of the first passes or of the votes."""
+        return sorted(
+            (*k, ends[end]) for k, ends in self.ratings.items() if ends[end] is not CONFLICT
+        )
 
     def locale(self, case_id):
         return min(self.locales[case_id]) if len(self.locales[case_id]) == 1 else "(mixed)"
@@ -105,4 +117,11 @@ class Expected:
         }
 
     def case_labels(self):
-        return {case: verdict([last for _, last in self.ends[case]]) for case in self.locales}
+        found = {}
+        for case in self.locales:
+            label, basis = verdict([last for _, last in self.ends[case]])
+            would_be, _ = verdict(self.all_votes[case])
+            has_lost_all = basis == "unlabelled" and self.all_votes[case]
+            is_withheld = label is None and (would_be or has_lost_all)
+            found[case] = label, "withheld" if is_withheld else basis
+        return found

@@ -41,25 +41,37 @@ def forget(
         list[Path] | None, typer.Option(metavar="PATH", help="A file to erase.")
     ] = None,
     case: Annotated[list[str] | None, typer.Option(metavar="ID", help="A case to erase.")] = None,
+    rater: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A name to erase. The labels stay, under a pseudonym."),
+    ] = None,
     config: ConfigOption = None,
     store: StoreOption = None,
 ) -> None:
-    """Erase files or cases from the ledger and the case tables, for good.
+    """Erase files, cases or raters' names from the store, for good.
 
     Published numbers stay. Example: agreement forget --case T-1042 --case T-1043
     """
     from agreement_core.cli.terminal import Bars, finish, say
     from agreement_core.pipeline.forget import forget
-    from agreement_core.support.text import counted
+    from agreement_core.support.text import counted, listed
 
-    files, cases = file or [], case or []
-    if not files and not cases:
-        raise UsageError("Say what to forget, with --file PATH or --case ID.")
-    done = forget(options.project_with_store(config, store), files, cases, Bars())
+    files, cases, raters = file or [], case or [], [name.strip() for name in rater or ()]
+    if not (files or cases or raters):
+        raise UsageError("Say what to forget, with --file PATH, --case ID or --rater NAME.")
+    done = forget(options.project_with_store(config, store), files, cases, raters, Bars())
     for warning in done.warnings:
         say(warning.strip(), "yellow", stderr=True)
-    told = (
-        f"Forgot {counted(done.n_files, 'file')} and {counted(done.n_cases, 'case')}. Later runs "
-        "leave them out. Your exports and backups were not touched."
-    )
+    told = ""
+    if files or cases:
+        erased = f"{counted(done.n_files, 'file')} and {counted(done.n_cases, 'case')}"
+        told += f"Forgot {erased}. Later runs leave them out. "
+    if raters:
+        told += f"Forgot {counted(len(done.pseudonyms), 'rater')}. "
+    if done.pseudonyms:
+        told += (
+            f"Their labels stay under {listed(done.pseudonyms, most=20)}, in later deliveries too. "
+            "If the config names them, write that instead. "
+        )
+    told += "Your exports and backups were not touched."
     finish(told, done.parquet_failure, "Until then they may still hold what was forgotten.")

@@ -82,7 +82,7 @@ class Dictionary:
 
     def rename(self, number: int, spelling: str) -> None:
         """Gives a term another name altogether, so that its old one is unknown again."""
-        self._rewrite(number, spelling, spelling)
+        self._rewrite(number, self.key(self.rows[number][0], spelling), spelling)
 
     def follow(self, settings: Mapping[int, Question]) -> None:
         """Tells labels apart as the `settings` of each declared question do, by its number.

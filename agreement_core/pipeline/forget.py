@@ -1,7 +1,7 @@
-"""Erases files and cases from a store, bytes and all. Published numbers stay."""
+"""Erases files, cases and raters' names from a store, bytes and all. Published numbers stay."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 import polars as pl
@@ -14,6 +14,7 @@ from agreement_core.ingest.forget import Erasures, RecordEraser
 from agreement_core.ingest.intake import Intake
 from agreement_core.ingest.locations import matches, relative
 from agreement_core.pipeline.diagnose import diagnose
+from agreement_core.pipeline.forget_raters import forget_raters
 from agreement_core.pipeline.model_situations import place_model_errors
 from agreement_core.pipeline.ownership import as_in_run, is_own
 from agreement_core.pipeline.publish import publish
@@ -25,6 +26,7 @@ from agreement_core.store import erasure
 from agreement_core.store.failures import withhold_cause
 from agreement_core.store.fingerprints import Fingerprints
 from agreement_core.store.folder import note_erasure, open_ledger, tidy
+from agreement_core.store.forgotten import Forgotten
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.parquet_target import MANIFEST
 from agreement_core.store.published import PastRun, latest_run, past_configs
@@ -40,11 +42,16 @@ class Forgetting:
     n_files: int
     n_cases: int
     warnings: list[str]
+    pseudonyms: list[str] = field(default_factory=list)  # of the raters
     parquet_failure: str | None = None
 
 
 def forget(
-    project: Project, files: Sequence[Path], ids: Sequence[str], progress: Progress
+    project: Project,
+    files: Sequence[Path],
+    ids: Sequence[str],
+    raters: Sequence[str],
+    progress: Progress,
 ) -> Forgetting:
     with open_ledger(project.store) as ledger:
         if (latest := latest_run(ledger)) is None:
@@ -53,10 +60,13 @@ def forget(
         todays = project.config if is_own(project, latest) else latest.config
         project = as_in_run(project, ledger, latest)
         with ledger.transaction():
+            renamed = forget_raters(ledger, project, latest, raters, progress)
+            latest, project = renamed.latest, as_in_run(project, ledger, renamed.latest)
             intake = remap_as_in_run(ledger, project, latest, progress)
             realign_as_in_run(ledger, latest, progress)
             done = _erase(intake, latest, files, {case_id.strip() for case_id in ids})
-            done.warnings += _out_of_reach(ledger, latest, todays, files)
+            done.pseudonyms = renamed.pseudonyms
+            done.warnings += renamed.warnings + _out_of_reach(ledger, latest, todays, files)
             ledger.start_generation()
             note_erasure(ledger)
         tidy(ledger)
@@ -166,7 +176,8 @@ def _as_known(intake: Intake, file: Path) -> str:
     """Returns the path that the ledger keeps for a file, however it was typed or once called."""
     project, known = intake.project, intake.catalog.files
     typed = relative(project, file.absolute())
-    for name in (typed, file.as_posix()):  # from here, or as the table `files` shows it
+    renamed = Forgotten(intake.ledger).raters.in_path(typed)
+    for name in (typed, renamed, file.as_posix()):  # from here, or as the table `files` shows it
         if any(each.path == name for each in known):
             return name
     for each in known:

@@ -12,7 +12,7 @@ from typing import Any
 
 import polars as pl
 
-from agreement_core.engine.dictionary import QUESTION, RATER, RUBRIC, VERSION
+from agreement_core.engine.dictionary import GROUP, QUESTION, RATER, RUBRIC, VERSION
 from agreement_core.store.attributes import held_values
 from agreement_core.store.history import stored_tables
 from agreement_core.store.ledger import Ledger
@@ -20,11 +20,13 @@ from agreement_core.support.normalize import MEMBER_SEPARATOR, displayed, fold
 from agreement_core.support.text import mention_of
 
 FORGOTTEN = "(forgotten)"
+RATER_COLUMN = re.compile(r"rater(s|_[ab])?|model(_[ab])?|partner")
 _NAME_COLUMN = re.compile(
-    r"question|class(es)?|label_[ab]|slice_value|(rubric|case)_version|rater(s|_[ab])?|model(_[ab])?"
+    r"question|class(es)?|(label|group)_[ab]|slice_value|(rubric|case)_version|"
+    + RATER_COLUMN.pattern
 )
 # The columns whose text may quote a cell or a path, and those that hold such text in JSON.
-_PROSE = {
+PROSE = {
     "known_files": ["refusal", "misfit", "notes", "reader_notes"],
     "holdings": ["fault"],
     "published.files": ["reason"],
@@ -39,7 +41,7 @@ _JSON = {
     "forgotten_under": "id_rule",
     "published.runs": "config",
 }
-_PLACEHOLDERS = {"", "all", "(none)", "(mixed)", "(conflict)", "reference", "humans"}
+PLACEHOLDERS = {"", "all", "(none)", "(mixed)", "(conflict)", "reference", "humans"}
 _QUOTATION = re.compile(r"(?<=(?<!\w)').+?(?='(?!\w))")
 _QUOTED_CHARACTERS = 40  # messages cut a cell short here
 
@@ -51,6 +53,7 @@ def terms_in_use(ledger: Ledger) -> set[int]:
         "case_attributes": "case_version",
         "label_history": "question, label",
         "total_coverage": "slice",
+        "memberships": "rater_group",
     }
     queries = (f"SELECT DISTINCT unnest([{names}]) FROM {t}" for t, names in columns.items())
     return {term for (term,) in ledger.rows(" UNION ".join(queries)) if term is not None}
@@ -112,7 +115,7 @@ def erase_names(
         if kind in (RATER, QUESTION):
             return bool(re.search(rf"(?<![^\W_]){re.escape(fold(spelling))}(?![^\W_])", in_paths))
         is_value = kind.startswith(("label:", "slice:")) and kind not in scores
-        is_name = is_value or kind in (VERSION, RUBRIC)
+        is_name = is_value or kind in (VERSION, RUBRIC, GROUP)
         return is_name and (term in were_used or fold(spelling) in erased)
 
     suspects = {
@@ -120,7 +123,7 @@ def erase_names(
         for term, (kind, _, spelling) in enumerate(dictionary.rows)
         if term not in used and is_suspect(term, kind, spelling)
     }
-    kept = [*_PLACEHOLDERS, *declared, *(dictionary.spelling(term) for term in used)]
+    kept = [*PLACEHOLDERS, *declared, *(dictionary.spelling(term) for term in used)]
     held = {fold(member) for spelling in kept for member in spelling.split(MEMBER_SEPARATOR)}
     names = {name for members in suspects.values() for name in members if fold(name) not in held}
     names -= held_values(ledger, names)
@@ -160,9 +163,9 @@ def erase_mentions(
     def in_text(text: str) -> str:
         return in_prose.sub(FORGOTTEN, _QUOTATION.sub(quotation, text))
 
-    for table, columns in _PROSE.items():
+    for table, columns in PROSE.items():
         for column in columns:
-            _edit(ledger, table, column, in_text)
+            edit_column(ledger, table, column, in_text)
 
     _erase_from_configs(ledger, {*ids, *paths}, paths)
 
@@ -184,12 +187,18 @@ def _erase_from_configs(ledger: Ledger, named: Collection[str], paths: Collectio
             return reduce(lambda sql, old: sql.replace(old, f"'{FORGOTTEN}'"), literals, value)
         return mention_of(named).sub(FORGOTTEN, value) if key == "sample" else value
 
+    edit_configs(ledger, in_json)
+
+
+def edit_configs(ledger: Ledger, edit: Callable[[Any], Any]) -> None:
+    """Applies `edit` to each stored config and source, as parsed JSON."""
+
     def edited(text: str) -> str:
-        new = in_json(old := json.loads(text))
+        new = edit(old := json.loads(text))
         return text if new == old else json.dumps(new, ensure_ascii=False, separators=(",", ":"))
 
     for table, column in _JSON.items():
-        _edit(ledger, table, column, edited)
+        edit_column(ledger, table, column, edited)
 
 
 def _as_quoted(cell: str) -> str:
@@ -210,10 +219,10 @@ def _rename_in_results(ledger: Ledger, renamed: dict[str, str]) -> None:
     by_key = {fold(old): new for old, new in renamed.items()}
     for table in stored_tables() if renamed else ():
         for column in filter(_NAME_COLUMN.fullmatch, table.columns):
-            _edit(ledger, f"published.{table.name}", column, lambda x: by_key.get(fold(x), x))
+            edit_column(ledger, f"published.{table.name}", column, lambda x: by_key.get(fold(x), x))
 
 
-def _edit(ledger: Ledger, table: str, column: str, edit: Callable[[str], str]) -> None:
+def edit_column(ledger: Ledger, table: str, column: str, edit: Callable[[str], str]) -> None:
     """Applies `edit` to each distinct text in a column of texts, or of lists of them."""
     old = ledger.frame(f"SELECT DISTINCT {column} FROM {table} WHERE {column} IS NOT NULL")[column]
     new = [edit(x) if isinstance(x, str) else list(map(edit, x)) for x in old.to_list()]

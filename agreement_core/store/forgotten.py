@@ -1,15 +1,18 @@
-"""The list of forgotten cases and files, kept as digests so that later exports are held to it."""
+"""The list of forgotten cases, files and raters, kept as digests to hold later exports to it."""
 
 import hashlib
 import uuid
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 import polars as pl
 
 from agreement_core.config import FileSet, Source
+from agreement_core.config.renaming import ALIAS, PSEUDONYM
 from agreement_core.config.sources import FIELDS
+from agreement_core.engine.dictionary import RATER
 from agreement_core.store.ledger import Ledger
+from agreement_core.support.pseudonyms import Pseudonyms, name_digest
 
 _ERASURE = "erasure"
 
@@ -42,6 +45,8 @@ class Forgotten:
         self._cases = {digest for kind, digest, _ in rows if kind == "case"}
         self._names = {digest for kind, digest, _ in rows if kind == "file"}
         self._contents = {content for kind, _, content in rows if kind == "file" and content}
+        self._raters = {digest: content for kind, digest, content in rows if kind == "rater"}
+        self.raters = Pseudonyms(self._raters, self._other_raters() if self._raters else ())
         self._by_rule: dict[str, set[str]] = defaultdict(set)
         for digest, rule in ledger.rows("SELECT sha256, id_rule FROM forgotten_under"):
             self._by_rule[rule].add(digest)
@@ -78,6 +83,21 @@ class Forgotten:
         add = "INSERT INTO forgotten VALUES ('file', $name, $content)"
         for path in paths:
             self.ledger.execute(add, name=_digest(path), content=sha256)
+
+    def add_rater(self, names: Sequence[str]) -> None:
+        """Gives a pseudonym to a rater's name, which comes first, and to each of their aliases."""
+        n_raters = sum(ALIAS not in each for each in self._raters.values())
+        own = self._raters.get(name_digest(names[0])) or f"{PSEUDONYM}{n_raters + 1}"
+        for place, name in enumerate(names):
+            if (digest := name_digest(name)) not in self._raters:
+                n_aliases = sum(each.startswith(own + ALIAS) for each in self._raters.values())
+                self._raters[digest] = new = f"{own}{ALIAS}{n_aliases + 1}" if place else own
+                add = "INSERT INTO forgotten VALUES ('rater', $digest, $pseudonym)"
+                self.ledger.execute(add, digest=digest, pseudonym=new)
+
+    def _other_raters(self) -> set[str]:
+        names = (key for kind, key, _ in self.ledger.dictionary.rows if kind == RATER)
+        return {name for name in names if name_digest(name) not in self._raters}
 
     def start_erasure(self) -> None:
         self.ledger.set_meta(_ERASURE, uuid.uuid4().hex)

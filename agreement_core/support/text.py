@@ -30,17 +30,19 @@ def as_text(path: str) -> str:
     return path.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
+def is_common(name: str) -> bool:
+    """Tells whether a name is a short word or number, which many texts hold by chance."""
+    return len(name) < _SHORTEST_SURE_NAME and (name.isalpha() or not re.search(r"[^\W\d]", name))
+
+
 def mention_of(names: Iterable[str]) -> re.Pattern[str]:
     """Returns a pattern for the places where a text names one of `names`.
 
-    A short word or number is in too many sentences by chance, so it counts only within quotes.
+    One that `is_common` counts only within quotes.
     """
     bare, quoted = list[str](), list[str]()
     for name in sorted(filter(None, names), key=len, reverse=True):
-        is_common = len(name) < _SHORTEST_SURE_NAME and (
-            name.isalpha() or not re.search(r"[^\W\d]", name)
-        )
-        (quoted if is_common else bare).append(re.escape(name))
+        (quoted if is_common(name) else bare).append(re.escape(name))
     # A name is whole unless a letter follows, or a dash or a dot and then a letter.
     whole = rf"(?<!\w)(?<!\w[-.])(?:{'|'.join(bare) or '(?!)'})(?![-.]?\w)"
     return re.compile(rf"{whole}|(?<=['\"`])(?:{'|'.join(quoted) or '(?!)'})(?=['\"`])")

@@ -25,6 +25,7 @@ class World:
         self.raters = [f"r{n}" for n in range([2, 4, 7][seed % 3])]
         self.files, self.on_disk, self.excluded = {}, {}, set()
         self.models, self.abstain, self.by_locale = [], [], False
+        self.spammers = {}  # the day from which each is excluded
         self.night, self.serial, self.arguments = 0, 0, []
 
     def rows(self, cases):
@@ -91,13 +92,20 @@ class World:
         self.by_locale = self.random.random() < 0.7
         self.models = self.random.sample(self.raters, self.random.randrange(2))
         self.abstain = self.random.choice([[], ["d"]])
+        since = FIRST_NIGHT - dt.timedelta(days=self.random.randrange(10))
+        self.spammers = {self.random.choice(self.raters): str(since)} if self.is_timed else {}
 
     def run_night(self, twin):
         self.night += 1
+        roster = "".join(
+            f'[raters.{name}]\ngroup = "g{place % 2}"\n'
+            + (f"exclude = {{ from = {self.spammers[name]} }}\n" if name in self.spammers else "")
+            for place, name in enumerate(self.raters)
+        )
         self.campaign.configure(
             top=f"slices = {['locale'] * self.by_locale}",
             source=f"exclude = {sorted(self.excluded)}",
-            rest=f"[roles]\nmodel = {self.models}\n[questions.label]\nabstain = {self.abstain}",
+            rest=f"{roster}[roles]\nmodel = {self.models}\n[questions.label]\nabstain = {self.abstain}",
         )
         self.as_of = str(FIRST_NIGHT + dt.timedelta(days=self.night * 3))
         run_beside_a_full_run(self.campaign, twin, self.night, *self.arguments)
@@ -110,7 +118,7 @@ class World:
     def expected(self):
         counted = [s for name in set(self.files) - self.excluded for s in self.files[name].counted]
         visible = [(row, run) for row, run in counted if row.labelled_at <= self.as_of]
-        return Expected(visible, self.models, self.abstain)
+        return Expected(visible, self.models, self.abstain, self.spammers)
 
 
 def published(campaign):
@@ -154,6 +162,32 @@ def assert_equals_the_plain_model(world):
     labels = campaign.sql("SELECT case_id, label, basis FROM case_labels")
     assert {case: (label, basis) for case, label, basis in labels} == expected.case_labels()
     assert len(labels) == len(expected.case_labels())
+    for end, rows in enumerate(["status = 'counted' AND role = 'independent'", "is_vote"]):
+        given = campaign.sql(f"SELECT case_id, rater, label FROM labels WHERE {rows}")
+        assert sorted(given) == expected.labels(end)
+    assert_statuses_add_up(campaign)
+
+
+def assert_statuses_add_up(campaign):
+    """`labels` must tell the same story as `coverage`, `case_labels` and `rater_trend`."""
+    statuses = ["counted", "revised", "conflict", "missing", "abstained", "outranked", "excluded"]
+    from_labels = ", ".join(f"count(*) FILTER (status = '{name}')" for name in statuses)
+    from_coverage = ", ".join(f"sum(n_{name})::BIGINT" for name in ["labels", *statuses[1:]])
+    assert campaign.sql(f"SELECT {from_labels} FROM labels WHERE role = 'independent'") == (
+        campaign.sql(f"""SELECT {from_coverage} FROM latest_coverage
+            WHERE comparison = 'independent' AND slice_name = 'all'""")
+    )
+    assert not campaign.sql("""
+        SELECT case_id FROM case_labels AS c
+        LEFT JOIN labels AS l USING (question, case_id, case_version, rubric_version)
+        GROUP BY question, case_id, c.n_labels HAVING count(*) FILTER (is_vote) <> c.n_labels
+    """)
+    assert campaign.sql("""
+        SELECT question, rubric_version, rater, date_trunc('week', labelled_on)::DATE, count(*)
+        FROM labels WHERE role = 'independent' AND status = 'counted' GROUP BY ALL ORDER BY ALL
+    """) == campaign.sql(
+        "SELECT question, rubric_version, rater, period_start, n_labels FROM rater_trend ORDER BY ALL"
+    )
 
 
 EVERY_CHANGE = [pytest.param(seed, None, marks=pytest.mark.thorough) for seed in range(6)]
@@ -201,6 +235,7 @@ def mixed_rows(rng, night, questions, spread):
                     "question": question,
                     "rubric_version": rubric,
                     "rater": f"r{rater}",
+                    "vendor": None if rater == "judge" else f"v{(rater + case // 50) % 3}",
                     "role": "model" if rater == "judge" else rng.choice(ROLES),
                     "label": str(label + spread * rng.random() if question in SCORES else label),
                     "labelled_at": str(day),
@@ -217,12 +252,15 @@ def test_every_night_equals_a_full_run_on_every_scale(campaign, tmp_path, seed, 
     rng, twin = random.Random(seed), Campaign(tmp_path / "twin")
     scales = "".join(f'[questions.{name}]\nscale = "{name}"\n' for name in ANSWERS)
     rest = f'[derive]\nlong = "turns > 3"\n{scales}[reviews]\nfloors = [{{ at_least = 0.8 }}]'
-    campaign.configure('slices = ["locale", "long"]', rest=rest)
+    rest += '\n[raters.r1]\nexclude = { until = 2026-02-24 }\n[roles]\ngold = ["r3"]'
+    campaign.configure('slices = ["locale", "long"]\nrater_group = "vendor"', rest=rest)
     for night in range(1, nights + 1):
         questions = list(ANSWERS) if night == 1 else rng.sample(list(ANSWERS), 2)
         name = f"{rng.randrange(night)}.csv"
         campaign.write(name, list(mixed_rows(rng, night, questions, spread=seed % 2)))
         run_beside_a_full_run(campaign, twin, night, *["--replace", name] * (night == 5))
+        assert_statuses_add_up(campaign)
+    assert campaign.sql("FROM rater_groups WHERE group_a <> group_b AND status = 'ok'")
     assert campaign.cli("verify").code == 0
 
 

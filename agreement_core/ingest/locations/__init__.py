@@ -6,6 +6,7 @@ The ledger keeps a local path relative to the config, with forward slashes, and 
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -52,6 +53,7 @@ def look(project: Project, path: str) -> Found | None:
 
 def fetch(project: Project, found: Found) -> bytes | None:
     """Returns the file's bytes, or None if it changed or vanished while they were read."""
+    found = replace(found, path=found.address or found.path)
     try:
         return _location(found.path).fetch(project, found)
     except LocationError as error:

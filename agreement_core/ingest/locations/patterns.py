@@ -51,3 +51,4 @@ class Found:
     path: str
     size: int  # 0 if it is not known before the file is fetched
     stamp: str | None  # changes whenever the content may have; None to read it in any case
+    address: str | None = None  # where it is, if `path` has a pseudonym for a forgotten rater
