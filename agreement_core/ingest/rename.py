@@ -12,6 +12,7 @@ import polars as pl
 
 from agreement_core.config import Project
 from agreement_core.config.renaming import with_pseudonyms
+from agreement_core.config.sources import Roles
 from agreement_core.errors import RefusedFileError
 from agreement_core.ingest.locations import Found
 from agreement_core.ingest.reading import Mapper
@@ -46,6 +47,9 @@ def renamed_records(
     `known` are names to look for besides those that the records themselves give away.
     """
     records = replace(records, frame=_with_headers_renamed(records.frame, mapper, names))
+    # Aliases and roles are declared for the pseudonym, and would make it differ from the name.
+    plain = mapper.config.model_copy(update={"raters": {}, "roles": Roles()})
+    mapper = replace(mapper, config=plain)
     labels = _labels(records, mapper)
     columns = records.frame.drop(RESERVED, strict=False).get_columns()
     values = [column.drop_nulls().unique() for column in columns]

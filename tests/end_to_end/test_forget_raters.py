@@ -21,7 +21,8 @@ def labels(n_cases, team=TEAM):
 
 
 def long_table(campaign, rows):
-    rest = '[raters.quillon]\ngroup = "vendor"\n[publish]\nparquet = "agreement-store/out"\nlabels = true'
+    rest = '[raters.quillon]\ngroup = "vendor"\n'
+    rest += '[publish]\nparquet = "agreement-store/out"\nlabels = true'
     campaign.configure('slices = ["locale"]', rest=rest)
     mail = pl.col("rater").str.to_lowercase() + "@example.org"
     campaign.write("labels.csv", rows.with_columns(mail=mail, checked_by=pl.lit("quillon")))

@@ -105,7 +105,8 @@ class World:
         self.campaign.configure(
             top=f"slices = {['locale'] * self.by_locale}",
             source=f"exclude = {sorted(self.excluded)}",
-            rest=f"{roster}[roles]\nmodel = {self.models}\n[questions.label]\nabstain = {self.abstain}",
+            rest=f"{roster}[roles]\nmodel = {self.models}\n"
+            f"[questions.label]\nabstain = {self.abstain}",
         )
         self.as_of = str(FIRST_NIGHT + dt.timedelta(days=self.night * 3))
         run_beside_a_full_run(self.campaign, twin, self.night, *self.arguments)
@@ -186,7 +187,8 @@ def assert_statuses_add_up(campaign):
         SELECT question, rubric_version, rater, date_trunc('week', labelled_on)::DATE, count(*)
         FROM labels WHERE role = 'independent' AND status = 'counted' GROUP BY ALL ORDER BY ALL
     """) == campaign.sql(
-        "SELECT question, rubric_version, rater, period_start, n_labels FROM rater_trend ORDER BY ALL"
+        "SELECT question, rubric_version, rater, period_start, n_labels FROM rater_trend "
+        "ORDER BY ALL"
     )
 
 
