@@ -97,3 +97,4 @@ class Project(Section):
     folder: Path  # what the config's paths are relative to
     store: Path
     config_path: Path | None = None  # None when there is no file, and `config` is the defaults
+    as_written: Config | None = None  # if `config` has pseudonyms for forgotten raters

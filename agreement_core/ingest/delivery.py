@@ -20,6 +20,7 @@ from agreement_core.ingest.mapping import Mapped, as_delivered
 from agreement_core.ingest.mapping.last_rows import CUT_SHORT, completes, cut_row, with_fault
 from agreement_core.ingest.readers import Records
 from agreement_core.ingest.reading import Mapper, day_first, refusal
+from agreement_core.ingest.rename import renamed_records
 from agreement_core.ingest.rescoring import is_rescoring
 from agreement_core.ingest.survey import digest
 from agreement_core.model.records import READ_AT, ROW_NUMBER
@@ -72,7 +73,10 @@ def receive(
 ) -> Delivery:
     """Fetches, reads and maps a file, unless its bytes are unchanged or it was forgotten."""
     sha256, is_unknown = None, job.file.content is None and not job.is_named
-    if is_unknown and forgotten and forgotten.has_name(names_of(project, job.file.path)):
+    paths = (
+        n for path in {job.file.path, job.found.address} if path for n in names_of(project, path)
+    )
+    if is_unknown and forgotten and forgotten.has_name(paths):
         return Delivery(job, None, is_forgotten=True)
     try:
         if (data := fetch(project, job.found)) is None:
@@ -111,6 +115,8 @@ def _read(
 ) -> Content:
     file, mapper = job.file, job.mapper
     records = readers.read(data, mapper.path.name, mapper.sources[0], others)
+    if forgotten.raters:
+        records = renamed_records(records, mapper, forgotten.raters)
     records = as_delivered(records, mapper.sources[0], mapper.config, mapper.path)
     records = with_fault(records, cut_row(records, data, mapper.config), CUT_SHORT)
     if forgotten.has_cases:
@@ -194,4 +200,6 @@ def _without_forgotten(records: Records, mapper: Mapper, forgotten: Forgotten) -
 def _discreet(refusal: str, forgotten: Forgotten) -> str:
     """Withholds a refusal that quotes a forgotten case, as that of a headless file may."""
     quotes = re.findall(r"(?<=')[^']+(?=')", refusal)
-    return QUOTES_FORGOTTEN if any(map(forgotten.has_case, quotes)) else refusal
+    if any(map(forgotten.has_case, quotes)):
+        return QUOTES_FORGOTTEN
+    return forgotten.raters.in_prose(refusal) if forgotten.raters else refusal

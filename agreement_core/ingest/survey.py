@@ -37,6 +37,7 @@ def named_files(project: Project, files: Sequence[Path]) -> dict[str, Found]:
 def matched_files(project: Project, only_cases: bool = False) -> dict[str, Found]:
     """Returns, by path, all the files that the config matches, or only its [[cases]] do."""
     found: dict[str, Found] = {}
+    project = project.model_copy(update={"config": project.as_written or project.config})
     for source in Sources(project).all:
         if isinstance(source, CaseFile) or not only_cases:
             found |= {each.path: each for each in _exports(project, source.path)}

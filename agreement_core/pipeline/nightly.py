@@ -8,6 +8,7 @@ from agreement_core.config import Project
 from agreement_core.errors import UsageError
 from agreement_core.ingest.intake import Intake
 from agreement_core.ingest.locations import Found
+from agreement_core.ingest.rename import renamed_files, renamed_project
 from agreement_core.ingest.survey import matched_files, named_files
 from agreement_core.pipeline import publish
 from agreement_core.pipeline.alerts import alert_parquet_failure, alert_partial
@@ -27,6 +28,7 @@ from agreement_core.pipeline.votes import withhold
 from agreement_core.store import cases
 from agreement_core.store.failures import recording_failure
 from agreement_core.store.folder import open_ledger
+from agreement_core.store.forgotten import Forgotten
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.migrations import create
 from agreement_core.store.replayed import release_published_labels
@@ -89,7 +91,7 @@ def _run_each(
     require_files(project, requests[-1])
     with open_ledger(project.store, create=True) as ledger:
         refuse_newer_results(ledger, project.store)
-        project = claim(project, ledger)
+        project = claim(renamed_project(project, Forgotten(ledger).raters), ledger)
         last = Run.start(ledger, project, requests[-1], progress)
         # A run for an earlier day changes nothing that the gate speaks for, however it ends.
         with recording_failure(project.store) if last.is_latest else nullcontext():
@@ -133,8 +135,9 @@ def _compute(run: Run, intake: Intake, call: Caller) -> None:
 
 
 def find_files(run: Run) -> Listing:
-    named = named_files(run.project, run.request.files)
-    return Listing(named, named | matched_files(run.project, run.request.only_named))
+    named, raters = named_files(run.project, run.request.files), Forgotten(run.ledger).raters
+    listed = named | matched_files(run.project, run.request.only_named)
+    return Listing(renamed_files(named, raters), renamed_files(listed, raters))
 
 
 def ingest(run: Run, listing: Listing) -> Ingested:
