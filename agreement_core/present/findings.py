@@ -198,9 +198,8 @@ def _of_a_question(question: QuestionSummary, summary: RunSummary) -> Iterator[F
 def _of_the_headline(question: QuestionSummary, summary: RunSummary) -> Iterator[Finding]:
     row, scope = question.headline, question.scope
     text, explain = sentences.headline_sentence(row), _explain(question)
-    has_standard = question.against_people or question.against_reference
     closes = any((kind, name) == ("empty", scope[0]) for kind, _, name, _ in summary.gate_reasons)
-    if closes or (row["status"] == "empty" and not has_standard):
+    if closes or (row["status"] == "empty" and not question.checks):
         queue = command("queue", "--for", "second-label", "--out", "second-label.csv")
         title = "No agreement to measure"
         yield Finding("empty", title, text, queue, Urgency.CLOSES_GATE, 0, scope, subject="empty")
@@ -219,12 +218,16 @@ def _of_the_headline(question: QuestionSummary, summary: RunSummary) -> Iterator
 
 
 def _models(question: QuestionSummary) -> Iterator[Finding]:
-    for row in question.judges:
-        if row["verdict"] == "fail":
-            name, row = row["model"], row | {"rater": row["model"]}
-            text = f"Its test: {sentences.verdict(row)}."
-            title = f"The model {name} cannot stand in for a person"
-            yield _weakness("model", title, text, command("gate", "--model", name), 0, row)
+    for judge in question.judges:
+        if judge.needs_attention:
+            told = [f"It is {concern}." for concern in judge.concerns]
+            told += [f"Its test: {judge.verdict}."] * (judge.row["verdict"] == "fail")
+            title, ask = (
+                f"The model {judge.name} falls short",
+                command("gate", "--model", judge.name),
+            )
+            row = judge.row | {"rater": judge.name}
+            yield _weakness("model", title, " ".join(told), ask, judge.harm, row)
 
 
 def _first_few(

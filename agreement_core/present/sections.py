@@ -96,7 +96,7 @@ def question_sections(summary: RunSummary) -> list[Section]:
     questions = summary.questions
     if len(questions) <= _MOST_QUESTIONS_IN_FULL:
         return list(map(_question_section, questions))
-    lowest_first = sorted(questions, key=lambda each: each.headline["value"] or 0)
+    lowest_first = sorted(questions, key=lambda each: each.lead["value"] or 0)
     rows = [_question_row(question) for question in lowest_first[:_MOST_LINES]]
     if rest := len(questions) - len(rows):
         rows.append((f"… and {rest:,} higher", "", ""))
@@ -105,11 +105,14 @@ def question_sections(summary: RunSummary) -> list[Section]:
         for note in question.notes:
             noted.setdefault(note, []).append(question.title)
     judged = [
-        f"{each.title}: {' '.join(row).strip()}" for each in questions for row in _judges(each)
+        f"{judge.name} in {question.title}: {sentences.standard_sentence(score)}"
+        for question in questions
+        for judge in question.judges
+        for score in judge.overall
     ]
     blocks = [
         Block("Lowest first", rows),
-        Block("Model judges", _cells(judged, "judges")),
+        Block("Model judges", _cells(judged, "judge_scores")),
         Block("Counted", _accounts(questions)),
         Block(
             "Notes",
@@ -121,8 +124,9 @@ def question_sections(summary: RunSummary) -> list[Section]:
 
 
 def _question_row(question: QuestionSummary) -> tuple[str, ...]:
-    headline, recent = question.headline, question.recent
+    headline, recent = question.lead, question.recent
     overall = f"{coefficient(headline)} {sentences.estimate(headline)}"
+    overall += "".join(f" of {name}" for name, _ in question.checks[:1])
     lately = f"recently {recent['value']:z.2f}" if recent and recent["status"] == "ok" else ""
     return question.title, f"{overall} on {counted(headline['n_cases'], 'case')}", lately
 
@@ -134,21 +138,24 @@ def _question_section(question: QuestionSummary) -> Section:
         for row in scarce_classes(question.classes)
         if row["class"] not in weak
     ]
+    lead = sentences.headline_sentence(question.headline)
+    for name, check in question.checks[:1]:
+        lead = f"{name}: {sentences.standard_sentence(check)}"
     rare = ", ".join(first_few(scarce, _MOST_ROWS, "summary"))
     blocks = [
         Block(f"In {question.recent_period}", _estimates(question.recent)),
         Block("After revisions", _estimates(question.after_revisions)),
         Block("To narrow the interval", _more_cases(question)),
         Block("Classes too rare to judge", [(rare,)] if rare else []),
-        Block("Model judges", _judges(question)),
-        Block("Against the reference", _references(question)),
+        Block("Model judges", _judges(question, lead)),
+        Block("Against the reference", _references(question, lead)),
         Block("Counted", _accounts([question])),
         Block("Notes", [(note,) for note in question.notes], is_caveat=True),
     ]
     raters = question.about["raters"]
     who = "votes with no names" if are_anonymous(raters) else counted(len(raters), "rater")
     title = f"Question {question.title} ({who})"
-    return Section(title, sentences.headline_sentence(question.headline), _filled(blocks))
+    return Section(title, lead, _filled(blocks))
 
 
 def files_section(
@@ -208,21 +215,21 @@ def _more_cases(question: QuestionSummary) -> list[tuple[str, ...]]:
     return [(sentences.more_cases(n),)] if n else []
 
 
-def _judges(question: QuestionSummary) -> list[tuple[str, ...]]:
+def _judges(question: QuestionSummary, lead: str) -> list[tuple[str, ...]]:
+    """Gives each model's phrases, other than the one that leads the section."""
     return [
-        ("" if at else model, sentence)
-        for model, told in sentences.judge_findings(question.judges, question.against_people)
-        for at, sentence in enumerate(told)
+        ("" if at else judge.name, phrase)
+        for judge in question.judges
+        for at, phrase in enumerate(p for p in judge.phrases() if f"{judge.name}: {p}" != lead)
     ]
 
 
-def _references(question: QuestionSummary) -> list[tuple[str, ...]]:
-    """Lists the models, and then the people from the lowest up."""
-    people = set(question.about["raters"])
-    rows = sorted(question.against_reference, key=lambda row: row["rater_a"] in people)
+def _references(question: QuestionSummary, lead: str) -> list[tuple[str, ...]]:
+    """Lists the people who are furthest from the reference. Models have a block of their own."""
+    models = {judge.name for judge in question.judges}
+    rows = (row for row in question.against_reference if row["rater_a"] not in models)
     lines = [f"{row['rater_a']}: {sentences.standard_sentence(row)}" for row in rows]
-    n_models = sum(row["rater_a"] not in people for row in rows)
-    return [(line,) for line in first_few(lines, n_models + _MOST_ROWS, "the report")]
+    return [(line,) for line in first_few(lines, _MOST_ROWS, "the report") if line != lead]
 
 
 def _accounts(questions: Sequence[QuestionSummary]) -> list[tuple[str, ...]]:

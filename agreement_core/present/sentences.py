@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from agreement_core.model.coefficients import coefficient
@@ -72,47 +72,18 @@ def period(kind: str, start: dt.date) -> str:
     return {"day": f"{start}", "month": f"{start:%B %Y}"}.get(kind, f"the {kind} of {start}")
 
 
-def judge_findings(
-    judges: Iterable[Mapping[str, Any]], with_people: Iterable[Mapping[str, Any]]
-) -> Iterator[tuple[str, list[str]]]:
-    """Yields each model's name, with phrases on its agreement with people and on its test.
-
-    With only one person there is no agreement among people to compare with, so the model's kappa
-    comes from `with_people`, the rows of `weakest.against`.
-    """
-    kappas = {row["rater_a"]: row for row in with_people}
-    for row in judges:
-        sentences = []
-        if row["status"] == "ok":
-            gap = estimate({**row, "value": row["difference"]})
-            sentences.append(
-                f"{row['judge_kappa']:z.2f} with people, {row['human_alpha']:z.2f} among them, "
-                f"difference {gap}, on {counted(row['n_cases'], 'case')}"
-            )
-        elif row["model"] in kappas:
-            sentences.append(standard_sentence(kappas[row["model"]]))
-        yield row["model"], [*sentences, f"alternative annotator test: {verdict(row)}"]
-
-
-def verdict(row: Mapping[str, Any]) -> str:
-    """Describes the verdict in a row of `judges`.
-
-    A bare `fail` would read as proof that the model is worse, so the figures go with it.
-    """
-    if row["verdict"] not in ("pass", "fail"):
-        return str(row["verdict"].replace("_", " "))
-    text = (
-        f"{row['verdict']} (it passes against {row['n_passed']} of {row['n_humans']} people, "
-        f"at a margin of {row['margin']:g})"
-    )
-    is_open = row["verdict"] == "fail" and row["status"] == "ok" and row["ci_high"] >= 0
-    return f"{text}, but it is not clearly worse, so more cases may help" if is_open else text
+def limits(row: Mapping[str, Any], name: str) -> dict[str, Any]:
+    """Returns a column and its `_low` and `_high` as an estimate."""
+    status = "undefined" if row[name] is None else "ok"
+    low, high = row[f"{name}_low"], row[f"{name}_high"]
+    return {"value": row[name], "ci_low": low, "ci_high": high, "status": status}
 
 
 def standard_sentence(row: Mapping[str, Any]) -> str:
-    """Describes a row of `weakest.against`: a kappa with the reference or with people."""
-    whom = "people" if row["rater_b"] == "humans" else "the reference"
-    raw = row["percent_agreement"]
-    same = "" if raw is None else f", same label {raw:.1%}"
+    """Describes a kappa with people or the reference, from `judge_scores` or `weakest.against`."""
+    whom = "people" if row["against"] == "humans" else "the reference"
+    same = "" if row["accuracy"] is None else f", same label {row['accuracy']:.1%}"
+    blanks = f", {row['n_missing']:,} left blank" if row.get("n_missing") else ""
+    weighted = ", weighted" if row["weighted"] else ""
     cases = counted(row["n_cases"], "case")
-    return f"{coefficient(row)} {estimate(row)} with {whom}{same}, on {cases}"
+    return f"{coefficient(row)} {estimate(row)} with {whom}{same}, on {cases}{blanks}{weighted}"

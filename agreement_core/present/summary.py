@@ -13,6 +13,7 @@ import polars as pl
 
 from agreement_core.model.scales import SCALES, implies_order
 from agreement_core.present import sentences, weakest
+from agreement_core.present.judges import judges_of
 from agreement_core.stats.sample_size import more_cases_needed
 
 Row = dict[str, Any]
@@ -82,6 +83,7 @@ class RunSummary:
             "metrics": metrics.filter(~_IS_CLASS, is_of_all_raters),
             "coverage": read("coverage", comparison="independent", **overall),
             "judges": read("judges", run_id=run_id).sort("model"),
+            "judge_scores": read("judge_scores", run_id=run_id),
             "notes": notes.filter(severity="note"),
             "situations": todays("situations").sort("rank"),
             "raters": todays("raters").sort(pl.col("flag").is_null(), -pl.col("n_labels"), "rater"),
@@ -133,7 +135,7 @@ class QuestionSummary:
         self.scale = SCALES[about["scale"]]
         self.headline, self.coverage = own["headline"][0], own["coverage"][0]
         self.classes, self.slices, self.trend = own["classes"], own["slices"], own["trend"]
-        self.situations, self.raters, self.judges = own["situations"], own["raters"], own["judges"]
+        self.situations, self.raters = own["situations"], own["raters"]
         self.notes: list[str] = [row["note"] for row in own["notes"]]
         self._metrics = own["metrics"]
         self.options = [] if is_alone else ["--question", about["question"]]  # of a command
@@ -144,6 +146,21 @@ class QuestionSummary:
             [] if standards is None else weakest.against(standards, kind, self.headline).to_dicts()
             for kind in ("model", "reference")
         )
+        kappas = [*self.against_people, *self.against_reference]
+        self.judges = judges_of(own["judges"], own["judge_scores"], kappas)
+
+    @property
+    def checks(self) -> list[tuple[str, Row]]:
+        """Who was compared with a standard, and their kappa, where no two people can be."""
+        if self.headline["status"] != "empty":
+            return []
+        models = [(judge.name, score) for judge in self.judges for score in judge.overall]
+        return models or [(row["rater_a"], row) for row in self.against_reference]
+
+    @property
+    def lead(self) -> Row:
+        """The figure that stands for the question: the headline, or else the first check."""
+        return self.checks[0][1] if self.checks else self.headline
 
     @property
     def title(self) -> str:

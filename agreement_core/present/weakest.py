@@ -64,14 +64,14 @@ def kappa_weights(headline: dict[str, Any]) -> str:
 def against(metrics: pl.DataFrame, comparison: str, headline: dict[str, Any]) -> pl.DataFrame:
     """Returns each rater's kappa in the comparison `reference` or `model`, the lowest first.
 
-    Kappa has quadratic weights on an ordered scale. `percent_agreement` counts exact matches.
+    Kappa has quadratic weights on an ordered scale. `accuracy` counts exact matches.
     """
     rows = metrics.filter(_IS_WHOLE, ~_IS_CLASS, comparison=comparison)
     same = rows.filter(metric="accuracy", weights="nominal")
     kappas = rows.filter(metric="cohen_kappa", weights=kappa_weights(headline)).join(
-        same.select("rater_a", percent_agreement="value"), on="rater_a", how="left"
+        same.select("rater_a", accuracy="value"), on="rater_a", how="left"
     )
-    return kappas.sort("ci_high", "rater_a", nulls_last=True)
+    return kappas.with_columns(against="rater_b").sort("ci_high", "rater_a", nulls_last=True)
 
 
 def weak_slices(slices: list[Row], headline: Row) -> list[Row]:

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import agreement_core as agreement
-from agreement_core.present import sentences
+from agreement_core.model.judgement import verdict
 from agreement_core.present.weakest import weak_classes, whole
 
 LEVEL = [(a, b) for a in "123" for b in [a] * 18 + [*"123".replace(a, "")]]
@@ -60,7 +60,7 @@ def test_a_judge_beside_one_person_and_a_reference(campaign):
 @pytest.mark.parametrize(("ci_high", "is_open"), [(0.01, True), (-0.01, False)])
 def test_a_failed_judge_is_not_called_worse_without_evidence(ci_high, is_open):
     row = {"verdict": "fail", "n_passed": 0, "n_humans": 3, "margin": 0.1, "status": "ok"}
-    assert ("not clearly worse" in sentences.verdict(row | {"ci_high": ci_high})) == is_open
+    assert ("not clearly worse" in verdict(row | {"ci_high": ci_high})) == is_open
 
 
 def test_check_does_not_import_the_report(campaign):

@@ -51,6 +51,7 @@ def _templates() -> jinja2.Environment:
         "estimate": sentences.estimate,
         "coefficient": coefficient,
         "listed": listed,
+        "limits": sentences.limits,
         "figures": _figures,
         "name": _name,
         "shortened": _shortened,
@@ -71,12 +72,15 @@ def _asset(name: str) -> Markup:
     return Markup(files(_PACKAGE).joinpath("templates", name).read_text(encoding="utf-8"))
 
 
-def _figures(row: Mapping[str, Any] | None) -> Markup:
+def _figures(row: Mapping[str, Any] | None, is_share: bool = False) -> Markup:
     """Returns a row's value, with its interval in smaller type."""
     if row is None or row["value"] is None:
         return escape(row.get("status", _NONE) if row else _NONE)
-    interval = f"{row['ci_low']:z.2f} to {row['ci_high']:z.2f}"
-    return Markup(f"<b>{row['value']:z.2f}</b> <small>({interval})</small>")
+    style = ".1%" if is_share else "z.2f"
+    value = f"<b>{row['value']:{style}}</b>"
+    if row["ci_low"] is None:
+        return Markup(value)
+    return Markup(f"{value} <small>({row['ci_low']:{style}} to {row['ci_high']:{style}})</small>")
 
 
 def _compact(n: int) -> str:

@@ -13,6 +13,7 @@ from agreement_core.present.report.charts import Ruler
 from agreement_core.present.report.count_tables import heat_maps
 from agreement_core.present.report.disputes import Selection, read_disputes
 from agreement_core.present.report.html import render
+from agreement_core.present.report.judges import JudgeReport, JudgeTables
 from agreement_core.present.report.question import QuestionReport
 from agreement_core.present.report.room import MOST_BYTES, Room, fair_share
 from agreement_core.present.report.snapshot import Snapshot
@@ -26,7 +27,6 @@ _PARTS = {
     "slice": "-slices",
     "slices": "-slices",
     "rater": "-raters",
-    "model": "-judges",
     "situation": "-situations",
     "unresolved": "-coverage",
     "withheld": "-coverage",
@@ -68,6 +68,7 @@ class Page:
         shown = self.index[: room.n_questions]
         self.anchors = {each.scope: f"q{numbers[each.scope]}" for each in shown}
 
+        self._judge_tables = JudgeTables(snapshot)
         self.cards = evidence.cards(snapshot, found, room)
         self._cards_of = {id(card.finding): card for card in self.cards}
         detailed = [(card, card.selection) for card in self.cards[: room.n_cards] if card.selection]
@@ -79,7 +80,13 @@ class Page:
         sizes = (
             len(rows)
             for q in shown
-            for rows in (q.classes, q.slices, q.raters, q.against_reference)
+            for rows in (
+                q.classes,
+                q.slices,
+                q.raters,
+                q.against_reference,
+                *(j.scores for j in q.judges),
+            )
         )
         most_rows = max(fair_share(sizes, room.n_rows), 1)
         maps = heat_maps(self._count_tables(shown), shown)
@@ -107,7 +114,17 @@ class Page:
         if finding.kind == "rejected" and self.rejected_rows:
             return "rejected"
         anchor = self.anchors.get(finding.scope) if finding.scope else None
+        if anchor and finding.kind == "model" and finding.row:
+            models = (j.name for q in self.index if q.scope == finding.scope for j in q.judges)
+            return f"{anchor}-judge-{list(models).index(finding.row['model']) + 1}"
         return anchor and anchor + _PARTS.get(finding.kind, "")
+
+    def judges(self, question: QuestionReport) -> list[JudgeReport]:
+        summary = question.summary
+        return [
+            JudgeReport(self._judge_tables, summary, each, question.most_rows)
+            for each in summary.judges
+        ]
 
     def also(self, finding: Finding) -> list[tuple[str, str | None]]:
         """Names and links the other reviews, files and questions that a finding stands for."""
@@ -144,7 +161,7 @@ class Page:
 
     @cached_property
     def ruler(self) -> Ruler:
-        return Ruler(each.headline["value"] or 0 for each in self.index)
+        return Ruler(each.lead["value"] or 0 for each in self.index)
 
     def closes_gate(self, question: QuestionSummary) -> bool:
         parts = (

@@ -3,7 +3,6 @@
 from functools import cached_property
 
 from agreement_core.model.coefficients.overall import chance_correction
-from agreement_core.present import sentences
 from agreement_core.present.explain.explanation import facts
 from agreement_core.present.findings import command
 from agreement_core.present.report.charts import Event, LineChart, Ruler, line_chart, points_of
@@ -66,8 +65,10 @@ class QuestionReport:
         return self.snapshot.summary.n_without_a_label(self.summary)
 
     @property
-    def judges(self) -> list[tuple[str, list[str]]]:
-        return list(sentences.judge_findings(self.summary.judges, self.summary.against_people))
+    def comparisons(self) -> Listing:
+        has_two = len(self.summary.judges) > 1
+        rows = self.snapshot.rows("judge_comparisons", self.scope) if has_two else []
+        return Listing.of(rows, max(self.most_rows, 10))
 
     @cached_property
     def rater_columns(self) -> dict[str, tuple[str, str]]:
@@ -213,8 +214,14 @@ class QuestionReport:
     @cached_property
     def against_reference(self) -> Listing:
         """The models, and then the people from the lowest up."""
-        people = set(self.about["raters"])
-        rows = sorted(self.summary.against_reference, key=lambda row: row["rater_a"] in people)
+        blanks = {
+            judge.name: score["n_missing"]
+            for judge in self.summary.judges
+            for score in judge.overall
+            if score["against"] == "reference"
+        }
+        rows = [r | {"n_missing": blanks.get(r["rater_a"])} for r in self.summary.against_reference]
+        rows.sort(key=lambda row: row["rater_a"] in self.about["raters"])
         return Listing.of(rows, self.most_rows)
 
     @cached_property

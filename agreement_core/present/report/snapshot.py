@@ -43,9 +43,11 @@ class Snapshot:
         self.summary = RunSummary(read, self.run_id, self.is_latest, standing)
         self._groups: dict[tuple[str, str], defaultdict[Scope, list[Row]]] = {}
 
-    def of_the_run(self, table: str, where: str = "true") -> pl.DataFrame:
+    def of_the_run(self, table: str, where: str = "true", **parameters: object) -> pl.DataFrame:
         """Returns this run's rows of a table that keeps history."""
-        return self.results.sql(f"FROM {table} WHERE run_id = {self.run_id} AND {where}")
+        return self.results.sql(
+            f"FROM {table} WHERE run_id = {self.run_id} AND {where}", **parameters
+        )
 
     def todays(self, table: str, where: str = "true", **parameters: object) -> pl.DataFrame:
         """Returns rows of a table that keeps no history."""
