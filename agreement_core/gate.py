@@ -11,7 +11,8 @@ import polars as pl
 
 from agreement_core.config import Config
 from agreement_core.errors import UsageError, nearest
-from agreement_core.present.sentences import estimate, headline_sentence, verdict
+from agreement_core.model.judgement import verdict
+from agreement_core.present.sentences import estimate, headline_sentence
 from agreement_core.present.weakest import kappa_weights
 from agreement_core.reviews.disputed import latest_config
 from agreement_core.reviews.floors import Floors, subject_of

@@ -21,7 +21,7 @@ def concerns(scores: Iterable[Row]) -> list[str]:
     phrases = [_phrase(row, row) for _, row in sorted(overall.items()) if row["concern"]]
     slices: dict[tuple[str, str], Row] = {}  # a slice is named once, though both standards show it
     for row in sorted((row for row in rows if row["concern"] and not _is_whole(row)), key=_rank):
-        if not _only_follows(row, overall[row["against"]]):
+        if not only_follows(row, overall[row["against"]]):
             slices.setdefault((row["slice_name"], row["slice_value"]), row)
     phrases += [_phrase(row, overall[row["against"]]) for row in slices.values()][:_MOST_SLICES]
     if (rest := len(slices) - _MOST_SLICES) > 0:
@@ -64,7 +64,7 @@ def _rank(row: Row) -> tuple[bool, float, str, str]:
     return not is_below, size, row["slice_name"], row["slice_value"]
 
 
-def _only_follows(row: Row, whole: Row) -> bool:
+def only_follows(row: Row, whole: Row) -> bool:
     """Tells whether a slice is below the people by no more than the model is everywhere."""
     are_below = row["concern"] == whole["concern"] == "below_people"
     return bool(are_below and row["difference_high"] >= whole["difference"])
