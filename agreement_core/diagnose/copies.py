@@ -12,11 +12,13 @@ from agreement_core.diagnose.flags import FALSE_ALARMS, FEWEST_LABELS, Flag
 from agreement_core.diagnose.panel import Panel
 
 _MOST_DIFFERENT = 0.1  # of the shared cases
-_LEAST_FACTOR = 10  # by which differences must be fewer than expected
+LEAST_FACTOR = 10  # by which differences must be fewer than expected
 _LEAST_KAPPA = 0.1  # below it, a ratio of kappas is mostly noise
 
 
-def flag_copies(panel: Panel, meetings: pl.DataFrame) -> dict[int, Flag]:
+def flag_copies(
+    panel: Panel, meetings: pl.DataFrame, false_alarms: float = FALSE_ALARMS
+) -> dict[int, Flag]:
     """Returns the flags by rater index. Counts cannot tell who copied whom, so both are flagged."""
     from scipy.special import bdtr  # slow to import
 
@@ -29,8 +31,8 @@ def flag_copies(panel: Panel, meetings: pl.DataFrame) -> dict[int, Flag]:
     if close.is_empty():
         return {}
     close = _with_expected(close, pairs, meetings).drop_nulls().drop_nans()
-    close = close.filter(differ * _LEAST_FACTOR <= n * pl.col("expected"))
-    level = FALSE_ALARMS / (tested.height / 2)  # each pair is listed both ways round
+    close = close.filter(differ * LEAST_FACTOR <= n * pl.col("expected"))
+    level = false_alarms / (tested.height / 2)  # each pair is listed both ways round
     as_few = bdtr(*(close[name].to_numpy() for name in ("differ", "n", "expected")))
     copies = close.filter(np.asarray(as_few < level)).sort("n", "partner")
     return {
@@ -39,6 +41,7 @@ def flag_copies(panel: Panel, meetings: pl.DataFrame) -> dict[int, Flag]:
             f"Differs from '{panel.names[row['partner']]}' on {row['differ']:,} of {row['n']:,} "
             "shared cases. From how each agrees with the rest, working apart would give about "
             f"{row['n'] * row['expected']:,.0f}. Either may be the original.",
+            tuple(copies.filter(rater=row["rater"])["partner"].reverse()),
         )
         for row in copies.iter_rows(named=True)
     }

@@ -18,7 +18,7 @@ from agreement_core.stats.margins import Margin
 
 FEWEST_LABELS = 30
 FALSE_ALARMS = 0.02  # for each kind of flag, shared among all the raters
-_NEARLY_ALWAYS = 0.95
+NEARLY_ALWAYS = 0.95
 _LEAST_PEER_KAPPA = 0.2  # where nobody agrees, nobody stands out
 _MOST_ROUNDS = 3
 
@@ -26,6 +26,7 @@ _MOST_ROUNDS = 3
 class Flag(NamedTuple):
     kind: str
     evidence: str
+    partners: tuple[int, ...] = ()  # of a copy
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -115,7 +116,7 @@ class _PeerComparison:
             .agg(n.sum())
             .select("rater", "own", share=n / n.sum().over("rater"))
         )
-        habits = shares.filter(pl.col("share") >= _NEARLY_ALWAYS)
+        habits = shares.filter(pl.col("share") >= NEARLY_ALWAYS)
         of_partners = shares.select(partner="rater", own="own", anywhere="share")
         return (
             self.meetings.drop("own")

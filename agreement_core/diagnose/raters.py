@@ -34,7 +34,7 @@ def rater_rows(panel: Panel) -> pl.DataFrame:
         "mean_offset": _mean_offset(panel, grouped),
     }
     flags = flag_raters(panel)
-    flagged = [flags.get(rater, (None, None)) for rater in range(len(panel.names))]
+    flagged = [flags.get(rater, (None, None))[:2] for rater in range(len(panel.names))]
     return pl.DataFrame(numbers, nan_to_null=True).hstack(
         [
             panel.names,

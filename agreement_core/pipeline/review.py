@@ -27,10 +27,13 @@ from agreement_core.store.published import (
     delete_rows,
     latest_run,
     newest_case_day,
+    read_rows,
     replace_rows,
     scale_names,
 )
 from agreement_core.support.text import counted
+
+_LONG_PAST = dt.timedelta(days=28)
 
 
 def review(run: Run, recount: Recount) -> Work:
@@ -38,11 +41,18 @@ def review(run: Run, recount: Recount) -> Work:
     ledger, state, reasons = run.ledger, recount.state, {}
     queue, fingerprints, versions = Queue(ledger), Fingerprints(ledger, "review"), state.versions
     windows = _windows(ledger, run.config, state, run.run_id)
+    horizon, flagged = _horizon(run), read_rows(ledger, "raters").drop_nulls("flag")
     for window in windows:
         now = Fingerprint(run.config.digest(), versions[window.scope])
         if reason := fingerprints.renew(window.scope, now):
             reasons[title(ledger, window.scope)] = reason
-            _watch(run, recount, queue, window)
+            own = flagged.filter(question=window.question, rubric_version=window.rubric_version)
+            # A rubric version that has been replaced is history, unless labels still come under it.
+            is_newest = state.newest_rubrics[window.scope[0]] == window.scope[1]
+            for found in _watch(run, queue, window, windows, set(own["rater"])):
+                if (is_newest or not recount.restart) and not _is_long_past(found, horizon):
+                    found.to_notify = run.request.notify
+                    queue.open(found, run.run_id, run.as_of)
     fingerprints.save(state.scopes)
     hold_to_floors(queue, check_floors(run), run.run_id, run.as_of, run.request.notify)
     queue.save()
@@ -125,34 +135,50 @@ def _windows(ledger: Ledger, config: Config, state: AlignmentState, run_id: int)
     ]
 
 
-def _watch(run: Run, recount: Recount, queue: Queue, window: Window) -> None:
-    if len(window.days) < 2:
-        return
-    from agreement_core.reviews.watch import Watch  # brings SciPy, which a still night spares
+def _watch(
+    run: Run, queue: Queue, window: Window, windows: list[Window], flagged: set[str]
+) -> list[Review]:
+    """Brings a window's live reviews up to date, and returns the new ones that it calls for."""
+    earlier = queue.about(window.question, window.rubric_version)
+    rubrics = [each for each in windows if each.scope[0] == window.scope[0]]
+    last = rubrics[at - 1] if (at := rubrics.index(window)) else None
+    if len(window.days) < 2 and not (earlier or flagged or last or window.has_standards):
+        return []
+    # These bring SciPy, which a still night spares.
+    from agreement_core.reviews.flagged import label_share
+    from agreement_core.reviews.watch import Watch
 
-    newest = recount.state.newest_rubrics
-    watch, earlier = Watch(window, len(newest)), queue.about(window.question, window.rubric_version)
+    watch = Watch(window, len({each.scope[0] for each in windows}), last)
     for each in earlier:
         if each.is_live and each.since and (day := watch.last_bad_day(each)):
             each.until = day
             queue.move(
                 each, State.RECOVERED, run.as_of, f"run {run.run_id}", f"Back to usual after {day}."
             )
-    # A rubric version that has been replaced is history, unless labels still come under it.
-    is_newest = newest[window.scope[0]] == window.scope[1]
-    if is_newest or not recount.restart:
-        for found in watch.findings(earlier):
-            _open(run, queue, found)
+        if each.is_live and each.flag and len(window.days):
+            each.label_share = label_share(window, each)
+    return watch.findings(earlier, flagged)
 
 
-def _open(run: Run, queue: Queue, found: Review) -> None:
-    found.to_notify = run.request.notify
-    queue.open(found, run.run_id, run.as_of)
+def _horizon(run: Run) -> dt.date:
+    """Returns the day before which an upgraded store's trouble is long past.
+
+    Its owner has lived with what an earlier release did not find. A new store has no such day.
+    """
+    if (stored := run.ledger.meta("reviews_from")) is None:
+        stored = str(run.as_of - _LONG_PAST if run.previous else dt.date.min)
+        run.ledger.set_meta("reviews_from", stored)
+    return dt.date.fromisoformat(stored)
+
+
+def _is_long_past(found: Review, horizon: dt.date) -> bool:
+    day = found.since if found.cause is Cause.WEAK_START else found.through
+    return day is not None and day < horizon
 
 
 def _publish_reach(ledger: Ledger, queue: Queue, windows: list[Window]) -> None:
     slices = [
-        slices_reached(window, each.subject).with_columns(review_id=each.review_id)
+        slices_reached(window, each.scanned).with_columns(review_id=each.review_id)
         for window in windows
         for each in queue.about(window.question, window.rubric_version)
         if each.is_in_force

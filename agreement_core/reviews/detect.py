@@ -1,16 +1,15 @@
-"""The rules that find a drop in agreement, a mix shift, a coverage drop or a recovery in a scan."""
+"""The rules that find a drop in a scan: of agreement, of accuracy, or of double review."""
 
-import datetime as dt
 from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
-from agreement_core.reviews.review import Cause, Review, Subject
+from agreement_core.reviews.review import Subject
 from agreement_core.reviews.scan import Cut, Scan
 from agreement_core.stats.arrays import Floats
 from agreement_core.stats.contingency import homogeneity_p_value
-from agreement_core.stats.drift import Change, Rates, z_score
+from agreement_core.stats.drift import Change, Rates
 
 # A class's disputes must also have grown among all cases. Otherwise it only got rarer.
 _MORE_DISPUTES = 1.5
@@ -22,13 +21,12 @@ _CHANGED, _UNCHANGED = 1e-5, 0.01  # p-values
 
 def local_drops(scan: Scan, min_drop: float, false_alarms: float) -> Iterator[Cut]:
     """Yields the slices, classes and raters whose agreement fell by more than their family's."""
-    change, threshold = scan.disagreement, scan.threshold(false_alarms)
-    z = _drop_z_score(scan, min_drop)
+    z, threshold = drop_z_score(scan, min_drop), scan.threshold(false_alarms)
     if not (z[1:] > threshold[1:]).any():
         return
     outshines_whole = (z[0] > threshold[0]) & (z**2 > z[0] ** 2 + _LIKELIER)
     fits = (
-        (change.rise >= min_drop * scan.usual_chance)
+        (scan.excess >= min_drop * scan.usual_chance)
         & (scan.disputes.z_score() > _MORE_DISPUTES)
         & ~(scan.is_class & scan.is_down_to_mix)
         & (outshines_whole | (_lead_over_family(scan, min_drop) > threshold))
@@ -39,10 +37,10 @@ def local_drops(scan: Scan, min_drop: float, false_alarms: float) -> Iterator[Cu
 
 def general_drop(scan: Scan, min_drop: float, false_alarms: float) -> Cut | None:
     """Returns the cut at which agreement fell in the whole question, if it did."""
-    fits = scan.disagreement.rise >= min_drop * scan.usual_chance
+    fits = scan.excess >= min_drop * scan.usual_chance
     fits[1:] = False
     return next(
-        scan.strongest(_drop_z_score(scan, min_drop), scan.threshold(false_alarms), fits), None
+        scan.strongest(drop_z_score(scan, min_drop), scan.threshold(false_alarms), fits), None
     )
 
 
@@ -55,7 +53,8 @@ def suspects(scan: Scan, general: Cut) -> Iterator[Cut]:
     change, at = scan.disagreement, general.column
     own, whole = change.baseline.rate[:, at], change.baseline.rate[general]
     excess = change.recent.x[:, at] - change.recent.m[:, at] * np.where(np.isnan(own), whole, own)
-    much = _MUCH * change.rise[general] * change.recent.m[general]
+    excess = np.where(scan.is_named, excess - change.recent.m[:, at] * scan.explained[:, at], 0)
+    much = _MUCH * scan.excess[general] * change.recent.m[general]
     for row in np.argsort(-excess, kind="stable"):
         if row and excess[row] >= max(much, excess[scan.family == scan.family[row]].max()):
             yield Cut(int(row), at)
@@ -71,7 +70,7 @@ def left_unexplained(scan: Scan, general: Cut, rest: Scan) -> float:
         left.recent.m[general] >= _ENOUGH * whole.recent.m[general]
         and left.baseline.x[general] >= _ENOUGH * whole.baseline.x[general]
     )
-    share = left.rise[general] / whole.rise[general]
+    share = rest.excess[general] / scan.excess[general]
     return float(share) if is_enough and np.isfinite(share) else 1
 
 
@@ -91,17 +90,18 @@ def one_of_two(scan: Scan, cut: Cut, labels: pl.DataFrame) -> Cut:
         (homogeneity_p_value(rows["before", "after"].to_numpy()), name)
         for (name,), rows in usage.items()
     )
-    if lowest < _CHANGED and all(p > _UNCHANGED for p, _ in others):
-        return Cut(scan.subjects.index(Subject("rater", rater)), cut.column)
+    subject = Subject("rater", rater)
+    if lowest < _CHANGED and all(p > _UNCHANGED for p, _ in others) and subject in scan.subjects:
+        return Cut(scan.subjects.index(subject), cut.column)
     return cut
 
 
-def _drop_z_score(scan: Scan, min_drop: float) -> Floats:
+def drop_z_score(scan: Scan, min_drop: float) -> Floats:
     """Returns the z-score of a fall beyond half of `min_drop`.
 
     Tested against zero, any small fluctuation would be significant on enough cases.
     """
-    return scan.disagreement.z_score(min_drop / 2 * scan.usual_chance)
+    return scan.disagreement.z_score(scan.explained + min_drop / 2 * scan.usual_chance)
 
 
 def _lead_over_family(scan: Scan, min_drop: float) -> Floats:
@@ -112,7 +112,7 @@ def _lead_over_family(scan: Scan, min_drop: float) -> Floats:
     change = scan.disagreement
 
     def of_others(rates: Rates) -> Rates:
-        return rates.of_family(scan.family) - rates
+        return rates.of_others(scan.family)
 
     others = Change(of_others(change.baseline), of_others(change.recent), change.overdispersion)
     in_points = others.rise / of_others(scan.chance.baseline).rate * scan.usual_chance
@@ -126,24 +126,7 @@ def _lead_over_family(scan: Scan, min_drop: float) -> Floats:
 
 
 FEWEST_DRY_DAYS = 3
-# A class has few disputes, so over a day or two its confusion can pass for rarity.
-_FEWEST_RARE_DAYS = 5
 _DRY = 0.5  # of the usual double review
-
-
-def mix_shifts(scan: Scan, min_drop: float, false_alarms: float) -> Iterator[Cut]:
-    """Yields the slices that are still labelled, but with far fewer second labels."""
-    variety, threshold = scan.variety, scan.threshold(false_alarms)
-    z = -variety.z_score()
-    if not (z > threshold).any():
-        return
-    fall = scan.disputes.baseline.rate * (1 / variety.recent.rate - 1 / variety.baseline.rate)
-    is_settled = ~scan.is_class | (scan.days_after(scan.bounds[1]) >= _FEWEST_RARE_DAYS)
-    is_gone = variety.recent.x == 0
-    fits = (is_gone | (fall >= min_drop) & is_settled) & scan.is_down_to_mix
-    # A slice's shift moves all of its classes, so it goes before them.
-    found = scan.strongest(z, threshold, fits)
-    yield from sorted(found, key=lambda cut: scan.is_class[cut.row, 0])
 
 
 def coverage_drops(scan: Scan, false_alarms: float) -> Iterator[Cut]:
@@ -151,9 +134,10 @@ def coverage_drops(scan: Scan, false_alarms: float) -> Iterator[Cut]:
     daily = scan.signals.lone
     if not daily.x.any():
         return
-    lone, (first, start) = scan.lone, scan.bounds
+    lone, start = scan.lone, scan.start
     days = np.pad((daily.n > 0).cumsum(axis=1), [(0, 0), (1, 0)])
-    usual_number = (lone.baseline.m - lone.baseline.x) / (days[:, start] - days[:, first])
+    usual_days = days[:, start] - np.take_along_axis(days, scan.first, axis=1)
+    usual_number = (lone.baseline.m - lone.baseline.x) / usual_days
     number = (lone.recent.m - lone.recent.x) / (days[:, -1:] - days[:, start])
     fits = (
         (1 - lone.recent.rate < _DRY * (1 - lone.baseline.rate))
@@ -161,43 +145,3 @@ def coverage_drops(scan: Scan, false_alarms: float) -> Iterator[Cut]:
         & (scan.days_after(start) >= FEWEST_DRY_DAYS)
     )
     yield from scan.strongest(lone.z_score(), scan.threshold(false_alarms), fits)
-
-
-FEWEST_GOOD_DAYS = 3
-_SURE = 2.5  # a z
-
-
-def last_bad_day(scan: Scan, review: Review, min_drop: float) -> dt.date | None:
-    """Returns the last day of a review's trouble, or None if its subject has not recovered.
-
-    It has recovered if the later days are near the baseline, and surely nearer to that than to the
-    fallen level. The baseline is the one stored in the review, so a long fall never becomes normal.
-    """
-    assert review.since is not None
-    if review.subject not in scan.subjects:
-        return None
-    row = [scan.subjects.index(review.subject)]
-    start = np.flatnonzero((scan.days >= review.since).to_numpy())
-    if not len(start):
-        return None
-
-    def latest(daily: Rates) -> Rates:
-        return daily.rows(row).between(start, np.full_like(start, len(scan.days)))
-
-    if review.cause is Cause.COVERAGE_DROP:
-        stretch, chance = latest(scan.signals.lone), np.ones((1, 1))
-        near = (1 - review.usual_loss) / 4
-    else:
-        stretch, chance = latest(scan.signals.disagreement), latest(scan.signals.chance).rate
-        near = min_drop
-    fall = min(review.loss, 1) - review.usual_loss
-    halfway = (review.usual_loss + max(near, fall / 2)) * chance
-    z = z_score(stretch, Rates(stretch.moments * 1e6), halfway)[0]  # `halfway` has no error
-    is_near = (stretch.rate <= (review.usual_loss + max(near, fall / 10)) * chance)[0]
-    # All the days under review count at once, however few: their labels may have been corrected.
-    is_long = (scan.days_after(start) >= FEWEST_GOOD_DAYS) | (start == start[0])
-    is_good = is_near & is_long & (z < -_SURE)
-    if not is_good.any():
-        return None
-    first_good: dt.date = scan.days[int(start[np.where(is_good, z, 0).argmin()])]
-    return first_good - dt.timedelta(days=1)

@@ -9,8 +9,20 @@ import polars as pl
 
 from agreement_core.engine.dictionary import EVERYTHING
 from agreement_core.engine.score import score_trend, trend_needs_pairs
-from agreement_core.reviews.review import Cause, Figures, Review, Subject
+from agreement_core.reviews.describe import is_share
+from agreement_core.reviews.flagged import (
+    Flagged,
+    RecentWork,
+    label_share,
+    quiet_runs,
+    sameness,
+    shared_cases,
+)
+from agreement_core.reviews.mix import shares
+from agreement_core.reviews.recovery import Line
+from agreement_core.reviews.review import WHOLE, Cause, Figures, Metric, Review, Subject
 from agreement_core.reviews.scan import Cut, Scan
+from agreement_core.reviews.starts import WeakStart
 from agreement_core.reviews.window import Window
 
 
@@ -25,29 +37,136 @@ def agreement_review(window: Window, scan: Scan, cut: Cut, cause: Cause) -> Revi
     loss = np.nan_to_num(recent.rate[cut] / scan.chance.recent.rate[cut], nan=1)
     if subject.kind == "rater":
         counts = baseline.n[past], recent.n[cut]
-        figures = _from_losses("agreement_with_others", usual_loss, loss, *counts)
+        figures = _from_losses(Metric.WITH_OTHERS, usual_loss, loss, *counts)
     else:
         old = _headline(window, scan.subjects[past.row], before)
-        new = _headline(window, subject, after)
-        figures = Figures(
-            metric=old["metric"],
-            weights=old["weights"],
-            baseline=old["value"],
-            n_baseline=old["n_cases"],
-            recent=new["value"],
-            at_best=new["ci_high"],
-            n_cases=new["n_cases"],
-        )
+        figures = _from_headline(_headline(window, subject, after), old["value"], old["n_cases"])
+    of_mix = np.nan_to_num(scan.explained[cut] / scan.usual_chance[cut])
+    is_worth_saying = abs(of_mix) >= window.config.reviews.min_drop / 2
+    if cause is Cause.AGREEMENT_DROP and figures.baseline is not None and is_worth_saying:
+        figures.at_this_mix, usual_loss = figures.baseline - of_mix, usual_loss + of_mix
     return _review(window, subject, cause, figures, after, (usual_loss, loss))
+
+
+def standard_review(
+    window: Window, scan: Scan, cut: Cut, metric: Metric, model: Subject | None
+) -> Review:
+    """Returns the review of a fall in people's accuracy, or in one of a model's figures."""
+    baseline, recent, _ = scan.disagreement
+    past = cut if baseline.n[cut] else Cut(0, cut.column)
+    rates, usual_chance = (baseline.rate[past], recent.rate[cut]), scan.usual_chance[past]
+    losses = (
+        rates[0] / usual_chance,
+        rates[1] / np.nan_to_num(scan.chance.recent.rate[cut], nan=usual_chance),
+    )
+    if not np.isfinite(losses[1]):  # every recent label is the same, the standard's too
+        losses = losses[0], 1
+    shown = rates if is_share(metric) else losses
+    figures = _from_losses(metric, *shown, baseline.n[past], recent.n[cut])
+    _, after = scan.stretches(scan.signals.disagreement, cut)
+    cause, subject = Cause.JUDGE_DROP if model else Cause.ACCURACY_DROP, scan.subjects[cut.row]
+    review = _review(window, model or subject, cause, figures, after, losses)
+    review.within = subject if model else WHOLE
+    return review
+
+
+def weak_slice_review(window: Window, scan: Scan, start: WeakStart) -> Review:
+    """Returns the review of a new slice value, whose baseline is the other cases of its days."""
+    daily, subject = scan.signals.disagreement, scan.subjects[start.row]
+    days = scan.days.filter(daily.n[start.row] > 0).to_list()
+    n_others = (daily.n[0] - daily.n[start.row])[start.start :].sum()
+    figures = _from_headline(_headline(window, subject, days), 1 - start.usual_loss, int(n_others))
+    return _review(window, subject, Cause.WEAK_START, figures, days, start[2:])
+
+
+def weak_rubric_review(
+    window: Window, scan: Scan, start: WeakStart, last: Window, last_days: list[dt.date]
+) -> Review:
+    """Returns the review of a new rubric version, whose baseline is the last one's last level."""
+    days = scan.days.filter(scan.signals.disagreement.n[0] > 0).to_list()
+    old = _headline(last, WHOLE, last_days)
+    figures = _from_headline(_headline(window, WHOLE, days), old["value"], old["n_cases"])
+    return _review(window, WHOLE, Cause.WEAK_START, figures, days, start[2:])
+
+
+def growth_review(window: Window, scan: Scan, cut: Cut) -> Review:
+    """Returns the review of a hard slice whose share of the cases has grown."""
+    mix, daily = scan.mix, shares(scan)
+    before, after = mix.before[cut], mix.after[cut]
+    own, rest = mix.baseline, mix.baseline.of_others(scan.family)
+    figures = Figures(
+        metric=Metric.OF_CASES,
+        baseline=before,
+        recent=after,
+        n_baseline=int(own.n[cut]),
+        n_cases=int(scan.disagreement.recent.n[cut]),
+        harder=(
+            1 - own.rate[cut] / scan.usual_chance[cut],
+            1 - rest.rate[cut] / scan.usual_chance[0, cut.column],
+        ),
+    )
+    _, days = scan.stretches(daily, cut)
+    return _review(window, scan.subjects[cut.row], Cause.MIX_SHIFT, figures, days, (before, after))
+
+
+def flag_review(
+    work: RecentWork, rest: Scan, found: Flagged, is_always: bool
+) -> tuple[Review, bool]:
+    """Returns a flagged rater's review, and whether the window shows them falling to that.
+
+    `rest` is the scan without careless raters. `is_always` says that all their work is flagged.
+    """
+    window, scan, row = work.window, work.scan, work.scan.subjects.index(found.rater)
+    others, since = Line.of(rest, 0), None
+    if found.partners:
+        pair = shared_cases(window, found.rater, found.partners[0])
+        line, usual = sameness(pair), 1 - work.usual_difference
+        runs = quiet_runs(pair, 1 - usual)
+        if runs.height and runs["day"][0] > pair["day"][0]:
+            since = runs["day"][0]
+    else:
+        line = Line.of(scan, row)
+        if len(falls := np.flatnonzero(scan.steps[row] > 0)):
+            since = scan.days[int(falls[-1])]
+    has_fallen = since is not None and not found.partners
+    if since is None:
+        since = window.stored.first_day_of_rater(window.raters[found.rater])
+        if not is_always:
+            since = max(since, window.since)  # nothing is known against their work before
+    since = max(since, work.counts_from(found.rater))
+    loss, n_cases = line.since(since)
+    if found.partners:
+        figures = Figures(metric=Metric.IDENTICAL, baseline=usual, recent=loss, n_cases=n_cases)
+    else:
+        usual, n_others = others.since(since)
+        figures = _from_losses(Metric.WITH_OTHERS, usual, loss, n_others, n_cases)
+    days = [since, line.days.filter(line.rate.n[0] > 0)[-1]]
+    review = _review(window, found.rater, Cause.RATER, figures, days, (usual, loss))
+    review.flag, review.partners = found.flag, found.partners
+    review.label_share = label_share(window, review)
+    return review, has_fallen
 
 
 def coverage_review(window: Window, scan: Scan, cut: Cut) -> Review:
     """Returns the review of a fall in the share of cases that get a second label."""
     baseline, recent, _ = scan.lone
     losses = baseline.rate[cut], recent.rate[cut]
-    figures = _from_losses("share_compared", *losses, baseline.n[cut], recent.n[cut])
+    figures = _from_losses(Metric.COMPARED, *losses, baseline.n[cut], recent.n[cut])
     _, after = scan.stretches(scan.signals.lone, cut)
     return _review(window, scan.subjects[cut.row], Cause.COVERAGE_DROP, figures, after, losses)
+
+
+def _from_headline(row: dict[str, Any], baseline: float | None, n_baseline: int) -> Figures:
+    """Returns figures whose recent side is a row of `trend`."""
+    return Figures(
+        metric=row["metric"],
+        weights=row["weights"],
+        baseline=baseline,
+        n_baseline=n_baseline,
+        recent=row["value"],
+        at_best=row["ci_high"],
+        n_cases=row["n_cases"],
+    )
 
 
 def _from_losses(metric: str, usual: float, loss: float, n_usual: float, n: float) -> Figures:

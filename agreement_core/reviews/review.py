@@ -44,6 +44,7 @@ class State(StrEnum):
 
 
 LIVE = (State.OPEN, State.ACKNOWLEDGED)
+POOL = "(too few cases)"
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,11 @@ class Subject:
     def __post_init__(self) -> None:
         name = fold_slice(self.name) if self.kind == "slice" else fold(self.name, self.keeps_case)
         object.__setattr__(self, "key", (fold(self.slice_name), name))
+
+    @property
+    def is_pool(self) -> bool:
+        """Whether it stands for all those in its family that have too few cases to be tested."""
+        return self.name == POOL
 
     @property
     def family(self) -> tuple[str, str]:
@@ -142,6 +148,11 @@ class Review(BaseModel):
         """Whether it is live, or is of a floor that is still breached and was only resolved."""
         is_under_floor = self.cause is Cause.BELOW_FLOOR and not self.has_cleared_floor
         return self.is_live or (is_under_floor and self.state is State.RESOLVED)
+
+    @property
+    def scanned(self) -> Subject:
+        """The subject's row in a scan. A model has scans of its own, whose rows are slices."""
+        return self.within if self.subject.kind == "model" else self.subject
 
     @property
     def columns(self) -> dict[str, str | None]:

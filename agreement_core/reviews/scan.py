@@ -17,11 +17,13 @@ from agreement_core.reviews.review import Subject
 from agreement_core.reviews.signals import Signals
 from agreement_core.stats.arrays import Flags, Floats, Ints
 from agreement_core.stats.drift import Change, Rates, overdispersion, thresholds
+from agreement_core.stats.levels import Mix, find_steps, held_since
 
 MOST_RECENT_DAYS = 42
 BASELINE_DAYS = 28
 # Cuts overlap, and so do one night's and the next's. A night's are worth about this many tests.
 _LOOKS = 2
+_HARDER_HIT = 2  # times the people's fall: the most that a weaker judge may lose to the same cause
 _MOST_CANDIDATES = 5  # that are looked at closely before a search gives up
 
 
@@ -39,6 +41,8 @@ class Scan:
     days: pl.Series
     subjects: list[Subject]
     signals: Signals
+    # In a scan of a model, or of accuracy: the people's own rates on the same subjects and days.
+    people: tuple[Rates, ...] = ()
 
     @cached_property
     def family(self) -> Ints:
@@ -47,26 +51,102 @@ class Scan:
         return np.array([numbers.setdefault(s.family, len(numbers)) for s in self.subjects])
 
     @cached_property
-    def bounds(self) -> tuple[Ints, Ints]:
-        """(cuts,) each: the index of the baseline's first day, and of the first recent day.
+    def steps(self) -> Floats:
+        """(subjects, days): 1 where disagreement stepped up to a new level, and -1 where down."""
+        daily = self.signals.disagreement
+        return find_steps(daily, overdispersion(daily, self.family))
 
-        A short baseline keeps up with a team that has improved. A long one shows a slow decline.
-        """
+    @cached_property
+    def improvements(self) -> Flags:
+        """(subjects, days): where the subject, or the whole question, became surely better."""
+        return np.asarray((self.steps < 0) | (self.steps[:1] < 0))
+
+    @cached_property
+    def start(self) -> Ints:
+        """(cuts,): the index of the first recent day. The older ones come twice; see `first`."""
         start = np.arange(len(self.days) - 1, 0, -1)[:MOST_RECENT_DAYS]
-        long = start[start > BASELINE_DAYS]
-        first = np.concatenate([np.maximum(start - BASELINE_DAYS, 0), np.zeros_like(long)])
-        return first, np.concatenate([start, long])
+        return np.concatenate([start, start[start > BASELINE_DAYS]])
 
-    def change(self, daily: Rates) -> Change:
+    @cached_property
+    def first(self) -> Ints:
+        """(subjects, cuts): the index of the baseline's first day.
+
+        A short baseline keeps up with a team that improves slowly, and a long one shows a slow
+        decline. Neither reaches back past an improvement that lasted.
+        """
+        is_long = np.arange(len(self.start)) >= min(len(self.days) - 1, MOST_RECENT_DAYS)
+        first = np.where(is_long, 0, self.start - BASELINE_DAYS)
+        return np.maximum(first, held_since(self.improvements, self.start))
+
+    def change(self, daily: Rates, breaks: Flags | None = None) -> Change:
         """Sums daily rates on each side of every cut."""
-        first, start = self.bounds
-        end = np.full_like(start, len(self.days))
-        baseline, recent = daily.between(first, start), daily.between(start, end)
-        return Change(baseline, recent, overdispersion(daily, self.family))
+        end = np.full_like(self.start, len(self.days))
+        baseline, recent = daily.between(self.first, self.start), daily.between(self.start, end)
+        return Change(baseline, recent, overdispersion(daily, self.family, breaks))
 
     @cached_property
     def disagreement(self) -> Change:
-        return self.change(self.signals.disagreement)
+        return self.change(self.signals.disagreement, self.improvements)
+
+    @cached_property
+    def excess(self) -> Floats:
+        """The rise in disagreement that is not `explained`."""
+        return self.disagreement.rise - self.explained
+
+    @cached_property
+    def explained(self) -> Floats:
+        """The rise in disagreement that the mix of cases, or a fall among the people, gives."""
+        explained = np.zeros_like(self.disagreement.rise)
+        explained[0] = self._mix_effect()
+        for people in map(self.change, self.people):
+            in_points = np.where(people.z_score() > 1, people.rise, np.nan)
+            # What makes cases harder costs most to whoever already missed most.
+            factor = np.nan_to_num(self.disagreement.baseline.rate / people.baseline.rate, nan=1)
+            explained = np.fmax(explained, in_points * np.clip(factor, 1, _HARDER_HIT))
+        return explained
+
+    def disagreement_for(self, other: "Scan") -> Rates:
+        """Returns this scan's daily disagreement, laid out on another's subjects and days."""
+        row_of = {subject: row for row, subject in enumerate(self.subjects)}
+        day_of = {day: at for at, day in enumerate(self.days)}
+        rows = np.array([row_of.get(subject, -1) for subject in other.subjects])
+        days = np.array([day_of.get(day, -1) for day in other.days])
+        return (
+            self.signals.disagreement.rows(rows)
+            .days(days)
+            .where((rows[:, None] >= 0) & (days >= 0))
+        )
+
+    @cached_property
+    def mix(self) -> Mix:
+        """How the subjects divided the cases, in the whole question's baselines and since."""
+        _, recent, spread = self.disagreement
+        baseline = self.signals.disagreement.between(self.first[0], self.start)
+        return Mix.of(baseline, recent, self.family, spread)
+
+    def _mix_effect(self) -> Floats:
+        """Returns (cuts,): how far the whole's disagreement moves with the slices' shares alone.
+
+        Raters' shares count only as far as they have varied before, as with a weekend crew: more
+        work for weak raters does make the labels worse.
+        """
+        effects = self.mix.effects()
+        of_slices = effects[np.unique(self.family[self.are("slice")])]
+        worse = of_slices.max(axis=0)
+        if (are_raters := self.are("rater")).any():
+            daily, own = self.signals.disagreement, effects[self.family[are_raters][0]]
+            usual = self.mix.usual_effect(daily, are_raters, self.first[0], self.start)
+            worse = np.maximum(worse, np.minimum(own, usual))
+        return np.asarray(worse + of_slices.min(axis=0))
+
+    def are(self, kind: str) -> Flags:
+        """Returns (subjects,): which are slices, or classes, or raters."""
+        return np.array([subject.kind == kind for subject in self.subjects])
+
+    @cached_property
+    def is_named(self) -> Flags:
+        """(subjects,): False for a pool of subjects that are too thin to test."""
+        return np.array([not subject.is_pool for subject in self.subjects])
 
     @cached_property
     def disputes(self) -> Change:
@@ -93,7 +173,7 @@ class Scan:
 
     @cached_property
     def is_class(self) -> Flags:
-        return np.array([[subject.kind == "class"] for subject in self.subjects])
+        return self.are("class")[:, None]
 
     @cached_property
     def chance(self) -> Change:
@@ -111,7 +191,8 @@ class Scan:
     def threshold(self, false_alarms: float) -> Floats:
         """Returns (subjects, 1): the z-scores to pass, for so many false alarms a night in all."""
         is_watched = np.asarray((self.signals.lone.n + self.signals.disagreement.n).any(axis=1))
-        return thresholds(self.family, is_watched, false_alarms / _LOOKS)
+        threshold = thresholds(self.family, is_watched & self.is_named, false_alarms / _LOOKS)
+        return np.where(self.is_named[:, None], threshold, np.inf)
 
     def strongest(self, z: Floats, threshold: Floats, fits: Flags) -> Iterator[Cut]:
         """Yields the subjects furthest over their threshold, at their best cut, if that `fits`."""
@@ -123,7 +204,7 @@ class Scan:
 
     def stretches(self, daily: Rates, cut: Cut) -> tuple[list[dt.date], list[dt.date]]:
         """Returns the days before and after the cut on which the subject has cases."""
-        first, start = (int(bound[cut.column]) for bound in self.bounds)
+        first, start = int(self.first[cut]), int(self.start[cut.column])
         has_cases = daily.n[cut.row] > 0
         return (
             self.days[first:start].filter(has_cases[first:start]).to_list(),
@@ -131,7 +212,11 @@ class Scan:
         )
 
     def days_after(self, start: Ints) -> Ints:
-        """Returns the calendar days from the labelled day before each `start` to the last."""
-        numbers = self.days.to_physical().to_numpy()
-        before = np.concatenate([numbers[:1] - 1, numbers])
-        return np.asarray(numbers[-1] - before[start], dtype=np.int64)
+        return days_after(self.days, start)
+
+
+def days_after(days: pl.Series, start: Ints) -> Ints:
+    """Returns the calendar days from the labelled day before each `start` to the last."""
+    numbers = days.to_physical().to_numpy()
+    before = np.concatenate([numbers[:1] - 1, numbers])
+    return np.asarray(numbers[-1] - before[start], dtype=np.int64)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +12,10 @@ import polars as pl
 from agreement_core.engine.dictionary import EVERYTHING
 from agreement_core.engine.score import headline
 from agreement_core.engine.score.grouping import Grouper
+from agreement_core.model.scales import Scale
 from agreement_core.reviews.review import Subject
 from agreement_core.reviews.units import counts_without
-from agreement_core.reviews.window import Window
+from agreement_core.reviews.window import Watched, Window, places
 from agreement_core.stats.arrays import Flags, Ints, matches
 from agreement_core.stats.counts import CountMatrix
 from agreement_core.stats.drift import DailyCounts, Rates, daily_chance
@@ -33,6 +33,12 @@ class Signals(NamedTuple):
     variety: Rates  # a slice's `chance` or a class's prevalence: what a shift in the mix lowers
     lone: Rates  # the share of a slice's cases that have a single label
 
+    @classmethod
+    def of_misses(cls, misses: Rates, chance: Rates) -> Signals:
+        """Builds the signals of a comparison with a standard. All share the whole's `chance`."""
+        nothing = misses.emptied()
+        return cls(misses, chance.rows([0] * len(misses.n)), misses, nothing, nothing)
+
     def where(self, keep: Flags, otherwise: Signals | None = None) -> Signals:
         others = otherwise or [None] * len(self)
         return Signals(*(ours.where(keep, other) for ours, other in zip(self, others, strict=True)))
@@ -46,8 +52,16 @@ def read_signals(window: Window, without: Collection[Subject]) -> tuple[list[Sub
     reader = _SignalReader(window, without)
     slices = reader.of_slices()
     parts = [slices, reader.of_raters(slices), reader.of_classes(slices)]
-    subjects = [*window.slices, *window.raters, *reader.classes]
+    subjects = [*window.watched_slices.subjects, *window.watched_raters.subjects, *reader.classes]
     return subjects, Signals(*(Rates.stack(*rates) for rates in zip(*parts, strict=True)))
+
+
+def watched_classes(scale: Scale) -> list[Subject]:
+    """Returns the classes to watch. A numeric scale has none, and two would repeat the whole."""
+    if scale.is_numeric or len(scale.classes) < (2 if scale.has_sets else 3):
+        return []
+    cased = differing_in_case(scale.classes)
+    return [Subject("class", name, keeps_case=fold(name) in cased) for name in scale.classes]
 
 
 class _SignalReader:
@@ -59,24 +73,15 @@ class _SignalReader:
         self.patterns = self.whole["pattern"].unique().sort()
         counts = window.counts(self.patterns)
         grouper = Grouper(counts)
-        self.scale = grouper.scale
+        self.scale, self.classes = grouper.scale, watched_classes(grouper.scale)
         self.distance = self.scale.distance(headline(counts).weights)
         self.panels = grouper.panels(self.patterns.to_frame())
         self.size = self.panels.sizes()
         self.others = np.maximum(self.size - 1, 1)  # a lone label has no weight to divide
 
-    @cached_property
-    def classes(self) -> list[Subject]:
-        """The classes to watch. A numeric scale has none, and two would repeat the whole."""
-        fewest = 2 if self.scale.has_sets else 3
-        if self.scale.is_numeric or len(self.scale.classes) < fewest:
-            return []
-        cased = differing_in_case(self.scale.classes)
-        return [Subject("class", n, keeps_case=fold(n) in cased) for n in self.scale.classes]
-
     def of_slices(self) -> Signals:
         cases = self.daily.cases
-        rows = self._rows(cases, cases["slice"], self.window.slices.values())
+        rows = self._rows(cases, "slice", self.window.watched_slices)
         seen, rows = rows.cases(), self._compared(rows)
         apart = self.distance.within(self.panels)
         disagreement = rows.rates((apart / (self.size * self.others))[rows.pattern])
@@ -88,16 +93,15 @@ class _SignalReader:
         labels = self.daily.by_rater
         if not self.window.raters:  # the votes have no names
             return Signals(*(rates.rows([]) for rates in slices))
-        rows = self._compared(self._rows(labels, labels["rater"], self.window.raters.values()))
-        terms, names = self.window.labels
-        own = self.scale.encode(names)[_places(labels["label"], terms.to_numpy())]
+        rows = self._compared(self._rows(labels, "rater", self.window.watched_raters))
+        own = self.window.codes(labels["label"])
         # Entries are sorted by pattern and label, so the two make one sorted key.
         entries = self.panels.row * self.distance.n_labels + self.panels.label
         entry = np.searchsorted(entries, rows.pattern * self.distance.n_labels + own)
         apart = self.distance.to_row(self.panels) / self.others[self.panels.row]
         disagreement = rows.rates(apart[entry])
-        chance = slices.chance.rows([0] * len(self.window.raters))
-        nothing = Rates(np.zeros_like(disagreement.moments))
+        chance = slices.chance.rows([0] * len(self.window.watched_raters.subjects))
+        nothing = disagreement.emptied()
         return Signals(disagreement, chance, disagreement, nothing, nothing)
 
     def of_classes(self, slices: Signals) -> Signals:
@@ -107,7 +111,7 @@ class _SignalReader:
         pattern, amount = self.panels.row[chosen.row], self.panels.amount[chosen.row]
         votes = CountMatrix.collect(self.panels.n_rows, pattern, chosen.label, amount)
 
-        whole = self._compared(self._rows(self.whole, self.whole["slice"], [EVERYTHING]))
+        whole = self._compared(self._rows(self.whole, "slice", self.window.watched_slices))
         row, vote = matches(whole.pattern, votes.row)
         shape = len(self.classes), len(self.window.days)
         cell = votes.label[vote] * shape[1] + whole.cell[row]
@@ -122,32 +126,27 @@ class _SignalReader:
             chance=prevalence.complement(),
             disputes=rows.rates(share * withheld).out_of(everyone),
             variety=prevalence,
-            lone=Rates(np.zeros_like(prevalence.moments)),
+            lone=prevalence.emptied(),
         )
 
     def _compared(self, rows: DailyCounts) -> DailyCounts:
         """Returns the rows with the cases that have a single label counted as none."""
         return replace(rows, n=rows.n * (self.size > 1)[rows.pattern])
 
-    def _rows(
-        self, counts: pl.DataFrame, subject: pl.Series, terms: Collection[int]
-    ) -> DailyCounts:
-        """Converts a frame of counts to arrays. `terms` lists the values of `subject`, sorted."""
-        days = self.window.days
-        day = _places(counts["day"].to_physical(), days.to_physical().to_numpy())
-        return DailyCounts(
-            (len(terms), len(days)),
-            _places(subject, np.array(list(terms), dtype=np.int64)) * len(days) + day,
-            _places(counts["pattern"], self.patterns.to_numpy()),
-            counts["weight"].to_numpy(),
-            counts["n"].to_numpy().astype(np.float64),
-        )
+    def _rows(self, counts: pl.DataFrame, column: str, watched: Watched) -> DailyCounts:
+        pattern = places(counts["pattern"], self.patterns.to_numpy())
+        return as_arrays(counts, column, watched, self.window.days, pattern)
 
 
-def _places(wanted: pl.Series, keys: Ints) -> Ints:
-    """Returns each wanted number's index among the sorted `keys`, by lookup table for speed."""
-    if not len(keys):
-        return np.zeros(0, dtype=np.int64)
-    table = np.zeros(keys[-1] - keys[0] + 1, dtype=np.int64)
-    table[keys - keys[0]] = np.arange(len(keys))
-    return np.asarray(table[wanted.to_numpy() - keys[0]])
+def as_arrays(
+    counts: pl.DataFrame, column: str, watched: Watched, days: pl.Series, pattern: Ints
+) -> DailyCounts:
+    """Converts rows of `day`, `weight` and `n`, whose subject's term is in `column`."""
+    day = places(counts["day"].to_physical(), days.to_physical().to_numpy())
+    return DailyCounts(
+        (len(watched.subjects), len(days)),
+        watched.row_of(counts[column]) * len(days) + day,
+        pattern,
+        counts["weight"].to_numpy(),
+        counts["n"].to_numpy().astype(np.float64),
+    )

@@ -36,21 +36,21 @@ def counts_without(window: Window, subjects: Collection[Subject]) -> Daily:
 
 def slices_reached(window: Window, subject: Subject) -> pl.DataFrame:
     """Returns `slice_name` and `slice_value` of the slices that the subject has any case in."""
-    return window.dictionary.slices(window.stored.slices_of(_select(window, [subject]))).drop(
+    return window.dictionary.slices(window.stored.slices_of(select(window, [subject]))).drop(
         "slice"
     )
 
 
 def usual_wait(window: Window, subject: Subject) -> int:
     """Returns the days within which nine in ten second labels were both made and delivered."""
-    waits = window.stored.waits(window.days[0], _select(window, [subject]))
+    waits = window.stored.waits(window.days[0], select(window, [subject]))
     return int(waits.select(pl.col("days").quantile(0.9)).item() or 0)
 
 
 def _units_of(window: Window, subjects: Collection[Subject]) -> pl.DataFrame:
     """Returns the subjects' units. One that `stays` only loses a rater's label."""
-    takes_cases = _select(window, [subject for subject in subjects if subject.kind != "rater"])
-    units = window.stored.units(window.days.to_list(), _select(window, subjects), takes_cases)
+    takes_cases = select(window, [subject for subject in subjects if subject.kind != "rater"])
+    units = window.stored.units(window.days.to_list(), select(window, subjects), takes_cases)
     return units.with_columns(stays=~pl.col("is_marked"))
 
 
@@ -62,7 +62,7 @@ def _count(window: Window, units: pl.DataFrame, labels: pl.DataFrame, sign: int)
     return Daily(pl.concat(cases), by_rater.agg(n))
 
 
-def _select(window: Window, subjects: Collection[Subject]) -> Selection:
+def select(window: Window, subjects: Collection[Subject]) -> Selection:
     """Returns the cases that belong to any of the subjects."""
     columns = dict(zip(map(fold, window.config.slices), slice_columns(window.config), strict=True))
     chosen = Selection()

@@ -5,31 +5,71 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from agreement_core.config import Config
 from agreement_core.engine.align.scopes import Scope
 from agreement_core.engine.align.slices import slice_columns
 from agreement_core.engine.decode import name_terms, respell_sets
-from agreement_core.engine.dictionary import CONFLICT
+from agreement_core.engine.dictionary import CONFLICT, EVERYTHING
 from agreement_core.engine.patterns import pattern_members
-from agreement_core.engine.score import Counts
+from agreement_core.engine.score import Counts, headline
 from agreement_core.engine.score.anonymous import are_anonymous
+from agreement_core.engine.score.grouping import Grouper
 from agreement_core.model.codes import Role
 from agreement_core.model.counts import stray_raters
 from agreement_core.model.scales import Scale
-from agreement_core.reviews.review import Subject
+from agreement_core.reviews.review import POOL, Subject
+from agreement_core.stats.arrays import Floats, Ints
+from agreement_core.stats.counts import CountMatrix
+from agreement_core.stats.distances import Distance
 from agreement_core.store.daily import DailyCounts
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.set_aside import labels_per_rater
 
 # Days on which cases were labelled, counted back from the newest, however long ago that was.
 WINDOW_DAYS = 84
+RECENT = dt.timedelta(days=28)  # the work that can earn a rater a review for a flag
+FEWEST_CASES = 20  # for a slice or a rater to be watched by name
+_CLOSEST = 0.25  # of the compared cases: on at least so many, raters count as agreeing
 
 
 class Daily(NamedTuple):
     cases: pl.DataFrame  # day, slice, pattern, weight, n
     by_rater: pl.DataFrame  # day, rater, label, pattern, weight, n
+
+
+class Watched(NamedTuple):
+    """The slices or the raters that have rows of daily rates. The thinnest share a row."""
+
+    subjects: list[Subject]
+    terms: Ints  # sorted
+    rows: Ints  # of each term
+
+    def row_of(self, terms: pl.Series) -> Ints:
+        return np.asarray(self.rows[places(terms, self.terms)])
+
+
+def places(wanted: pl.Series, keys: Ints) -> Ints:
+    """Returns each wanted number's index among the sorted `keys`, by lookup table for speed."""
+    if not len(keys):
+        return np.zeros(0, dtype=np.int64)
+    table = np.zeros(keys[-1] - keys[0] + 1, dtype=np.int64)
+    table[keys - keys[0]] = np.arange(len(keys))
+    return np.asarray(table[wanted.to_numpy() - keys[0]])
+
+
+def _watched(kind: str, named: pl.DataFrame) -> Watched:
+    """`named` has a `term`, its `family` and `name`, and its number of cases `n`."""
+    is_named = (pl.col("n") >= FEWEST_CASES) | (pl.col("term") == EVERYTHING) & (kind == "slice")
+    named = named.sort("term").with_columns(
+        name=pl.when(is_named).then("name").otherwise(pl.lit(POOL))
+    )
+    distinct = named["family", "name"].unique(maintain_order=True).with_row_index("row")
+    rows = named.join(distinct, on=["family", "name"], maintain_order="left")
+    subjects = [Subject(kind, name, family) for _, family, name in distinct.iter_rows()]
+    return Watched(subjects, *(rows[name].cast(pl.Int64).to_numpy() for name in ("term", "row")))
 
 
 class Window:
@@ -39,11 +79,24 @@ class Window:
         self.dictionary, self.config, self.scope = ledger.dictionary, config, scope
         self.stored = DailyCounts(ledger, scope, slice_columns(config))
         self.question, self.rubric_version = map(ledger.dictionary.spelling, scope)
-        self._ledger, self._scale, self._until = ledger, scale, until
+        self._ledger, self._scale, self.until = ledger, scale, until
+
+    def ending(self, until: dt.date) -> "Window":
+        """Returns the window as it would be with no cases after a day."""
+        return Window(self._ledger, self.config, self.scope, self._scale, min(until, self.until))
 
     @cached_property
     def days(self) -> pl.Series:
-        return self.stored.last_days(self._until, WINDOW_DAYS)
+        return self.stored.last_days(self.until, WINDOW_DAYS)
+
+    @property
+    def since(self) -> dt.date:
+        """The window's first day, or the earliest date if no day lies before the window."""
+        return self.days[0] if len(self.days) == WINDOW_DAYS else dt.date.min
+
+    @cached_property
+    def recent_days(self) -> pl.Series:
+        return self.days.filter(self.days > self.days[-1] - RECENT) if len(self.days) else self.days
 
     @cached_property
     def daily(self) -> Daily:
@@ -66,6 +119,31 @@ class Window:
         return {} if are_anonymous(rater.name for rater in found) else found
 
     @cached_property
+    def watched_slices(self) -> Watched:
+        return self.slices_in(self.daily.cases)
+
+    def slices_in(self, counts: pl.DataFrame) -> Watched:
+        """Returns the slices to watch in rows of `slice` and `n`, with the whole first."""
+        sizes = counts.group_by("slice").agg(pl.sum("n"))
+        named = sizes.join(self.dictionary.slices(sizes["slice"]), on="slice")
+        columns = {"slice": "term", "slice_name": "family", "slice_value": "name"}
+        return _watched("slice", named.rename(columns))
+
+    @cached_property
+    def watched_raters(self) -> Watched:
+        labels = self.daily.by_rater if self.raters else self.daily.by_rater.clear()
+        sizes = labels.group_by(term="rater").agg(pl.sum("n"), family=pl.lit("all"))
+        return _watched("rater", sizes.with_columns(name=self.dictionary.decode(sizes["term"])))
+
+    @property
+    def has_standards(self) -> bool:
+        return self.has(Role.REFERENCE) or self.has(Role.MODEL)
+
+    def has(self, role: int) -> bool:
+        """Returns whether anyone has given a label in this role."""
+        return role in self._usage["role"]
+
+    @cached_property
     def labels(self) -> pl.DataFrame:
         """`term` and `label`, in order of the first."""
         terms = self._usage.remove(label=CONFLICT)["label"].unique().sort()
@@ -74,6 +152,35 @@ class Window:
     @property
     def scale(self) -> Scale:
         return self._no_counts.scale
+
+    @property
+    def distance(self) -> Distance:
+        """The distance between labels that the headline uses."""
+        return self.scale.distance(headline(self._no_counts).weights)
+
+    def codes(self, labels: pl.Series) -> Ints:
+        """Returns the scale's code for each label's term."""
+        terms, names = self.labels
+        return np.asarray(self.scale.encode(names)[places(labels, terms.to_numpy())])
+
+    def panels(self, patterns: pl.Series) -> CountMatrix:
+        """Returns the labels in each pattern."""
+        return Grouper(self.counts(patterns)).panels(patterns.alias("pattern").to_frame())
+
+    def spread(self, panels: CountMatrix) -> Floats:
+        """Returns the mean distance between two labels of each panel, or NaN for a single label."""
+        size = panels.sizes()
+        return (self.distance.within(panels) / (size * (size - 1))).round(12)
+
+    @cached_property
+    def closest(self) -> float:
+        """The widest `spread` at which raters count as agreeing. It is 0 unless they seldom do."""
+        cases = self.daily.cases.filter(slice=EVERYTHING).group_by("pattern").agg(pl.sum("n"))
+        spread = self.spread(self.panels(cases["pattern"]))
+        if not (is_compared := np.isfinite(spread)).any():
+            return 0
+        n = cases["n"].to_numpy()[is_compared]
+        return float(np.quantile(spread[is_compared], _CLOSEST, weights=n, method="inverted_cdf"))
 
     def counts(self, patterns: pl.Series) -> Counts:
         """Returns counts that hold no cases, only what scoring needs to read `patterns`."""

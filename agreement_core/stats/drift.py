@@ -6,7 +6,7 @@ divide the same labels among them, such as all raters. A stretch is a run of day
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from agreement_core.stats.distances import Distance
 
 FEWEST_BASELINE_CASES = 20
 _ROUNDING = 1e-9
-_LARGEST_STEP = 25  # a squared z, so that one wild day cannot deafen the test
+_LARGEST_STEP = 25  # times a typical squared z, so that one wild day cannot deafen the test
 
 
 @dataclass(frozen=True)
@@ -67,14 +67,35 @@ class Rates:
         """Keeps the sums that `keep` marks. The rest come from `otherwise`, or become empty."""
         return Rates(np.where(keep, self.moments, 0 if otherwise is None else otherwise.moments))
 
+    def days(self, days: Ints | list[int]) -> Rates:
+        """Returns the given days only."""
+        return Rates(self.moments[:, :, days])
+
     def between(self, first: Ints, end: Ints) -> Rates:
-        """Sums days into stretches, each from day `first[i]` to the day before `end[i]`."""
-        return Rates(self._running[..., end]) - Rates(self._running[..., first])
+        """Sums days into stretches, each from day `first[i]` to the day before `end[i]`.
+
+        Either may instead be (subjects, stretches), to give each subject its own.
+        """
+        each = np.arange(self.moments.shape[1])[:, None]
+        return Rates(self._running[:, each, end]) - Rates(self._running[:, each, first])
+
+    def total(self) -> Rates:
+        """Sums all days into one stretch."""
+        return Rates(self.moments.sum(axis=-1, keepdims=True))
 
     def of_family(self, family: Ints) -> Rates:
         """Replaces each subject's sums by those of its whole family."""
         totals = [self.moments[:, family == each].sum(axis=1) for each in range(family.max() + 1)]
         return Rates(np.stack(totals, axis=1)[:, family])
+
+    def of_others(self, family: Ints) -> Rates:
+        """Replaces each subject's sums by those of the rest of its family."""
+        return self.of_family(family) - self
+
+    def share_of(self, everyone: Rates) -> Rates:
+        """Returns the rate at which the cases of `everyone` are these cases."""
+        _, _, m, _, _, mm = self.moments
+        return Rates(np.array([self.n, m, m, mm, mm, mm])).out_of(everyone)
 
     def out_of(self, everyone: Rates) -> Rates:
         """Returns the rate of the same `x` among all the cases of `everyone`.
@@ -94,6 +115,14 @@ class Rates:
         n, _, m, _, _, mm = self.moments
         mean, variance = mean.reshape(n.shape), variance.reshape(n.shape)
         return Rates(np.array([n, m * mean, m, mm * (variance + mean**2), mm * mean, mm]))
+
+    def constant(self, rate: float) -> Rates:
+        """Returns the sums that these cases would have if each had this rate."""
+        return self.with_mean(np.full_like(self.n, rate), np.zeros_like(self.n))
+
+    def emptied(self) -> Rates:
+        """Returns the same subjects and days with no cases."""
+        return Rates(np.zeros_like(self.moments))
 
     @property
     def n(self) -> Floats:
@@ -150,19 +179,24 @@ def z_score(
     return np.nan_to_num(z, posinf=0, neginf=0)
 
 
-def overdispersion(daily: Rates, family: Ints) -> Floats:
+def overdispersion(daily: Rates, family: Ints, breaks: Flags | None = None) -> Floats:
     """Returns (subjects, 1): how many times more the daily rates vary than sampling explains.
 
     It is estimated from the differences between consecutive days, which a slow decline hardly
-    affects. The largest difference is left out, since it may be a real drop. The result is a lower
-    confidence limit, the subject's or its family's if that is higher, and is at least 1.
+    affects. The largest difference is left out, since it may be a real drop, and so are the
+    `breaks`: the days on which a new level is known to begin. The result is a lower confidence
+    limit, the subject's or its family's if that is higher, and is at least 1.
     """
-    overall = Rates(daily.moments.sum(axis=-1, keepdims=True))
+    overall = daily.total()
     variance = overall.dispersion * overall.rate * (1 - overall.rate) / daily.m
     steps = np.diff(daily.rate) ** 2 / (variance[:, 1:] + variance[:, :-1])
+    if breaks is not None:
+        steps[breaks[:, 1:]] = np.nan
     count = np.maximum(np.isfinite(steps).sum(axis=1) - 1, 0)
-    steps = np.nan_to_num(np.minimum(steps, _LARGEST_STEP))
-    total = steps.sum(axis=1) - steps.max(axis=1)
+    steps = np.nan_to_num(steps)
+    typical = np.median(steps, axis=1, keepdims=True) if steps.size else steps
+    steps = np.minimum(steps, _LARGEST_STEP * np.maximum(typical, 1))
+    total = steps.sum(axis=1) - steps.max(axis=1, initial=0)
 
     def at_least(total: Floats | Ints, count: Floats | Ints) -> Floats:
         return np.asarray(total / count / (1 + 2 * np.sqrt(3 / count)))
@@ -242,3 +276,43 @@ def daily_chance(
     spread = used.sum(used.amount * apart**2) / total**3 - (all_pairs / total**2) ** 2
     variance = 4 * spread + 2 * chance**2 / n
     return cases.with_mean(chance, variance).where(cases.n > 1)
+
+
+def as_shares(panels: CountMatrix) -> CountMatrix:
+    """Returns the same rows, each scaled to add up to 1."""
+    return replace(panels, amount=panels.amount / panels.sizes()[panels.row])
+
+
+def distance_across(ours: CountMatrix, theirs: CountMatrix, distance: Distance) -> Floats:
+    """Returns, for each row, the summed distance from each of our labels to each of theirs."""
+    row, label, amount = (
+        np.concatenate(pair)
+        for pair in [
+            (ours.row, theirs.row),
+            (ours.label, theirs.label),
+            (ours.amount, theirs.amount),
+        ]
+    )
+    both = distance.within(CountMatrix.collect(ours.n_rows, row, label, amount))
+    return np.maximum(both - distance.within(ours) - distance.within(theirs), 0) / 2
+
+
+def daily_chance_across(
+    rows: DailyCounts, misses: Rates, ours: CountMatrix, theirs: CountMatrix, distance: Distance
+) -> Rates:
+    """Returns the mean distance from our labels to theirs on other cases of the subject and day.
+
+    `ours` and `theirs` have each pattern's labels as shares, and `misses` is the rate of the
+    distance between the two over `rows`.
+    """
+    n, _, total, _, _, squares = misses.moments.reshape(len(misses.moments), -1)
+
+    def used(shares: CountMatrix) -> CountMatrix:
+        row, entry = matches(rows.pattern, shares.row)
+        votes = (rows.n * rows.weight)[row] * shares.amount[entry]
+        return CountMatrix.collect(len(n), rows.cell[row], shares.label[entry], votes)
+
+    all_pairs = distance_across(used(ours), used(theirs), distance)
+    same_case = misses.moments[4].ravel()
+    chance = np.maximum(all_pairs - same_case, 0) / (total**2 - squares)
+    return misses.with_mean(chance, np.zeros_like(chance)).where(misses.n > 1)

@@ -7,14 +7,17 @@ from typing import Any
 
 import polars as pl
 
+from agreement_core import limits
 from agreement_core.engine.align.scopes import Scope
 from agreement_core.engine.dictionary import CONFLICT, EVERYTHING
-from agreement_core.model.codes import Comparison, LabelState, Role
+from agreement_core.model.codes import Basis, Comparison, LabelState, Role
+from agreement_core.store.compared import LOT
 from agreement_core.store.ledger import Ledger
 
 _IN_SCOPE = "question = $question AND rubric_version = $rubric"
 _FIRST_PASS = f"{_IN_SCOPE} AND comparison = {Comparison.INDEPENDENT.value}"
 _GIVEN = f"role = {Role.INDEPENDENT} AND first > {CONFLICT}"
+_LABEL_GIVEN = f"role = {Role.INDEPENDENT} AND state = {LabelState.LABEL}"
 
 
 @dataclass
@@ -97,8 +100,87 @@ class DailyCounts:
             SELECT greatest(max(day) - min(day), max(as_of) - min(as_of)) AS days
             FROM labels JOIN compared USING (case_no, question, rubric_version, case_version)
             LEFT JOIN published.runs ON run_id = first_run
-            WHERE role = {Role.INDEPENDENT} AND state = {LabelState.LABEL}
+            WHERE {_LABEL_GIVEN}
             GROUP BY case_no, case_version""",
+            first=since,
+        )
+
+    def calls(self, until: dt.date, most: int) -> pl.DataFrame:
+        """Returns the counts of each model's calls on its `most` last days, by the day of the call."""
+        return self._query(
+            f"""WITH days AS (
+                SELECT model, day FROM daily_judged
+                WHERE {_IN_SCOPE} AND slice = {EVERYTHING} AND day <= $until GROUP BY model, day
+                QUALIFY row_number() OVER (PARTITION BY model ORDER BY day DESC) <= {most}
+            )
+            SELECT model, day, slice, calls, pattern, reference, weight, sum(n)::BIGINT AS n
+            FROM daily_judged SEMI JOIN days USING (model, day) WHERE {_IN_SCOPE} GROUP BY ALL""",
+            until=until,
+        )
+
+    def first_day_of_slice(self, slice: int) -> dt.date:
+        query = f"SELECT min(day) AS day FROM daily_cases WHERE {_FIRST_PASS} AND slice = {slice}"
+        day: dt.date = self._query(query).item()
+        return day
+
+    def first_day_of_rater(self, rater: int) -> dt.date:
+        day: dt.date = self._query(
+            f"""SELECT min(day) AS day FROM label_spans
+            WHERE {_IN_SCOPE} AND {_LABEL_GIVEN} AND rater = {rater}"""
+        ).item()
+        return day
+
+    def pairs(
+        self, days: Sequence[dt.date], share: float, raters: list[int], with_labels: bool = False
+    ) -> pl.DataFrame:
+        """Counts each two raters' shared cases `n`, and those on which they `differ`, by day.
+
+        It reads a `share` of the cases, and all those of some `raters`. The count tables cannot
+        serve, since among many raters they hold no pairs by day.
+        """
+        labels = ", a.first AS label_a, b.first AS label_b" * with_labels
+        return self._query(
+            f"""WITH shared AS MATERIALIZED (
+                SELECT unit, case_no, day FROM units
+                WHERE {_IN_SCOPE} AND day BETWEEN $first AND $last AND pattern IS NOT NULL
+                    AND n_labels BETWEEN 2 AND {limits.MAX_PAIRED_RATERS}
+                    AND ({LOT} < $share OR {_is_in(Selection(raters=raters if share < 1 else []))})
+            ), given AS MATERIALIZED (
+                SELECT unit, day, rater, first FROM ratings JOIN shared USING (unit, case_no)
+                WHERE {_GIVEN}
+            )
+            SELECT a.day, a.rater AS rater_a, b.rater AS rater_b {labels},
+                count(*) AS n, count(*) FILTER (a.first <> b.first) AS differ
+            FROM given AS a JOIN given AS b ON a.unit = b.unit AND a.rater < b.rater
+            GROUP BY ALL ORDER BY ALL""",
+            first=days[0],
+            last=days[-1],
+            share=share,
+        )
+
+    def beside_references(self, since: dt.date, most: int) -> pl.DataFrame:
+        """Returns people's first labels with their case's `reference`, on about `most` cases.
+
+        A control case is labelled again and again, so each of its labels has its own `day`.
+        """
+        slices = "".join(f", {name}" for name in self.slice_columns)
+        return self._query(
+            f"""WITH referenced AS NOT MATERIALIZED (
+                SELECT *, pattern IS NULL AS is_gold FROM units
+                WHERE {_IN_SCOPE} AND basis = {Basis.REFERENCE.value} AND (day >= $first OR is_gold)
+            ), drawn AS MATERIALIZED (
+                SELECT unit, case_no, case_version, day, weight, label, n_labels, is_gold {slices}
+                FROM referenced WHERE {LOT} * (SELECT count(*) FROM referenced) < {most}
+            ), dated AS (
+                SELECT unit, rater, min(labels.day) AS own_day
+                FROM labels JOIN drawn USING (case_no, case_version)
+                WHERE {_IN_SCOPE} AND {_LABEL_GIVEN} AND is_gold GROUP BY ALL
+            )
+            SELECT unit, coalesce(own_day, day) AS day, rater, first AS label, label AS reference,
+                weight, is_gold, is_gold OR n_labels = 1 AS is_alone {slices}
+            FROM drawn JOIN ratings USING (unit, case_no) LEFT JOIN dated USING (unit, rater)
+            WHERE {_GIVEN} AND NOT is_reference AND coalesce(own_day, drawn.day) >= $first
+            ORDER BY 1, 2, 3""",
             first=since,
         )
 

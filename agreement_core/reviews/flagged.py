@@ -1,0 +1,213 @@
+"""Finds the raters who earn a flag on their recent work, which needs no past to fall from.
+
+The flags are those of the diagnosis. Its tests need every pair of labels, so they run only when
+cheap daily counts give a suspect.
+"""
+
+import datetime as dt
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from scipy.special import bdtr
+
+from agreement_core.diagnose.copies import LEAST_FACTOR, flag_copies
+from agreement_core.diagnose.flags import FEWEST_LABELS, NEARLY_ALWAYS, flag_careless, without
+from agreement_core.diagnose.panel import Panel
+from agreement_core.engine.dictionary import EVERYTHING
+from agreement_core.reviews.recovery import Line
+from agreement_core.reviews.review import Cause, Review, State, Subject
+from agreement_core.reviews.scan import Scan
+from agreement_core.reviews.window import Window
+from agreement_core.stats.arrays import Floats
+from agreement_core.stats.drift import Rates
+
+_MOST_PAIRS = 300_000  # of labels, read on a night with no suspect
+_SUSPECT = 0.6  # of the agreement that the better raters reach
+_MOST_ONSETS = 5
+_PAIR = ["rater_a", "rater_b"]
+
+
+class Flagged(NamedTuple):
+    rater: Subject
+    flag: str
+    partners: list[str]
+
+
+class RecentWork:
+    """The raters' work on a window's recent days, less what their reviews have dealt with."""
+
+    def __init__(self, window: Window, scan: Scan, earlier: list[Review]) -> None:
+        self.window, self.scan, self.days = window, scan, window.recent_days
+        self.reviews = [r for r in earlier if r.cause is Cause.RATER and r.subject in window.raters]
+        self.usual_difference = (
+            0.0  # the share of unflagged pairs' labels that differ; see `flagged`
+        )
+
+    def flagged(self, suspects: Collection[str], false_alarms: float) -> Iterator[Flagged]:
+        """Yields each rater with a flag and no review of it. `suspects` have one on all work."""
+        named = {Subject("rater", name) for name in suspects} | self._far_below()
+        terms = {self.window.raters[rater] for rater in named if rater in self.window.raters}
+        terms = (terms | self._constant()) - self._settled
+        onsets = self._copy_onsets(false_alarms)
+        if not (terms or onsets):
+            return
+        share = _MOST_PAIRS / max(self._pairs_a_day.sum(), 1)
+        copiers = [term for raters in onsets.values() for term in raters]
+        pairs = self.window.stored.pairs(self.days.to_list(), share, [*terms, *copiers], True)
+        others = pairs.remove(pl.all_horizontal(pl.col(_PAIR).is_in([*terms, *copiers])))
+        self.usual_difference = others["differ"].sum() / max(others["n"].sum(), 1)
+        found: set[Subject] = set()
+        for since in sorted({self.days[0], *onsets}):
+            for each in self._flags_since(since, pairs, false_alarms):
+                if each.rater not in found and not self._is_known(each):
+                    found.add(each.rater)
+                    yield each
+
+    def counts_from(self, rater: Subject) -> dt.date:
+        """Returns the first day of a rater's work that no closed review has covered."""
+        ends = [r.until for r in self.reviews if r.subject == rater and r.until]
+        return max(ends) + dt.timedelta(days=1) if ends else dt.date.min
+
+    def _flags_since(
+        self, since: dt.date, pairs: pl.DataFrame, false_alarms: float
+    ) -> list[Flagged]:
+        labels = self._labels.filter(pl.col("day") >= since)
+        pairs = self._counted(pairs, _PAIR).filter(pl.col("day") >= since)
+        if pairs.is_empty():
+            return []
+        counts = self.window.counts(labels["pattern"])
+        panel = Panel(
+            replace(counts, by_rater=self.window.named(labels), pairs=self.window.named(pairs))
+        )
+        careless = flag_careless(panel)
+        flags = flag_copies(panel, without(panel.meetings, list(careless)), false_alarms)
+        if since == self.days[0]:  # a rater who has only lately become careless has a fall
+            flags |= careless
+        names = panel.names.to_list()
+        return [
+            Flagged(Subject("rater", names[rater]), flag.kind, [names[at] for at in flag.partners])
+            for rater, flag in sorted(flags.items())
+        ]
+
+    def _is_known(self, found: Flagged) -> bool:
+        """Returns whether the flag is a copy that is under review, or that a person accepted."""
+        told = {
+            Subject("rater", name)
+            for review in self.reviews
+            if review.subject == found.rater and review.state is State.DISMISSED
+            for name in review.partners
+        }
+        is_live = any(r.subject == found.rater and r.is_live and r.partners for r in self.reviews)
+        partners = {Subject("rater", name) for name in found.partners}
+        return bool(partners) and (is_live or partners <= told)
+
+    @cached_property
+    def _standing(self) -> list[Review]:
+        return [r for r in self.reviews if r.is_live or r.state is State.DISMISSED]
+
+    @cached_property
+    def _settled(self) -> set[int]:
+        """The raters who are under review, or whose level a person has accepted."""
+        return {self.window.raters[review.subject] for review in self._standing}
+
+    def _counted(self, rows: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
+        """Drops the rows of the raters, and the days, that a review has dealt with."""
+        first = {self.window.raters[r.subject]: self.counts_from(r.subject) for r in self.reviews}
+        first |= {
+            self.window.raters[r.subject]: dt.date.max for r in self._standing if not r.partners
+        }
+        for name in columns if first else ():
+            since = pl.col(name).replace_strict(first, default=dt.date.min, return_dtype=pl.Date)
+            rows = rows.filter(pl.col("day") >= since)
+        return rows
+
+    @cached_property
+    def _labels(self) -> pl.DataFrame:
+        rows = self.window.daily.by_rater.filter(pl.col("day") >= self.days[0])
+        return self._counted(rows, ["rater"])
+
+    def _far_below(self) -> set[Subject]:
+        """Returns the raters whose agreement with the others is far below the better raters'."""
+        scan, recent = self.scan, np.arange(len(self.scan.days))[-len(self.days) :]
+        own = scan.signals.disagreement.days(recent).total()
+        value = 1 - (own.rate / scan.signals.chance.days(recent).total().rate)[:, 0]
+        is_tested = scan.are("rater") & scan.is_named & (own.n[:, 0] >= FEWEST_LABELS)
+        if not is_tested.any():
+            return set()
+        is_low = is_tested & (value < _SUSPECT * np.quantile(value[is_tested], 0.75))
+        return {scan.subjects[row] for row in np.flatnonzero(is_low)}
+
+    def _constant(self) -> set[int]:
+        """Returns the raters who give one label nearly always, and more than the rest do."""
+        n = pl.col("n")
+        used = self._labels.group_by("rater", "label").agg(n.sum())
+        own, by_all = n / n.sum().over("rater"), n.sum().over("label") / n.sum()
+        is_constant = (n >= FEWEST_LABELS) & (own >= NEARLY_ALWAYS) & (1 - own < (1 - by_all) / 2)
+        return set(used.filter(is_constant)["rater"])
+
+    @cached_property
+    def _pairs_a_day(self) -> Floats:
+        """An estimate of the pairs of labels on each recent day."""
+        daily, recent = self.scan.signals.disagreement.n, slice(-len(self.days), None)
+        labels, cases = daily[self.scan.are("rater")].sum(axis=0)[recent], daily[0, recent]
+        return np.nan_to_num(labels * (labels / cases - 1) / 2)
+
+    def _copy_onsets(self, false_alarms: float) -> dict[dt.date, list[int]]:
+        """Returns the days since which some raters have hardly differed, each with those raters."""
+        needed = self._pairs_a_day[::-1].cumsum()
+        if len(self.window.raters) < 3 or needed[-1] < 2 * FEWEST_LABELS:
+            return {}
+        days = self.days[-max(int((needed <= _MOST_PAIRS).sum()), 1) :].to_list()
+        pairs = self.window.stored.pairs(days, _MOST_PAIRS / max(needed[0], 1), [])
+        pairs = self._counted(pairs, _PAIR)
+        n_tested = (pairs.group_by(_PAIR).agg(pl.sum("n"))["n"] >= FEWEST_LABELS).sum()
+        if not n_tested:
+            return {}
+        onsets: dict[dt.date, list[int]] = {}
+        runs = quiet_runs(pairs, pairs["differ"].sum() / pairs["n"].sum())
+        for day, *raters in runs.filter(pl.col("p") < false_alarms / n_tested)[
+            "day", *_PAIR
+        ].rows():
+            if not self._settled.issuperset(raters) and len(onsets) < _MOST_ONSETS:
+                onsets.setdefault(day, []).extend(raters)
+        return onsets
+
+
+def quiet_runs(pairs: pl.DataFrame, usual: float) -> pl.DataFrame:
+    """Returns the pairs that have lately differed far less than the `usual` share of the time.
+
+    Each has the `day` since which that is least likely, and that chance `p`. The lowest is first.
+    """
+    since = pl.col("n", "differ").cum_sum(reverse=True).over(_PAIR)
+    runs = pairs.sort("day").with_columns(since)
+    runs = runs.filter(
+        pl.col("n") >= FEWEST_LABELS, pl.col("differ") * LEAST_FACTOR <= pl.col("n") * usual
+    )
+    p = bdtr(runs["differ"].to_numpy(), runs["n"].to_numpy(), usual)
+    ranked = runs.with_columns(p=pl.Series(p, dtype=pl.Float64)).sort("p", "day", *_PAIR)
+    return ranked.unique(_PAIR, keep="first", maintain_order=True)
+
+
+def shared_cases(window: Window, rater: Subject, partner: str) -> pl.DataFrame:
+    """Returns two raters' daily counts of shared cases, and of those on which they differ."""
+    terms = sorted(window.raters.get(s, EVERYTHING) for s in (rater, Subject("rater", partner)))
+    pairs = window.stored.pairs(window.days.to_list(), 0, terms[:1])
+    return pairs.filter(rater_a=terms[0], rater_b=terms[1])
+
+
+def sameness(pair: pl.DataFrame) -> Line:
+    """Returns the daily share of a pair's `shared_cases` to which both gave the same label."""
+    n, differ = (pair[name].to_numpy()[None].astype(np.float64) for name in ("n", "differ"))
+    return Line.of_share(pair["day"], Rates.of_counts(n - differ, n))
+
+
+def label_share(window: Window, review: Review) -> float:
+    """Returns a flagged rater's share of the recent labels, counted from their first day."""
+    assert review.since is not None
+    rows = window.daily.by_rater.filter(pl.col("day") >= max(review.since, window.recent_days[0]))
+    own = rows.filter(rater=window.raters.get(review.subject, EVERYTHING))
+    return float(own["n"].sum() / max(rows["n"].sum(), 1))
