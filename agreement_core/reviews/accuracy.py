@@ -37,7 +37,7 @@ class Accuracy:
         self.window, self.scale, self.distance = window, window.scale, window.distance
 
     def cases(self, metric: str, without: Collection[Subject] = ()) -> pl.DataFrame:
-        """Returns the cases behind a metric, each with the mean distance `miss` to its reference."""
+        """Returns the cases behind a metric, each with the distance `miss` to the reference."""
         return self._cases(self._labels_for(metric, without))[0]
 
     def days_of(self, metric: str) -> int:
@@ -73,7 +73,7 @@ class Accuracy:
 
     @cached_property
     def _labels(self) -> pl.DataFrame:
-        """The labels of the window's days. `is_agreed` marks those that their case's others match."""
+        """The labels of the window's days. `is_agreed` marks the cases that raters agree on."""
         labels = self.window.stored.beside_references(self.window.since, _MOST_CASES)
         labels = labels.filter(pl.col("day") <= self.window.until)
         labels = labels.filter(pl.col("day").rank("dense", descending=True) <= WINDOW_DAYS)
@@ -91,7 +91,7 @@ class Accuracy:
             pl.col("reference").is_in(chosen.labels),
             *(pl.col(column) == term for column, term in chosen.slices),
         )
-        # A rater's label goes alone from a gold case. Elsewhere, the rest would no longer be a pair.
+        # Without one of its raters, a case is no longer one that they agreed on.
         is_theirs = pl.col("rater").is_in(chosen.raters)
         if metric != Metric.ACCURACY:
             is_theirs = is_theirs.any().over(_CASE)

@@ -1,4 +1,4 @@
-"""Turns one model's counts into daily rates, by the day of the call, for the whole and each slice."""
+"""Turns one model's counts into daily rates, by the day of the call, for each slice."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -90,7 +90,7 @@ class Calls:
 def without_slices(scan: Scan, slices: Collection[Subject]) -> Scan:
     """Takes some slices' cases out of the whole.
 
-    Counts do not say how the slices of two attributes overlap, so the other attributes' are emptied.
+    Counts do not say how the slices of two attributes overlap, so the others are emptied.
     """
     rows = [row for row, subject in enumerate(scan.subjects) if subject in slices]
     if not rows:

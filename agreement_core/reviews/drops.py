@@ -103,6 +103,7 @@ class Drops:
                 return review
         if not (general and everywhere):
             return None
-        cut = min(detect.suspects(scan, general), key=left_without, default=None)
-        is_cause = cut is not None and left_without(cut) < _MOST_LEFT
-        return (is_cause and cut and self.confirm(scan, cut)) or everywhere
+        suspect = min(detect.suspects(scan, general), key=left_without, default=None)
+        if suspect is None or left_without(suspect) >= _MOST_LEFT:
+            return everywhere
+        return self.confirm(scan, suspect) or everywhere

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy.special import bdtr
+from scipy.special import betainc
 
 from agreement_core.diagnose.copies import LEAST_FACTOR, flag_copies
 from agreement_core.diagnose.flags import FEWEST_LABELS, NEARLY_ALWAYS, flag_careless, without
@@ -59,7 +59,7 @@ class RecentWork:
         copiers = [term for raters in onsets.values() for term in raters]
         pairs = self.window.stored.pairs(self.days.to_list(), share, [*terms, *copiers], True)
         others = pairs.remove(pl.all_horizontal(pl.col(_PAIR).is_in([*terms, *copiers])))
-        self.usual_difference = others["differ"].sum() / max(others["n"].sum(), 1)
+        self.usual_difference = _share_differing(others)
         found: set[Subject] = set()
         for since in sorted({self.days[0], *onsets}):
             for each in self._flags_since(since, pairs, false_alarms):
@@ -154,7 +154,7 @@ class RecentWork:
         """An estimate of the pairs of labels on each recent day."""
         daily, recent = self.scan.signals.disagreement.n, slice(-len(self.days), None)
         labels, cases = daily[self.scan.are("rater")].sum(axis=0)[recent], daily[0, recent]
-        return np.nan_to_num(labels * (labels / cases - 1) / 2)
+        return np.asarray(np.nan_to_num(labels * (labels / cases - 1) / 2))
 
     def _copy_onsets(self, false_alarms: float) -> dict[dt.date, list[int]]:
         """Returns the days since which some raters have hardly differed, each with those raters."""
@@ -168,7 +168,7 @@ class RecentWork:
         if not n_tested:
             return {}
         onsets: dict[dt.date, list[int]] = {}
-        runs = quiet_runs(pairs, pairs["differ"].sum() / pairs["n"].sum())
+        runs = quiet_runs(pairs, _share_differing(pairs), _clustering(pairs))
         for day, *raters in runs.filter(pl.col("p") < false_alarms / n_tested)[
             "day", *_PAIR
         ].rows():
@@ -177,7 +177,24 @@ class RecentWork:
         return onsets
 
 
-def quiet_runs(pairs: pl.DataFrame, usual: float) -> pl.DataFrame:
+def _share_differing(pairs: pl.DataFrame) -> float:
+    return int(pairs["differ"].sum()) / max(int(pairs["n"].sum()), 1)
+
+
+def _clustering(pairs: pl.DataFrame) -> float:
+    """Returns how many times more a pair's days vary than independent cases would, at least 1.
+
+    Cases that come in threads are easy or hard together, which makes long runs without a dispute.
+    """
+    n, differ = pl.col("n"), pl.col("differ")
+    rate = differ.sum().over(_PAIR) / n.sum().over(_PAIR)
+    cells = pairs.with_columns(pearson=(differ - n * rate) ** 2 / (n * rate * (1 - rate)))
+    cells = cells.filter(pl.col("pearson").is_finite())
+    freedom = cells.height - cells.n_unique(_PAIR)
+    return max(float(cells["pearson"].sum()) / freedom, 1) if freedom else 1
+
+
+def quiet_runs(pairs: pl.DataFrame, usual: float, clustering: float = 1) -> pl.DataFrame:
     """Returns the pairs that have lately differed far less than the `usual` share of the time.
 
     Each has the `day` since which that is least likely, and that chance `p`. The lowest is first.
@@ -187,8 +204,9 @@ def quiet_runs(pairs: pl.DataFrame, usual: float) -> pl.DataFrame:
     runs = runs.filter(
         pl.col("n") >= FEWEST_LABELS, pl.col("differ") * LEAST_FACTOR <= pl.col("n") * usual
     )
-    p = bdtr(runs["differ"].to_numpy(), runs["n"].to_numpy(), usual)
-    ranked = runs.with_columns(p=pl.Series(p, dtype=pl.Float64)).sort("p", "day", *_PAIR)
+    n, differ = (runs[name].to_numpy() / clustering for name in ("n", "differ"))
+    p = pl.Series(betainc(n - differ, differ + 1, 1 - usual), dtype=pl.Float64)  # a binomial tail
+    ranked = runs.with_columns(p=p).sort("p", "day", *_PAIR)
     return ranked.unique(_PAIR, keep="first", maintain_order=True)
 
 
@@ -210,4 +228,4 @@ def label_share(window: Window, review: Review) -> float:
     assert review.since is not None
     rows = window.daily.by_rater.filter(pl.col("day") >= max(review.since, window.recent_days[0]))
     own = rows.filter(rater=window.raters.get(review.subject, EVERYTHING))
-    return float(own["n"].sum() / max(rows["n"].sum(), 1))
+    return int(own["n"].sum()) / max(int(rows["n"].sum()), 1)

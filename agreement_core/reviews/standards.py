@@ -72,7 +72,7 @@ class Standards:
     def _confirmed(
         self, model: Subject | None, metric: Metric, scan: Scan, cut: Cut
     ) -> Review | None:
-        """Returns the cut's review, unless references may yet show that it was the people who moved."""
+        """Returns the cut's review, unless references may yet show that the people moved."""
         reference = (
             self._signal(model, Metric.WITH_REFERENCE) if metric is Metric.WITH_PEOPLE else None
         )
@@ -116,7 +116,7 @@ class Standards:
 
 
 def _about(reviews: list[Review], model: Subject, metric: Metric) -> list[Review]:
-    """Returns a model's reviews that bear on a metric. Accepting its blanks accepts no other fall."""
+    """Returns a model's reviews that bear on a metric. Accepting blanks accepts no other fall."""
     return [
         review
         for review in reviews

@@ -1,4 +1,4 @@
-"""The rules that find a weak start: a new slice value or rubric version, with no past to fall from."""
+"""Finds weak starts: a new slice value or rubric version has no past to fall from."""
 
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from agreement_core.stats.drift import FEWEST_BASELINE_CASES, Rates, overdispers
 from agreement_core.stats.levels import held_since
 
 WEAK_BY = 0.2
-_ERROR = 0.01  # the chance that a start exactly at the limit is taken to be below it
+_ERROR = 0.025  # the chance that a start exactly at the limit is taken to be below it
 _MISSED = 10  # cases that a value would have had, for its absence to be no accident
 _MANY_ENDED, _MUCH_ENDED = 3, 1 / 3  # values, or their share of the earlier cases
 

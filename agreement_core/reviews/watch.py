@@ -38,7 +38,7 @@ class Watch:
 
     @np.errstate(divide="ignore", invalid="ignore")  # a rate of no cases is NaN, and fails tests
     def findings(self, earlier: list[Review], suspects: Collection[str] = ()) -> list[Review]:
-        """Returns the reviews to open, given the earlier ones and the raters flagged on all work."""
+        """Returns the reviews to open, given the earlier ones. `suspects` have a flag already."""
         found: list[Review] = []
 
         def known(*causes: Cause) -> list[Review]:
@@ -108,7 +108,7 @@ class Watch:
         ]
 
     def _weak_start(self, known: list[Review]) -> Review | None:
-        """Returns a review of a new slice value, or else of the new rubric version, if it is weak."""
+        """Returns a review of a new slice value, or else of a new rubric version, if weak."""
         scan, window = self.people.by(known), self.window
         states = {r.subject: r.state for r in known if r.cause is Cause.WEAK_START}
         settled = {subject for subject, state in states.items() if state is State.DISMISSED}

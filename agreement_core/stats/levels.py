@@ -95,7 +95,7 @@ class Mix(NamedTuple):
         begin = np.maximum(begin, 0)
         rates = (expected - np.take_along_axis(expected, begin, 1)) / (weight[end] - weight[begin])
         highest = np.where(is_inside, np.nan_to_num(rates), 0).max(axis=1)
-        return np.maximum(np.nan_to_num(highest - (self.before[members] * levels).sum(axis=0)), 0)
+        return np.asarray(np.fmax(highest - (self.before[members] * levels).sum(axis=0), 0))
 
 
 def usual_swing(daily: Rates, family: Ints) -> Floats:
@@ -112,7 +112,7 @@ def usual_swing(daily: Rates, family: Ints) -> Floats:
     excess = np.nan_to_num(squares - ((n > 0).sum(axis=1) - 1) / 4)
     size, n_families = n.sum(axis=1), family.max() + 1
     shared = (sums(family, excess, n_families) / sums(family, size, n_families))[family]
-    return np.sqrt(np.fmax(np.fmax(excess / size, shared), 0))
+    return np.asarray(np.sqrt(np.fmax(np.fmax(excess / size, shared), 0)))
 
 
 def stabilized(share: Floats) -> Floats:

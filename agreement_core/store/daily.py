@@ -106,7 +106,7 @@ class DailyCounts:
         )
 
     def calls(self, until: dt.date, most: int) -> pl.DataFrame:
-        """Returns the counts of each model's calls on its `most` last days, by the day of the call."""
+        """Returns the counts of each model's calls on each of its `most` last days."""
         return self._query(
             f"""WITH days AS (
                 SELECT model, day FROM daily_judged
