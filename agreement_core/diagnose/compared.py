@@ -58,11 +58,13 @@ class ComparedCases:
             {name: _share(rows[f"mixed_{self.columns[name]}"]) for name in names},
         )
 
-    def count(self, conditions: Sequence[Condition]) -> tuple[int, int, list[int]]:
+    def count(
+        self, conditions: Sequence[Condition], examples: int = _EXAMPLES
+    ) -> tuple[int, int, list[int]]:
         """Counts the cases that meet the conditions and their disputes, and lists the newest."""
         # A case meets a condition if one of its rows does, and is empty only if they all are.
         tests = [(c.sql(self.columns[c.attribute]), isinstance(c, IsEmpty)) for c in conditions]
-        return self.units.count(tests, _EXAMPLES)
+        return self.units.count(tests, examples)
 
     def _affordable(self) -> int:
         if TEXT not in self.columns:

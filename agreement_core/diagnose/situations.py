@@ -1,7 +1,7 @@
 """Builds the rows of `situations`, `situation_examples` and `situation_searches`."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -19,28 +19,40 @@ _LEAST_SHARE = 0.02
 _MOST_MIXED = 0.2
 
 
+class Searched(NamedTuple):
+    """What a search found, and what it looked at."""
+
+    found: list[Found]
+    n_cases: int = 0
+    attributes: Collection[str] = ()
+    left_out: Collection[str] = ()  # attributes, each with the reason
+
+
+def find_situations(
+    compared: ComparedCases, labels: pl.Series, sample_size: int, privacy: Privacy
+) -> Searched:
+    """Searches a sample of the cases for conditions under which disputes gather."""
+    if not (_has_enough(compared.disputes) and compared.columns):
+        return Searched([])
+    sample = compared.sample(sample_size)
+    usable, left_out = _searchable(sample, labels.str.to_lowercase(), privacy)
+    left_out += [f"{name}: too many attributes" for name in compared.columns - sample.mixed.keys()]
+    flags = (sample.cases[name].to_numpy() for name in ("disputed", "in_first_half"))
+    found = search([family for each in usable.values() for family in each], *flags)
+    found = [f for f in found if not privacy.singles_out(f.conditions, sample.attributes)]
+    return Searched(found, sample.cases.height, list(usable), left_out)
+
+
+def _has_enough(disputes: Disputes) -> bool:
+    return disputes.n_disputed >= _FEWEST_DISAGREEMENTS and disputes.n_compared >= 2 * FEWEST_CASES
+
+
 def situation_rows(
     compared: ComparedCases, labels: pl.Series, sample_size: int, privacy: Privacy
 ) -> Iterator[tuple[str, pl.DataFrame]]:
     """Searches one question, and yields each table's name and rows."""
     disputes = compared.disputes
-    has_enough = (
-        disputes.n_disputed >= _FEWEST_DISAGREEMENTS and disputes.n_compared >= 2 * FEWEST_CASES
-    )
-    usable: dict[str, list[Family]] = {}
-    left_out: list[str] = []
-    found, n_searched = [], 0
-    if has_enough and compared.columns:
-        sample = compared.sample(sample_size)
-        usable, left_out = _searchable(sample, labels.str.to_lowercase(), privacy)
-        left_out += [
-            f"{name}: too many attributes" for name in compared.columns - sample.mixed.keys()
-        ]
-        n_searched = sample.cases.height
-        flags = (sample.cases[name].to_numpy() for name in ("disputed", "in_first_half"))
-        found = search([family for each in usable.values() for family in each], *flags)
-        found = [f for f in found if not privacy.singles_out(f.conditions, sample.attributes)]
-
+    found, n_searched, usable, left_out = find_situations(compared, labels, sample_size, privacy)
     rows = [row for each in found if (row := _counted(each, compared))]
     if rows:
         ranked = pl.DataFrame(rows).with_row_index("rank", 1)
@@ -48,7 +60,7 @@ def situation_rows(
         yield "situations", ranked
         yield "situation_examples", compared.units.point_to(examples)
     outcome = "found" if rows else "scattered" if usable else "nothing_to_search"
-    outcome = outcome if has_enough else "too_few"
+    outcome = outcome if _has_enough(disputes) else "too_few"
     summary = {
         "outcome": outcome,
         "finding": _finding(outcome, disputes, len(rows)),

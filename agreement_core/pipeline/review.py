@@ -64,7 +64,7 @@ def notify(run: Run) -> str:
     """Sends the reviews that some address has not had yet."""
     queue = Queue(run.ledger)
     due = [each for each in queue.reviews if each.to_notify and each.is_live]
-    deliver(due, run.project)
+    deliver(queue.reviews, run.project)
     with run.ledger.transaction():
         queue.save()
     return f"Told of {sum(not each.to_notify for each in due)} of {counted(len(due), 'review')}."

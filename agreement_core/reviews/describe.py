@@ -32,7 +32,8 @@ def is_share(metric: str) -> bool:
 
 def figure(value: float | None, metric: str) -> str:
     """Returns a value of a review's metric as text."""
-    return "undefined" if value is None else format(value, ".0%" if is_share(metric) else "z.2f")
+    digits = ".1%" if metric.startswith("accuracy") else ".0%" if is_share(metric) else "z.2f"
+    return "undefined" if value is None else format(value, digits)
 
 
 def describe(review: Review) -> str:

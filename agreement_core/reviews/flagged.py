@@ -164,7 +164,9 @@ class RecentWork:
         days = self.days[-max(int((needed <= _MOST_PAIRS).sum()), 1) :].to_list()
         pairs = self.window.stored.pairs(days, _MOST_PAIRS / max(needed[0], 1), [])
         pairs = self._counted(pairs, _PAIR)
-        n_tested = (pairs.group_by(_PAIR).agg(pl.sum("n"))["n"] >= FEWEST_LABELS).sum()
+        n_tested = (
+            pairs.group_by(_PAIR).agg(pl.sum("n")).filter(pl.col("n") >= FEWEST_LABELS).height
+        )
         if not n_tested:
             return {}
         onsets: dict[dt.date, list[int]] = {}

@@ -16,7 +16,7 @@ from agreement_core.store.ledger import Ledger
 
 _IN_SCOPE = "question = $question AND rubric_version = $rubric"
 _FIRST_PASS = f"{_IN_SCOPE} AND comparison = {Comparison.INDEPENDENT.value}"
-_GIVEN = f"role = {Role.INDEPENDENT} AND first > {CONFLICT}"
+GIVEN = f"role = {Role.INDEPENDENT} AND first > {CONFLICT}"
 _LABEL_GIVEN = f"role = {Role.INDEPENDENT} AND state = {LabelState.LABEL}"
 
 
@@ -66,9 +66,9 @@ class DailyCounts:
         """Returns the `chosen` units with labels in a span of days. Some are `is_marked` too."""
         columns = ", ".join(["unit, case_no, day, weight, pattern", *self.slice_columns])
         return self._query(
-            f"""SELECT {columns}, {_is_in(marked)} AS is_marked FROM units
+            f"""SELECT {columns}, {is_in(marked)} AS is_marked FROM units
             WHERE {_IN_SCOPE} AND day BETWEEN $first AND $last AND pattern IS NOT NULL
-                AND {_is_in(chosen)}""",
+                AND {is_in(chosen)}""",
             first=days[0],
             last=days[-1],
         )
@@ -76,7 +76,7 @@ class DailyCounts:
     def labels_of(self, units: pl.DataFrame) -> pl.DataFrame:
         return self.ledger.frame(
             f"""SELECT unit, rater, first AS label FROM ratings SEMI JOIN wanted USING (unit)
-            WHERE case_no BETWEEN $low AND $high AND {_GIVEN}""",
+            WHERE case_no BETWEEN $low AND $high AND {GIVEN}""",
             wanted=units.select("unit"),
             low=units["case_no"].min(),
             high=units["case_no"].max(),
@@ -87,7 +87,7 @@ class DailyCounts:
         columns = ", ".join([str(EVERYTHING), *self.slice_columns])
         return self._query(
             f"""SELECT DISTINCT unnest([{columns}]) AS slice FROM units
-            WHERE {_IN_SCOPE} AND {_is_in(chosen)}"""
+            WHERE {_IN_SCOPE} AND {is_in(chosen)}"""
         )["slice"]
 
     def waits(self, since: dt.date, chosen: Selection) -> pl.DataFrame:
@@ -95,7 +95,7 @@ class DailyCounts:
         return self._query(
             f"""WITH compared AS (
                 SELECT case_no, question, rubric_version, case_version FROM units
-                WHERE {_IN_SCOPE} AND day >= $first AND n_labels > 1 AND {_is_in(chosen)}
+                WHERE {_IN_SCOPE} AND day >= $first AND n_labels > 1 AND {is_in(chosen)}
             )
             SELECT greatest(max(day) - min(day), max(as_of) - min(as_of)) AS days
             FROM labels JOIN compared USING (case_no, question, rubric_version, case_version)
@@ -144,10 +144,10 @@ class DailyCounts:
                 SELECT unit, case_no, day FROM units
                 WHERE {_IN_SCOPE} AND day BETWEEN $first AND $last AND pattern IS NOT NULL
                     AND n_labels BETWEEN 2 AND {limits.MAX_PAIRED_RATERS}
-                    AND ({LOT} < $share OR {_is_in(Selection(raters=raters if share < 1 else []))})
+                    AND ({LOT} < $share OR {is_in(Selection(raters=raters if share < 1 else []))})
             ), given AS MATERIALIZED (
-                SELECT unit, day, rater, first FROM ratings JOIN shared USING (unit, case_no)
-                WHERE {_GIVEN}
+                SELECT unit, shared.day, rater, first FROM ratings JOIN shared USING (unit, case_no)
+                WHERE {GIVEN}
             )
             SELECT a.day, a.rater AS rater_a, b.rater AS rater_b {labels},
                 count(*) AS n, count(*) FILTER (a.first <> b.first) AS differ
@@ -166,20 +166,15 @@ class DailyCounts:
         slices = "".join(f", {name}" for name in self.slice_columns)
         return self._query(
             f"""WITH referenced AS NOT MATERIALIZED (
-                SELECT *, pattern IS NULL AS is_gold FROM units
-                WHERE {_IN_SCOPE} AND basis = {Basis.REFERENCE.value} AND (day >= $first OR is_gold)
-            ), drawn AS MATERIALIZED (
-                SELECT unit, case_no, case_version, day, weight, label, n_labels, is_gold {slices}
+                FROM units WHERE {_IN_SCOPE} AND basis = {Basis.REFERENCE.value}
+                    AND (day >= $first OR is_control)
+            ), drawn AS (
                 FROM referenced WHERE {LOT} * (SELECT count(*) FROM referenced) < {most}
-            ), dated AS (
-                SELECT unit, rater, min(labels.day) AS own_day
-                FROM labels JOIN drawn USING (case_no, case_version)
-                WHERE {_IN_SCOPE} AND {_LABEL_GIVEN} AND is_gold GROUP BY ALL
             )
-            SELECT unit, coalesce(own_day, day) AS day, rater, first AS label, label AS reference,
-                weight, is_gold, is_gold OR n_labels = 1 AS is_alone {slices}
-            FROM drawn JOIN ratings USING (unit, case_no) LEFT JOIN dated USING (unit, rater)
-            WHERE {_GIVEN} AND NOT is_reference AND coalesce(own_day, drawn.day) >= $first
+            SELECT unit, if(is_control, ratings.day, drawn.day) AS day, rater, first AS label,
+                label AS reference, weight, is_control OR n_labels = 1 AS is_alone {slices}
+            FROM drawn JOIN ratings USING (unit, case_no)
+            WHERE {GIVEN} AND NOT is_reference AND if(is_control, ratings.day, drawn.day) >= $first
             ORDER BY 1, 2, 3""",
             first=since,
         )
@@ -188,10 +183,10 @@ class DailyCounts:
         return self.ledger.frame(sql, question=self.scope[0], rubric=self.scope[1], **inputs)
 
 
-def _is_in(chosen: Selection) -> str:
+def is_in(chosen: Selection) -> str:
     conditions = [str(chosen.is_everything), *(f"{name} = {term}" for name, term in chosen.slices)]
     for column, terms in {"rater": chosen.raters, "first": chosen.labels}.items():
         if terms:
-            rated = f"SELECT unit FROM ratings WHERE {_GIVEN} AND {column} IN {terms}"
+            rated = f"SELECT unit FROM ratings WHERE {GIVEN} AND {column} IN {terms}"
             conditions.append(f"unit IN ({rated})")
     return f"({' OR '.join(conditions)})"

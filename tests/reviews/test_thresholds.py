@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 
 from agreement_core.config.reviews import Floor
-from agreement_core.reviews.detect import general_drop, last_bad_day
+from agreement_core.reviews.detect import general_drop
+from agreement_core.reviews.recovery import Line, last_bad_day
 from agreement_core.reviews.floors import Floors
 from agreement_core.reviews.review import WHOLE, Cause, Figures, Review
 from agreement_core.reviews.scan import Scan
@@ -88,4 +89,4 @@ def test_recovery_from_a_fall_from_90_to_50(since_then, cases, last_bad):
         loss=0.5,
     )
     days = scan([0.9] * 5 + [0.5] * 3 + since_then, cases)
-    assert last_bad_day(days, review, MIN_DROP) == last_bad
+    assert last_bad_day(Line.of(days, 0), review, MIN_DROP) == last_bad
