@@ -121,4 +121,4 @@ def test_a_flag_reaches_the_table_and_the_summary(campaign):
     )
     assert (rater, flag) == ("0", "constant")
     assert evidence.startswith("Gave '0' to 100% of 200 shared cases")
-    assert evidence in out
+    assert "Rater '0' gives one label to nearly every case" in " ".join(out.split())
