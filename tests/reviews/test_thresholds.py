@@ -6,8 +6,8 @@ import pytest
 
 from agreement_core.config.reviews import Floor
 from agreement_core.reviews.detect import general_drop
-from agreement_core.reviews.recovery import Line, last_bad_day
 from agreement_core.reviews.floors import Floors
+from agreement_core.reviews.recovery import Line, last_bad_day
 from agreement_core.reviews.review import WHOLE, Cause, Figures, Review
 from agreement_core.reviews.scan import Scan
 from agreement_core.reviews.signals import Signals
