@@ -12,7 +12,7 @@ from agreement_core.store.attributes import attribute_columns, known_attributes,
 from agreement_core.store.ledger import Ledger
 
 # Fibonacci hashing: an even spread over 0 to 1, the same in every version of DuckDB.
-_LOT = "(case_no::BIGINT * 2654435761 & 4294967295) / 4294967296"
+LOT = "(case_no::BIGINT * 2654435761 & 4294967295) / 4294967296"
 _ABOUT_UNIT = """f.case_no = u.case_no
     AND coalesce(f.case_version, u.case_version) = u.case_version"""
 
@@ -55,7 +55,7 @@ class ComparedUnits:
         rows = self.ledger.frame(
             f"""{self._with(values)}, u AS MATERIALIZED (
                 SELECT unit, case_no, case_version, disputed, pattern, label FROM compared
-                WHERE {_LOT} < if(disputed, $of_disputed, $of_agreed)
+                WHERE {LOT} < if(disputed, $of_disputed, $of_agreed)
             )
             SELECT {values} unit, disputed, pattern, label, md5(case_id) AS digest
             FROM u JOIN case_ids USING (case_no) JOIN known AS f ON {_ABOUT_UNIT}
