@@ -20,6 +20,14 @@ class RefusedFileError(AgreementError):
     """One file cannot be trusted as a whole. The message leaves out its path; callers add it."""
 
 
+class UnfinishedError(Exception):
+    """A file changed or vanished while it was read, and is left for the next run."""
+
+
+class IndivisibleError(Exception):
+    """A large file's parts cannot stand for the whole of it, so it has to be read at once."""
+
+
 class NoInputError(AgreementError):
     """There is nothing readable to work on."""
 

@@ -1,176 +1,217 @@
-"""Reads one file that may have changed. This touches no table, so several run at once."""
+"""Reads the files that may have changed. This touches no table, so several threads can do it."""
 
 import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
+from typing import IO
 
 import polars as pl
 
 from agreement_core.config import Project
 from agreement_core.config.addresses import WEB, is_remote
-from agreement_core.errors import RefusedFileError
-from agreement_core.ingest import readers
-from agreement_core.ingest.difference import match_rows
+from agreement_core.errors import IndivisibleError, RefusedFileError, UnfinishedError
+from agreement_core.ingest import large_files, readers
+from agreement_core.ingest.difference import Comparison, Earlier
 from agreement_core.ingest.erase import erase_cases
-from agreement_core.ingest.locations import Found, fetch
+from agreement_core.ingest.jobs import Content, Delivery, Job
+from agreement_core.ingest.locations import digest_of, fetch, opened
 from agreement_core.ingest.mapping import Mapped, as_delivered
 from agreement_core.ingest.mapping.last_rows import CUT_SHORT, completes, cut_row, with_fault
 from agreement_core.ingest.readers import Records
-from agreement_core.ingest.reading import Mapper, day_first, refusal
-from agreement_core.ingest.rename import renamed_records
-from agreement_core.ingest.rescoring import is_rescoring
-from agreement_core.ingest.survey import digest
-from agreement_core.model.records import READ_AT, ROW_NUMBER
-from agreement_core.store.catalog import Batch, Catalog, KnownFile
-from agreement_core.store.fingerprints import Stale
+from agreement_core.ingest.readers.parts import refuse_binary
+from agreement_core.ingest.reading import Mapper, day_first, footless, map_together, refusal
+from agreement_core.model.records import ROW_NUMBER
+from agreement_core.store.catalog import Batch, Catalog
 from agreement_core.store.forgotten import Forgotten
 from agreement_core.support.text import counted
 
 QUOTES_FORGOTTEN = "The reason would quote a forgotten case. `agreement check FILE` gives it."
 _LINES_OF_TEXT = (".csv", ".tsv", ".txt")  # other files cannot be read at all once they are cut
+_PEEKED_FROM_BYTES = 4_000_000  # a larger file is looked at before it is loaded
 
 
-@dataclass(frozen=True)
-class Job:
-    file: KnownFile
-    found: Found
-    mapper: Mapper
-    is_named: bool  # on the command line
-    replaces: bool  # its earlier content was wrong
-    base: KnownFile | None  # whose content it may repeat: its own, or an earlier export's
-    # Why its last good content must be read again although the bytes are the same, if it must.
-    reread: Stale | None
+@dataclass
+class _Read:
+    """A changed file that was read whole, on its way to becoming a Delivery."""
 
-
-@dataclass(frozen=True)
-class Content:
-    records: Records  # with only their row numbers left
-    mapped: list[Mapped]
-    size: int
-    ends_mid_line: bool
-    completes_last_line: bool  # the base was cut short in a row that this content has whole
-    earlier: Records | None  # the base's content
-    matches: pl.Series  # each record's index in `earlier`, null for a new one
-    batch: Batch | None  # the new records, saved but not yet numbered
-    labels: list[Mapped]  # theirs
-    is_rescoring: bool  # a model was run again, so none of its rows repeats an earlier one
-
-
-@dataclass(frozen=True)
-class Delivery:
     job: Job
-    sha256: str | None  # None if the file was being written, or could not be opened
-    content: Content | None = None  # None unless it is new and good
-    refusal: str | None = None
-    is_forgotten: bool = False
+    sha256: str
+    size: int
+    has_grown: bool  # its bytes begin with those that it had
+    end: bytes  # its last bytes, unless those are a line break
+    records: Records
 
 
-def receive(
-    job: Job, project: Project, catalog: Catalog, forgotten: Forgotten, jobs: Sequence[Job]
-) -> Delivery:
-    """Fetches, reads and maps a file, unless its bytes are unchanged or it was forgotten."""
-    sha256, is_unknown = None, job.file.content is None and not job.is_named
-    paths = (
-        n for path in {job.file.path, job.found.address} if path for n in names_of(project, path)
-    )
-    if is_unknown and forgotten and forgotten.has_name(paths):
-        return Delivery(job, None, is_forgotten=True)
-    try:
-        if (data := fetch(project, job.found)) is None:
+class Receiver:
+    """Fetches, reads and maps files, unless their bytes are unchanged or they were forgotten."""
+
+    def __init__(
+        self, project: Project, catalog: Catalog, forgotten: Forgotten, jobs: Sequence[Job]
+    ) -> None:
+        self.project, self.catalog, self.forgotten = project, catalog, forgotten
+        self._due = {job.file.file_id: job for job in jobs}
+
+    def receive(self, jobs: Sequence[Job]) -> list[Delivery]:
+        """Returns a delivery for each job. Files that are alike are mapped and saved together."""
+        outcomes = list(map(self._open, jobs))
+        read = [each for each in outcomes if isinstance(each, _Read)]
+        ended = [each for each in outcomes if isinstance(each, Delivery)] + self._take(read)
+        by_file = {delivery.job.file.file_id: delivery for delivery in ended}
+        return [by_file[job.file.file_id] for job in jobs]
+
+    def _open(self, job: Job) -> Delivery | _Read:
+        file, mapper, sha256 = job.file, job.mapper, None
+        may_be_barred = file.content is None and not job.is_named and bool(self.forgotten)
+        if may_be_barred and self.forgotten.has_name(names_of(self.project, file.path)):
+            return Delivery(job, None, is_forgotten=True)
+        try:
+            with opened(self.project, job.found) as stream:
+                if job.found.size > _PEEKED_FROM_BYTES:
+                    refuse_binary(stream, mapper.path.name, mapper.sources[0])
+                sha256 = digest_of(stream)
+                if may_be_barred and self.forgotten.has_content(sha256):
+                    return Delivery(job, sha256, is_forgotten=True)
+                if sha256 == file.good_sha256 and not job.reread:
+                    return Delivery(job, sha256)
+                has_grown = _has_grown(job, stream)
+                if large_files.is_large(job.found) and self.catalog.ledger.path:
+                    with suppress(IndivisibleError):
+                        return Delivery(job, sha256, self._in_parts(job, sha256, has_grown, stream))
+                stream.seek(0)
+                data = stream.read()
+            others = self._other_records(job)
+            records = readers.read(data, mapper.path.name, mapper.sources[0], others)
+            return _Read(job, sha256, len(data), has_grown, large_files.open_end(data), records)
+        except UnfinishedError:
             return Delivery(job, None)
-        sha256 = digest(data)
-        if is_unknown and forgotten.has_content(sha256):
-            return Delivery(job, sha256, is_forgotten=True)
-        if sha256 == job.file.good_sha256 and not job.reread:
-            return Delivery(job, sha256)
-        others = _other_records(job, jobs, project, catalog)
-        return Delivery(job, sha256, _read(job, data, others, catalog, forgotten))
-    except RefusedFileError as error:
-        return Delivery(job, sha256, refusal=_discreet(str(error), forgotten))
+        except RefusedFileError as error:
+            return self._refused(job, sha256, error)
 
+    def _take(self, files: list[_Read]) -> list[Delivery]:
+        deliveries, compared = [], []
+        bases = {file.job.base.file_id: file.job.base for file in files if file.job.base}
+        earlier = cache(lambda file_id: Earlier.of(self.catalog, bases[file_id]))
+        are_footless = footless([(file.job.mapper, file.records) for file in files])
+        for file, is_footless in zip(files, are_footless, strict=True):
+            job = file.job
+            try:
+                records = self._prepared(job, file.records, file.end, is_footless)
+            except RefusedFileError as error:
+                deliveries.append(self._refused(job, file.sha256, error))
+                continue
+            before = earlier(job.base.file_id) if job.base else None
+            comparison = _comparison(job, file.sha256, before)
+            file.records, matches, new = comparison.split(records)
+            compared.append((file, comparison, matches, new))
 
-def _other_records(
-    job: Job, jobs: Sequence[Job], project: Project, catalog: Catalog
-) -> Iterator[Records]:
-    """Yields the records of the other files with this extension, if the reader asks for them."""
-    due = {other.file.file_id: other for other in jobs}
-    for file in list(catalog.files):
-        if file is job.file or not file.is_counted or file.path.startswith(WEB):
-            continue
-        if not file.path.endswith(job.mapper.path.suffix):
-            continue
-        if other := due.get(file.file_id):  # not stored yet
-            with suppress(RefusedFileError):
-                if (data := fetch(project, other.found)) is not None:
-                    yield readers.read(data, other.mapper.path.name, other.mapper.sources[0])
-        elif stored := catalog.content(file):
-            yield stored
+        unsaved: list[tuple[Batch, pl.DataFrame]] = []
+        together = map_together([(file.job.mapper, file.records) for file, *_ in compared])
+        for (file, comparison, matches, new), mapped in zip(compared, together, strict=True):
+            try:
+                content = self._content(file, comparison, matches, new, mapped)
+            except RefusedFileError as error:
+                deliveries.append(self._refused(file.job, file.sha256, error))
+                continue
+            deliveries.append(Delivery(file.job, file.sha256, content))
+            if content.batch:
+                is_all = content.batch.size == file.records.frame.height
+                unsaved.append((content.batch, (file.records if is_all else new).frame))
+        names = self.catalog.ledger.records.save_together([frame for _, frame in unsaved])
+        for (batch, _), name in zip(unsaved, names, strict=True):
+            batch.name = name
+        return deliveries
 
-
-def _read(
-    job: Job, data: bytes, others: Iterator[Records], catalog: Catalog, forgotten: Forgotten
-) -> Content:
-    file, mapper = job.file, job.mapper
-    records = readers.read(data, mapper.path.name, mapper.sources[0], others)
-    if forgotten.raters:
-        records = renamed_records(records, mapper, forgotten.raters)
-    records = as_delivered(records, mapper.sources[0], mapper.config, mapper.path)
-    records = with_fault(records, cut_row(records, data, mapper.config), CUT_SHORT)
-    if forgotten.has_cases:
-        records = _without_forgotten(records, mapper, forgotten)
-    earlier = catalog.content(job.base) if job.base else None
-    matches = pl.repeat(None, records.frame.height, dtype=pl.UInt32, eager=True)
-    new = records
-    if earlier and earlier.format == records.format:
-        matches = match_rows(records.frame, earlier.frame)
-        first_read = earlier.frame[READ_AT]
-        is_same = job.reread and digest(data) == file.good_sha256
-        read_at = first_read[matches].fill_null(
-            first_read.max() if is_same else records.frame[READ_AT]
+    def _content(
+        self,
+        file: _Read,
+        comparison: Comparison,
+        matches: pl.Series,
+        new: Records,
+        mapped: list[Mapped] | None,
+    ) -> Content:
+        job, records = file.job, file.records
+        mapped = mapped or job.mapper(records)
+        if reason := refusal(mapped):
+            raise RefusedFileError(reason)
+        batch, labels = None, []
+        if n_new := new.frame.height:
+            batch = Batch(0, "", new.format, n_new, day_first(mapped))
+            labels = mapped if n_new == records.frame.height else job.mapper(new, batch.day_first)
+        return Content(
+            records=replace(records, frame=records.frame[[ROW_NUMBER]]),
+            mapped=mapped,
+            size=file.size,
+            ends_mid_line=bool(file.end),
+            completes_last_line=file.has_grown or _completes_last_line(job, comparison, new),
+            matches=matches,
+            batch=batch,
+            labels=labels,
         )
-        records = replace(records, frame=records.frame.with_columns(read_at))
-        new = replace(records, frame=records.frame.filter(matches.is_null()))
-    mapped = mapper(records)
-    if reason := refusal(mapped):
-        raise RefusedFileError(reason)
-    rescores = False
-    if job.base and earlier and matches.count() < earlier.frame.height:
-        before = partial(mapper.stored, earlier, catalog.day_first(job.base))
-        if rescores := is_rescoring(mapped, before) and digest(data) != file.good_sha256:
-            matches, new = matches.clear(len(matches)), records
 
-    batch, labels = None, []
-    if new.frame.height:
-        saved_as = catalog.ledger.records.save(new.frame)
-        batch = Batch(0, saved_as, new.format, new.frame.height, day_first(mapped))
-        is_all = new.frame.height == records.frame.height
-        labels = mapped if is_all else mapper(new, batch.day_first)
-    return Content(
-        records=replace(records, frame=records.frame.select(ROW_NUMBER)),
-        mapped=mapped,
-        size=len(data),
-        ends_mid_line=not data.endswith((b"\n", b"\r")),
-        completes_last_line=_completes_last_line(job, data, earlier, new),
-        earlier=earlier,
-        matches=matches,
-        batch=batch,
-        labels=labels,
-        is_rescoring=rescores,
-    )
+    def _in_parts(self, job: Job, sha256: str, has_grown: bool, stream: IO[bytes]) -> Content:
+        earlier = Earlier.of(self.catalog, job.base) if job.base else None
+        content = large_files.read_in_parts(
+            stream,
+            job.mapper,
+            self.catalog,
+            partial(self._prepared, job),
+            partial(_comparison, job, sha256, earlier),
+            partial(_completes_last_line, job),
+        )
+        return replace(content, completes_last_line=has_grown or content.completes_last_line)
+
+    def _prepared(self, job: Job, records: Records, end: bytes, is_footless: bool) -> Records:
+        """Marks the rows at a file's end that are no data, and leaves out forgotten cases."""
+        mapper = job.mapper
+        records = as_delivered(records, mapper.sources[0], mapper.config, mapper.path, is_footless)
+        if end:
+            records = with_fault(records, cut_row(records, end, mapper.config), CUT_SHORT)
+        if self.forgotten.has_cases:
+            records = _without_forgotten(records, mapper, self.forgotten)
+        return records
+
+    def _other_records(self, job: Job) -> Iterator[Records]:
+        """Yields the records of the other files with this extension, if the reader asks."""
+        for file in list(self.catalog.files):
+            if file is job.file or not file.is_counted or file.path.startswith(WEB):
+                continue
+            if not file.path.endswith(job.mapper.path.suffix):
+                continue
+            if other := self._due.get(file.file_id):  # not stored yet
+                with suppress(RefusedFileError):
+                    if (data := fetch(self.project, other.found)) is not None:
+                        yield readers.read(data, other.mapper.path.name, other.mapper.sources[0])
+            elif stored := self.catalog.content(file):
+                yield stored
+
+    def _refused(self, job: Job, sha256: str | None, error: RefusedFileError) -> Delivery:
+        """Withholds a refusal that quotes a forgotten case, as that of a headless file may."""
+        quotes = re.findall(r"(?<=')[^']+(?=')", str(error))
+        is_withheld = any(map(self.forgotten.has_case, quotes))
+        return Delivery(job, sha256, refusal=QUOTES_FORGOTTEN if is_withheld else str(error))
 
 
-def _completes_last_line(job: Job, data: bytes, earlier: Records | None, new: Records) -> bool:
-    """Tells whether the bytes, or one of the new rows, carry on where the base stopped."""
-    base = job.base
+def _comparison(job: Job, sha256: str, earlier: Earlier | None) -> Comparison:
+    return Comparison(earlier, is_reread=bool(job.reread) and sha256 == job.file.good_sha256)
+
+
+def _has_grown(job: Job, stream: IO[bytes]) -> bool:
+    """Tells whether a file that stopped in the middle of a line has the same bytes, and more."""
+    file = job.file
+    if job.base is not file or not file.ends_mid_line:
+        return False
+    return digest_of(stream, file.good_size) == file.good_sha256 and bool(stream.read(1))
+
+
+def _completes_last_line(job: Job, comparison: Comparison, new: Records) -> bool:
+    """Tells whether one of the new rows carries on where the base stopped."""
+    base, earlier = job.base, comparison.earlier
     if not (base and earlier and base.ends_mid_line):
         return False
-    has_grown = base is job.file and len(data) > base.good_size
-    if has_grown and digest(memoryview(data)[: base.good_size]) == base.good_sha256:
-        return True
-    return base.path.lower().endswith(_LINES_OF_TEXT) and completes(new.frame, earlier.frame)
+    return base.path.lower().endswith(_LINES_OF_TEXT) and completes(new.frame, earlier.last_row)
 
 
 def names_of(project: Project, path: str) -> list[str]:
@@ -195,11 +236,3 @@ def _without_forgotten(records: Records, mapper: Mapper, forgotten: Forgotten) -
                 notes += (f"Rows with forgotten cases are left out, with {others}.",)
             records = Records(erased.frame.filter(~erased.is_gone), records.format, notes)
     return records
-
-
-def _discreet(refusal: str, forgotten: Forgotten) -> str:
-    """Withholds a refusal that quotes a forgotten case, as that of a headless file may."""
-    quotes = re.findall(r"(?<=')[^']+(?=')", refusal)
-    if any(map(forgotten.has_case, quotes)):
-        return QUOTES_FORGOTTEN
-    return forgotten.raters.in_prose(refusal) if forgotten.raters else refusal

@@ -1,6 +1,7 @@
 """What a delivery adds to an earlier content, and what it no longer holds."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from itertools import cycle
 
 import numpy as np
@@ -9,41 +10,100 @@ import polars as pl
 from agreement_core.engine.groups import Groups
 from agreement_core.ingest.mapping import Mapped
 from agreement_core.model.labels import ATTRIBUTE_KEYS, LABEL_COLUMNS
-from agreement_core.model.records import READ_AT, RESERVED, ROW_NUMBER
+from agreement_core.model.records import READ_AT, RESERVED, ROW_NUMBER, Records
+from agreement_core.store.catalog import Catalog, KnownFile
 from agreement_core.support.normalize import fold
 
 _ROWS_AT_ONCE = 50_000
+_SEEDS = {"hash": 1, "check": 2}
+_NO_MATCH = pl.Series([None], dtype=pl.UInt32)
 _WHO = ["case_id", "question", "case_version", "rubric_version", "rater", "role"]
 
 
-def match_rows(new: pl.DataFrame, old: pl.DataFrame) -> pl.Series:
-    """Returns, for each row of `new`, the index of the same row in `old`, or null.
+class Earlier:
+    """An earlier content, as far as is needed to recognise its rows."""
 
-    A row that `old` holds twice matches two rows of `new`, and no third.
+    def __init__(self, parts: Iterable[tuple[pl.Series, Records]]) -> None:
+        """`parts` are its records, with the index that each has in the whole."""
+        hashed, last = [], -1
+        for index, records in parts:
+            frame, self.format = records.frame, records.format
+            self.columns = set(frame.columns) - set(RESERVED)
+            hashed.append(_hashes(frame).with_columns(frame[READ_AT], index=index))
+            if index[at := index.arg_max() or 0] > last:
+                last, self.last_row = index[at], frame[[at]]
+        rows = pl.concat(hashed)
+        self.first_read = rows[READ_AT][rows["index"].arg_sort()]
+        self.by_hash = rows.drop(READ_AT).sort("hash", "index").rechunk()
+
+    @classmethod
+    def of(cls, catalog: Catalog, file: KnownFile) -> "Earlier | None":
+        return cls(catalog.parts(file.places)) if file.n_rows else None
+
+
+class Comparison:
+    """Compares a file's records with an earlier content, all at once or a part at a time.
+
+    A row that the earlier content holds twice matches two rows, and no third.
     """
-    is_alike = set(new.columns) - set(RESERVED) == set(old.columns) - set(RESERVED)
-    if not is_alike or new.is_empty() or old.is_empty():
-        return pl.repeat(None, new.height, dtype=pl.UInt32, eager=True)
-    names = sorted({*new.columns, *old.columns} - {ROW_NUMBER, READ_AT})
-    ours, theirs = _by_hash(new, names), _by_hash(old, names)
-    wanted = ours["hash"].to_numpy()
-    occurrence = np.arange(len(wanted)) - np.searchsorted(wanted, wanted)
-    place = np.searchsorted(theirs["hash"].to_numpy(), wanted) + occurrence
-    ours, theirs = ours.filter(place < old.height), theirs[place[place < old.height]]
-    is_same = (ours["hash"] == theirs["hash"]) & (ours["check"] == theirs["check"])
-    found = Groups.numbered(ours["index"].filter(is_same), new.height).members()
-    return theirs["index"].filter(is_same)[found]
+
+    def __init__(self, earlier: Earlier | None, is_reread: bool = False) -> None:
+        self.earlier, self.is_reread = earlier, is_reread
+        # At the first of each run of equal hashes, how many of that run are matched already.
+        self._taken = np.zeros(earlier.by_hash.height + 1 if earlier else 0, np.int32)
+
+    def split(self, records: Records) -> tuple[Records, pl.Series, Records]:
+        """Returns the records with when each was first read, their matches, and the new ones.
+
+        A record's match is the index of the same row in the earlier content, or null.
+        """
+        frame, earlier = records.frame, self.earlier
+        matches = _NO_MATCH.new_from_index(0, frame.height)
+        if earlier is None or earlier.format != records.format:
+            return records, matches, records
+        if frame.height and set(frame.columns) - set(RESERVED) == earlier.columns:
+            matches = self._matches(frame, earlier.by_hash)
+        if not matches.count() and not self.is_reread:
+            return records, matches, records
+        read_at = earlier.first_read[matches].fill_null(
+            earlier.first_read.max() if self.is_reread else frame[READ_AT]
+        )
+        frame = frame.with_columns(read_at)
+        new = replace(records, frame=frame.filter(matches.is_null()))
+        return replace(records, frame=frame), matches, new
+
+    def _matches(self, frame: pl.DataFrame, earlier: pl.DataFrame) -> pl.Series:
+        ours, theirs = (
+            {column.name: column.to_numpy() for column in rows}
+            for rows in (_hashes(frame), earlier)
+        )
+        order = np.argsort(ours["hash"], kind="stable")
+        wanted = ours["hash"][order]
+        first = np.searchsorted(theirs["hash"], wanted)
+        occurrence = np.arange(len(wanted)) - np.searchsorted(wanted, wanted)
+        place = first + self._taken[first] + occurrence
+        is_same = place < earlier.height
+        place[~is_same] = 0
+        is_same &= (theirs["hash"][place] == wanted) & (
+            theirs["check"][place] == ours["check"][order]
+        )
+        np.add.at(self._taken, first[is_same], 1)
+        found = Groups.numbered(pl.Series(order[is_same]), frame.height).members()
+        return earlier["index"][place[is_same]][found]
 
 
-def _by_hash(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
-    """Returns each row's `index` with two hashes of it, in order of the first."""
-    absent = pl.Series(dtype=pl.String).clear(frame.height)
-    rows = pl.DataFrame({name: frame.get_column(name, default=absent) for name in names})
-    hashes = pl.concat(  # in parts, because hashing copies the text
-        pl.DataFrame({"hash": part.hash_rows(1), "check": part.hash_rows(2)})
-        for part in rows.iter_slices(_ROWS_AT_ONCE)
-    )
-    return hashes.with_row_index().sort("hash", maintain_order=True)
+def _hashes(frame: pl.DataFrame) -> pl.DataFrame:
+    """Returns two hashes of each row. A reserved column that is absent counts as an empty one."""
+    cells = frame[sorted(set(frame.columns) - set(RESERVED))]
+    marks = [name for name in RESERVED if name in frame and name not in (ROW_NUMBER, READ_AT)]
+    hashes = {}
+    for name, seed in _SEEDS.items():
+        parts = cells.iter_slices(_ROWS_AT_ONCE)  # because hashing copies the text
+        hashes[name] = pl.concat(part.hash_rows(seed) for part in parts)
+        for mark in marks:
+            own = frame[mark].hash(seed + len(_SEEDS) * RESERVED.index(mark))
+            hashes[name] ^= own * frame[mark].is_not_null().cast(pl.UInt64)
+    return pl.DataFrame(hashes)
 
 
 @dataclass(frozen=True)

@@ -5,17 +5,18 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
 from itertools import chain, pairwise
 
+import numpy as np
 import polars as pl
 
 from agreement_core.config import FileSet, Project
-from agreement_core.config.addresses import WEB
 from agreement_core.engine.dictionary import declare_spellings
 from agreement_core.errors import RefusedFileError
 from agreement_core.ingest import reading
-from agreement_core.ingest.delivery import Content, Delivery, Job, receive
+from agreement_core.ingest.delivery import Receiver
+from agreement_core.ingest.jobs import Content, Delivery, Job, in_bundles, in_groups
+from agreement_core.ingest.large_files import map_content
 from agreement_core.ingest.locations import Found
 from agreement_core.ingest.reading import Mapper
 from agreement_core.ingest.remap import remap
@@ -33,7 +34,6 @@ from agreement_core.store.ledger import Ledger
 from agreement_core.store.published import add_rows, keep_rejected_rows
 from agreement_core.support.progress import Progress
 
-_BYTES_AT_ONCE = 16_000_000
 _READERS = 2  # Polars spreads each file over the cores; a second thread fills its gaps
 
 
@@ -68,12 +68,10 @@ class Intake:
         self.apply_config(full)
         forgotten = Forgotten(self.ledger)
         jobs = list(self._jobs(present, named, replaces))
-        read = partial(
-            receive, project=self.project, catalog=self.catalog, forgotten=forgotten, jobs=jobs
-        )
+        read = Receiver(self.project, self.catalog, forgotten, jobs).receive
         pool = ThreadPoolExecutor(_READERS)
         try:
-            groups = self.progress.track("Reading", list(_in_groups(jobs)))
+            groups = self.progress.track("Reading", list(in_groups(jobs)))
             # Taken in pairs, so that the next group is being read while this one is stored.
             begun = (_begin(pool, read, group) for group in groups)
             for deliveries, _ in pairwise(chain(begun, [iter(())])):
@@ -125,8 +123,7 @@ class Intake:
         if not file.is_counted or file.content is None:
             return
         try:
-            content, day_first = self.catalog.content(file), self.catalog.day_first(file)
-            mapped = self.mappers[file.file_id].stored(content, day_first)
+            mapped = map_content(self.catalog, file, self.mappers[file.file_id])
             self.rejected[file.name] = reading.describe(file, mapped)
         except RefusedFileError as error:
             self.rejected[file.name] = reading.describe(file, [])
@@ -200,26 +197,21 @@ class Intake:
         if not delivery.refusal and (job.replaces or (is_same and job.reread is Stale.CONFIG)):
             wrong = self.catalog.superseded(file)  # under another encoding, all of it was misread
         if wrong is not None:
-            self.stale |= self.rewrites.withdraw(file, wrong, content.mapped if content else None)
+            self.stale |= self.rewrites.withdraw(file, wrong, content)
 
     def _accept(self, job: Job, content: Content, is_correction: bool) -> None:
         """Makes new content the file's own, and stores the labels of its new records."""
         file, catalog = job.file, self.catalog
-        is_new = content.matches.is_null()
-        before = job.base.places if job.base else file.places
-        places = before[content.matches].with_columns(content.records.frame[ROW_NUMBER])
         batch_id = catalog.add_batch(content.batch) if content.batch else None
+        is_new = content.matches.is_null()
+        places = _places(content, job.base, batch_id)
         if job.base is file:
-            self.stale |= self.rewrites.note_losses(file, content, batch_id, is_correction)
+            self.stale |= self.rewrites.note_losses(file, content, places, batch_id, is_correction)
         elif job.base:
             self.stale |= catalog.hold(file, places.filter(~is_new), self.run_id)
             self.stale |= self.rewrites.withdraw_cut_row(job.base, content)
         if batch_id:
-            position = is_new.cast(pl.Int64).cum_sum() - 1
-            places = places.with_columns(
-                pl.col("batch_id").fill_null(batch_id), pl.col("position").fill_null(position)
-            )
-            catalog.hold(file, places.filter(is_new), self.run_id)
+            catalog.hold(file, places.filter(is_new) if job.base else places, self.run_id)
             for rows in content.labels:
                 self.writer.add(Origin(batch_id, file.file_id, self.run_id, self.run_id), rows)
         file.set_content(places)
@@ -232,25 +224,27 @@ class Intake:
 
 
 def _begin(
-    pool: ThreadPoolExecutor, read: Callable[[Job], Delivery], jobs: list[Job]
+    pool: ThreadPoolExecutor, read: Callable[[list[Job]], list[Delivery]], jobs: list[Job]
 ) -> Iterator[Delivery]:
     """Starts reading files in the pool. A server's export waits here, where Ctrl-C works."""
-    pooled = pool.map(read, [job for job in jobs if not job.found.path.startswith(WEB)])
-    return (read(job) if job.found.path.startswith(WEB) else next(pooled) for job in jobs)
+    bundles = list(in_bundles(jobs))
+    pooled = pool.map(read, [each for each in bundles if not each[0].is_served])
+    return chain.from_iterable(
+        read(each) if each[0].is_served else next(pooled) for each in bundles
+    )
+
+
+def _places(content: Content, base: KnownFile | None, new_batch: int | None) -> pl.DataFrame:
+    """Returns where each record lies: where the base has it, or else in the new batch."""
+    is_new = content.matches.is_null().to_numpy()
+    places = {"batch_id": np.full(len(is_new), new_batch or 0), "position": is_new.cumsum() - 1}
+    if base and not is_new.all():
+        matched = base.places[content.matches.drop_nulls()]
+        for name, column in places.items():
+            column[~is_new] = matched[name].to_numpy()
+    numbers = content.records.frame[ROW_NUMBER]
+    return pl.DataFrame([*(pl.Series(*column) for column in places.items()), numbers])
 
 
 def _as_read(file: KnownFile, mapper: Mapper) -> Fingerprint:
     return Fingerprint(mapper.sources[0].reading, file.good_sha256 or "")
-
-
-def _in_groups(jobs: list[Job]) -> Iterator[list[Job]]:
-    group: list[Job] = []
-    size = 0
-    for job in jobs:
-        group.append(job)
-        size += job.found.size
-        if size >= _BYTES_AT_ONCE:
-            yield group
-            group, size = [], 0
-    if group:
-        yield group

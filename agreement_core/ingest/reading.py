@@ -1,22 +1,28 @@
 """Maps one file's records under every source that applies to it."""
 
 import posixpath
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
+from typing import cast
 
 import polars as pl
 
 from agreement_core.config import Config, FileSet, Project, Source
 from agreement_core.ingest.mapping import Mapped, case_rows, to_labels
+from agreement_core.ingest.mapping.together import can_be_stacked, lack_footers, to_labels_together
 from agreement_core.ingest.oversize import broken_limits
 from agreement_core.ingest.readers import Records
-from agreement_core.model.labels import REJECTED_COLUMNS
+from agreement_core.model.labels import REJECTED_COLUMNS, ROLE
 from agreement_core.model.records import ROW_NUMBER
 from agreement_core.store.catalog import KnownFile
 from agreement_core.store.forgotten import id_rules
 from agreement_core.support.normalize import fold
 
 _ENOUGH_LABELS = 20
+_NONE_REJECTED = REJECTED_COLUMNS.to_frame().with_columns(path=pl.lit(""))
+_INDEPENDENT = ROLE.categories.to_list().index("independent")
 
 
 @dataclass(frozen=True)
@@ -35,13 +41,13 @@ class Mapper:
 
     def __call__(self, records: Records, day_first: bool | None = None) -> list[Mapped]:
         return [
-            self._within_limits(
+            self.within_limits(
                 to_labels(records, source, self.config, self.path, day_first=day_first)
             )
             for source in self.sources
         ]
 
-    def _within_limits(self, mapped: Mapped) -> Mapped:
+    def within_limits(self, mapped: Mapped) -> Mapped:
         # A file of attributes may describe many cases that nobody labels.
         if mapped.refusal or mapped.labels.is_empty():
             return mapped
@@ -89,6 +95,44 @@ class Mapper:
         return Records(records.frame.with_columns(**empty), records.format)
 
 
+def footless(files: Sequence[tuple[Mapper, Records]]) -> list[bool]:
+    """Tells which of some files surely have no footer. Those that are alike take one look."""
+    found = [False] * len(files)
+    for members, mapper, records, paths in _alike(files):
+        source = cast(Source, mapper.sources[0])
+        for at, lacks in zip(
+            members, lack_footers(records, source, mapper.config, paths), strict=True
+        ):
+            found[at] = lacks
+    return found
+
+
+def map_together(files: Sequence[tuple[Mapper, Records]]) -> list[list[Mapped] | None]:
+    """Returns what each file's mapper would, or None for a file that has to be mapped alone."""
+    found: list[list[Mapped] | None] = [None] * len(files)
+    for members, mapper, records, paths in _alike(files):
+        by_source = (
+            to_labels_together(records, cast(Source, source), mapper.config, paths)
+            for source in mapper.sources
+        )
+        for at, *mapped in zip(members, *by_source, strict=True):
+            found[at] = list(map(mapper.within_limits, mapped)) if all(mapped) else None
+    return found
+
+
+def _alike(
+    files: Sequence[tuple[Mapper, Records]],
+) -> Iterator[tuple[list[int], Mapper, list[Records], list[PurePosixPath]]]:
+    """Yields the indices, a mapper, the records and the paths of files that can be one table."""
+    alike = defaultdict(list)
+    for at, (mapper, records) in enumerate(files):
+        if all(isinstance(s, Source) and can_be_stacked(records, s) for s in mapper.sources):
+            alike[records.format, *records.frame.columns, *map(id, mapper.sources)].append(at)
+    for members in (members for members in alike.values() if len(members) > 1):
+        mappers, stack = zip(*(files[at] for at in members), strict=True)
+        yield members, mappers[0], list(stack), [mapper.path for mapper in mappers]
+
+
 def refusal(mapped: list[Mapped]) -> str | None:
     return next((each.refusal for each in mapped if each.refusal), None)
 
@@ -110,8 +154,14 @@ def describe(file: KnownFile, mapped: list[Mapped]) -> pl.DataFrame:
         or (each.labels["label"].filter(each.labels["question"] == name).count() >= _ENOUGH_LABELS)
     )
     file.multilabel = sorted({*file.multilabel, *with_sets})
-    independent = pl.col("rater").filter(role="independent").unique().drop_nulls()
-    raters = {fold(name) for each in mapped for name in each.labels.select(independent)["rater"]}
+    raters = {fold(name) for each in mapped for name in _independent_raters(each.labels)}
     file.sole_rater = raters.pop() if len(raters) == 1 else None
-    rejected = pl.concat([REJECTED_COLUMNS.to_frame(), *(each.rejected for each in mapped)])
-    return rejected.with_columns(path=pl.lit(file.name))
+    if not (rejected := [each.rejected for each in mapped if each.rejected.height]):
+        return _NONE_REJECTED
+    return pl.concat(rejected).with_columns(path=pl.lit(file.name))
+
+
+def _independent_raters(labels: pl.DataFrame) -> list[str]:
+    is_independent = labels["role"].to_physical().to_numpy() == _INDEPENDENT
+    raters = labels["rater"] if is_independent.all() else labels["rater"].filter(is_independent)
+    return [name for name in raters.unique().to_list() if name is not None]

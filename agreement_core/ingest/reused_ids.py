@@ -8,7 +8,7 @@ from dataclasses import replace
 import polars as pl
 
 from agreement_core.config import Source
-from agreement_core.ingest.delivery import Delivery
+from agreement_core.ingest.jobs import Delivery
 from agreement_core.ingest.mapping import Mapped
 from agreement_core.model.labels import ATTRIBUTE_KEYS
 from agreement_core.model.notes import Note

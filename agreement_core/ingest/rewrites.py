@@ -3,13 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 
 import polars as pl
 
 from agreement_core.errors import RefusedFileError
-from agreement_core.ingest.delivery import Content
 from agreement_core.ingest.difference import count_edits
+from agreement_core.ingest.jobs import Content
+from agreement_core.ingest.large_files import is_stored_in_parts, map_same_cases
 from agreement_core.ingest.mapping import Mapped
 from agreement_core.ingest.reading import Mapper
 from agreement_core.ingest.rescoring import IS_UNTIMED_CALL
@@ -29,22 +29,25 @@ class Rewrites:
         self._lost: dict[int, pl.DataFrame] = {}  # labels, by the batch that may restate them
 
     def note_losses(
-        self, file: KnownFile, content: Content, new_batch: int | None, is_correction: bool
+        self,
+        file: KnownFile,
+        content: Content,
+        places: pl.DataFrame,
+        new_batch: int | None,
+        is_correction: bool,
     ) -> set[int]:
-        """Notes which rows a delivery no longer has. The file still has its old content."""
+        """Notes which rows a delivery no longer has. The file is yet to get its `places`."""
         lost, stale = _lost(file, content), self.withdraw_cut_row(file, content)
         if stale:
             lost = lost.filter(pl.col(ROW_NUMBER) != file.places[ROW_NUMBER].max())
-        if content.earlier is None or lost.is_empty():
+        if lost.is_empty():
             return stale
         brought = {held.batch_id: held.brought_run for held in self.catalog.holdings[file.file_id]}
         with suppress(RefusedFileError):  # under today's config those rows hold no labels
             mapped = [
                 (batch_id, each)
                 for (batch_id,), part in lost.partition_by("batch_id", as_dict=True).items()
-                for each in self._map(
-                    file, replace(content.earlier, frame=content.earlier.frame[part["index"]])
-                )
+                for each in self._map(file, self.catalog.gather(part.drop("index")))
             ]
             if new_batch:
                 self._lost[new_batch] = pl.concat(
@@ -52,9 +55,10 @@ class Rewrites:
                     for batch_id, each in mapped
                 ).remove(IS_UNTIMED_CALL & content.is_rescoring)
             if not is_correction:
-                edits = count_edits(
-                    [each for _, each in mapped], content.mapped, with_rejected=False
-                )
+                before, now = [each for _, each in mapped], content.mapped
+                if content.is_in_parts:
+                    now = self._of_same_cases(file, places, before)
+                edits = count_edits(before, now, with_rejected=False)
                 self.edits[file.name].update(
                     revised=edits.changed, kept=edits.vanished, described=edits.attributes
                 )
@@ -87,18 +91,30 @@ class Rewrites:
         return set().union(*found)
 
     def withdraw(
-        self, file: KnownFile, superseded: pl.DataFrame, now: list[Mapped] | None = None
+        self, file: KnownFile, superseded: pl.DataFrame, content: Content | None = None
     ) -> set[int]:
-        """Stops counting some of a file's earlier records. `now` is its content, if mapped."""
+        """Stops counting some of a file's earlier records. `content` is its own, if just read."""
         if superseded.is_empty():
             return set()
         with suppress(RefusedFileError):
-            now = now or self._map(file, self.catalog.content(file))
-            edits = count_edits(self._map(file, self.catalog.gather(superseded)), now)
+            before = self._map(file, self.catalog.gather(superseded))
+            if content and not content.is_in_parts:
+                now = content.mapped
+            elif is_stored_in_parts(self.catalog, file):
+                now = self._of_same_cases(file, file.places, before)
+            else:
+                now = self._map(file, self.catalog.content(file))
+            edits = count_edits(before, now)
             self.edits[file.name].update(
                 corrected=edits.changed, withdrawn=edits.vanished, described=edits.attributes
             )
         return self.catalog.withdraw(file, superseded, self.run_id)
+
+    def _of_same_cases(
+        self, file: KnownFile, places: pl.DataFrame, like: list[Mapped]
+    ) -> list[Mapped]:
+        mapper, order = self.mappers[file.file_id], self.catalog.day_first(file)
+        return map_same_cases(self.catalog, places, mapper, order, like)
 
     def _map(self, file: KnownFile, records: Records | None) -> list[Mapped]:
         return self.mappers[file.file_id].stored(records, self.catalog.day_first(file))

@@ -1,6 +1,5 @@
 """Compares the files that exist with the files that the ledger knows."""
 
-import hashlib
 import json
 import os
 import posixpath
@@ -11,8 +10,23 @@ from pathlib import Path
 
 from agreement_core.config import CaseFile, Project
 from agreement_core.config.addresses import is_remote
-from agreement_core.errors import ConfigError, LocationError, RefusedFileError, UsageError
-from agreement_core.ingest.locations import Found, fetch, find, is_wildcard, look, matches, relative
+from agreement_core.errors import (
+    ConfigError,
+    LocationError,
+    RefusedFileError,
+    UnfinishedError,
+    UsageError,
+)
+from agreement_core.ingest.locations import (
+    Found,
+    digest_of,
+    find,
+    is_wildcard,
+    look,
+    matches,
+    opened,
+    relative,
+)
 from agreement_core.ingest.locations.patterns import reach
 from agreement_core.ingest.sources import Sources, is_named, remembered
 from agreement_core.store.catalog import Catalog, KnownFile
@@ -147,15 +161,18 @@ def _follow_renames(
     for file in catalog.files:
         # Where the name is the rater, a file that left long ago may just be one who agreed.
         is_unrelated = file.is_gone and is_named(file, sources.for_known(file))
-        if file.path not in present and not is_unrelated:
+        if file.path not in present and file.sha256 and not is_unrelated:
             vanished[file.sha256].append(file)
     sizes = {
         None if file.refusal else file.good_size for same in vanished.values() for file in same
     }
-    for found in new:
-        with suppress(RefusedFileError):  # reading it will say why
-            data = fetch(project, found) if sizes & {found.size, None} else None
-            if data is not None and (same := vanished.get(digest(data))):
+    for found in new if vanished else ():
+        with suppress(RefusedFileError, UnfinishedError):  # reading it will say why
+            if not sizes & {found.size, None}:
+                continue
+            with opened(project, found) as stream:
+                same = vanished.get(digest_of(stream))
+            if same:
                 old_path = same[0].path
                 for file in [file for file in same if file.path == old_path]:
                     same.remove(file)
@@ -171,7 +188,3 @@ def _require_case_files(catalog: Catalog, sources: Sources) -> None:
             raise ConfigError(
                 f"[[cases]] names {source.path}, which matches no file. Fix its path."
             )
-
-
-def digest(data: bytes | memoryview) -> str:
-    return hashlib.sha256(data).hexdigest()

@@ -7,7 +7,7 @@ more batches, and re-exports of the same rows hold the same ones, so a record is
 import shlex
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any
@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from agreement_core.model.records import READ_AT, ROW_NUMBER, Records
 from agreement_core.store.ledger import Ledger
+from agreement_core.store.records import beside_strays
 
 Mask = NDArray[np.bool_]
 # Where each row of a file lies in the ledger.
@@ -79,6 +80,10 @@ class Batch:
     size: int
     day_first: bool | None  # how its whole file settled dates like 03/04
 
+    @property
+    def is_in_pieces(self) -> bool:
+        return " " in self.name
+
 
 @dataclass
 class Holding:
@@ -130,11 +135,20 @@ class Catalog:
         )
 
     def save(self) -> None:
+        self._drop_stray_records()
         self.ledger.records.flush()
         holdings = [holding for held in self.holdings.values() for holding in held]
         self._write("known_files", self.files)
         self._write("batches", self.batches.values())
         self._write("holdings", holdings)
+
+    def _drop_stray_records(self) -> None:
+        """Saves anew the batches whose file also holds records that were erased or refused."""
+        named, records = {each.name: each for each in self.batches.values()}, self.ledger.records
+        for names in beside_strays(named):
+            saved = records.save_together([next(records.load(name)) for name in names])
+            for old, new in zip(names, saved, strict=True):
+                named[old].name = new
 
     def _write(self, table: str, rows: Iterable[Any]) -> None:
         schema = self.ledger.frame(f"FROM {table} LIMIT 0").schema
@@ -152,12 +166,18 @@ class Catalog:
         return number
 
     def records(self, batch_id: int) -> Records:
-        batch = self.batches[batch_id]
-        frame = self.ledger.records.load(batch.name)
-        if READ_AT not in frame:  # format 1 did not note it
-            read_at = pl.lit(self._first_read.get(batch_id), pl.Datetime("us"))
-            frame = frame.with_columns(read_at.alias(READ_AT))
-        return Records(frame, batch.format)
+        pieces = [records.frame for _, records in self.pieces(batch_id)]
+        return Records(pl.concat(pieces, how="diagonal"), self.batches[batch_id].format)
+
+    def pieces(self, batch_id: int) -> Iterator[tuple[int, Records]]:
+        """Yields a batch's records a piece at a time, each with the position of its first."""
+        batch, start = self.batches[batch_id], 0
+        for frame in self.ledger.records.load(batch.name):
+            if READ_AT not in frame:  # format 1 did not note it
+                read_at = pl.lit(self._first_read.get(batch_id), pl.Datetime("us"))
+                frame = frame.with_columns(read_at.alias(READ_AT))
+            yield start, Records(frame, batch.format)
+            start += frame.height
 
     def brought_by(self, runs: Collection[int]) -> set[int]:
         """Returns the batches of which those runs brought any record."""
@@ -179,17 +199,24 @@ class Catalog:
         return self.gather(file.places)
 
     def gather(self, places: pl.DataFrame) -> Records | None:
-        parts = places.with_row_index("order").partition_by("batch_id", as_dict=True)
-        if not parts:
+        if not (parts := list(self.parts(places))):
             return None
-        frame = pl.concat(
-            (_at(self.records(n).frame, part["position"]) for (n,), part in parts.items()),
-            how="diagonal",
-        )
-        frame = _at(frame, pl.concat(part["order"] for part in parts.values()).arg_sort())
-        if ROW_NUMBER in places:
-            frame = frame.with_columns(places[ROW_NUMBER])
-        return Records(frame, self.batches[places["batch_id"][0]].format)
+        frame = pl.concat((records.frame for _, records in parts), how="diagonal")
+        order = pl.concat(index for index, _ in parts).arg_sort()
+        return Records(_at(frame, order), self.batches[places["batch_id"][0]].format)
+
+    def parts(self, places: pl.DataFrame) -> Iterator[tuple[pl.Series, Records]]:
+        """Yields the records at some places a stored piece at a time, with the index of each."""
+        for (batch_id,), own in (
+            places.with_row_index().partition_by("batch_id", as_dict=True).items()
+        ):
+            positions = own["position"].to_numpy()
+            for start, records in self.pieces(batch_id):
+                is_here = (start <= positions) & (positions < start + records.frame.height)
+                if (here := own.filter(is_here)).height:
+                    frame = _at(records.frame, here["position"] - start)
+                    frame = frame.with_columns(here[ROW_NUMBER]) if ROW_NUMBER in here else frame
+                    yield here["index"], Records(frame, records.format)
 
     def day_first(self, file: KnownFile) -> bool | None:
         settled = (self.batches[held.batch_id].day_first for held in self.holdings[file.file_id])
@@ -242,7 +269,8 @@ class Catalog:
     def _masks(self, places: pl.DataFrame) -> dict[int, Mask]:
         masks = {}
         batches, positions = places["batch_id"].to_numpy(), places["position"].to_numpy()
-        for batch_id in np.flatnonzero(np.bincount(batches)).tolist():
+        lowest = batches.min() if len(batches) else 0
+        for batch_id in (np.flatnonzero(np.bincount(batches - lowest)) + lowest).tolist():
             masks[batch_id] = np.zeros(self.batches[batch_id].size, bool)
             masks[batch_id][positions[batches == batch_id]] = True
         return masks

@@ -2,11 +2,15 @@
 
 They are files beside the ledger, not blobs in it: DuckDB rewrites a column of blobs whenever one
 is added, which would make a night cost as much as all history.
+
+A batch's name lists its pieces, with spaces between. A piece is a whole file, or as
+`FILE:START:ROWS:TOTAL` some rows of a file that small batches share.
 """
 
 import io
 import uuid
-from collections.abc import Collection
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -21,6 +25,7 @@ class RecordFiles:
 
     def __init__(self, ledger: Path) -> None:
         self.ledger, self.folder = ledger, ledger.with_name(RECORDS)
+        self._shared = "", pl.DataFrame()  # the one that was read last
 
     def save(self, frame: pl.DataFrame) -> str:
         self.folder.mkdir(exist_ok=True)
@@ -33,23 +38,59 @@ class RecordFiles:
         flush(path)
         return path.name
 
-    def load(self, name: str) -> pl.DataFrame:
-        try:
-            return pl.read_parquet((self.folder / name).read_bytes())
-        except (FileNotFoundError, pl.exceptions.ComputeError) as error:
-            raise StoreError(
-                f"{self.folder / name} is missing or damaged. It is part of the ledger: "
-                "restore the whole store folder from a backup."
-            ) from error
+    def save_together(self, frames: Sequence[pl.DataFrame]) -> list[str]:
+        """Saves batches with the same columns in one file, and returns the name of each."""
+        alike, names = defaultdict(list), [""] * len(frames)
+        for at, frame in enumerate(frames):
+            alike[tuple(frame.columns)].append(at)
+        for members in alike.values():
+            shared = pl.concat([frames[at] for at in members], rechunk=True)
+            file, start = self.save(shared), 0
+            for at in members:
+                rows = f":{start}:{frames[at].height}:{shared.height}"
+                names[at] = file + rows * (len(members) > 1)
+                start += frames[at].height
+        return names
+
+    def load(self, name: str) -> Iterator[pl.DataFrame]:
+        """Yields a batch's records, a piece at a time."""
+        for piece in name.split():
+            file, *rows = piece.split(":")
+            if not rows:
+                yield self._read(file)
+                continue
+            if (shared := self._shared)[0] != file:
+                self._shared = shared = file, self._read(file)
+            yield shared[1].slice(int(rows[0]), int(rows[1]))
 
     def keep_only(self, names: Collection[str]) -> None:
+        kept = {piece.partition(":")[0] for name in names for piece in name.split()}
         for path in self.folder.glob("*.parquet"):
-            if path.name not in names and is_in_a_store(path):
+            if path.name not in kept and is_in_a_store(path):
                 path.unlink()
 
     def flush(self) -> None:
         if self.folder.exists():
             flush(self.folder)
+
+    def _read(self, file: str) -> pl.DataFrame:
+        try:
+            return pl.read_parquet((self.folder / file).read_bytes())
+        except (FileNotFoundError, pl.exceptions.ComputeError) as error:
+            raise StoreError(
+                f"{self.folder / file} is missing or damaged. It is part of the ledger: "
+                "restore the whole store folder from a backup."
+            ) from error
+
+
+def beside_strays(names: Collection[str]) -> list[list[str]]:
+    """Returns, for each shared file that has rows of none of these batches, those that it holds."""
+    held, missing = defaultdict(list), Counter[str]()
+    for name in filter(lambda name: ":" in name, names):
+        file, _, rows, total = name.split(":")
+        held[file].append(name)
+        missing[file] = missing.get(file, int(total)) - int(rows)
+    return [batches for file, batches in held.items() if missing[file]]
 
 
 class NoRecords:
@@ -58,7 +99,10 @@ class NoRecords:
     def save(self, frame: pl.DataFrame) -> str:
         return ""
 
-    def load(self, name: str) -> pl.DataFrame:
+    def save_together(self, frames: Sequence[pl.DataFrame]) -> list[str]:
+        return [""] * len(frames)
+
+    def load(self, name: str) -> Iterator[pl.DataFrame]:
         raise AssertionError("A ledger in memory keeps no records.")
 
     def keep_only(self, names: Collection[str]) -> None:

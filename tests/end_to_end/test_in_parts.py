@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agreement_core.ingest.difference import match_rows
-from agreement_core.model.records import ROW_NUMBER
+from agreement_core.ingest.difference import Comparison, Earlier
+from agreement_core.model.records import READ_AT, ROW_NUMBER, Records
 from agreement_core.stats.arrays import ranked, sorting
 from agreement_core.store.case_numbers import CaseNumbers
 from agreement_core.store.ledger import Ledger
@@ -19,7 +19,7 @@ from tests.campaign import Campaign
 
 SMALL_PARTS = {
     "ingest.difference._ROWS_AT_ONCE": 7,
-    "ingest.intake._BYTES_AT_ONCE": 1,
+    "ingest.jobs._BYTES_AT_ONCE": 1,
     "stats.intervals._CELLS_AT_ONCE": 10,
     "store.ledger._ROWS_AT_ONCE": 170,
     "store.case_numbers._IDS_AT_ONCE": 50,
@@ -83,16 +83,19 @@ def test_keys_are_ranked_as_numpy_ranks_them(bound):
 ROWS = st.lists(st.tuples(*[st.sampled_from(["a", "b", None])] * 2), max_size=12)
 
 
-@given(ROWS, ROWS)
-def test_each_old_row_matches_one_new_row_at_most(new, old):
+@given(ROWS, ROWS.filter(len), st.integers(1, 12))
+def test_each_old_row_matches_one_new_row_at_most(new, old, at_once):
     def frame(rows):
         texts = pl.DataFrame(rows, {"one": pl.String, "other": pl.String}, orient="row")
-        return texts.with_row_index(ROW_NUMBER)
+        return texts.with_row_index(ROW_NUMBER).with_columns(pl.lit(0).alias(READ_AT))
 
-    matches = match_rows(frame(new), frame(old)["other", "one", ROW_NUMBER])
+    earlier = frame(old)["other", "one", ROW_NUMBER, READ_AT]
+    comparison = Comparison(Earlier([(earlier[ROW_NUMBER], Records(earlier, "table"))]))
+    parts = (Records(rows, "table") for rows in frame(new).iter_slices(at_once))
+    matches = [match for part in parts for match in comparison.split(part)[1]]
     seen, expected = Counter(), []
     for row in new:
         places = [at for at, other in enumerate(old) if other == row]
         expected.append(next(iter(places[seen[row] :]), None))
         seen[row] += 1
-    assert matches.to_list() == expected
+    assert matches == expected

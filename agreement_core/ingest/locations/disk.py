@@ -1,14 +1,17 @@
 """Files on a disk or a mounted share."""
 
+import io
 import os
 import posixpath
 import re
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, Any
 
 from agreement_core.config import Project
-from agreement_core.errors import LocationError, RefusedFileError
+from agreement_core.errors import LocationError, RefusedFileError, UnfinishedError
 from agreement_core.ingest.locations.patterns import Found, is_never_data, matches, reach
 from agreement_core.support.text import as_text
 
@@ -55,16 +58,31 @@ def look(project: Project, path: str) -> Found | None:
     return Found(as_text(path), status.st_size, _stamp(status) if has_settled else None)
 
 
-def fetch(project: Project, found: Found) -> bytes | None:
-    file = _on_disk(project, found.path)
+class _Export(io.FileIO):
+    """A file that is refused if a read fails, which is no fault of the store's disk."""
+
+    def readinto(self, buffer: Any) -> int | None:
+        try:
+            return super().readinto(buffer)
+        except OSError as error:
+            raise RefusedFileError(f"It cannot be read: {error.strerror}.") from error
+
+
+@contextmanager
+def opened(project: Project, found: Found) -> Iterator[IO[bytes]]:
     try:
-        before = file.stat()
-        data = file.read_bytes()
-        return data if _stamp(file.stat()) == _stamp(before) else None
+        stream = io.BufferedReader(_Export(_on_disk(project, found.path)))
     except FileNotFoundError:
-        return None
+        raise UnfinishedError from None
     except OSError as error:
         raise RefusedFileError(f"It cannot be opened: {error.strerror}.") from error
+    with stream:
+        before = _stamp(os.fstat(stream.fileno()))
+        try:
+            yield stream
+        finally:
+            if _stamp(os.fstat(stream.fileno())) != before:
+                raise UnfinishedError  # whatever its bytes seemed to say
 
 
 def _on_disk(project: Project, path: str) -> Path:

@@ -13,7 +13,6 @@ from agreement_core.config import Config
 from agreement_core.ingest.mapping.answers import Rubric
 from agreement_core.ingest.mapping.distinct import Distinct, distinct
 from agreement_core.ingest.mapping.labels import Reading, question_keys, question_name
-from agreement_core.ingest.mapping.layout import Layout
 from agreement_core.ingest.mapping.text import doubtful_number
 from agreement_core.limits import MAX_QUESTIONS
 from agreement_core.model.notes import Note
@@ -23,22 +22,21 @@ from agreement_core.support.normalize import fold
 
 
 def check_file(
-    layout: Layout,
+    kept_questions: tuple[str, ...],
     readings: Distinct[Reading],
     rows: pl.DataFrame,
     fields: pl.DataFrame,
-    labels: pl.DataFrame,
     config: Config,
 ) -> list[Note]:
     """Returns the notes on one file's rows taken together, and any reasons to refuse it."""
     indices: dict[Rubric, list[int]] = defaultdict(list)
     for index, reading in enumerate(readings.values):
         indices[reading.rubric].append(index)
-    are_texts = _questions_are_texts(len(indices), rows, are_named=bool(layout.kept_questions))
+    are_texts = _questions_are_texts(len(indices), rows, are_named=bool(kept_questions))
     # One pass over the rows serves every question, and is made only if one of them asks.
     tally = cache(lambda: dict(readings.places.value_counts().iter_rows()))
-    wanted = layout.kept_questions if layout.fields.height else ()
-    held = distinct(layout.fields, "question").map(question_name).values if wanted else []
+    wanted = kept_questions if fields.height else ()
+    held = distinct(fields, "question").map(question_name).values if wanted else []
     evidence = FileEvidence(
         answers=[]
         if are_texts

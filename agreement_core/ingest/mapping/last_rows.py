@@ -47,12 +47,12 @@ def footer_rows(end: Layout, constants: Collection[str], config: Config) -> list
     rows = rows.unique(ROW_NUMBER, keep="first").sort(ROW_NUMBER)
     numbers, ids = rows[ROW_NUMBER].to_list(), rows["case_id"].to_list()
     n_real = len(ids)
-    while n_real and len(ids) - n_real < _MOST_FOOTERS and _is_prose(ids[n_real - 1]):
+    while n_real and len(ids) - n_real < _MOST_FOOTERS and is_prose(ids[n_real - 1]):
         n_real -= 1
     if not _FEWEST_REAL_ROWS <= n_real < len(ids):
         return []
     shapes = set(map(_shape, ids[:n_real]))
-    if any(map(_is_prose, ids[:n_real])):
+    if any(map(is_prose, ids[:n_real])):
         shapes.add((True, False))  # among phrases, one may happen to have no digit
     columns = list(_columns(end, constants, numbers[n_real - 1], config))
     raters = {name for column in columns if column.name == "rater" for name in column.usual}
@@ -93,7 +93,7 @@ def _columns(
             yield _Column(name, cells, usual(cells))
 
 
-def _is_prose(case_id: str) -> bool:
+def is_prose(case_id: str) -> bool:
     """Tells whether a cell reads as a phrase, or as one word with a capital."""
     return bool(_PHRASE.search(case_id) or (_WORD.fullmatch(case_id) and not case_id.islower()))
 

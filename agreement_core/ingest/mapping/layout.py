@@ -1,6 +1,7 @@
 """Decides which columns of a file hold its fields, its labels and its case attributes."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import NamedTuple
@@ -15,8 +16,11 @@ from agreement_core.ingest.readers import Reader, reader_of
 from agreement_core.ingest.readers.columns import Columns
 from agreement_core.ingest.readers.reshape import check_layout
 from agreement_core.model.labels import ATTRIBUTE_KEYS, DEFAULT_QUESTION
-from agreement_core.model.records import BOOKKEEPING, FAULT, HAS_SUBMITTED, RESERVED, Records
+from agreement_core.model.records import BOOKKEEPING, FAULT, FILE, HAS_SUBMITTED, RESERVED, Records
 from agreement_core.support.normalize import fold
+
+# A file's path, or for records that are stacked, the path of each FILE.
+Paths = PurePath | Sequence[PurePath]
 
 _REMEDIES = {
     "case_id": 'Name the column of ids with columns = { case_id = "…" }. If there is none and '
@@ -54,12 +58,16 @@ class Layout:
     kept_questions: tuple[str, ...] = ()  # where rows name their question; empty keeps all
 
 
-def lay_out(records: Records, source: FileSet, path: PurePath) -> Layout:
+def lay_out(records: Records, source: FileSet, paths: Paths) -> Layout:
     """Applies a source's `columns`, `raters`, `questions` and `set` to its records."""
     check_layout(records, source)
     reader = reader_of(records)
-    constants = _constants(source, path)
-    extra = {name: value for name, value in constants.items() if name not in FIELDS}
+    by_file = [
+        _constants(source, path) for path in ([paths] if isinstance(paths, PurePath) else paths)
+    ]
+    constants = by_file[0]
+    values = {name: _of_each_file([each[name] for each in by_file]) for name in constants}
+    extra = {name: value for name, value in values.items() if name not in FIELDS}
     columns = Columns(_with_constants(records, extra))
     labels, kept = _label_columns(columns, source, reader)
     fields = _fields(columns, source, labels, kept, constants)
@@ -92,7 +100,7 @@ def lay_out(records: Records, source: FileSet, path: PurePath) -> Layout:
     frame = pl.DataFrame({**reserved, **fields})
     if not reader.is_export and id_column and id_column in records.frame.columns:
         frame = _mark_footers(frame, Columns(records) if extra else columns, id_column)
-    given = {name: value for name, value in constants.items() if name in FIELDS}
+    given = {name: value for name, value in values.items() if name in FIELDS}
     if given:
         frame = frame.with_columns(_constant(frame, name, value) for name, value in given.items())
     return Layout(frame, labels, attributes, kept)
@@ -109,20 +117,26 @@ def _constants(source: FileSet, path: PurePath) -> dict[str, str]:
     }
 
 
-def _with_constants(records: Records, constants: dict[str, str]) -> Records:
+def _of_each_file(values: list[str]) -> pl.Expr:
+    if len(set(values)) == 1:
+        return pl.lit(values[0])
+    return pl.lit(pl.Series(values)).gather(pl.col(FILE))
+
+
+def _with_constants(records: Records, constants: dict[str, pl.Expr]) -> Records:
     if not constants:
         return records
     replaced = [name for name in records.frame.columns if fold(name) in constants]
-    added = (pl.lit(value).alias(name) for name, value in constants.items())
+    added = (value.alias(name) for name, value in constants.items())
     return Records(records.frame.drop(replaced).with_columns(added), records.format)
 
 
-def _constant(frame: pl.DataFrame, field: str, value: str) -> pl.Expr:
+def _constant(frame: pl.DataFrame, field: str, value: pl.Expr) -> pl.Expr:
     if field == "rater" and "role" in frame and "rater" in frame:
         # A file may be one person's, but the predictions and references in it are not theirs.
         not_theirs = pl.col("role").is_in(["model", "reference"])
-        return pl.when(not_theirs).then("rater").otherwise(pl.lit(value)).alias(field)
-    return pl.lit(value).alias(field)
+        return pl.when(not_theirs).then("rater").otherwise(value).alias(field)
+    return value.alias(field)
 
 
 def _label_columns(

@@ -13,8 +13,10 @@ from agreement_core.model.labels import REJECTED_COLUMNS
 from agreement_core.model.records import FAULT, READ_AT, ROW_NUMBER
 from agreement_core.support.cells import quoted
 
+UNREADABLE_TIME = "cannot be read, or does not fit date_format"
 _BAD_ROWS_ALLOWED = 2
 _BAD_SHARE_ALLOWED = 0.1
+_NONE_REJECTED = REJECTED_COLUMNS.to_frame()
 
 # In order of precedence: a row is rejected for one reason.
 _REASONS: dict[str, Callable[[str | None], str]] = {
@@ -25,7 +27,7 @@ _REASONS: dict[str, Callable[[str | None], str]] = {
         'if the column means something else, use set = { role = "independent" }'
     ),
     "labelled_at": lambda cell: (
-        f"time {quoted(cell)} cannot be read, or does not fit date_format; "
+        f"time {quoted(cell)} {UNREADABLE_TIME}; "
         "write it as 2026-03-25T14:30:00Z or set date_format to its form"
     ),
     "sample_weight": lambda cell: f"sample_weight {quoted(cell)} is not a number above zero",
@@ -67,13 +69,15 @@ def future_faults(fields: pl.DataFrame, times: pl.Series) -> pl.Series | None:
 def rejected_rows(rows: pl.DataFrame, reason: pl.Series | None) -> pl.DataFrame:
     """Returns REJECTED_COLUMNS, with a row for each record and reason."""
     if reason is None:
-        return REJECTED_COLUMNS.to_frame()
+        return _NONE_REJECTED.clone()
     bad = rows.select(RECORD, row_number=ROW_NUMBER, reason=reason).drop_nulls("reason")
     return bad.unique(maintain_order=True).sort("row_number", maintain_order=True).drop(RECORD)
 
 
 def too_many_rejected(rejected: pl.DataFrame, records: pl.DataFrame) -> str | None:
     """Returns why the file is refused, if over a tenth of its rows and more than two are bad."""
+    if rejected.is_empty():
+        return None
     footers = [layout.FOOTER, last_rows.FOOTER]  # no label is lost with those
     rejected = rejected.filter(~pl.col("reason").is_in(footers))
     if rejected.height <= _BAD_ROWS_ALLOWED:

@@ -24,6 +24,7 @@ from agreement_core.model.records import FAULT
 
 _DELIMITERS = ",\t;|"
 _EXCEL_HINT = re.compile(r'\A"?sep=.?"?\n', re.IGNORECASE)  # Excel shows no row for it
+_QUOTED = re.compile(r'"[^"]*"')
 _CHARACTERS_SEARCHED = 2**16
 _TOO_WIDE = "more cells than the header has; put quotes around a cell that holds the delimiter"
 
@@ -98,7 +99,7 @@ def _dialect(head: str, delimiter: str, expected: Collection[str]) -> _Dialect:
     even = len(header) > 1 and 2 * sum(len(row) == len(header) for row in below) > len(rows)
     fit = (count_expected(header, expected), even, len(header))
     line = head.split("\n", first_lines[at] + 1)[first_lines[at]]
-    padded = delimiter == " " or f"{delimiter} " in line
+    padded = delimiter == " " or f"{delimiter} " in _QUOTED.sub("", line)
     return _Dialect(delimiter, header, at + 1, first_lines[at], padded, fit)
 
 

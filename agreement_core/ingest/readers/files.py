@@ -21,7 +21,7 @@ from agreement_core.ingest.readers.workbook import check_extent, is_workbook, re
 from agreement_core.model.records import Records
 from agreement_core.support.normalize import fold
 
-_GZIP, _ZIP, _PARQUET, _XLS = b"\x1f\x8b", b"PK\x03\x04", b"PAR1\x15", b"\xd0\xcf\x11\xe0"
+GZIP, ZIP, _PARQUET, _XLS = b"\x1f\x8b", b"PK\x03\x04", b"PAR1\x15", b"\xd0\xcf\x11\xe0"
 _FENCE = re.compile(r"(?P<above>\s*)(?P<marks>`{3,}|~{3,})[\w ]*(?=[\r\n])")
 _USUAL_NAMES = frozenset(
     [*FIELDS, "id", "annotator", *(n for reader in READERS.values() for n in reader.header_names)]
@@ -34,7 +34,7 @@ def read(data: bytes, name: str, source: FileSet, others: Iterable[Records] = ()
     `others` are the records of the project's other files. Few readers need them, so pass a
     generator.
     """
-    if data.startswith(_GZIP):
+    if data.startswith(GZIP):
         data, name = gunzip(data), name.removesuffix(".gz")
     content = Content(
         _contents(data, name, source), class_names(data) if data.startswith(_PARQUET) else {}
@@ -46,7 +46,7 @@ def read(data: bytes, name: str, source: FileSet, others: Iterable[Records] = ()
         # JSON is parsed only as it is read, and its being invalid outranks any other fault.
         for member, held in content.files.items():
             if isinstance(held, Objects):
-                with _naming(member) if data.startswith(_ZIP) else nullcontext():
+                with naming(member) if data.startswith(ZIP) else nullcontext():
                     held.check()
         raise
     check_cell_sizes(records.frame)
@@ -55,7 +55,7 @@ def read(data: bytes, name: str, source: FileSet, others: Iterable[Records] = ()
 
 def _contents(data: bytes, name: str, source: FileSet) -> dict[str, pl.DataFrame | Objects]:
     """Returns each file's table or JSON objects, by its name. Only a zip has several."""
-    if not data.startswith(_ZIP):
+    if not data.startswith(ZIP):
         return {name: _content(data, name, source)}
     members = unzip(data)
     if is_workbook(members):
@@ -64,18 +64,23 @@ def _contents(data: bytes, name: str, source: FileSet) -> dict[str, pl.DataFrame
         return {name: _workbook(data, source)}
     contents = {}
     for member, packed in members.items():
-        with _naming(member):
+        with naming(member):
             contents[member] = _content(packed, member, source)
     return contents
 
 
 @contextmanager
-def _naming(member: str) -> Iterator[None]:
+def naming(member: str) -> Iterator[None]:
     """Adds the name of a zip's member to a refusal that it causes."""
     try:
         yield
     except RefusedFileError as error:
         raise RefusedFileError(f"In {member!r}: {error}") from None
+
+
+def is_text(data: bytes, name: str) -> bool:
+    """Tells whether an unpacked file is to be decoded, which Parquet and Excel files are not."""
+    return not (data.startswith((_PARQUET, _XLS)) or name.lower().endswith(".parquet"))
 
 
 def _content(data: bytes, name: str, source: FileSet) -> pl.DataFrame | Objects:
@@ -85,7 +90,7 @@ def _content(data: bytes, name: str, source: FileSet) -> pl.DataFrame | Objects:
         return read_parquet(data)
     if data.startswith(_XLS):
         return _workbook(data, source)
-    text = _without_fence(_decode(data, source.encoding))
+    text = _without_fence(decode(data, source.encoding))
     if is_json(text, suffix):
         _refuse_keys(source, "JSON", "delimiter", "header_rows")
         return (
@@ -122,7 +127,7 @@ def _expected_names(source: FileSet) -> frozenset[str]:
     return _USUAL_NAMES.union(map(fold, source.named_columns))
 
 
-def _decode(data: bytes, encoding: str) -> str:
+def decode(data: bytes, encoding: str) -> str:
     try:
         text = data.decode(encoding).lstrip("\ufeff")
     except UnicodeDecodeError as error:

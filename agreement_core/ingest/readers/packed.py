@@ -48,13 +48,18 @@ def gunzip(data: bytes) -> bytes:
 
 
 def unzip(data: bytes) -> dict[str, bytes]:
-    """Returns the files in an archive, without those that macOS adds."""
+    """Returns the files in an archive."""
     with refusing_damage("a zip or xlsx file"), zipfile.ZipFile(io.BytesIO(data)) as archive:
-        members = [member for member in archive.infolist() if not member.is_dir()]
-        check_unpacked_size(sum(member.file_size for member in members))
         return {
             # Asking for the stated size keeps a member that lies about it from filling memory.
             member.filename: archive.open(member).read(member.file_size + 1)
-            for member in members
-            if not PurePosixPath(member.filename).name.startswith(("._", ".DS_Store"))
+            for member in members_of(archive)
         }
+
+
+def members_of(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    """Lists an archive's files, without those that macOS adds. Refuses one that is too large."""
+    members = [member for member in archive.infolist() if not member.is_dir()]
+    check_unpacked_size(sum(member.file_size for member in members))
+    added = ("._", ".DS_Store")
+    return [each for each in members if not PurePosixPath(each.filename).name.startswith(added)]
