@@ -23,6 +23,7 @@ from agreement_core.ingest.mapping.last_rows import CUT_SHORT, completes, cut_ro
 from agreement_core.ingest.readers import Records
 from agreement_core.ingest.readers.parts import refuse_binary
 from agreement_core.ingest.reading import Mapper, day_first, footless, map_together, refusal
+from agreement_core.ingest.rescoring import IS_UNTIMED_CALL, is_rescoring
 from agreement_core.model.records import ROW_NUMBER
 from agreement_core.store.catalog import Batch, Catalog
 from agreement_core.store.forgotten import Forgotten
@@ -136,6 +137,11 @@ class Receiver:
         mapped = mapped or job.mapper(records)
         if reason := refusal(mapped):
             raise RefusedFileError(reason)
+        rescores = _may_rescore(job, file.sha256, matches, comparison.earlier) and is_rescoring(
+            mapped, partial(self._mapped_base, job)
+        )
+        if rescores:
+            matches, new = matches.clear(len(matches)), records
         batch, labels = None, []
         if n_new := new.frame.height:
             batch = Batch(0, "", new.format, n_new, day_first(mapped))
@@ -149,7 +155,12 @@ class Receiver:
             matches=matches,
             batch=batch,
             labels=labels,
+            is_rescoring=rescores,
         )
+
+    def _mapped_base(self, job: Job) -> list[Mapped]:
+        assert job.base is not None
+        return job.mapper.stored(self.catalog.content(job.base), self.catalog.day_first(job.base))
 
     def _in_parts(self, job: Job, sha256: str, has_grown: bool, stream: IO[bytes]) -> Content:
         earlier = Earlier.of(self.catalog, job.base) if job.base else None
@@ -161,6 +172,9 @@ class Receiver:
             partial(_comparison, job, sha256, earlier),
             partial(_completes_last_line, job),
         )
+        has_calls = any(each.labels.filter(IS_UNTIMED_CALL).height for each in content.mapped)
+        if has_calls and _may_rescore(job, sha256, content.matches, earlier):
+            raise IndivisibleError  # only all its labels can tell
         return replace(content, completes_last_line=has_grown or content.completes_last_line)
 
     def _prepared(self, job: Job, records: Records, end: bytes, is_footless: bool) -> Records:
@@ -196,6 +210,11 @@ class Receiver:
 
 def _comparison(job: Job, sha256: str, earlier: Earlier | None) -> Comparison:
     return Comparison(earlier, is_reread=bool(job.reread) and sha256 == job.file.good_sha256)
+
+
+def _may_rescore(job: Job, sha256: str, matches: pl.Series, earlier: Earlier | None) -> bool:
+    has_lost_rows = earlier is not None and matches.count() < len(earlier.first_read)
+    return has_lost_rows and sha256 != job.file.good_sha256
 
 
 def _has_grown(job: Job, stream: IO[bytes]) -> bool:

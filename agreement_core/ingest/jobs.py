@@ -44,6 +44,7 @@ class Content:
     matches: pl.Series  # each record's index in the base's content, null for a new one
     batch: Batch | None  # the new records, saved but not yet numbered
     labels: Iterable[Mapped]  # theirs
+    is_rescoring: bool = False  # a model was run again, so none of its rows repeats an earlier one
     is_in_parts: bool = False  # then `mapped` has only examples of the labels
 
 

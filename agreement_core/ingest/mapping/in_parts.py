@@ -63,7 +63,9 @@ class PartMapper:
 
     def _reduced(self, parsed: Parsed) -> Parsed:
         labels, attributes = parsed.mapped.labels, parsed.mapped.case_attributes
-        is_example = pl.struct("rater", "role").is_first_distinct() | (
+        is_example = pl.struct(
+            "rater", "role", pl.col("labelled_at").is_null()
+        ).is_first_distinct() | (
             pl.col("label").is_not_null() & (pl.col("label").cum_count() <= _EXAMPLE_LABELS)
         ).over("question")
         mapped = replace(
