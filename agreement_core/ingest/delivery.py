@@ -23,6 +23,7 @@ from agreement_core.ingest.mapping.last_rows import CUT_SHORT, completes, cut_ro
 from agreement_core.ingest.readers import Records
 from agreement_core.ingest.readers.parts import refuse_binary
 from agreement_core.ingest.reading import Mapper, day_first, footless, map_together, refusal
+from agreement_core.ingest.rename import renamed_records
 from agreement_core.ingest.rescoring import IS_UNTIMED_CALL, is_rescoring
 from agreement_core.model.records import ROW_NUMBER
 from agreement_core.store.catalog import Batch, Catalog
@@ -66,7 +67,13 @@ class Receiver:
     def _open(self, job: Job) -> Delivery | _Read:
         file, mapper, sha256 = job.file, job.mapper, None
         may_be_barred = file.content is None and not job.is_named and bool(self.forgotten)
-        if may_be_barred and self.forgotten.has_name(names_of(self.project, file.path)):
+        paths = (
+            n
+            for path in {file.path, job.found.address}
+            if path
+            for n in names_of(self.project, path)
+        )
+        if may_be_barred and self.forgotten.has_name(paths):
             return Delivery(job, None, is_forgotten=True)
         try:
             with opened(self.project, job.found) as stream:
@@ -178,8 +185,10 @@ class Receiver:
         return replace(content, completes_last_line=has_grown or content.completes_last_line)
 
     def _prepared(self, job: Job, records: Records, end: bytes, is_footless: bool) -> Records:
-        """Marks the rows at a file's end that are no data, and leaves out forgotten cases."""
+        """Marks the rows at a file's end that are no data, and leaves out what was forgotten."""
         mapper = job.mapper
+        if self.forgotten.raters:
+            records = renamed_records(records, mapper, self.forgotten.raters)
         records = as_delivered(records, mapper.sources[0], mapper.config, mapper.path, is_footless)
         if end:
             records = with_fault(records, cut_row(records, end, mapper.config), CUT_SHORT)
@@ -203,9 +212,12 @@ class Receiver:
 
     def _refused(self, job: Job, sha256: str | None, error: RefusedFileError) -> Delivery:
         """Withholds a refusal that quotes a forgotten case, as that of a headless file may."""
-        quotes = re.findall(r"(?<=')[^']+(?=')", str(error))
-        is_withheld = any(map(self.forgotten.has_case, quotes))
-        return Delivery(job, sha256, refusal=QUOTES_FORGOTTEN if is_withheld else str(error))
+        reason, forgotten = str(error), self.forgotten
+        if any(map(forgotten.has_case, re.findall(r"(?<=')[^']+(?=')", reason))):
+            reason = QUOTES_FORGOTTEN
+        elif forgotten.raters:
+            reason = forgotten.raters.in_prose(reason)
+        return Delivery(job, sha256, refusal=reason)
 
 
 def _comparison(job: Job, sha256: str, earlier: Earlier | None) -> Comparison:

@@ -49,7 +49,8 @@ def test_a_new_basis_for_the_same_label_is_history(project):
 
 def test_verify_sees_a_doubled_row_and_a_lost_disagreement(copied):
     with duckdb.connect(copied.store / "results.duckdb") as results:
-        results.execute("INSERT INTO confusion FROM confusion; DELETE FROM disagreements")
+        results.execute("INSERT INTO _scored_confusion FROM _scored_confusion")
+        results.execute("DELETE FROM disagreements")
     lines = copied.cli("verify").out.splitlines()
     assert [line.split()[0] for line in lines if "differs" in line] == [
         "confusion",
