@@ -1,7 +1,7 @@
 """Maps stored records to labels again, after the config or the files that hold them changed."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections import Counter, defaultdict, deque
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,6 +10,8 @@ import polars as pl
 
 from agreement_core.errors import RefusedFileError
 from agreement_core.ingest.dropped_classes import DroppedClasses
+from agreement_core.ingest.large_files import map_content
+from agreement_core.ingest.mapping import Mapped
 from agreement_core.ingest.reading import Mapper, describe
 from agreement_core.ingest.sources import recalled, remembered
 from agreement_core.store.catalog import Catalog, Holding, KnownFile
@@ -77,7 +79,7 @@ def _describe_archived(catalog: Catalog, mappers: Mapping[int, Mapper]) -> dict[
         if newest.sources != remembered(mapper.sources):
             mapper = replace(mapper, sources=recalled(newest.sources))
             with suppress(RefusedFileError):
-                mapped = mapper.stored(catalog.content(file), catalog.day_first(file))
+                mapped = map_content(catalog, file, mapper)
                 rejected[file.name] = describe(file, mapped)
     return rejected
 
@@ -112,18 +114,27 @@ def _remap_batch(
     origins = pl.DataFrame(
         {"file_id": file_id, "first_run": first_run, "last_run": last_run, "copies": copies}
     )
-    groups = (
-        origins.with_row_index().filter(pl.col("copies") > 0).group_by(origins.columns).agg("index")
-    )
-    records = mapper.padded(catalog.records(batch.batch_id))
+
+    def mapped() -> Iterator[tuple[Origin, Mapped]]:
+        for start, piece in catalog.pieces(batch.batch_id):
+            records = mapper.padded(piece)
+            held = (
+                origins.slice(start, records.frame.height)
+                .with_row_index()
+                .filter(pl.col("copies") > 0)
+            )
+            groups = held.group_by(origins.columns).agg("index").sort(origins.columns)
+            for *origin, rows in groups.iter_rows():
+                for each in mapper(replace(records, frame=records.frame[rows]), batch.day_first):
+                    yield Origin(batch.batch_id, *origin), each
+
     try:
-        mapped = [
-            (Origin(batch.batch_id, *origin), each)
-            for *origin, rows in groups.sort(origins.columns).iter_rows()
-            for each in mapper(replace(records, frame=records.frame[rows]), batch.day_first)
-        ]
+        # Nothing may be written if any piece fails, and a large batch is too much to hold.
+        ready = deque(mapped(), maxlen=0 if batch.is_in_pieces else None)
     except RefusedFileError as error:
         return str(error), Counter()
-    for origin, each in mapped:
+    rejected = Counter[str]()
+    for origin, each in mapped() if batch.is_in_pieces else ready:
         writer.add(origin, each)
-    return None, Counter(reason for _, each in mapped for reason in each.rejected["reason"])
+        rejected.update(each.rejected["reason"])
+    return None, rejected

@@ -13,7 +13,8 @@ ERASED = "#erased"  # not null where `forget` blanked one case's cells and left 
 LAYOUT = "#layout"  # a digest of the keys that reshaped the file, if any did
 REJECTED = "#rejected"  # not null where the tool says that the work was rejected
 READ_AT = "#read_at"  # when a run first read the row, in UTC; set by the run, and not text
-RESERVED = (ROW_NUMBER, READ_AT, REJECTED, FAULT, ABSTAINED, ERASED, MULTILABEL, LAYOUT)
+FILE = "#file"  # which file the row is of, while several are mapped together
+RESERVED = (ROW_NUMBER, READ_AT, FILE, REJECTED, FAULT, ABSTAINED, ERASED, MULTILABEL, LAYOUT)
 # Starts the name of a tool's own bookkeeping column, which a config may use but is no attribute.
 BOOKKEEPING = "tool:"
 HAS_SUBMITTED = BOOKKEEPING + "submitted"  # marks a submitted form, where the tool names no rater

@@ -4,7 +4,7 @@ The steps are `query` (the user's SQL), `layout` (which column holds what), `tim
 (parsing), validation against `schemas/labels.py`, and `rejection` (the reason for each bad row).
 
 Each record is mapped by itself, so any subset of a file gives exactly its share of the rows.
-Only `Mapped.refusal` and `Mapped.notes` judge the records together. What depends on the other rows
+Only the verdict, in `parsed`, judges the records together. What depends on the other rows
 or on the clock is written into the records beforehand, by `as_delivered`.
 """
 
@@ -12,27 +12,26 @@ import datetime as dt
 from dataclasses import replace
 from pathlib import PurePath
 
+import numpy as np
 import polars as pl
 
 from agreement_core.config import Config, FileSet, Source
 from agreement_core.engine.groups import Groups
-from agreement_core.ingest.mapping.evidence import check_file
 from agreement_core.ingest.mapping.labels import (
     RECORD,
-    multilabel_questions,
     one_row_per_label,
     read_answers,
     typed_labels,
     versions,
 )
 from agreement_core.ingest.mapping.last_rows import FOOTER, ROWS_COMPARED, footer_rows, with_fault
-from agreement_core.ingest.mapping.layout import Layout, lay_out
+from agreement_core.ingest.mapping.layout import Layout, Paths, lay_out
+from agreement_core.ingest.mapping.parsed import Parsed
 from agreement_core.ingest.mapping.query import apply_query
 from agreement_core.ingest.mapping.rejection import (
     future_faults,
     reasons,
     rejected_rows,
-    too_many_rejected,
 )
 from agreement_core.ingest.mapping.text import trimmed
 from agreement_core.ingest.mapping.times import Times, read_times
@@ -44,7 +43,6 @@ from agreement_core.model.labels import (
     REJECTED_COLUMNS,
     Mapped,
 )
-from agreement_core.model.notes import Severity
 from agreement_core.model.records import (
     ERASED,
     FAULT,
@@ -79,39 +77,55 @@ def to_labels(
         )
     if READ_AT not in records.frame:  # straight from a reader
         records = as_delivered(records, source, config, path)
+    return parse(records, source, config, path, day_first).judged(config)
+
+
+def parse(
+    records: Records, source: FileSet, config: Config, path: Paths, day_first: bool | None = None
+) -> Parsed:
+    """Maps each record of a file, of a part of one or of several, and leaves the verdict open."""
     if not isinstance(source, Source):
-        return _map_cases(_layout(records, source, path))
+        return _map_cases(layout_of(records, source, path))
     is_export = reader_of(records).is_export
     if REJECTED not in records.frame:
-        work = _layout(records, source, path)
+        work = layout_of(records, source, path)
         times = read_times(work.fields, source.date_format, day_first, is_export)
         return _map_labels(work, times, config)
     # Rejected work is often nonsense, which must neither count nor refuse the file.
     work, rejected = (
-        _layout(replace(records, frame=records.frame.filter(test)), source, path)
+        layout_of(replace(records, frame=records.frame.filter(test)), source, path)
         for test in (pl.col(REJECTED).is_null(), pl.col(REJECTED).is_not_null())
     )
     both = pl.concat([work.fields, rejected.fields], how="diagonal")
     times, n = read_times(both, source.date_format, day_first, is_export), work.fields.height
-    mapped = _map_labels(work, replace(times, at=times.at[:n], is_timed=times.is_timed[:n]), config)
+    parsed = _map_labels(work, replace(times, at=times.at[:n], is_timed=times.is_timed[:n]), config)
     rest = replace(times, at=times.at[n:], is_timed=times.is_timed[n:])
-    return replace(mapped, rejections=_map_rejections(rejected, rest, config))
+    rejections = _map_rejections(rejected, rest, config)
+    return replace(parsed, mapped=replace(parsed.mapped, rejections=rejections))
 
 
-def as_delivered(records: Records, source: FileSet, config: Config, path: PurePath) -> Records:
+def as_delivered(
+    records: Records, source: FileSet, config: Config, path: PurePath, is_footless: bool = False
+) -> Records:
     """Returns a whole file's records with their footers marked, and with now as their READ_AT."""
-    is_sheet = not reader_of(records).is_export and _NO_FOOTERS.isdisjoint(path.suffixes)
-    if is_sheet and _has_header(records):
-        end = _layout(replace(records, frame=records.frame.tail(ROWS_COMPARED)), source, path)
+    if not is_footless and may_have_footers(records, path) and _has_header(records):
+        end = layout_of(replace(records, frame=records.frame.tail(ROWS_COMPARED)), source, path)
         constants = source.set if isinstance(source, Source) else {}
         records = with_fault(records, footer_rows(end, constants, config), FOOTER)
     now = dt.datetime.now(dt.UTC).replace(tzinfo=None)
-    return replace(records, frame=records.frame.with_columns(pl.lit(now).alias(READ_AT)))
+    read_at = pl.Series(READ_AT, np.array([now], "datetime64[us]")).new_from_index(
+        0, records.frame.height
+    )
+    return replace(records, frame=records.frame.with_columns(read_at))
+
+
+def may_have_footers(records: Records, path: PurePath) -> bool:
+    return not reader_of(records).is_export and _NO_FOOTERS.isdisjoint(path.suffixes)
 
 
 def _has_header(records: Records) -> bool:
     """Tells whether there is anything to check, which an empty JSON list lacks."""
-    return records.frame.drop(READ_AT, strict=False).shape != (0, 1)
+    return records.frame.height > 0 or len({*records.frame.columns} - {READ_AT}) != 1
 
 
 def case_rows(
@@ -121,7 +135,7 @@ def case_rows(
 
     `with_content` adds a hash of what the row says of that case: its `labels` and its `attributes`.
     """
-    layout = _layout(records, source, path)
+    layout = layout_of(records, source, path)
     rows = layout.fields.select(ROW_NUMBER, "case_id")
     if not with_content:
         return rows
@@ -137,7 +151,7 @@ def case_rows(
     )
 
 
-def _layout(records: Records, source: FileSet, path: PurePath) -> Layout:
+def layout_of(records: Records, source: FileSet, path: Paths) -> Layout:
     rows = apply_query(records, source.query) if source.query else records
     layout = lay_out(rows, source, path)
     if ERASED not in rows.frame:
@@ -147,7 +161,7 @@ def _layout(records: Records, source: FileSet, path: PurePath) -> Layout:
     return lay_out(replace(rows, frame=rows.frame.filter(~is_left_over)), source, path)
 
 
-def _map_labels(layout: Layout, times: Times, config: Config) -> Mapped:
+def _map_labels(layout: Layout, times: Times, config: Config) -> Parsed:
     fields = _with_times(layout, times)
     if (faults := future_faults(layout.fields, times.at)) is not None:
         fields = fields.with_columns(
@@ -172,22 +186,8 @@ def _map_labels(layout: Layout, times: Times, config: Config) -> Mapped:
     if reason is not None or layout.kept_questions:
         case_attributes = case_attributes[accepted.unique().sort()]
 
-    notes = check_file(layout, readings, rows, fields, labels, config)
-    refusals = (note.text for note in notes if note.severity is Severity.REFUSAL)
-    return Mapped(
-        labels,
-        case_attributes,
-        rejected,
-        multilabel=multilabel_questions(readings, rows),
-        day_first=times.day_first,
-        refusal=next(refusals, None) or too_many_rejected(rejected, fields),
-        notes=tuple(note.text for note in notes if note.severity is Severity.NOTE),
-        unsettled=tuple(
-            (reading.rubric.name, (reading.cell or "").strip())
-            for reading in readings.values
-            if reading.answer.may_be_a_class
-        ),
-    )
+    mapped = Mapped(labels, case_attributes, rejected, day_first=times.day_first)
+    return Parsed(mapped, fields, rows, readings, reason, layout.kept_questions)
 
 
 def _with_times(layout: Layout, times: Times) -> pl.DataFrame:
@@ -212,19 +212,16 @@ def _map_rejections(layout: Layout, times: Times, config: Config) -> pl.DataFram
     return labels.select(*LABEL_COLUMNS).drop_nulls(["case_id", "rater", "role"])
 
 
-def _map_cases(layout: Layout) -> Mapped:
+def _map_cases(layout: Layout) -> Parsed:
     """Maps a `[[cases]]` file, which has attributes and no labels."""
     rows = layout.fields.with_row_index(RECORD)
     reason = reasons(rows, CASE_ROWS.failure_cases(rows))
     untimed = read_times(rows, None, None).at
     case_attributes = _case_attributes(layout, versions(rows, "case_version", absent=None), untimed)
     rejected = rejected_rows(rows, reason)
-    return Mapped(
-        LABEL_COLUMNS.to_frame(),
-        case_attributes if reason is None else case_attributes.filter(reason.is_null()),
-        rejected,
-        refusal=too_many_rejected(rejected, rows),
-    )
+    if reason is not None:
+        case_attributes = case_attributes.filter(reason.is_null())
+    return Parsed(Mapped(LABEL_COLUMNS.to_frame(), case_attributes, rejected), rows)
 
 
 def _case_attributes(
