@@ -7,6 +7,7 @@ import pytest
 
 from agreement_core import AgreementError, open_results
 from tests.campaign import Campaign
+from tests.reviews.made_up import date, labelled, night, reviews
 from tests.work.made_up import as_frame, team, votes
 
 SCALES = """
@@ -188,3 +189,11 @@ def test_redone_cases_leave_the_queue_and_change_no_number(campaign):
     assert queue(campaign, "redo").is_empty()
     assert campaign.sql("SELECT label FROM case_labels WHERE case_id = 'soon'") == [("b",)]
     assert campaign.sql(numbers) == before
+
+
+def test_a_rater_under_review_gets_no_case(campaign):
+    rows = labelled(range(14), pool=6, cases=100)
+    is_spam = (pl.col("rater") == "r0") & (pl.col("labelled_at") >= date(10))
+    night(campaign, rows.with_columns(label=pl.when(is_spam).then(pl.lit("a")).otherwise("label")))
+    assert reviews(campaign) == [("rater", "r0", "open")]
+    assert queue(campaign, "second-label")["not_raters"].list.contains("r0").all()
