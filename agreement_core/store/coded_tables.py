@@ -1,8 +1,8 @@
 """Publishes `labels` and `case_labels`, the two tables that are as long as the campaign.
 
 Each is a view that spells out a table of numbers, which DuckDB writes several times faster than
-text. Those tables begin with `_`. They lie beside the views, because DuckDB 1.1 cannot follow a
-view of an attached database into another schema.
+text. Those tables begin with `_`. For the sake of DuckDB 1.x, they lie in the views' own schema,
+and the views use plain SQL: it does not know `if` there.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -24,23 +24,23 @@ _UNIT_TYPES = dict.fromkeys(_UNIT.split(", "), "INTEGER")
 _COLUMNS = {
     "_terms": {"term": "INTEGER", "kind": "VARCHAR", "spelling": "VARCHAR"},
     "_paths": {"file_id": "INTEGER", "path": "VARCHAR"},
-    "_cases": {"case_no": "INTEGER", "case_id": "VARCHAR"},
     "_labels": {
         **_UNIT_TYPES,
         **dict.fromkeys(["rater", "rater_group", "label", "file_id"], "INTEGER"),
         "labelled_at": "TIMESTAMP",
-        "day": "DATE",  # only without a time
-        **dict.fromkeys(["role", "status", "withheld_by"], "UTINYINT"),
-        "is_vote": "BOOLEAN",
+        "digits": "INTEGER",  # one for each of _DIGITS, since every column costs time to write
     },
     "_case_labels": {
         **_UNIT_TYPES,
+        "case_id": "VARCHAR",
         **dict.fromkeys(["label", "n_votes", "n_for", "from_run"], "INTEGER"),
         "basis": "UTINYINT",
         "needs_reassessment": "BOOLEAN",
         "score": "DOUBLE",
     },
 }
+_DIGITS = {"role": 1, "status": 10, "withheld_by": 100, "is_vote": 1000, "is_timed": 10_000}
+_NOT_WITHHELD = len(WithheldBy)
 # By code. A label that a tool made the reference is one, and gold is told from the rest by name.
 _ROLES = ["independent", "discussed", "tiebreak", "model", "reference", "reference", "gold"]
 _GOLD = _ROLES.index("gold")
@@ -86,21 +86,18 @@ class CodedTables:
         self.ledger.execute("".join(statements))
 
     def delete(self, changed: Changed) -> None:
-        for name in ("_cases", "_labels", "_case_labels"):
+        for name in ("_labels", "_case_labels"):
             delete = f"DELETE FROM {self.schema}.{name} WHERE {changed.condition}"
             self.ledger.execute(delete, **changed.inputs)
 
     def add_cases(self, changed: Changed, state: AlignmentState) -> None:
-        """Adds the cases' ids and their rows of `case_labels`."""
-        units = changed.among("units")
+        """Adds the cases' rows of `case_labels`, which also give `labels` their ids."""
         self.ledger.execute(
-            f"""INSERT INTO {self.schema}._cases
-            FROM {changed.among("case_ids")} SEMI JOIN {units} USING (case_no);
-
-            INSERT INTO {self.schema}._case_labels BY NAME
-            SELECT {", ".join([_UNIT, *self.slices])}, label, basis, n_votes, n_for, score,
+            f"""INSERT INTO {self.schema}._case_labels BY NAME
+            SELECT {", ".join([_UNIT, *self.slices])}, case_id, label, basis, n_votes, n_for, score,
                 from_run, {_needs_reassessment(state)} AS needs_reassessment
-            FROM {units} LEFT JOIN (
+            FROM {changed.among("units")} JOIN {changed.among("case_ids")} USING (case_no)
+            LEFT JOIN (
                 SELECT case_no, question, from_run FROM {changed.among("label_history")}
                 WHERE to_run IS NULL
             ) USING (case_no, question)
@@ -127,12 +124,16 @@ class CodedTables:
         )"""
         if has_groups:
             rows += f" LEFT JOIN {changed.among('memberships')} USING ({_UNIT}, rater)"
+        digits = {
+            "role": f"if({_among('rater', gold)}, {_GOLD}, role)",
+            "withheld_by": f"coalesce(withheld_by, {_NOT_WITHHELD})",
+            "is_timed": "labelled_at IS NOT NULL",
+        }
+        packed = " + ".join(f"{n} * ({digits.get(name, name)})::INT" for name, n in _DIGITS.items())
         self.ledger.execute(
             f"""INSERT INTO {self.schema}._labels BY NAME
-            SELECT {_UNIT}, rater, label, file_id, labelled_at, status, is_vote, withheld_by,
-                {"rater_group," * has_groups}
-                if(labelled_at IS NULL, day, NULL) AS day,
-                if({_among("rater", gold)}, {_GOLD}, role) AS role
+            SELECT {_UNIT}, rater, label, file_id, {"rater_group," * has_groups}
+                coalesce(labelled_at, day) AS labelled_at, {packed} AS digits
             FROM {rows}""",
             **changed.inputs,
         )
@@ -178,20 +179,25 @@ class CodedTables:
 
     def _labels_view(self) -> str:
         terms = {**_UNIT_KINDS, "rater": RATER, "rater_group": GROUP}
+        digit = {name: f"(digits // {n} % 10)" for name, n in _DIGITS.items()}
         columns = {
-            "role": _named("role", _ROLES),
-            "labelled_on": "coalesce(labelled_at::DATE, day)",
-            "status": _named("status", names(Status)),
-            "withheld_by": _named("withheld_by", names(WithheldBy)),
+            "role": _named(digit["role"], _ROLES),
+            "labelled_at": f"CASE {digit['is_timed']} WHEN 1 THEN labelled_at END",
+            "labelled_on": "labelled_at::DATE",
+            "status": _named(digit["status"], names(Status)),
+            "is_vote": f"{digit['is_vote']} = 1",
+            "withheld_by": _named(digit["withheld_by"], names(WithheldBy)),
         }
-        return self._view(LABELS, terms, columns, "LEFT JOIN _paths USING (file_id)")
+        joins = """JOIN (SELECT case_no, question, case_id FROM _case_labels) USING (case_no, question)
+            LEFT JOIN _paths USING (file_id)"""
+        return self._view(LABELS, terms, columns, joins)
 
     def _case_labels_view(self, table: Table, titles: Mapping[str, str]) -> str:
         columns = {
             "basis": _named("basis", names(Basis)),
             "n_labels": "n_votes::BIGINT",
             "from_run": "from_run::BIGINT",
-            titles["share"]: "if(label IS NULL, NULL, n_for / nullif(n_votes, 0))",
+            titles["share"]: "CASE WHEN label IS NOT NULL AND n_votes > 0 THEN n_for / n_votes END",
             titles["score"]: "score",
             **{titles[column]: f"{column}_name" for column in self.slices},
         }
@@ -201,16 +207,16 @@ class CodedTables:
         self, table: Table, terms: Mapping[str, str], columns: Mapping[str, str], joins: str = ""
     ) -> str:
         """`terms` has the kind of each column of terms, and `columns` the SQL of computed ones."""
-        for column, kind in terms.items():
+        for column, kind in terms.items():  # grouped, so that DuckDB drops a join that is not read
             joins += f"""\nLEFT JOIN (
-                SELECT term AS {column}, spelling AS {column}_name FROM _terms
-                WHERE kind = {literal(kind)}
+                SELECT term AS {column}, any_value(spelling) AS {column}_name FROM _terms
+                WHERE kind = {literal(kind)} GROUP BY term
             ) USING ({column})"""
         values = {**{column: f"{column}_name" for column in terms}, **columns}
         view = f"{self.schema}.{table.name}"
         return f"""CREATE VIEW {view} ({", ".join(table.columns)}) AS
             SELECT {", ".join(values.get(name, name) for name in table.columns)}
-            FROM _{table.name} JOIN _cases USING (case_no) {joins};
+            FROM _{table.name} {joins};
             {table.comments("VIEW", view)}"""
 
 
