@@ -188,8 +188,8 @@ class CodedTables:
             "is_vote": f"{digit['is_vote']} = 1",
             "withheld_by": _named(digit["withheld_by"], names(WithheldBy)),
         }
-        joins = """JOIN (SELECT case_no, question, case_id FROM _case_labels) USING (case_no, question)
-            LEFT JOIN _paths USING (file_id)"""
+        ids = "SELECT case_no, question, case_id FROM _case_labels"
+        joins = f"JOIN ({ids}) USING (case_no, question) LEFT JOIN _paths USING (file_id)"
         return self._view(LABELS, terms, columns, joins)
 
     def _case_labels_view(self, table: Table, titles: Mapping[str, str]) -> str:
