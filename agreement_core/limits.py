@@ -8,6 +8,7 @@ MAX_CELLS = 100_000_000  # rows × columns of one file, empty cells included
 MAX_SHEET_CELLS = 30_000_000  # of a workbook's sheet, from A1 to its furthest cell
 MAX_QUESTIONS = 1_000  # in one file
 MAX_CLASSES = 5_000  # of one question that is not numeric
+MAX_MARKS = 2_000  # spans or boxes in one answer
 MAX_SLICE_VALUES = 50_000
 MAX_RATERS_PER_CASE = 20_000
 MAX_PAIRED_RATERS = 1_000  # a case with more is left out of the tables of pairs, and only those

@@ -7,6 +7,7 @@ import polars as pl
 from agreement_core.checks.evidence import RunEvidence
 from agreement_core.checks.likeness import FEW_VALUES, are_comments
 from agreement_core.config import Config
+from agreement_core.engine.answers import has_answers
 from agreement_core.engine.dictionary import Dictionary, label_kind
 from agreement_core.model.notes import Note
 from agreement_core.support.toml import section
@@ -37,6 +38,8 @@ def find_free_text(
         if is_declared or label_kind(question) not in with_phrases:
             return False
         rows = newest_labels(question).unique()
+        if has_answers(rows["label"]):
+            return False
         # A case's own text repeats for each rater. Among few labels, a repeat shows a class.
         n = pl.len() if rows["label"].n_unique() < FEW_VALUES else pl.n_unique("case_no")
         uses = rows.group_by("label").agg(n=n)

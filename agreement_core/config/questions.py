@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from agreement_core.config.base import Section, Text, Texts, require_distinct
 from agreement_core.model.scales import SCALES, Scale, scale_for
+from agreement_core.model.scales.base import DEFAULT_IOU
 from agreement_core.support.normalize import fold
 
 
@@ -38,6 +39,7 @@ class Question(Section):
     weights: tuple[tuple[float, ...], ...] = ()
     # The advantage that a person may have over a model judge that still passes.
     judge_margin: float = Field(default=0.1, ge=0, lt=1)
+    iou: float = Field(default=DEFAULT_IOU, gt=0, le=1)  # from which two boxes of a class agree
     rubrics: dict[str, RubricClasses] = Field(default_factory=dict)
 
     def under(self, rubric_version: str | None) -> Self:

@@ -8,6 +8,7 @@ from agreement_core import limits
 from agreement_core.config import Config
 from agreement_core.engine.oversize import too_many_classes, too_many_raters, too_many_slice_values
 from agreement_core.model.labels import Mapped
+from agreement_core.model.marks import PART
 from agreement_core.model.scales import scale_for
 from agreement_core.support.normalize import fold, fold_slice
 
@@ -33,7 +34,9 @@ def _of_classes(mapped: Mapped, config: Config) -> Iterator[str]:
         scale = scale_for(question, config.question(question, version))
         if scale.max_labels and question not in mapped.multilabel:
             own = mapped.labels.filter(question=question, rubric_version=version)["label"]
-            if (n := len(set(map(scale.identity, own.unique().drop_nulls())))) > scale.max_labels:
+            labels = own.unique().drop_nulls().cast(pl.String)
+            words = labels.filter(~labels.str.starts_with(PART))  # lists of marks are no classes
+            if (n := len(set(map(scale.identity, words)))) > scale.max_labels:
                 yield too_many_classes(question, n, scale.max_labels)
 
 

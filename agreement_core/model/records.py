@@ -14,7 +14,23 @@ LAYOUT = "#layout"  # a digest of the keys that reshaped the file, if any did
 REJECTED = "#rejected"  # not null where the tool says that the work was rejected
 READ_AT = "#read_at"  # when a run first read the row, in UTC; set by the run, and not text
 FILE = "#file"  # which file the row is of, while several are mapped together
-RESERVED = (ROW_NUMBER, READ_AT, FILE, REJECTED, FAULT, ABSTAINED, ERASED, MULTILABEL, LAYOUT)
+MARKS = "#marks"  # `spans` or `boxes`, where the tool says that the label lists such marks
+MARKED_TEXT = "#text"  # the text that the spans are in, where that is not the column `text`
+TEXT_REMOVED = "#text_removed"  # not null in a file whose texts do not fit its spans
+RESERVED = (
+    ROW_NUMBER,
+    READ_AT,
+    FILE,
+    REJECTED,
+    FAULT,
+    ABSTAINED,
+    ERASED,
+    MULTILABEL,
+    LAYOUT,
+    MARKS,
+    MARKED_TEXT,
+    TEXT_REMOVED,
+)
 # Starts the name of a tool's own bookkeeping column, which a config may use but is no attribute.
 BOOKKEEPING = "tool:"
 HAS_SUBMITTED = BOOKKEEPING + "submitted"  # marks a submitted form, where the tool names no rater

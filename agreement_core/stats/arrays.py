@@ -5,6 +5,7 @@ whatever other groups share its arrays.
 """
 
 import math
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,3 +91,10 @@ def running_sums(group: Ints, values: Floats) -> Floats:
         total[step:] += total[:-step] * joined
         step *= 2
     return total
+
+
+def batches(sizes: Ints, most: int) -> list[slice]:
+    """Cuts rows into one or more runs, whose sizes exceed `most` by less than their last row's."""
+    before = np.cumsum(sizes) - sizes
+    cuts = [0, *(np.flatnonzero(np.diff(before // most)) + 1).tolist(), len(sizes)]
+    return [slice(start, end) for start, end in pairwise(cuts)]

@@ -13,7 +13,9 @@ from typing import Any, cast
 import duckdb
 import polars as pl
 
+from agreement_core.engine.answers import FIRST_ANSWER
 from agreement_core.engine.dictionary import Dictionary
+from agreement_core.model.marks import PART
 from agreement_core.store.records import NoRecords, RecordFiles
 from agreement_core.support.threads import meanwhile
 
@@ -26,6 +28,7 @@ _SETTINGS: dict[str, Any] = {
     "threads": min(os.cpu_count() or 1, 4),  # it asks for 125 MB a thread
     "checkpoint_threshold": "256MB",  # a night's log is folded in by `checkpointing`
 }
+_TERMS = f"SELECT {{}} FROM dictionary WHERE term {{}} {FIRST_ANSWER} ORDER BY term"
 
 
 def script(name: str) -> str:
@@ -50,7 +53,9 @@ class Ledger:
 
     @cached_property
     def dictionary(self) -> Dictionary:
-        return Dictionary(self.rows("SELECT kind, key, spelling FROM dictionary ORDER BY term"))
+        rows = self.rows(_TERMS.format("kind, key, spelling", "<"))
+        label = "concat($part, kind, $part, spelling, $part, key)"
+        return Dictionary(rows, self.frame(_TERMS.format(label, ">="), part=PART).to_series())
 
     @contextmanager
     def transaction(self, *, keep: bool = True) -> Iterator[None]:
@@ -88,10 +93,14 @@ class Ledger:
         dictionary = self.__dict__.get("dictionary")
         if dictionary and dictionary.unsaved:
             rows = [(number, *dictionary.rows[number]) for number in sorted(dictionary.unsaved)]
-            unsaved = pl.DataFrame(rows, ["term", "kind", "key", "spelling"], orient="row")
-            self.execute("DELETE FROM dictionary WHERE term IN (SELECT term FROM new)", new=unsaved)
-            self.insert("dictionary", unsaved)
+            self._save_terms(pl.DataFrame(rows, ["term", "kind", "key", "spelling"], orient="row"))
             dictionary.unsaved.clear()
+        if dictionary and (answers := dictionary.answers.take_unsaved()) is not None:
+            self._save_terms(answers)
+
+    def _save_terms(self, rows: pl.DataFrame) -> None:
+        self.execute("DELETE FROM dictionary WHERE term IN (SELECT term FROM new)", new=rows)
+        self.insert("dictionary", rows)
 
     def execute(self, sql: str, **inputs: Any) -> None:
         with self._bound(inputs) as parameters:

@@ -9,6 +9,7 @@ import polars as pl
 from agreement_core.config import Config
 from agreement_core.config.loading import stored_config
 from agreement_core.engine.align.scopes import Scope
+from agreement_core.engine.answers import FIRST_ANSWER
 from agreement_core.engine.dictionary import label_kind
 from agreement_core.model.answers import Stray
 from agreement_core.model.codes import Role
@@ -34,7 +35,8 @@ def label_uses(ledger: Ledger, config: Config, cutoff: dt.date) -> pl.DataFrame:
     questions = [row[0] for row in ledger.rows(spans) if may_have_one(*row)]
     return ledger.frame(
         f"""SELECT question, role, label, count(*) AS n FROM labels
-        WHERE {_among("question", questions)} AND day <= $cutoff GROUP BY ALL""",
+        WHERE {_among("question", questions)} AND day <= $cutoff AND label < {FIRST_ANSWER}
+        GROUP BY ALL""",
         cutoff=cutoff,
     )
 

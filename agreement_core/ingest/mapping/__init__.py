@@ -25,8 +25,9 @@ from agreement_core.ingest.mapping.labels import (
     versions,
 )
 from agreement_core.ingest.mapping.last_rows import FOOTER, ROWS_COMPARED, footer_rows, with_fault
-from agreement_core.ingest.mapping.layout import Layout, Paths, lay_out
-from agreement_core.ingest.mapping.parsed import Parsed
+    mapped = Mapped(labels, case_attributes, rejected, day_first=times.day_first)
+    notes = tuple(marks.notes) if marks else ()
+    return Parsed(mapped, fields, rows, readings, reason, layout.kept_questions, notes)
 from agreement_core.ingest.mapping.query import apply_query
 from agreement_core.ingest.mapping.rejection import (
     future_faults,
@@ -50,6 +51,7 @@ from agreement_core.model.records import (
     REJECTED,
     RESERVED,
     ROW_NUMBER,
+    TEXT_REMOVED,
     Records,
 )
 from agreement_core.schemas.labels import CASE_ROWS, LABEL_ROWS
@@ -57,6 +59,7 @@ from agreement_core.schemas.labels import CASE_ROWS, LABEL_ROWS
 __all__ = ["Mapped", "as_delivered", "case_rows", "to_labels"]
 
 _NO_FOOTERS = {".json", ".jsonl", ".ndjson", ".parquet"}  # which nobody types a line under
+_ROWS_SAMPLED = 2_000
 
 
 def to_labels(
@@ -112,6 +115,9 @@ def as_delivered(
         end = layout_of(replace(records, frame=records.frame.tail(ROWS_COMPARED)), source, path)
         constants = source.set if isinstance(source, Source) else {}
         records = with_fault(records, footer_rows(end, constants, config), FOOTER)
+    if isinstance(source, Source) and records.frame.height and may_have_marks(records.frame, config):
+        flag = pl.lit("yes" if _are_texts_removed(records, source, config, path) else None, pl.String)
+        records = replace(records, frame=records.frame.with_columns(flag.alias(TEXT_REMOVED)))
     now = dt.datetime.now(dt.UTC).replace(tzinfo=None)
     read_at = pl.Series(READ_AT, np.array([now], "datetime64[us]")).new_from_index(
         0, records.frame.height
@@ -121,6 +127,14 @@ def as_delivered(
 
 def may_have_footers(records: Records, path: PurePath) -> bool:
     return not reader_of(records).is_export and _NO_FOOTERS.isdisjoint(path.suffixes)
+
+
+def _are_texts_removed(records: Records, source: FileSet, config: Config, path: PurePath) -> bool:
+    """Tells from an even sample of a file whether its texts are not those that were marked."""
+    sample = records.frame.gather_every(records.frame.height // _ROWS_SAMPLED | 1)
+    layout = layout_of(replace(records, frame=sample), source, path)
+    marks = read_marks(layout, one_row_per_label(layout, layout.fields), config)
+    return marks is not None and marks.are_texts_removed
 
 
 def _has_header(records: Records) -> bool:
@@ -168,8 +182,11 @@ def _map_labels(layout: Layout, times: Times, config: Config) -> Parsed:
             pl.coalesce(fields.get_column(FAULT, default=None), faults).alias(FAULT)
         )
     rows = one_row_per_label(layout, fields)
+    if marks := read_marks(layout, rows, config):
+        rows = marks.rows
     readings = read_answers(rows, config)
     labels = typed_labels(rows, readings, config)
+    labels = marks.into(labels) if marks else labels
 
     reason = reasons(rows, LABEL_ROWS.failure_cases(labels), readings)
     rejected = rejected_rows(rows, reason)
@@ -179,6 +196,7 @@ def _map_labels(layout: Layout, times: Times, config: Config) -> Parsed:
         versions(fields, "case_version", absent=""),
         times.at,
         _row_raters(layout, rows, labels),
+        has_marks=marks is not None,
     )
     accepted = rows[RECORD]
     if reason is not None:
@@ -187,7 +205,8 @@ def _map_labels(layout: Layout, times: Times, config: Config) -> Parsed:
         case_attributes = case_attributes[accepted.unique().sort()]
 
     mapped = Mapped(labels, case_attributes, rejected, day_first=times.day_first)
-    return Parsed(mapped, fields, rows, readings, reason, layout.kept_questions)
+    notes = tuple(marks.notes) if marks else ()
+    return Parsed(mapped, fields, rows, readings, reason, layout.kept_questions, notes)
 
 
 def _with_times(layout: Layout, times: Times) -> pl.DataFrame:
@@ -225,9 +244,17 @@ def _map_cases(layout: Layout) -> Parsed:
 
 
 def _case_attributes(
-    layout: Layout, case_version: pl.Series, labelled_at: pl.Series, rater: pl.Series | None = None
+    layout: Layout,
+    case_version: pl.Series,
+    labelled_at: pl.Series,
+    rater: pl.Series | None = None,
+    has_marks: bool = False,
 ) -> pl.DataFrame:
     keys = [layout.fields["case_id"], case_version.alias("case_version")]
-    attributes = (trimmed(cells).alias(name) for name, cells in layout.attributes.items())
+    # Offsets count from the very start of a text, so it keeps its spaces.
+    attributes = (
+        (cells if has_marks and name == "text" else trimmed(cells)).alias(name)
+        for name, cells in layout.attributes.items()
+    )
     given_by = (case_version.clear(len(case_version)) if rater is None else rater).alias(GIVEN_BY)
     return pl.DataFrame([*keys, labelled_at.alias("labelled_at"), given_by, *attributes])

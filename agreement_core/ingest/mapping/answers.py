@@ -30,6 +30,15 @@ class Rubric:
         self.takes_any_class = scale.has_classes and not (self.classes or self.takes_numbers)
         self._declared, self._ready = scale.declared, scale.ready_labels
 
+    def read_class(self, name: str) -> Answer:
+        """Reads the class of a span or a box, which is never a list or a blank."""
+        return self._scale.parse(name.replace(MEMBER_SEPARATOR, " ").strip())
+
+    def read_gap(self, cell: str) -> Answer | None:
+        """Returns the gap or the abstention in a cell, or None if it holds a list or a word."""
+        answer = None if cell.lstrip().startswith("[") else self.read(cell)
+        return answer if answer and answer.state != "label" else None
+
     def read(self, cell: str | None) -> Answer:
         if cell and self._ready and self._ready.fullmatch(cell):
             return self._declared.get(cell) or Answer("label", cell)

@@ -15,6 +15,7 @@ from agreement_core.model.scales import ordinal  # noqa: F401
 from agreement_core.model.scales import interval  # noqa: F401
 from agreement_core.model.scales import ratio  # noqa: F401
 from agreement_core.model.scales import multilabel
+from agreement_core.model.scales import marks  # noqa: F401
 
 # isort: on
 from agreement_core.model.scales.undeclared import Undeclared

@@ -20,6 +20,7 @@ from agreement_core.stats.distances import Distance
 from agreement_core.support.cells import as_number, quoted
 from agreement_core.support.normalize import differing_in_case, displayed, fold_label
 
+DEFAULT_IOU = 0.5
 _SPREADSHEET_ERRORS = frozenset({"#value!", "#ref!", "#div/0!", "#name?", "#num!", "#null!"})
 
 
@@ -34,6 +35,7 @@ class Settings(Protocol):
     separator: str | None
     weights: tuple[tuple[float, ...], ...]
     judge_margin: float
+    iou: float
 
 
 class Measure(NamedTuple):
@@ -67,6 +69,7 @@ class Scale:
     is_ordered: ClassVar[bool] = False  # labels lie on a line, at `values`
     is_numeric: ClassVar[bool] = False  # and each is the number that it spells
     has_sets: ClassVar[bool] = False  # an answer may hold several classes
+    has_marks: ClassVar[bool] = False  # an answer lists regions, each with a class
     has_classes: ClassVar[bool] = True  # results have rows by class, and count tables
     merges_votes: ClassVar[bool] = False  # `merge_votes` may find a majority part by part
     max_labels: ClassVar[int | None] = None  # a question with more distinct labels is refused
@@ -92,6 +95,8 @@ class Scale:
         """Raises ValueError, with the remedy, if the question's keys do not fit the scale."""
         self.check_classes()
         self.check_separator()
+        if self.settings.iou != DEFAULT_IOU and self.settings.scale is not None:
+            self.check_iou()
         if self.settings.weights:
             self.check_weights()
 
@@ -102,6 +107,9 @@ class Scale:
     def check_separator(self) -> None:
         if self.settings.separator and not self.has_sets:
             raise ValueError('`separator` splits sets. Remove it, or use scale = "multilabel".')
+
+    def check_iou(self) -> None:
+        raise ValueError('`iou` says when two boxes agree. Remove it, or use scale = "boxes".')
 
     def check_weights(self) -> None:
         raise ValueError(
@@ -167,7 +175,10 @@ class Scale:
                 "it in `classes`, `missing` or `abstain`"
             )
         if text.startswith(('{"', '[{"', "[[")):
-            return invalid(f"label {quoted(text)} is nested JSON; pick the label with `query`")
+            return invalid(
+                f"label {quoted(text)} is nested JSON; pick the label with `query`, or set "
+                'scale = "spans" or "boxes" if it lists those'
+            )
         if text.casefold() in _SPREADSHEET_ERRORS:
             return invalid(f"label {quoted(text)} is a spreadsheet's error; fix its formula")
         return Answer("label", text, is_set=self.has_sets)

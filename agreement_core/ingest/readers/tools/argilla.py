@@ -7,9 +7,11 @@ from typing import Any, ClassVar
 
 import polars as pl
 
+from agreement_core.ingest.readers.mark_cells import as_marks
 from agreement_core.ingest.readers.objects import Object, Objects
 from agreement_core.ingest.readers.reader import Content, Reader
 from agreement_core.ingest.readers.tools.tasks import Label, Questions, Task, read_tasks, unscored
+from agreement_core.model.marks import SPANS
 from agreement_core.model.records import MULTILABEL, ROW_NUMBER, Records
 
 _DATA_PREFIX = re.compile(r"(?i)\A(fields|metadata)\.")
@@ -59,7 +61,7 @@ def _is_nested(record: Object) -> bool:
 
 
 def _read(records: Objects, parse: Callable[[Object], Task]) -> Records:
-    """Reads the records without their spans, and adds a row for each unanswered question."""
+    """Reads the records, and adds a row for each unanswered question."""
 
     def scored_part(record: Object, questions: Questions) -> Task:
         task = parse(record)
@@ -67,9 +69,9 @@ def _read(records: Objects, parse: Callable[[Object], Task]) -> Records:
         kept = []
         for label in task.labels:
             question = str(label.question)
-            (questions.unscored if _is_spans(label.label) else questions.scored).add(question)
+            _note_question(label, questions)
             if question not in questions.unscored:
-                kept.append(label)
+                kept.append(_as_spans(label, task) if question in questions.marks else label)
             if label.role is None:
                 unanswered.discard(question)
         task.labels = kept + [Label(question=question) for question in sorted(unanswered)]
@@ -108,7 +110,10 @@ def _nested(record: Object) -> Task:
     attributes = {**(record.get("metadata") or {}), **record["fields"]}
     given = (each for answers in (record.get("responses") or {}).values() for each in answers)
     remarks = [] if "status" in next(given, {"status": None}) else [_NO_STATUS]
-    return Task(record.get("id"), attributes, [*responses, *suggestions], remarks)
+    # The export does not say which field a span is in, so only a lone field is sure to be it.
+    fields = record["fields"]
+    only = next(iter(fields.values())) if len(fields) == 1 and "text" not in fields else None
+    return Task(record.get("id"), attributes, [*responses, *suggestions], remarks, only)
 
 
 def _flat(row: Object, questions: list[str], class_names: Mapping[str, list[str]]) -> Task:
@@ -155,5 +160,18 @@ def _suggestion(question: str, agent: Any, value: Any) -> Label:
     return Label(agent or "model", question, value, "model", multilabel=isinstance(value, list))
 
 
-def _is_spans(value: object) -> bool:
-    return isinstance(value, list) and any(isinstance(member, dict) for member in value)
+def _note_question(label: Label, questions: Questions) -> None:
+    """Adds a label's question to those that are scored, as spans if it has any, or to the rest."""
+    question, value = str(label.question), label.label
+    objects = [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+    are_spans = all(each.keys() >= {"start", "end", "label"} for each in objects)
+    (questions.scored if are_spans else questions.unscored).add(question)
+    if objects and are_spans:
+        questions.marks[question] = SPANS
+
+
+def _as_spans(label: Label, task: Task) -> Label:
+    label.marks, label.multilabel, label.text = SPANS, False, task.only_field
+    if isinstance(label.label, list):
+        label.label = as_marks(label.label)
+    return label

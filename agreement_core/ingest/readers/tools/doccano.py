@@ -11,12 +11,15 @@ from agreement_core.ingest.readers.header import encodable, field_named
 from agreement_core.ingest.readers.reader import Content, Reader, as_attributes
 from agreement_core.ingest.readers.tables import stacked
 from agreement_core.ingest.readers.tools.tasks import side_by_side, unscored
-from agreement_core.model.records import ROW_NUMBER, Records
+from agreement_core.model.marks import SPANS
+from agreement_core.model.records import MARKS, ROW_NUMBER, Records
 
 _EVERYONE = "all"  # the file of a project whose members share one set of labels
 _LABEL_COLUMNS = ("label", "cats")
 _COLUMNS = frozenset({ROW_NUMBER, "id", "text", "Comments"})
 _SPAN_COLUMN = "entities"  # beside `cats`, in an intent and slot project
+_RELATIONS = "relations"  # beside `entities`, in a project that links spans
+_SPANS = r'^\[(\[ *-?[0-9]+,|\{[^{}]*"start_offset")'
 _JOINED = r"[^#\s]#[^#\s]"
 
 
@@ -29,10 +32,9 @@ class Doccano(Reader):
         tables = content.tables
         if content.is_one_file:
             return all(map(_is_one_raters_file, tables.values()))
-        shapes = [set(table.columns) for table in tables.values() if not table.is_empty()]
-        return bool(shapes) and all(
-            "id" in names and "rater" not in names and not names.isdisjoint(_LABEL_COLUMNS)
-            for names in shapes
+        filled = [table for table in tables.values() if not table.is_empty()]
+        return bool(filled) and all(
+            "id" in table and "rater" not in table and _label_column(table) for table in filled
         )
 
     def accepts(self, content: Content) -> bool:
@@ -51,11 +53,13 @@ class Doccano(Reader):
         if not frames:
             return Records(named[0][1].select(ROW_NUMBER), self.name)
         frame = stacked(frames)
-        is_spans = frame["label"].str.contains(r"^\[[\[{]").fill_null(False)
-        spans = ["label"] if is_spans.any() else []
-        spans += [_SPAN_COLUMN] if any(_has_slots(table) for _, table in named) else []
-        notes = unscored(spans)
-        return Records(frame.filter(~is_spans), self.name, tuple(notes))
+        is_spans = frame["label"].str.contains(_SPANS).fill_null(False)
+        is_other = frame["label"].str.contains(r"^\[[\[{]").fill_null(False) & ~is_spans
+        if is_spans.any():
+            frame = frame.with_columns(pl.when(is_spans).then(pl.lit(SPANS)).alias(MARKS))
+        others = ["label"] if is_other.any() else []
+        others += [_RELATIONS] * any(_label_column(table) == _SPAN_COLUMN for _, table in named)
+        return Records(frame.filter(~is_other), self.name, tuple(unscored(others)))
 
     def _labels(self, table: pl.DataFrame, rater: str) -> pl.DataFrame:
         """Returns the records of one rater's file."""
@@ -64,11 +68,17 @@ class Doccano(Reader):
         cells = table[title].drop_nulls().unique().to_list()
         label = table[title].replace(cells, list(map(_as_list, cells))) if cells else table[title]
         slots = [_SPAN_COLUMN] if _has_slots(table) else []
-        rest = self.other_columns(table.drop(title, "Comments", *slots, strict=False))
+        links = [_RELATIONS] if title == _SPAN_COLUMN else []
+        rest = self.other_columns(table.drop(title, "Comments", *slots, *links, strict=False))
         frame = side_by_side(
             [*as_attributes(rest), *self.field_columns(table), label.alias("label")]
         )
-        return frame.with_columns(rater=pl.lit(rater))
+        frame = frame.with_columns(rater=pl.lit(rater))
+        if not slots:
+            return frame
+        spans = table[_SPAN_COLUMN].replace("[]", None).alias("label")
+        asked = frame.with_columns(spans, question=pl.lit(_SPAN_COLUMN))
+        return stacked([frame, asked.drop_nulls("label")])
 
 
 READERS = [Doccano()]
@@ -76,6 +86,8 @@ READERS = [Doccano()]
 
 def _label_column(table: pl.DataFrame) -> str | None:
     """Returns the column of labels. Beside `cats` and `entities`, a `label` is metadata."""
+    if _SPAN_COLUMN in table and _RELATIONS in table and "cats" not in table:
+        return _SPAN_COLUMN
     return "cats" if _has_slots(table) else next((n for n in _LABEL_COLUMNS if n in table), None)
 
 

@@ -11,6 +11,11 @@ import polars as pl
 from agreement_core.ingest.readers.cells import value_as_text
 from agreement_core.ingest.readers.objects import Object
 from agreement_core.ingest.readers.reader import Content, Reader, as_attributes
+from agreement_core.ingest.readers.tools.label_studio_marks import (
+    find_marks,
+    kind_of_result,
+    with_marks,
+)
 from agreement_core.ingest.readers.tools.tasks import (
     Label,
     Questions,
@@ -18,7 +23,7 @@ from agreement_core.ingest.readers.tools.tasks import (
     read_tasks,
     side_by_side,
 )
-from agreement_core.model.records import BOOKKEEPING, DATA, Records
+from agreement_core.model.records import BOOKKEEPING, DATA, MARKS, Records
 from agreement_core.support.normalize import fold
 
 PATH_SEPARATOR = " > "
@@ -89,10 +94,12 @@ class StorageFile(FullExport):
         answered = (
             other.frame.drop_nulls("label") for other in others if other.format == self.name
         )
-        asked = next((set(rows["question"]) for rows in answered if len(rows)), set())
-        missing = sorted(asked - set(known["question"]))
-        filled = (unknown.with_columns(question=pl.lit(name)) for name in missing)
-        return replace(records, frame=pl.concat([known, *filled]))
+        asked = next(filter(len, answered), known).select(pl.col(f"^(question|{MARKS})$"))
+        missing = asked.unique().join(known, "question", "anti").sort("question")
+        filled = missing.join(
+            unknown.drop(asked.columns, strict=False), how="cross", maintain_order="left_right"
+        )
+        return replace(records, frame=pl.concat([known, filled], how="diagonal"))
 
 
 class FlatExport(Reader):
@@ -137,7 +144,8 @@ def _is_annotation(made: Object) -> bool:
 
 
 def _task(task: Object, questions: Questions) -> Task:
-    scored = {fold(name): name for name in sorted(questions.scored)}
+    marked = questions.marks.keys() - questions.unscored
+    scored = {fold(name): name for name in sorted(questions.scored | marked)}
     remarks: list[str] = []
     # Some exports list only the predictions' ids.
     predictions = [made for made in task.get("predictions") or () if isinstance(made, dict)]
@@ -155,7 +163,7 @@ def _task(task: Object, questions: Questions) -> Task:
 
     labels: list[Label] = []
     for made in annotations:
-        answers = _answers(made, questions, remarks)
+        answers = _answers(made, questions, remarks) | find_marks(made, task, questions)
         aided = _aided_questions(made, task, scored, remarks)
         for label in _annotation(made, answers, scored, questions):
             if aided and fold(str(label.question)) in aided:
@@ -165,7 +173,9 @@ def _task(task: Object, questions: Questions) -> Task:
                 labels.append(replace(label, role="ground_truth"))
     labels = labels or [Label(question=name) for name in scored.values()]
     for made in predictions:
-        labels += _prediction(made, _answers(made, questions, remarks))
+        labels += _prediction(made, _answers(made, questions, remarks), task, questions)
+    if marked:
+        labels = [with_marks(label, task, questions) for label in labels]
     return Task(task.get("id"), {**(task.get("meta") or {}), **task["data"]}, labels, remarks)
 
 
@@ -214,7 +224,7 @@ def _answers(made: Object, questions: Questions, remarks: list[str]) -> dict[str
     """
     answers: dict[str, Any] = {}
     for result in made.get("result") or ():
-        if "from_name" not in result:
+        if "from_name" not in result or kind_of_result(result):
             continue
         question, answer = str(result["from_name"]).strip(), _answer(result.get("value") or {})
         if answer is None:
@@ -255,8 +265,9 @@ def _annotation(
     for key, question in scored.items():
         if key in answers and answers[key] is None:
             continue
-        # With no box ticked, the tool writes no result.
-        unanswered: list[str] | None = [] if question in questions.multilabel else None
+        # With no box ticked or nothing marked, the tool writes no result.
+        is_list = question in questions.multilabel or question in questions.marks
+        unanswered: list[str] | None = [] if is_list else None
         yield Label(
             user.get("id"),
             question,
@@ -267,8 +278,15 @@ def _annotation(
         )
 
 
-def _prediction(made: Object, answers: dict[str, Any]) -> Iterator[Label]:
-    model = made.get("model_version") or "model"
+def _prediction(
+    made: Object, answers: dict[str, Any], task: Object, questions: Questions
+) -> Iterator[Label]:
+    """Yields a model's labels. It marked nothing only for a question that it answers elsewhere."""
+    model, marks = made.get("model_version") or "model", find_marks(made, task, questions)
+    questions.marked_by.update((model, question) for question in marks)
+    for question in sorted(questions.marks.keys() - questions.unscored):
+        if (model, question) in questions.marked_by:
+            answers[question] = marks.get(question, [])
     for question, answer in answers.items():
         if answer is not None:
             yield Label(model, question, answer, "model", made.get("created_at"))

@@ -15,9 +15,11 @@ from typing import ClassVar
 import polars as pl
 
 from agreement_core.ingest.readers.cells import digest
+from agreement_core.ingest.readers.mark_cells import as_marks
 from agreement_core.ingest.readers.objects import Object
 from agreement_core.ingest.readers.reader import Content, Reader
 from agreement_core.ingest.readers.tools.tasks import Label, Questions, Task, read_tasks
+from agreement_core.model.marks import SPANS
 from agreement_core.model.records import BOOKKEEPING, Records
 
 _KEYS = ("_input_hash", "_annotator_id")  # a task has at least one
@@ -30,6 +32,7 @@ _OPTIONS = "#options"  # a digest of the task's options, dropped once the ids ar
 _PART = ":"  # joins an input's hash and a digest in a case id
 
 _SUGGESTING_VIEWS = frozenset({"ner", "spans", "pos", "dep", "image"})
+_SPAN_VIEWS = frozenset({"ner_manual", "spans_manual", "pos_manual"})
 _MARK_KEYS = ("start", "end", "points", "head", "child", "label")
 _START_TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}_[0-9]{2}-[0-9]{2}-[0-9]{2}")
 _FEWEST_OWN_OPTIONS = 3  # fewer may be the first tasks after the options were reworded
@@ -106,15 +109,24 @@ def _task(task: Object, questions: Questions) -> Task:
     case_id = task.get("_input_hash")
     own = {k: v for k, v in task.items() if k not in _NOT_ATTRIBUTES and not k.startswith("_")}
     attributes = {**(task.get("meta") or {}), **own}
+    draws_spans = _draws_spans(view, task)
     if view in _SUGGESTING_VIEWS and (marks := _suggested_marks(task)):
         case_id = None if case_id is None else f"{case_id}{_PART}{digest(repr(marks))}"
-    elif task.get("spans"):
+    elif task.get("spans") and not draws_spans:
         questions.unscored.add("spans")
-    if "options" not in task and _is_manual(view, task):
-        questions.unscored.add("user_input" if "user_input" in task else "spans")
-        return Task(case_id, attributes, [])
+    labels = [_spans(task)] if draws_spans else []
+    if "options" in task:
+        labels.append(_choice(task))
+    elif _is_manual(view, task):
+        drawn = [key for key in ("user_input", "relations", "audio_spans") if key in task]
+        questions.unscored.update(drawn or ([] if draws_spans else ["spans"]))
+    else:
+        labels.append(_verdict(task))
+    return Task(case_id, attributes, [_signed(label, task, is_review) for label in labels])
 
-    label = _choice(task) if "options" in task else _verdict(task)
+
+def _signed(label: Label, task: Object, is_review: bool) -> Label:
+    """Adds to a label who gave it, and when."""
     rater = task.get("_annotator_id") or task.get("_session_id")
     # An unnamed session is called by its start time, so one person would become several raters.
     label.rater = None if isinstance(rater, str) and _START_TIME.fullmatch(rater) else rater
@@ -125,7 +137,20 @@ def _task(task: Object, questions: Questions) -> Task:
         _TASK_HASH: task.get("_task_hash"),
         _OPTIONS: _options_digest(task.get("options")),
     }
-    return Task(case_id, attributes, [label])
+    return label
+
+
+def _draws_spans(view: str, task: Object) -> bool:
+    """Tells whether the rater marked spans in a text. In `blocks`, only that needs `tokens`."""
+    return view in _SPAN_VIEWS or (view == "blocks" and "tokens" in task and "label" not in task)
+
+
+def _spans(task: Object) -> Label:
+    """Returns the spans that were drawn. Only `accept` submits them."""
+    answer = task.get("answer")
+    spans = as_marks(task.get("spans") or []) if answer == "accept" else None
+    skipped = answer in ("ignore", "reject")
+    return Label(question="spans", label=spans, abstained=skipped, marks=SPANS)
 
 
 def _is_manual(view: str, task: Object) -> bool:

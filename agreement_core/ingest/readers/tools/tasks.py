@@ -16,9 +16,17 @@ from agreement_core.ingest.readers.cells import text_column
 from agreement_core.ingest.readers.objects import Object, Objects, TextColumns, batches
 from agreement_core.ingest.readers.reader import as_attributes
 from agreement_core.ingest.readers.tables import check_size
-from agreement_core.model.records import ABSTAINED, MULTILABEL, ROW_NUMBER, Records
+from agreement_core.model.records import (
+    ABSTAINED,
+    MARKED_TEXT,
+    MARKS,
+    MULTILABEL,
+    ROW_NUMBER,
+    Records,
+)
 
 _TASKS_PREVIEWED = 200
+_OTHER_KINDS = "Free text, relations, stretches of audio and shapes such as polygons"
 
 
 @dataclass(slots=True)
@@ -33,6 +41,8 @@ class Label:
     abstained: bool = False
     multilabel: bool = False
     bookkeeping: Object = field(default_factory=dict)
+    marks: str | None = None  # `spans` or `boxes`, if the list is of those
+    text: object = None  # that the spans are in, unless it is the task's `text`
 
 
 @dataclass(slots=True)
@@ -43,6 +53,7 @@ class Task:
     attributes: Object
     labels: list[Label]
     remarks: Sequence[str] = ()  # each becomes a note, with how often the file made it
+    only_field: object = None  # its one text, where that is not called `text`
 
 
 @dataclass
@@ -52,9 +63,12 @@ class Questions:
     scored: set[str] = field(default_factory=set)
     unscored: set[str] = field(default_factory=set)
     multilabel: set[str] = field(default_factory=set)  # someone gave several labels at once
+    marks: dict[str, str] = field(default_factory=dict)  # each with its kind, `spans` or `boxes`
+    texts: dict[str, str] = field(default_factory=dict)  # each with the key of its spans' text
+    marked_by: set[tuple[object, str]] = field(default_factory=set)  # a model and a question
 
     def count(self) -> int:
-        return len(self.scored) + len(self.unscored) + len(self.multilabel)
+        return sum(map(len, vars(self).values()))
 
 
 def read_tasks(
@@ -105,7 +119,8 @@ class _Rows:
         numbers, case_ids, label_counts = self._tasks.rechunk()
         of_tasks = [numbers, case_ids, *as_attributes(self._attributes.columns())]
         check_size(self._labels.height, len(of_tasks))
-        of_labels = [*self._labels.rechunk(), *self._bookkeeping.columns()]
+        unused = [name for name in (MARKS, MARKED_TEXT) if not self._labels[name].count()]
+        of_labels = [*self._labels.drop(unused).rechunk(), *self._bookkeeping.columns()]
         owners = np.arange(len(numbers)).repeat(label_counts.to_numpy())
         return side_by_side([*(column.gather(owners) for column in of_tasks), *of_labels])
 
@@ -129,6 +144,8 @@ def _label_columns(labels: list[Label]) -> pl.DataFrame:
         "labelled_at": [label.labelled_at for label in labels],
         ABSTAINED: [label.abstained or None for label in labels],
         MULTILABEL: [label.multilabel or None for label in labels],
+        MARKS: [label.marks for label in labels],
+        MARKED_TEXT: [label.text for label in labels],
     }
     return pl.DataFrame({name: text_column(column) for name, column in values.items()})
 
@@ -141,7 +158,7 @@ def side_by_side(columns: list[pl.Series]) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def unscored(questions: Iterable[str], kinds: str = "Spans, boxes and free text") -> list[str]:
+def unscored(questions: Iterable[str], kinds: str = _OTHER_KINDS) -> list[str]:
     """Returns the note that names the questions which are not scored, if there are any."""
     names = ", ".join(f"'{name}'" for name in sorted(questions))
     return [f"{kinds} are not scored: {names}."] if names else []

@@ -1,0 +1,1 @@
+"""Spans and boxes in the engine: comparing the answers on each case, and counting the result."""
