@@ -7,6 +7,7 @@ from statistics import median
 import polars as pl
 
 from agreement_core.checks.likeness import are_grades, looks_like_prose
+from agreement_core.ingest.infer.marks import is_of_marks
 from agreement_core.ingest.infer.names import is_named, stem_of
 from agreement_core.ingest.mapping.text import BLANKS, NOT_APPLICABLE
 from agreement_core.ingest.readers.header import field_named, written_name
@@ -162,6 +163,8 @@ class Profile:
     def _could_be_labels(self, name: str) -> bool:
         """Tells whether a column holds classes or scores, and not times, remarks or addresses."""
         title = written_name(name)
+        if any(is_of_marks(value.removeprefix('["')) for value in self.values(name)):
+            return True
         if is_named(title, "remark", "reasoning") and not is_named(title, "label"):
             return not self.is_prose(name) and not is_named(title, "remark") and self._is_full(name)
         if self.is_nested(name) or self.is_personal(name) or self.is_prose(name):

@@ -12,6 +12,7 @@ from agreement_core.errors import RefusedFileError
 from agreement_core.ingest.infer.candidate import Candidate, Layout, Support, listed
 from agreement_core.ingest.infer.columns import ABOVE_CHANCE, GAPS, consistency
 from agreement_core.ingest.infer.groups import Group
+from agreement_core.ingest.infer.marks import is_of_marks
 from agreement_core.ingest.infer.questions import truth_of
 from agreement_core.ingest.mapping import Mapped, to_labels
 from agreement_core.ingest.readers.header import field_named
@@ -43,7 +44,7 @@ class Trial:
 def map_files(group: Group, source: FileSet, config: Config) -> Iterator[tuple[Path, Mapped]]:
     """Maps a group's sample under one source. Raises RefusedFileError as a run would."""
     for path in group.sample:
-        records = group.records(path, source)
+        records = group.records(path, source, as_written=bool(config.questions))
         yield path, to_labels(records, source, config, PurePath(as_text(str(path))))
 
 
@@ -150,7 +151,7 @@ def _of_sets(labels: pl.DataFrame) -> Iterator[str]:
         if rows.height < _FEWEST_LABELS:
             continue
         sizes = rows["label"].str.count_matches(MEMBER_SEPARATOR, literal=True) + 1
-        if sizes.n_unique() == 1 and sizes[0] > 1:
+        if sizes.n_unique() == 1 and sizes[0] > 1 and not is_of_marks(rows["label"][0]):
             yield (
                 f"every answer to {question} lists {sizes[0]} labels, so it may be a ranking or "
                 "several questions, which would be scored as one set"

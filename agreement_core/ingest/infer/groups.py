@@ -16,6 +16,7 @@ from agreement_core.config import FileSet, Source
 from agreement_core.errors import NoInputError, RefusedFileError
 from agreement_core.ingest.infer.columns import FILE, Profile
 from agreement_core.ingest.infer.draft import Settings
+from agreement_core.ingest.infer.marks import with_marks_as_sets
 from agreement_core.ingest.infer.names import is_named
 from agreement_core.ingest.readers import Reader, Records, read, reader_of
 from agreement_core.ingest.readers.columns import Columns
@@ -46,21 +47,22 @@ class Group:
     header: list[str] = field(default_factory=list)  # of the sheets to read, if several are alike
     paths: list[Path] = field(default_factory=list)
     sample: list[Path] = field(default_factory=list)
-    _read: dict[tuple[Path, str], Records] = field(default_factory=dict)
+    _read: dict[tuple[Path, str], tuple[Records, Records]] = field(default_factory=dict)
 
     @property
     def title(self) -> str:
         more = f" and {len(self.paths) - 1:,} like it" if len(self.paths) > 1 else ""
         return as_text(self.paths[0].name) + more
 
-    def records(self, path: Path, source: FileSet) -> Records:
-        """Reads a file as a run would under this source, once for each way of reading."""
+    def records(self, path: Path, source: FileSet, as_written: bool = False) -> Records:
+        """Reads a file as a run would, once for each way of reading. Marks become sets."""
         # The columns that a source names help to find the header, and the sheets.
         has_header = path.suffix.lower() not in (".json", ".jsonl", ".parquet")
         names = sorted(source.named_columns) if has_header else []
         if (key := (path, f"{source.reading} {names}")) not in self._read:
-            self._read[key] = read(path.read_bytes(), as_text(path.name), source)
-        return self._read[key]
+            written = read(path.read_bytes(), as_text(path.name), source)
+            self._read[key] = with_marks_as_sets(written), written
+        return self._read[key][as_written]
 
     @cached_property
     def view(self) -> "View":

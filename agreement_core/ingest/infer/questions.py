@@ -8,6 +8,7 @@ import polars as pl
 from agreement_core.checks.likeness import FEW_VALUES, GRADES, joined_labels, likely_typos
 from agreement_core.ingest.infer.columns import GAPS, consistency
 from agreement_core.ingest.infer.draft import Setting, Table
+from agreement_core.ingest.infer.marks import marks_among
 from agreement_core.ingest.mapping import Mapped
 from agreement_core.support.cells import as_number
 from agreement_core.support.normalize import MEMBER_SEPARATOR, fold, natural_key
@@ -66,6 +67,9 @@ def guess_questions(mapped: list[Mapped], one_hot: list[Mapped]) -> list[Table]:
         settings = _settings(
             uses, is_multilabel=has_sets, are_codes=bool(codes) or _are_numbered_classes(rows)
         )
+        kind, classes = marks_among(uses)
+        if kind:
+            settings = [Setting("scale", kind, "answers list such marks"), *_classes(classes)]
         tables.append(Table(f"[questions.{toml_key(names[0])}]", settings))
     return tables
 

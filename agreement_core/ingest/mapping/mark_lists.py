@@ -50,8 +50,8 @@ def _read(kind: str, cell: str, rubric: Rubric) -> Answer:
     if (answer := rubric.read_gap(cell)) is not None:
         return answer
     try:
-        marks = [_plain(kind, mark) for mark in as_marks(_parsed(cell.strip()))]
-    except (ValueError, TypeError, LookupError, SyntaxError, ArithmeticError, RecursionError):
+        marks = parse_marks(kind, cell)
+    except ValueError:
         return invalid(
             f"the answer {quoted(cell)} is no list of {kind}; write it as [{EXAMPLES[kind]}], "
             "or as [] if nothing was marked"
@@ -59,9 +59,17 @@ def _read(kind: str, cell: str, rubric: Rubric) -> Answer:
     return Answer("label", json.dumps(marks))
 
 
-def _parsed(cell: str) -> Any:
-    """Parses JSON, or Python's syntax, in which pandas writes a column of lists."""
-    return ast.literal_eval(cell) if cell.startswith(("[{'", "[(")) else json.loads(cell)
+def parse_marks(kind: str, cell: str) -> list[dict[str, Any]]:
+    """Parses JSON, or Python's syntax as pandas writes it. Raises ValueError for anything else."""
+    text = cell.strip()
+    try:
+        try:
+            items = json.loads(text)
+        except ValueError:
+            items = ast.literal_eval(text)
+        return [_plain(kind, mark) for mark in as_marks(items)]
+    except (TypeError, LookupError, SyntaxError, ArithmeticError, RecursionError, MemoryError):
+        raise ValueError(cell) from None
 
 
 def _plain(kind: str, mark: dict[str, Any]) -> dict[str, Any]:

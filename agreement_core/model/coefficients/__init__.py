@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 # Importing a file registers its coefficients.
-from agreement_core.model.coefficients import overall, per_class, whole_panel  # noqa: F401
+from agreement_core.model.coefficients import marks, overall, per_class, whole_panel  # noqa: F401
 from agreement_core.model.coefficients.base import COEFFICIENTS, Coefficient, Rows
 
 __all__ = ["COEFFICIENTS", "Coefficient", "Rows", "coefficient"]

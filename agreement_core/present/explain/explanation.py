@@ -16,6 +16,7 @@ from agreement_core.present.explain.lookup import (
     find_question,
     related,
 )
+from agreement_core.present.explain.marks import explain_marks
 from agreement_core.present.explain.tables import MOST_LABELS_SHOWN, Grid, grids, read_table
 from agreement_core.present.sentences import LEFT_OUT, estimate
 from agreement_core.store.results import ResultsFile
@@ -42,10 +43,12 @@ def explain(results: ResultsFile, wanted: Wanted) -> Explanation:
     table = read_table(results, number, question, _settings(run, question))
     is_empty = number["status"] == "empty"
     steps = [] if is_empty else list(COEFFICIENTS[number["metric"]].steps(number, table))
-    fits = table is not None and len(table.used) <= MOST_LABELS_SHOWN
+    shown = list(grids(number, table)) if table and len(table.used) <= MOST_LABELS_SHOWN else []
+    if SCALES[question["scale"]].has_marks and not is_empty:
+        shown, steps = explain_marks(results, number)
 
     notes = related(results, "notes", number, *SCOPE)["note"].to_list()
-    if table and not fits:
+    if table and not shown:
         notes.append(
             f"The count table has {len(table.used):,} labels, too many to show. Its cells are in "
             "`confusion`, and in `workings` where panels are unequal or cases are weighted."
@@ -64,7 +67,7 @@ def explain(results: ResultsFile, wanted: Wanted) -> Explanation:
         f"on {counted(number['n_cases'], 'case')}",
         number=number,
         facts=facts(number, question, run, _coverage(results, number)),
-        grids=list(grids(number, table)) if table and fits else [],
+        grids=shown,
         steps=steps,
         notes=notes,
     )
@@ -108,7 +111,8 @@ def facts(number: Row, question: Row, run: Row, coverage: Row) -> dict[str, str]
     if number["class"] is not None:
         classes = f"'{number['class']}' against the rest of {classes}"
     weighting = SCALES[question["scale"]].weightings[number["weights"]]
-    weights = f"{number['weights']}: {weighting.description}"
+    description = weighting.description.replace("`iou`", f"{_settings(run, question).iou:g}")
+    weights = f"{number['weights']}: {description}"
     is_icc = COEFFICIENTS[number["metric"]].needs_numbers
     return {
         "Run": f"{run['run_id']}, as of {run['as_of']}, status {run['status']}",

@@ -87,6 +87,8 @@ def find_number(results: ResultsFile, question: Row, wanted: Wanted) -> Row:
     rows = _preferring(rows, "comparison", "independent", "reference")
     rows = _preferring(rows, "metric", metric, "cohen_kappa", "f1")
     rows = _preferring(rows, "weights", weights, "quadratic", "nominal")
+    if rows["rater_a"].has_nulls():  # the F1 of marks is both pooled and given for each pair
+        rows = rows.filter(pl.col("rater_a").is_null())
     if len(rows) > 1 and rows["metric", "comparison"].row(0) == (metric, "independent"):
         # A pairwise headline has other pairs beside it only where a name is stray.
         pairs_of_all = related(results, "metrics", whole, *SCOPE, "slice_name")
