@@ -22,8 +22,8 @@ MARKS = Table(
         **_OUTCOMES,
     },
     rules={
-        "no count is negative": pl.min_horizontal(_OUTCOMES) >= 0,
-        "every mark has one outcome": pl.sum_horizontal(_OUTCOMES) == pl.col("n_marks"),
+        "no count is negative": pl.min_horizontal(*_OUTCOMES) >= 0,
+        "every mark has one outcome": pl.sum_horizontal(*_OUTCOMES) == pl.col("n_marks"),
     },
     key=[*KEY, "class"],
     latest="latest_marks",

@@ -14,8 +14,9 @@ from agreement_core.engine.align.units import UNIT
 from agreement_core.engine.decode import name_terms
 from agreement_core.engine.dictionary import CONFLICT, Dictionary
 from agreement_core.engine.score.tables import Scores
-from agreement_core.model.codes import Role
+from agreement_core.model.codes import Comparison, Role
 from agreement_core.model.counts import Counts
+from agreement_core.model.marks import Figure, View
 from agreement_core.model.records import is_anonymous
 from agreement_core.support.toml import section
 
@@ -206,6 +207,15 @@ class Encoded(NamedTuple):
     ratings: pl.DataFrame
     labels: pl.DataFrame
     attributes: pl.DataFrame
+
+
+def pairs_on_marks(sums: pl.DataFrame) -> pl.DataFrame:
+    """Returns the rows of `Encoded.pairs` for spans and boxes, from the count table `sums`."""
+    rows = sums.filter(comparison=Comparison.INDEPENDENT.value, view=View.PAIR, times=0)
+    n, n_differ = (
+        pl.col("n").filter(figure=each).sum() for each in (Figure.CASES, Figure.DISPUTED)
+    )
+    return rows.group_by("question", rater_a="rater", rater_b="model").agg(n=n, n_differ=n_differ)
 
 
 def label_facts(encoded: Encoded, dictionary: Dictionary) -> LabelFacts:

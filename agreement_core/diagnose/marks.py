@@ -26,15 +26,16 @@ def disputes_of_marks(counts: Counts) -> Disputes:
     return widest_disputes(rows, grade > 0, lambda: grade)
 
 
-def diagnose_marks(counts: Counts, usage: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
-    """Yields the rows of `raters` and `confused_pairs`. `usage` has each `rater`'s `n_labels`."""
+def diagnose_marks(counts: Counts) -> Iterator[tuple[str, pl.DataFrame]]:
+    """Yields the rows of `raters` and `confused_pairs`."""
     rows = counts.sums.with_columns(weight=1.0)  # a rater is described by the cases that they saw
     pooled = rows.filter(view=View.POOLED)
     whole = Summed.of(pooled, pl.DataFrame({"slice_name": ["all"]}))
     if counts.raters and not are_anonymous(counts.raters):
-        usage = usage.sort("rater")
-        raters = Summed.of(rows.filter(view=View.RATER), usage[["rater"]])
-        yield "raters", _rater_rows(counts, raters, whole).with_columns(usage["n_labels"])
+        names = pl.DataFrame({"rater": counts.raters})
+        given = Summed.of(rows.filter(view=View.USAGE), names).n_cases
+        raters = Summed.of(rows.filter(view=View.RATER), names)
+        yield "raters", _rater_rows(counts, raters, whole).with_columns(n_labels=given)
     if (confused := pooled.filter(share=Share.CONFUSED)).height:
         pairs = Summed.of(
             confused.with_columns(share=Share.ALL), keys_of(confused, "label_a", "label_b")

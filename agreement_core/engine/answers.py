@@ -64,7 +64,7 @@ class AnswerTerms:
         self._changed.update(places.tolist())
 
     def take_unsaved(self) -> pl.DataFrame | None:
-        """Returns the rows of the ledger's `dictionary` that are new since the last call, if any."""
+        """Returns the rows of the ledger's `dictionary` that changed since the last call."""
         if not self._changed and self._n_saved == len(self):
             return None
         places = np.union1d(np.fromiter(self._changed, int), np.arange(self._n_saved, len(self)))

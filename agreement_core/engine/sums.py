@@ -8,20 +8,22 @@ sums are exact in any order, and taking a case out again leaves no trace.
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations_with_replacement
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from agreement_core.engine.dictionary import EVERYTHING, TERM
 from agreement_core.engine.groups import Groups
-from agreement_core.stats.arrays import Flags, Floats, Ints, distinct, sums
+from agreement_core.stats.arrays import Floats, Ints, distinct, sums
 from agreement_core.stats.moments import Moments
 
 # A row sums `figure`, times the figure `times` unless that is 0, in units of 2**(32 × `digit`).
 SUM_KEYS = ["figure", "times", "digit"]
 _BASE = 2.0**32
 
-Figures = Mapping[int, Floats | Ints | Flags]
+Figures = Mapping[Any, NDArray[Any]]  # by the figure's number, its value for each case
 
 
 def sum_figures(
@@ -37,7 +39,7 @@ def sum_figures(
     pairs = {pair for each in together for pair in combinations_with_replacement(sorted(each), 2)}
     shared = keys.drop(slices)
     everything = pl.repeat(EVERYTHING, keys.height, dtype=TERM, eager=True)
-    cuts = [shared.with_columns(slice=cut) for cut in (everything, *keys[list(slices)])]
+    cuts = [shared.with_columns(slice=cut) for cut in (everything, *map(keys.get_column, slices))]
     groups = [Groups.by(cut.get_columns()) for cut in cuts]
     names, totals = [], []
     for one, other in [*((figure, 0) for figure in figures), *sorted(pairs)]:

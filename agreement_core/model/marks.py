@@ -122,6 +122,10 @@ class View(IntEnum):
     PEOPLE = auto()  # the model in `rater`, and each person
     PANEL = auto()  # the same where there are several people, beside the people among themselves
     HELD_OUT = auto()  # `model` and `rater`, each against the rest of the people
+    USAGE = auto()  # nobody: it counts each `rater`'s answers, and the marks of each class
+    GROUPS = auto()  # the raters of two groups, which are in `rater` and `model`
+    RATER_DAYS = auto()  # as RATER and REFERENCE, but by the day of the rater's own answer
+    REFERENCE_DAYS = auto()
 
 
 class Share(IntEnum):

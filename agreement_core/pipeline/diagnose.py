@@ -8,6 +8,7 @@ import polars as pl
 from agreement_core.config import Config
 from agreement_core.diagnose.compared import SAMPLE_CASES, SMALLEST_SAMPLE, ComparedCases, searched
 from agreement_core.diagnose.disputes import confused_pairs, find_disputes
+from agreement_core.diagnose.marks import diagnose_marks, disputes_of_marks
 from agreement_core.diagnose.panel import Panel
 from agreement_core.diagnose.privacy import MOST_VALUES, Privacy, chosen
 from agreement_core.diagnose.raters import class_rows, rater_rows
@@ -50,7 +51,10 @@ def diagnose(ledger: Ledger, config: Config, state: AlignmentState, run_id: int)
     for scope in stale:
         totals = load_first_pass(ledger, scope)
         panel = Panel(decode(scope, totals, ledger.dictionary, config, with_sets)[0])
-        compared = ComparedCases(ledger, scope, state.cutoff, find_disputes(panel))
+        disputes = (
+            disputes_of_marks(panel.counts) if panel.scale.has_marks else find_disputes(panel)
+        )
+        compared = ComparedCases(ledger, scope, state.cutoff, disputes)
         question, rubric_version = (pl.lit(ledger.dictionary.spelling(term)) for term in scope)
         for name, rows in _diagnose(panel, compared, sample_size, Privacy(config, many)):
             keyed = rows.with_columns(question=question, rubric_version=rubric_version)
@@ -67,6 +71,9 @@ def _diagnose(
     panel: Panel, compared: ComparedCases, sample_size: int, privacy: Privacy
 ) -> Iterator[tuple[str, pl.DataFrame]]:
     yield from situation_rows(compared, panel.scale.shown, sample_size, privacy)
+    if panel.scale.has_marks:
+        yield from diagnose_marks(panel.counts)
+        return
     has_names = not are_anonymous(panel.counts.raters)
     if has_names and len(panel.names):
         yield "raters", rater_rows(panel)

@@ -79,11 +79,11 @@ class Paired(NamedTuple):
     iou: Floats
 
     def where(self, keep: Flags | Ints) -> "Paired":
-        return Paired(*(column[keep] for column in self))
+        return Paired._make(column[keep] for column in self)
 
 
 def pair_marks(marks: Marks, one: Ints, other: Ints, least_iou: float) -> Paired:
-    """Pairs the marks of answers `one[i]` and `other[i]`. Boxes agree from an IoU of `least_iou`."""
+    """Pairs the marks of answers `one[i]` and `other[i]`. Boxes agree from `least_iou` up."""
     parts = []
     for part in batches(marks.sizes[one] * marks.sizes[other], _LINKS_AT_ONCE):
         paired = _Couples(marks, one[part], other[part], least_iou).pair()

@@ -37,18 +37,20 @@ class Moments:
 
     def total(self, form: Form | int) -> Floats:
         """Returns the weighted sum of a figure, or of a combination of them."""
+        none = np.zeros(self.n_groups)
         terms = {form: 1.0} if isinstance(form, int) else form
-        parts = (factor * self.weighted.get(figure, 0) for figure, factor in terms.items())
-        return sum(parts, np.zeros(self.n_groups))
+        parts = (factor * self.weighted.get(figure, none) for figure, factor in terms.items())
+        return sum(parts, none)
 
     def product(self, one: Form, other: Form) -> Floats:
         """Returns the sum over cases of one combination times another, both weighted."""
+        none = np.zeros(self.n_groups)
         parts = (
-            f * g * self.products.get((min(a, b), max(a, b)), 0)
+            f * g * self.products.get((min(a, b), max(a, b)), none)
             for a, f in one.items()
             for b, g in other.items()
         )
-        return sum(parts, np.zeros(self.n_groups))
+        return sum(parts, none)
 
 
 def combined(one: Form, factor: Floats | float, other: Form) -> Form:

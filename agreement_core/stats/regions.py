@@ -46,7 +46,8 @@ def with_positive_sizes(boxes: Floats) -> Floats:
     is_flipped = flipped[:, 2:4].any(axis=1)
     origin = boxes[:, :2].copy()
     origin[is_flipped] = corners(flipped[is_flipped])[:, 2]
-    return np.column_stack([origin, np.abs(boxes[:, 2:4]), boxes[:, 4] % 360]) + 0.0  # not -0.0
+    found = np.column_stack([origin, np.abs(boxes[:, 2:4]), boxes[:, 4] % 360])
+    return np.where(found == 0, 0, found)  # never -0.0
 
 
 def _bounds(regions: Floats) -> list[tuple[Floats, Floats]]:

@@ -1,6 +1,7 @@
 """Reduces the cases of one question on spans or boxes to rows of the count table `sums`."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -8,15 +9,15 @@ import polars as pl
 from agreement_core.engine.dictionary import PATTERN, TERM
 from agreement_core.engine.groups import Groups
 from agreement_core.engine.marks.panels import Comparer, Panels
+from agreement_core.engine.marks.sides import OF_CALLS, Sides
 from agreement_core.engine.sums import Figures, sum_figures
 from agreement_core.model.marks import BOXES, Share, View
 from agreement_core.model.marks import Figure as F
-from agreement_core.stats.arrays import Floats, Ints, distinct, matches, sums
+from agreement_core.stats.arrays import Flags, Floats, Ints, distinct, sums
 from agreement_core.stats.characters import compare_characters
-from agreement_core.stats.marks import Step, pair_marks
+from agreement_core.stats.marks import Step
 
 NAMES = ["rater", "model", "label_a", "label_b"]  # the keys that only some rows need; 0 in others
-_OF_CALLS = ["day", "is_latest", "ends_week", "ends_month"]  # as in the count table `judged`
 
 # The figures whose products some interval needs.
 _F1 = [(F.MARKS, F.AGREED)]
@@ -24,96 +25,103 @@ _ALPHA = [(F.CHARACTERS, F.COVERED, F.DIFFERING)]
 _RETRIEVAL = [(F.MARKS, F.AGREED, F.OWN)]
 _DIFFERENCE = [(F.MARKS, F.AGREED, F.PEERS_MARKS, F.PEERS_AGREED)]
 
+Detail = Literal["slice", "day", "total"]  # by slice is by day too
+
 
 class MarksCounter:
-    """Counts answers, given as rows of `unit, rater, label`. A `unit` is an index into `units`."""
+    """Counts answers, given as rows of `unit, rater, label`. A `unit` is an index into `units`.
 
-    def __init__(self, comparer: Comparer, units: pl.DataFrame, crowded: bool) -> None:
-        self.comparer, self.units, self.crowded = comparer, units, crowded
+    People's answers also have `given_on`, their own day, and may have a `rater_group`.
+    """
+
+    def __init__(self, comparer: Comparer, units: pl.DataFrame) -> None:
+        self.comparer, self.units = comparer, units
         self.slices = [name for name in units.columns if name.startswith("slice_")]
 
     def among(self, people: pl.DataFrame) -> Iterator[pl.DataFrame]:
         """Yields the sums of raters against each other."""
         for rows in self.comparer.in_batches(people):
-            panels, unit = self.comparer.panels(rows), rows["unit"].to_numpy()
+            panels = self.comparer.panels(rows)
+            unit = rows["unit"].to_numpy()[np.cumsum(panels.sizes) - 1]  # of each case
+            yield from self._usage(panels, unit, rows["rater"])
             if len(panels.one):
                 yield from self._pooled(panels, unit)
-                yield from self._confused(panels, unit)
                 yield from self._characters(panels, unit)
-                yield from self._by_rater(panels, unit, rows["rater"])
+                yield from self._by_rater(panels, unit, rows)
+                yield from self._by_pair(panels, unit, rows)
 
     def against(
-        self, view: View, judged: pl.DataFrame, standard: pl.DataFrame, by_slice: bool = True
+        self, view: View, judged: pl.DataFrame, standard: pl.DataFrame, by: Detail
     ) -> Iterator[pl.DataFrame]:
-        """Yields the sums of each `judged` answer against all those of the `standard` on its case.
+        """Yields the sums of each `judged` answer against those of the `standard` on its case.
 
-        A model's answers are its calls. They have the columns _OF_CALLS, and a `share` of the case.
+        A model's answers are its calls. They have the columns OF_CALLS, and a `share` of the case.
         """
         judged = judged if "share" in judged else judged.with_columns(share=1.0)
         standard = standard["unit", "rater", "label"].join(judged, "unit", "semi")
         both = pl.concat([judged.join(standard, "unit", "semi"), standard], how="diagonal")
         for rows in self.comparer.in_batches(both):
-            sides, unit = _Sides(self.comparer, rows), rows["unit"].to_numpy()
+            sides, unit = Sides(self.comparer, rows), rows["unit"].to_numpy()
             own, figures = sides.per_answer()
-            yield self._sum(view, unit[own], figures, _RETRIEVAL, by_slice, **sides.named(own))
+            yield self._sum(view, unit[own], figures, _RETRIEVAL, by, sides.named(own))
+            if "given_on" in rows:
+                yield _by_own_day(View.REFERENCE_DAYS, rows[own], figures)
+            if view is View.PEOPLE:
+                yield from self._beside_people(sides, rows, own, figures)
             (own, klass), figures = sides.per_class()
             named = {**sides.named(own), "label_a": sides.classes[klass]}
-            yield self._sum(view, unit[own], figures, _RETRIEVAL, by_slice, Share.CLASS, **named)
-            if view is View.PEOPLE:
-                yield from self._beside_people(sides, rows)
+            yield self._sum(view, unit[own], figures, _RETRIEVAL, by, named, Share.CLASS)
+
+    def _usage(self, panels: Panels, unit: Ints, rater: pl.Series) -> Iterator[pl.DataFrame]:
+        """Counts each rater's answers and each class's marks, on uncompared cases too."""
+        marks, unit = panels.answers.marks, unit[panels.case]
+        answers, made = {F.CASES: np.ones(len(unit))}, {F.OWN: np.ones(len(marks.klass))}
+        yield self._sum(View.USAGE, unit, answers, (), "total", {"rater": rater})
+        named = {"label_a": panels.answers.classes[marks.klass]}
+        yield self._sum(View.USAGE, unit[marks.answer], made, (), "total", named, Share.CLASS)
 
     def _pooled(self, panels: Panels, unit: Ints) -> Iterator[pl.DataFrame]:
-        marks, paired, n = panels.answers.marks, panels.paired, len(panels.answers.marks.klass)
-        case, unit = panels.case[marks.answer], unit[np.cumsum(panels.sizes) - 1]
+        kind, marks, classes = panels.answers[:3]
+        paired, case = panels.paired, panels.case[marks.answer]
 
-        def at_marks(values: Floats | Ints) -> Floats:
-            return sums(paired.a, values, n) + sums(paired.b, values, n)
+        def at_marks(values: Floats | Flags) -> Floats:
+            return sums(paired.a, values, len(case)) + sums(paired.b, values, len(case))
 
-        of_marks = {
-            F.MARKS: panels.sizes[case] - 1.0,
+        of_marks: dict[F, Any] = {
+            F.MARKS: panels.sizes[case] - 1,
             F.AGREED: at_marks(paired.step == Step.AGREED),
             F.OVERLAPPING: at_marks(paired.step <= Step.BOUNDARY),
             F.OTHER_CLASS: at_marks(paired.step == Step.CLASS),
         }
-        together = [*_F1, (F.MARKS, F.OVERLAPPING)]
-        if panels.answers.kind == BOXES:
+        together = [*_F1, (F.AGREED, F.IOU) if kind == BOXES else (F.MARKS, F.OVERLAPPING)]
+        if kind == BOXES:
             of_marks[F.IOU] = at_marks(paired.iou * (paired.step == Step.AGREED))
-            together = [*_F1, (F.AGREED, F.IOU)]
 
-        def figures(row: Ints, size: int) -> dict[int, Floats]:
-            found: dict[int, Floats] = {f: sums(row, x, size) for f, x in of_marks.items()}
-            return found | {
-                F.MARKED: np.sign(found[F.MARKS]),
-                F.DISPUTED: np.sign(found[F.MARKS] - found[F.AGREED]),
-            }
+        def figures(row: Ints, size: int) -> Figures:
+            found = {name: sums(row, values, size) for name, values in of_marks.items()}
+            is_disputed = found[F.MARKS] > found[F.AGREED]
+            return {**found, F.MARKED: found[F.MARKS] > 0, F.DISPUTED: is_disputed}
 
         whole = {**figures(case, len(unit)), F.CASES: panels.sizes > 1}
         yield self._sum(View.POOLED, unit, whole, together)
-        (case, klass), cell = distinct(case, marks.klass)
-        (givers, _), _ = distinct(cell, marks.answer)
-        is_shared = (np.bincount(givers) == panels.sizes[case]) & (panels.sizes[case] > 1)
-        by_class = {**figures(cell, len(case)), F.MARKED_BY_ALL: is_shared}
-        names = panels.answers.classes[klass]
-        yield self._sum(
-            View.POOLED, unit[case], by_class, together, True, Share.CLASS, label_a=names
-        )
 
-    def _confused(self, panels: Panels, unit: Ints) -> Iterator[pl.DataFrame]:
-        """Counts the cases on which two classes were given to one region."""
-        paired = panels.paired.where(panels.paired.step == Step.CLASS)
-        marks, classes = panels.answers.marks, panels.answers.classes
-        ends = np.sort([marks.klass[paired.a], marks.klass[paired.b]], axis=0)
-        (unit, a, b), _ = distinct(unit[marks.answer[paired.a]], *ends)
-        names = {"label_a": classes[a], "label_b": classes[b]}
-        yield self._total(
-            View.POOLED, unit, {F.CASES: np.ones(len(a))}, (), Share.CONFUSED, **names
-        )
+        ends = [end[paired.step == Step.CLASS] for end in (paired.a, paired.b)]
+        (at, a, b), _ = distinct(case[ends[0]], *np.sort(marks.klass[ends], axis=0))
+        named, once = {"label_a": classes[a], "label_b": classes[b]}, {F.CASES: np.ones(len(at))}
+        yield self._sum(View.POOLED, unit[at], once, (), "total", named, Share.CONFUSED)
+
+        (at, klass), cell = distinct(case, marks.klass)
+        (givers, _), _ = distinct(cell, marks.answer)
+        is_shared = (np.bincount(givers) == panels.sizes[at]) & (panels.sizes[at] > 1)
+        by_class = {**figures(cell, len(at)), F.MARKED_BY_ALL: is_shared}
+        named = {"label_a": classes[klass]}
+        yield self._sum(View.POOLED, unit[at], by_class, together, "slice", named, Share.CLASS)
 
     def _characters(self, panels: Panels, unit: Ints) -> Iterator[pl.DataFrame]:
         """Sums what alpha needs, on the cases whose answers all know the same length of text."""
         _, marks, classes, offsets, lengths = panels.answers
-        cases, unit = Groups(panels.case, len(panels.sizes)), unit[np.cumsum(panels.sizes) - 1]
-        least, most = (pick(pl.Series(lengths)).to_numpy() for pick in (cases.min, cases.max))
+        starts = np.cumsum(panels.sizes) - panels.sizes
+        least, most = (pick.reduceat(lengths, starts) for pick in (np.minimum, np.maximum))
         is_known = (least == most) & (least >= 0) & (panels.sizes > 1)
         if not is_known.any():
             return
@@ -128,65 +136,82 @@ class MarksCounter:
 
         case, klass, covered, differing = by_class
         figures = {F.CHARACTERS: size[case], F.COVERED: covered, F.DIFFERING: differing}
-        yield self._sum(
-            View.POOLED, unit[case], figures, _ALPHA, True, Share.CLASS, label_a=classes[klass]
-        )
+        named = {"label_a": classes[klass]}
+        yield self._sum(View.POOLED, unit[case], figures, _ALPHA, "slice", named, Share.CLASS)
+
         terms, number = classes.to_list(), self.comparer.dictionary.number
-        bags = [",".join(map(str, sorted(terms[member] for member in each))) for each in sets]
-        patterns = pl.Series([number(PATTERN, bag) for bag in bags], dtype=TERM)[by_set.value]
-        only = {F.COVERED: by_set.covered}
+        bags = (",".join(map(str, sorted(terms[member] for member in each))) for each in sets)
+        patterns = pl.Series([number(PATTERN, bag) for bag in bags], dtype=TERM)
+        named, figures = {"label_a": patterns[by_set.value]}, {F.COVERED: by_set.covered}
         yield self._sum(
-            View.POOLED, unit[by_set.case], only, (), True, Share.CLASS_SET, label_a=patterns
+            View.POOLED, unit[by_set.case], figures, (), "slice", named, Share.CLASS_SET
         )
 
-    def _by_rater(self, panels: Panels, unit: Ints, rater: pl.Series) -> Iterator[pl.DataFrame]:
-        marks, agreed = panels.per_couple
+    def _by_rater(self, panels: Panels, unit: Ints, rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        marks, agreed = map(panels.per_answer, panels.per_couple)
         partners = panels.sizes[panels.case] - 1
-        figures = {
+        figures: Figures = {
             F.CASES: partners > 0,
-            F.MARKS: (met := panels.per_answer(marks)),
-            F.MARKED: met > 0,
-            F.AGREED: panels.per_answer(agreed),
-            F.OWN: panels.answers.marks.sizes * partners,
-        }
-        yield self._sum(View.RATER, unit, figures, _F1, False, rater=rater)
-        low, high = np.sort([rater.to_numpy()[end] for end in (panels.one, panels.other)], axis=0)
-        figures = {
-            F.CASES: np.ones(len(marks)),
             F.MARKS: marks,
             F.MARKED: marks > 0,
             F.AGREED: agreed,
-            F.DISPUTED: agreed < marks,
+            F.OWN: panels.answers.marks.sizes * partners,
         }
-        named = {"rater": pl.Series(low), "model": pl.Series(high)}
-        yield self._total(View.PAIR, unit[panels.one], figures, _F1, **named)
+        named = {"rater": rows["rater"]}
+        yield self._sum(View.RATER, unit[panels.case], figures, _F1, "day", named)
+        yield _by_own_day(View.RATER_DAYS, rows, figures)
 
-    def _beside_people(self, sides: "_Sides", rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        """Sets each model beside the people, on the cases that several of them labelled."""
+    def _by_pair(self, panels: Panels, unit: Ints, rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        """Sums each two raters, and each two groups. The lower term is in `rater`."""
+        for view, column in {View.PAIR: "rater", View.GROUPS: "rater_group"}.items():
+            if column not in rows:
+                continue
+            names = rows[column].fill_null(0).to_numpy()
+            one, other = names[panels.one], names[panels.other]
+            low, high, known = (
+                np.minimum(one, other),
+                np.maximum(one, other),
+                (one > 0) & (other > 0),
+            )
+            (case, low, high), row = distinct(
+                panels.case[panels.one[known]], low[known], high[known]
+            )
+            marks, agreed = (sums(row, each[known], len(case)) for each in panels.per_couple)
+            figures: Figures = {
+                F.CASES: np.ones(len(case)),
+                F.MARKS: marks,
+                F.MARKED: marks > 0,
+                F.AGREED: agreed,
+                F.DISPUTED: agreed < marks,
+            }
+            named = {"rater": pl.Series(low, dtype=TERM), "model": pl.Series(high, dtype=TERM)}
+            yield self._sum(view, unit[case], figures, _F1, "total", named)
+
+    def _beside_people(
+        self, sides: Sides, rows: pl.DataFrame, own: Ints, figures: Figures
+    ) -> Iterator[pl.DataFrame]:
+        """Sets the models' answers `own` beside the people, where several labelled a case."""
         is_person = rows["share"].is_null().to_numpy()
         panels = self.comparer.panels(rows.filter(is_person))
-        unit, rater = rows["unit"].to_numpy(), rows["rater"]
-        case = Groups.by([rows["unit"]]).index
-        own, figures = sides.per_answer()
-        peers = dict(zip((F.PEERS_MARKS, F.PEERS_AGREED), panels.per_case, strict=True))
-        figures = {**figures, **{name: values[case[own]] for name, values in peers.items()}}
-        figures = {name: x * (panels.sizes[case[own]] > 1) for name, x in figures.items()}
-        yield self._sum(View.PANEL, unit[own], figures, _DIFFERENCE, **sides.named(own))
+        unit, rater, case = rows["unit"].to_numpy(), rows["rater"], Groups.by([rows["unit"]]).index
+        marks, agreed = (each[case[own]] for each in panels.per_case)
+        figures = {**figures, F.PEERS_MARKS: marks, F.PEERS_AGREED: agreed}
+        figures = {name: each * (panels.sizes[case[own]] > 1) for name, each in figures.items()}
+        yield self._sum(View.PANEL, unit[own], figures, _DIFFERENCE, "slice", sides.named(own))
 
         # The alternative annotator test scores an answer by its F1 with each remaining person.
         model, person = sides.one, sides.other
         theirs = panels.per_answer(_f1(*panels.per_couple))[(np.cumsum(is_person) - 1)[person]]
         is_tested = (panels.sizes[case[person]] > 1) & rows["is_latest"][model].to_numpy()
-        counted = is_tested * sides.share
-        outcome = {F.CASES: counted}
+        outcome = {F.CASES: is_tested * sides.share}
         for (wins, losses), fit in {
             (F.WINS, F.LOSSES): _f1(*sides.per_couple()),
             (F.BLANK_WINS, F.BLANK_LOSSES): 1.0 * (sides.marks.sizes[person] == 0),
         }.items():
             lead = np.round(sums(model, fit, rows.height)[model] - fit - theirs, 9)
-            outcome |= {wins: counted * (lead >= 0), losses: counted * (lead <= 0)}
+            outcome[wins], outcome[losses] = outcome[F.CASES] * [lead >= 0, lead <= 0]
         named = {"model": rater[model], "rater": rater[person]}
-        yield self._total(View.HELD_OUT, unit[model], outcome, (), **named)
+        yield self._sum(View.HELD_OUT, unit[model], outcome, (), "total", named)
 
     def _sum(
         self,
@@ -194,74 +219,19 @@ class MarksCounter:
         unit: Ints,
         figures: Figures,
         together: Sequence[Sequence[int]],
-        by_slice: bool = True,
+        by: Detail = "slice",
+        named: dict[str, pl.Series] | None = None,
         share: Share = Share.ALL,
-        **names: pl.Series,
     ) -> pl.DataFrame:
-        """Adds up rows that each describe a `unit`, by day and by slice."""
-        slices = self.slices if by_slice else []
-        keys = self.units["day", "weight", "cluster", *slices][unit].with_columns(**names)
+        """Adds up rows that each describe a `unit`, and may have `named` keys of their own."""
+        slices, days = self.slices * (by == "slice"), ["day"] * (by != "total")
+        keys = self.units["weight", "cluster", *days, *slices][unit].with_columns(**named or {})
         return _keyed(sum_figures(keys, figures, together, slices), view, share)
 
-    def _total(
-        self,
-        view: View,
-        unit: Ints,
-        figures: Figures,
-        together: Sequence[Sequence[int]],
-        share: Share = Share.ALL,
-        **names: pl.Series,
-    ) -> pl.DataFrame:
-        """Adds up such rows for all days and slices together."""
-        keys = self.units["weight", "cluster"][unit].with_columns(**names)
-        return _keyed(sum_figures(keys, figures, together), view, share)
 
-
-class _Sides:
-    """Answers that are judged, each paired with every answer of a standard on its case."""
-
-    def __init__(self, comparer: Comparer, rows: pl.DataFrame) -> None:
-        _, self.marks, self.classes, _, _ = comparer.read(rows["label"])
-        case, is_judged = Groups.by([rows["unit"]]).index, rows["share"].is_not_null().to_numpy()
-        judged, standard = np.flatnonzero(is_judged), np.flatnonzero(~is_judged)
-        one, other = matches(case[judged], case[standard])
-        self.one, self.other = judged[one], standard[other]
-        self.share = rows["share"][self.one].to_numpy()  # of each couple
-        self._keys = rows.select(name for name in ("rater", *_OF_CALLS) if name in rows)
-        # A model's calls of one day are one answer, which any one of them stands for.
-        alike = Groups.by([rows["unit"][self.one], *self._keys[self.one]])
-        self._own = self.one[alike.members().to_numpy()][alike.index]
-        paired = pair_marks(self.marks, self.one, self.other, comparer.least_iou)
-        self.agreed = paired.where(paired.step == Step.AGREED)
-
-    def named(self, answers: Ints) -> dict[str, pl.Series]:
-        """Returns the keys that tell whose some judged answers are."""
-        return self._keys[answers].to_dict()
-
-    def per_couple(self) -> tuple[Ints, Ints]:
-        """Returns each couple's marks and agreed marks."""
-        agreed = 2 * np.bincount(self.agreed.couple, minlength=len(self.one))
-        return self.marks.sizes[self.one] + self.marks.sizes[self.other], agreed
-
-    def per_answer(self) -> tuple[Ints, Figures]:
-        """Returns the judged answers, and their figures."""
-        (own,), row = distinct(self._own)
-        of_couples = *self.per_couple(), self.marks.sizes[self.one]
-        figures = _retrieval(*(sums(row, each * self.share, len(own)) for each in of_couples))
-        return own, {**figures, F.CASES: np.ones(len(own))}
-
-    def per_class(self) -> tuple[tuple[Ints, ...], Figures]:
-        """Returns each judged answer with each class that either side used, and their figures."""
-        ours, theirs = self.marks.of(self.one), self.marks.of(self.other)
-        couple, mark = map(np.concatenate, zip(ours, theirs, self.agreed[:2], strict=True))
-        keys, row = distinct(self._own[couple], self.marks.klass[mark])
-        parts = np.split(np.arange(len(row)), np.cumsum([len(ours[0]), len(theirs[0])]))
-        own, other, agreed = (sums(row[at], self.share[couple[at]], len(keys[0])) for at in parts)
-        return keys, _retrieval(own + other, 2 * agreed, own)
-
-
-def _retrieval(marks: Floats, agreed: Floats, own: Floats) -> Figures:
-    return {F.MARKS: marks, F.AGREED: agreed, F.OWN: own, F.MARKED: marks > 0}
+def _by_own_day(view: View, rows: pl.DataFrame, figures: Figures) -> pl.DataFrame:
+    keys = rows.select("rater", day="given_on", weight=1.0, cluster=pl.lit(0, pl.Int64))
+    return _keyed(sum_figures(keys, {name: figures[name] for name in _F1[0]}), view, Share.ALL)
 
 
 def _f1(marks: Ints, agreed: Ints) -> Floats:
@@ -274,5 +244,5 @@ def _keyed(rows: pl.DataFrame, view: View, share: Share) -> pl.DataFrame:
     constants |= {name: 0 for name in NAMES if name not in rows}
     return rows.with_columns(
         *(pl.lit(value, TERM).alias(name) for name, value in constants.items()),
-        **{name: True for name in _OF_CALLS[1:] if name not in rows},
+        **{name: True for name in OF_CALLS[1:] if name not in rows},
     )

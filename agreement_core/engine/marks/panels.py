@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from agreement_core import limits
+from agreement_core.config import Config
 from agreement_core.engine.answers import are_answers
-from agreement_core.engine.dictionary import Dictionary, label_kind
+from agreement_core.engine.dictionary import CONFLICT, Dictionary, label_kind
 from agreement_core.engine.groups import Groups
 from agreement_core.errors import ConfigError
 from agreement_core.model.marks import from_json, read_places, split_labels
@@ -123,6 +124,30 @@ class Comparer:
         kept = sorted_distinct(answer, regions, klass)
         marks = Marks(np.bincount(answer[kept], minlength=len(sizes)), regions[kept], klass[kept])
         return Answers(kind, marks, classes, offsets[kept], lengths)
+
+
+@dataclass(frozen=True)
+class Comparers:
+    """Makes each question's `Comparer`."""
+
+    dictionary: Dictionary
+    config: Config
+
+    def of(self, question: int) -> Comparer:
+        settings = self.config.question(self.dictionary.spelling(question))
+        return Comparer(self.dictionary, question, settings.iou)
+
+    def batches(
+        self, units: pl.DataFrame, rows: pl.DataFrame
+    ) -> Iterator[tuple[Comparer, pl.DataFrame]]:
+        """Yields in batches the rows of `unit, label` that answer a question on marks."""
+        rows = rows.filter(pl.col("label") > CONFLICT)
+        question = units["question"][rows["unit"]]
+        for term in question.filter(are_answers(rows["label"])).unique().sort():
+            comparer = self.of(term)
+            yield from (
+                (comparer, part) for part in comparer.in_batches(rows.filter(question == term))
+            )
 
 
 def mixed_answers(question: str) -> ConfigError:

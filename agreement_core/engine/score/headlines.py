@@ -6,6 +6,7 @@ import polars as pl
 from agreement_core.engine.score.among_raters import AmongRaters
 from agreement_core.engine.score.anonymous import are_anonymous
 from agreement_core.engine.score.grouping import WHOLE_POPULATION, Grouper, keys_of
+from agreement_core.engine.score.marks import trend_rows
 from agreement_core.engine.score.rows import Scored, as_rows, measured
 from agreement_core.engine.score.tables import RATERS, SLICE, conform, scored_columns
 from agreement_core.model.coefficients import COEFFICIENTS, Rows
@@ -73,6 +74,8 @@ def summarise(grouper: Grouper, scored: dict[Rows, Scored]) -> pl.DataFrame:
 
 def score_trend(counts: Counts) -> pl.DataFrame:
     """Returns the headline of each slice and period, and of each class over all cases by period."""
+    if counts.scale.has_marks:
+        return conform([trend_rows(counts.scale, counts.cases, counts.sums)], "trend")
     grouper = Grouper(counts)
     measure = headline(counts)
     together, each_class = _kinds_of_row(measure)

@@ -107,20 +107,22 @@ def _judge_scores(counts: Counts, rows: pl.DataFrame, name: str) -> pl.DataFrame
         pl.col("index").filter(WHOLE_POPULATION).first().over("model")
     )
     whole = places.to_series().to_numpy().astype(np.int64)
+    n_with_two = np.rint(panels.n_cases).astype(np.int64)
     return beside(
         scored,
         by_verdict=False,
-        n_with_two=np.rint(panels.n_cases).astype(np.int64),
+        n_with_two=n_with_two,
         judge_kappa=sums.total(F.AGREED) / sums.total(F.MARKS),
         human_alpha=sums.total(F.PEERS_AGREED) / sums.total(F.PEERS_MARKS),
         **with_limits("difference", gap),
-        concern=concerns(whole, groups.n_cases, panels.n_cases, f1, f1, gap),
+        concern=concerns(whole, scored["n_cases"].to_numpy(), n_with_two, f1, f1, gap),
     )
 
 
 def _judge_tables(counts: Counts, rows: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
     scores = conform([_judge_scores(counts, rows, name) for name in _STANDARDS], "judge_scores")
     yield "judge_scores", scores
+    yield "corrected_rates_history", conform([], "corrected_rates_history")  # of classes only
     n, is_blank = pl.col("n"), pl.col("calls").is_null()
     models = counts.judged.filter(WHOLE_POPULATION).group_by("model")
     judges = models.agg(n_labelled=n.filter(~is_blank).sum(), n_missing=n.filter(is_blank).sum())

@@ -118,7 +118,7 @@ def group_files(files: Sequence[Path], reading: Settings) -> list[Group]:
         rows[shape] += frame.height
         if len(group.sample) < (_MOST_FILES if rows[shape] < _ROWS_PROFILED else _FEWEST_FILES):
             group.sample.append(path)
-            group._read[path, f"{_source(keys).reading} []"] = records
+            group._read[path, f"{_source(keys).reading} []"] = with_marks_as_sets(records), records
     return list(groups.values())
 
 

@@ -65,7 +65,7 @@ def _sized(task: Object, image: object) -> Iterator[Object]:
 
 
 def _marked_key(result: Object, data: Object) -> str | None:
-    """Returns the key of the text that a span is in. The export names only the tag that shows it."""
+    """Returns the key of the text that a span is in. The export names only its tag."""
     texts = {key: text for key, text in data.items() if isinstance(text, str)}
     value, tag = result["value"], result.get("to_name")
     quote = value.get("text")
