@@ -25,9 +25,9 @@ from agreement_core.ingest.mapping.labels import (
     versions,
 )
 from agreement_core.ingest.mapping.last_rows import FOOTER, ROWS_COMPARED, footer_rows, with_fault
-    mapped = Mapped(labels, case_attributes, rejected, day_first=times.day_first)
-    notes = tuple(marks.notes) if marks else ()
-    return Parsed(mapped, fields, rows, readings, reason, layout.kept_questions, notes)
+from agreement_core.ingest.mapping.layout import Layout, Paths, lay_out
+from agreement_core.ingest.mapping.marks import may_have_marks, read_marks
+from agreement_core.ingest.mapping.parsed import Parsed
 from agreement_core.ingest.mapping.query import apply_query
 from agreement_core.ingest.mapping.rejection import (
     future_faults,
@@ -115,8 +115,14 @@ def as_delivered(
         end = layout_of(replace(records, frame=records.frame.tail(ROWS_COMPARED)), source, path)
         constants = source.set if isinstance(source, Source) else {}
         records = with_fault(records, footer_rows(end, constants, config), FOOTER)
-    if isinstance(source, Source) and records.frame.height and may_have_marks(records.frame, config):
-        flag = pl.lit("yes" if _are_texts_removed(records, source, config, path) else None, pl.String)
+    if (
+        isinstance(source, Source)
+        and records.frame.height
+        and may_have_marks(records.frame, config)
+    ):
+        flag = pl.lit(
+            "yes" if _are_texts_removed(records, source, config, path) else None, pl.String
+        )
         records = replace(records, frame=records.frame.with_columns(flag.alias(TEXT_REMOVED)))
     now = dt.datetime.now(dt.UTC).replace(tzinfo=None)
     read_at = pl.Series(READ_AT, np.array([now], "datetime64[us]")).new_from_index(
