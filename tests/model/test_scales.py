@@ -173,7 +173,7 @@ def test_a_new_scale_is_run_reported_and_explained(campaign, scale, table, title
 
 def test_the_config_takes_its_names_and_checks_from_the_registry():
     rows = rows_of([["N", "N"]])
-    with pytest.raises(AgreementError, match="'multilabel', 'compass' or 'transcript'"):
+    with pytest.raises(AgreementError, match="'boxes', 'compass' or 'transcript'"):
         measure(rows, scale="dial")
     with pytest.raises(AgreementError, match="its own classes"):
         measure(rows, scale="compass", classes=["N"])

@@ -24,7 +24,7 @@ def test_argilla(form, discarded):
         ("r3", None, "independent", "(unlabelled)"),
     ]
     found = mapped(export, "a.json")
-    assert set(found.labels["question"]) == {"tone", "topics"}
+    assert set(found.labels["question"]) == {"tone", "topics", "entities"}
     assert found.multilabel == {"topics"}
     assert set(found.case_attributes.columns[4:]) == {"locale", "text"}
 

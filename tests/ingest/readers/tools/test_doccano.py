@@ -1,4 +1,4 @@
-from tests.ingest.readers.support import json_lines, mapped, notes, refusal, rows, zipped
+from tests.ingest.readers.support import json_lines, mapped, refusal, rows, zipped
 
 
 def test_doccano():
@@ -20,9 +20,11 @@ def test_an_intent_export_has_its_labels_in_cats():
         {"id": 1, "text": "x", "cats": ["ask"], "entities": [[0, 1, "X"]], "Comments": []}
     )
     archive = zipped({"ann.jsonl": ann, "bo.jsonl": ann})
-    assert rows(mapped(archive, "a.zip")) == [("1", "ann", "ask"), ("1", "bo", "ask")]
-    assert rows(mapped(ann, "ann.jsonl")) == [("1", "ann", "ask")]
-    assert "not scored: 'entities'" in notes(archive, "a.zip")
+    assert rows(mapped(archive, "a.zip", questions=["label"])) == [
+        ("1", "ann", "ask"),
+        ("1", "bo", "ask"),
+    ]
+    assert rows(mapped(ann, "ann.jsonl"), "question") == [("entities",), ("label",)]
 
 
 def test_a_csv_with_metadata_still_joins_labels_with_a_hash():

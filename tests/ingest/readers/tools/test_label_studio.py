@@ -11,7 +11,8 @@ from tests.ingest.readers.support import mapped, notes, refusal, rows
 
 
 def test_label_studio_json():
-    found = mapped(LABEL_STUDIO, "export.json")
+    assert "entity" in mapped(LABEL_STUDIO, "export.json").labels["question"]
+    found = mapped(LABEL_STUDIO, "export.json", questions=["tone", "topic"])
     assert rows(found, "case_id", "question", "rater", "role", "label") == [
         ("1", "tone", "1", "ground_truth", "calm"),
         ("1", "tone", "1", "independent", "calm"),
