@@ -94,8 +94,8 @@ def test_quotes_tell_code_points_from_utf_16(start):
 
 def test_a_box_is_flipped_and_one_without_area_is_dropped():
     boxes = [
-        dict(x=9, y=9, width=-4, height=2, label="a"),
-        dict(x=1, y=1, width=0, height=2, label="a"),
+        {"x": 9, "y": 9, "width": -4, "height": 2, "label": "a"},
+        {"x": 1, "y": 1, "width": 0, "height": 2, "label": "a"},
     ]
     assert answers(of_table(boxes, scale="boxes")) == [("a", [(5, 9, 4, 2, "a")])]
 
