@@ -1,6 +1,6 @@
 """Every result table whose original the ledger keeps."""
 
-from agreement_core.schemas import diagnosis, judges, numbers, raters, reviews, runs
+from agreement_core.schemas import diagnosis, judges, marks, numbers, raters, reviews, runs
 
 TABLES = {
     table.name: table
@@ -16,6 +16,7 @@ TABLES = {
         numbers.COVERAGE,
         numbers.SUMMARY_HISTORY,
         numbers.TREND,
+        marks.MARKS,
         *judges.JUDGE_TABLES,
         reviews.REVIEWS,
         reviews.REVIEW_EVENTS,

@@ -39,6 +39,7 @@ class Measurement:
     confusion: pl.DataFrame
     workings: pl.DataFrame
     coverage: pl.DataFrame
+    marks: pl.DataFrame
     judges: pl.DataFrame
     judge_tests: pl.DataFrame
     judge_scores: pl.DataFrame

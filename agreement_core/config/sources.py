@@ -12,7 +12,16 @@ from agreement_core.config.patterns import PLACEHOLDERS, placeholders
 
 # Each but `table` names a module of `ingest/readers/tools/`. Readers are tried in this order.
 Format = Literal[
-    "doccano", "label_studio", "prodigy", "argilla", "potato", "mturk", "toloka", "appen", "table"
+    "doccano",
+    "label_studio",
+    "prodigy",
+    "argilla",
+    "coco",
+    "potato",
+    "mturk",
+    "toloka",
+    "appen",
+    "table",
 ]
 Field = Literal[
     "case_id",

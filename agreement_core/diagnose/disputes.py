@@ -1,12 +1,13 @@
 """Finds the cases that count as disagreements, and the labels that raters confuse most."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from agreement_core.diagnose.panel import Panel
-from agreement_core.stats.arrays import distinct, matches, sums
+from agreement_core.stats.arrays import Flags, Floats, distinct, matches, sums
 
 # With fine scores or large panels, labels differ nearly everywhere, so that says nothing.
 _NEARLY_EVERYWHERE = 0.75
@@ -27,14 +28,22 @@ class Disputes:
 
 
 def find_disputes(panel: Panel) -> Disputes:
-    """Counts any difference in labels, or only the widest if labels differ nearly everywhere."""
+    """Finds the disagreements among a question's compared cases."""
     rows = panel.counts.cases
     rows = rows.filter(panel.grouper.panel_sizes(rows) > 1)
-    matrix, n = panel.grouper.panels(rows), rows["n"].to_numpy()
+    matrix = panel.grouper.panels(rows)
     r = matrix.sizes()
-    differing = int(n[matrix.largest() < r].sum())
+    return widest_disputes(
+        rows, matrix.largest() < r, lambda: panel.distance.within(matrix) / (r * (r - 1))
+    )
+
+
+def widest_disputes(rows: pl.DataFrame, differs: Flags, how_far: Callable[[], Floats]) -> Disputes:
+    """Counts any difference in labels, or only the widest if labels differ nearly everywhere."""
+    n = rows["n"].to_numpy()
+    differing = int(n[differs].sum())
     if differing > _NEARLY_EVERYWHERE * n.sum():
-        spread = (panel.distance.within(matrix) / (r * (r - 1))).round(12)
+        spread = how_far().round(12)
         is_wide = spread > np.quantile(spread, 1 - _WIDEST, weights=n, method="inverted_cdf")
         if is_wide.any():
             patterns = rows.filter(is_wide).select("pattern")
@@ -42,7 +51,7 @@ def find_disputes(panel: Panel) -> Disputes:
     return Disputes(int(n.sum()), differing, None)
 
 
-_MOST_PAIRS = 25
+MOST_PAIRS = 25
 
 
 def confused_pairs(panel: Panel) -> pl.DataFrame:
@@ -52,7 +61,7 @@ def confused_pairs(panel: Panel) -> pl.DataFrame:
     first, second = first[first < second], second[first < second]
     (a, b), pair = distinct(matrix.label[first], matrix.label[second])
     n_cases = sums(pair, cases.cases.n[matrix.row[first]], len(a))
-    top = np.argsort(-n_cases, kind="stable")[:_MOST_PAIRS]
+    top = np.argsort(-n_cases, kind="stable")[:MOST_PAIRS]
     return pl.DataFrame(
         {
             "label_a": panel.scale.shown.gather(a[top]),

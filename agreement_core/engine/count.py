@@ -17,15 +17,22 @@ from agreement_core import limits
 from agreement_core.engine.align.ratings import TALLIES
 from agreement_core.engine.align.scopes import SCOPE, Scope
 from agreement_core.engine.align.units import Aligned
+from agreement_core.engine.answers import has_answers
 from agreement_core.engine.dictionary import CONFLICT, EVERYTHING, REFERENCE, TERM
 from agreement_core.engine.groups import Groups, Indices, sorted_by
+from agreement_core.engine.marks.count import NAMES, Detail, MarksCounter
+from agreement_core.engine.marks.panels import Comparer, Comparers
+from agreement_core.engine.stand_ins import with_stand_ins
+from agreement_core.engine.sums import SUM_KEYS
 from agreement_core.model.codes import Comparison, Role
+from agreement_core.model.marks import View
 from agreement_core.stats.arrays import Flags
 
 COVERAGE = ("n_cases", "n_compared", *TALLIES, "n_excluded", "n_version_mismatch", "n_changed")
 NONE = 0  # as a key, which cannot be null: no cluster, no pattern, no reference, or only blanks
 LARGE_PANEL = 100  # raters on one case
 _PAIRS_AT_ONCE = 500_000
+_CONTEXT = ["day", "pattern", "weight"]
 _SAMPLING = ["weight", "cluster"]
 _STANDARDS = ["pattern", "reference", *_SAMPLING]
 # Whether a model's calls are its last on the case: of all, of their week, and of their month.
@@ -54,6 +61,21 @@ COUNT_TABLES = {
     "judged_by_rater": CountTable([*SCOPE, "model", "calls", "rater", "rater_label", "pattern"]),
     "judged_pairs": CountTable([*SCOPE, "model_a", "model_b", "calls_a", "calls_b", *_STANDARDS]),
     "usage": CountTable([*SCOPE, "role", "rater", "label"]),
+    # For answers that have no useful patterns; see sums.py, and model/marks.py for the keys.
+    "sums": CountTable(
+        [
+            *SCOPE,
+            "comparison",
+            "slice",
+            "view",
+            "share",
+            *NAMES,
+            *_SAMPLING,
+            *LAST_CALLS,
+            *SUM_KEYS,
+        ],
+        daily=True,
+    ),
     # These two are counted in count_raters.py. Here the day is that of the rater's own label.
     "rater_days": CountTable(
         [*SCOPE, "rater"],
@@ -67,7 +89,10 @@ Part = tuple[str, pl.DataFrame]
 
 
 def count(
-    aligned: Aligned, crowded: set[Scope], unpaired: Collection[Scope] = ()
+    aligned: Aligned,
+    crowded: set[Scope],
+    unpaired: Collection[Scope] = (),
+    comparers: Comparers | None = None,
 ) -> Iterator[Part]:
     """Yields names from COUNT_TABLES with rows to add to them. `day` is null in some.
 
@@ -82,10 +107,17 @@ def count(
     )
     for number, scope in enumerate(units[SCOPE][scopes.members()].rows()):
         own = scopes.index == number
-        counter = _Counter(units.filter(own), _of(own, ratings), _of(own, calls), scope in crowded)
+        rows = units.filter(own), _of(own, ratings), _of(own, calls)
+        counter = _Counter(*rows, scope in crowded)
+        if comparers and (
+            has_answers(rows[1]["last"])
+            or has_answers(rows[1]["first"])
+            or has_answers(rows[2]["label"])
+        ):
+            counter = _MarksCounter(counter, comparers.of(scope[0]), aligned.memberships)
         keys = [pl.lit(term, TERM).alias(key) for key, term in zip(SCOPE, scope, strict=True)]
-        for name, rows in counter.everything(scope in unpaired):
-            yield name, rows.with_columns(keys)
+        for name, counted in counter.everything(scope in unpaired):
+            yield name, counted.with_columns(keys)
 
 
 def _of(units: Flags, rows: pl.DataFrame) -> pl.DataFrame:
@@ -132,16 +164,18 @@ class _Counter:
             labels, cases = labels.filter(only[labels["unit"]]), units.filter(only)
         if units["is_control"].any():  # which stay out of agreement among raters
             labels = labels.filter(~units["is_control"][labels["unit"]])
-        context = ["day", "pattern", "weight"]
         parts = [
             ("coverage", self._coverage(cases, is_change=end == "last")),
-            ("cases", _tally(cases, [*context, "cluster"], self.slices).drop_nulls("pattern")),
-            ("by_rater", _tally(_beside(labels, units[context]), [*context, "rater", "label"])),
-            *(("pairs", pairs) for pairs in self._pairs(labels, units)),
+            ("cases", _tally(cases, [*_CONTEXT, "cluster"], self.slices).drop_nulls("pattern")),
+            *self._among(labels, units),
         ]
         for name, rows in parts:
             signed = pl.col(COUNT_TABLES[name].sums) * sign
             yield name, rows.with_columns(signed, comparison=pl.lit(code.value, pl.UInt8))
+
+    def _among(self, labels: pl.DataFrame, units: pl.DataFrame) -> Iterator[Part]:
+        yield "by_rater", _tally(_beside(labels, units[_CONTEXT]), [*_CONTEXT, "rater", "label"])
+        yield from (("pairs", pairs) for pairs in self._pairs(labels, units))
 
     def _labels(self, role: int, end: str) -> pl.DataFrame:
         ratings = self.ratings
@@ -189,7 +223,9 @@ class _Counter:
             "judged",
             _tally(judged, ["day", "model", "calls", *_STANDARDS, *LAST_CALLS], self.slices),
         )
+        yield from self._models_beside_others(judged)
 
+    def _models_beside_others(self, judged: pl.DataFrame) -> Iterator[Part]:
         latest = judged.filter("is_latest", pl.col("calls") != NONE)
         people = self._labels(Role.INDEPENDENT, "first").rename({"label": "rater_label"})
         keys = ["model", "calls", "rater", "rater_label", "pattern"]
@@ -242,6 +278,51 @@ class _Counter:
             revised.with_columns(role=pl.lit(Role.DISCUSSED, pl.UInt8), label="last"),
         ]
         return pl.concat(both).drop_nulls("label").drop("first", "last")
+
+
+class _MarksCounter(_Counter):
+    """Counts spans or boxes as `sums`. The tables on cases and usage get stand-ins for labels."""
+
+    def __init__(self, plain: _Counter, comparer: Comparer, members: pl.DataFrame | None) -> None:
+        super().__init__(plain.units, plain.ratings, plain.calls, plain.crowded)
+        self.marks, self.dictionary = MarksCounter(comparer, self.units), comparer.dictionary
+        self.ratings = self.ratings.with_columns(given_on="day")
+        if members is not None:
+            groups = members.group_by("unit", "rater").agg(pl.min("rater_group"))
+            lasting = self.ratings.select("rater", unit=self.units["unit"][self.ratings["unit"]])
+            found = lasting.join(groups, ["unit", "rater"], "left", maintain_order="left")
+            self.ratings = self.ratings.with_columns(found["rater_group"])
+
+    def everything(self, is_unpaired: bool) -> Iterator[Part]:
+        for name, rows in super().everything(is_unpaired):
+            if column := {"usage": "label", "judged": "reference"}.get(name):
+                rows = rows.with_columns(with_stand_ins(rows[column], self.dictionary))
+            yield name, rows
+
+    def _labels(self, role: int, end: str) -> pl.DataFrame:
+        rows = self.ratings.filter(pl.col(end) > CONFLICT, role=role)
+        return rows.select("unit", "rater", "is_reference", "^(given_on|rater_group)$", label=end)
+
+    def _among(self, labels: pl.DataFrame, units: pl.DataFrame) -> Iterator[Part]:
+        return (("sums", rows) for rows in self.marks.among(labels))
+
+    def _references(self) -> Iterator[Part]:
+        people = self._labels(Role.INDEPENDENT, "first").filter(~pl.col("is_reference"))
+        return self._against(View.REFERENCE, people, "day" if self.crowded else "slice")
+
+    def _models_beside_others(self, judged: pl.DataFrame) -> Iterator[Part]:
+        keys = ["unit", "model", "day"]
+        days = judged[*keys, "pattern", "reference", *LAST_CALLS]
+        calls = self.calls[*keys, "label", "k"].drop_nulls().join(days, keys)
+        calls = calls.with_columns(rater="model", share=pl.col("k") / pl.sum("k").over(keys))
+        for view, standard in {View.PEOPLE: "pattern", View.REFERENCE: "reference"}.items():
+            yield from self._against(view, calls.filter(pl.col(standard) != NONE))
+
+    def _against(self, view: View, judged: pl.DataFrame, by: Detail = "slice") -> Iterator[Part]:
+        role, end = (Role.INDEPENDENT, "first") if view is View.PEOPLE else (Role.REFERENCE, "last")
+        code = pl.lit(Comparison.INDEPENDENT.value, pl.UInt8)  # as these are first passes too
+        for rows in self.marks.against(view, judged, self._labels(role, end), by):
+            yield "sums", rows.with_columns(comparison=code)
 
 
 def _beside(rows: pl.DataFrame, of_units: pl.DataFrame) -> pl.DataFrame:

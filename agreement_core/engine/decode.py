@@ -10,11 +10,13 @@ from agreement_core.config import Config, Question
 from agreement_core.engine.align.scopes import SCOPE
 from agreement_core.engine.count import COUNT_TABLES, LAST_CALLS, NONE
 from agreement_core.engine.dictionary import CONFLICT, REFERENCE, TERM, Dictionary
+from agreement_core.engine.marks.panels import mixed_answers
 from agreement_core.engine.oversize import too_many_classes, too_many_slice_values
 from agreement_core.engine.patterns import pattern_members
 from agreement_core.errors import ConfigError
 from agreement_core.model.codes import Comparison, Role, names
 from agreement_core.model.counts import Counts, stray_raters
+from agreement_core.model.marks import PART, Share, kind_of
 from agreement_core.model.scales import SCALES, default_name
 from agreement_core.support.normalize import MEMBER_SEPARATOR, fold, is_set
 
@@ -73,6 +75,8 @@ def decode(
     coverage = named["coverage"].drop("n_changed")
     _check_slices(coverage)
     settings = config.question(question, rubric_version)
+    if kind := kind_of_answers(question, labels):
+        settings, labels = settings.model_copy(update={"scale": kind}), classes_in(named["sums"])
     counts = Counts(
         question=question,
         rubric_version=rubric_version,
@@ -87,9 +91,24 @@ def decode(
         judged=named["judged"],
         judged_by_rater=named["judged_by_rater"],
         judged_pairs=named["judged_pairs"],
+        sums=named["sums"],
         slices=coverage.select("comparison", "slice_name", "slice_value"),
     )
     return counts, coverage
+
+
+def kind_of_answers(question: str, labels: list[str]) -> str | None:
+    """Returns `spans` or `boxes` if a question's labels stand in for those, and else None."""
+    if not pl.Series(labels, dtype=pl.String).str.starts_with(PART).any():
+        return None
+    if len(kinds := set(map(kind_of, labels))) > 1:
+        raise mixed_answers(question)
+    return kinds.pop()
+
+
+def classes_in(sums: pl.DataFrame) -> list[str]:
+    """Returns the classes of the marks in rows of `sums` that have their names."""
+    return sums.filter(share=Share.CLASS)["label_a"].unique().sort().to_list()
 
 
 def name_terms(

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Mapping
 import polars as pl
 
 from agreement_core.config import Config, Question
+from agreement_core.engine.answers import FIRST_ANSWER, AnswerTerms, are_answers, has_answers
 from agreement_core.engine.groups import Groups
+from agreement_core.model.marks import PART
 from agreement_core.support.normalize import (
     MEMBER_SEPARATOR,
     differing_in_case,
@@ -21,6 +23,7 @@ CONFLICT = 1  # stands in for a rater's label when nothing orders two different 
 REFERENCE = 2  # the rater that all reference labels are put under
 
 QUESTION, RATER, GROUP, PATTERN = "question", "rater", "group", "pattern"
+STAND_IN = "stand-in"  # for an answer of spans or boxes, in the counts that need a label
 VERSION, RUBRIC = "version", "rubric"  # a case's version is exact text, and a rubric's is a name
 # A term of this kind has a kind of label as its key, and a digest of the settings that its labels
 # were numbered under as its spelling.
@@ -40,10 +43,14 @@ def slice_kind(name: str) -> str:
 class Dictionary:
     """Each distinct name has one number and one spelling: the declared one, else the first met.
 
-    A number is never taken back, because the history of each case's label refers to it.
+    A number is never taken back, because the history of each case's label refers to it. Whole
+    answers of spans or boxes have terms too, but are kept in `answers` and not in `rows`.
     """
 
-    def __init__(self, rows: Iterable[tuple[str, str, str]] = ()) -> None:
+    def __init__(
+        self, rows: Iterable[tuple[str, str, str]] = (), answers: pl.Series | None = None
+    ) -> None:
+        self.answers = AnswerTerms(answers)
         self.rows = list(rows) or list(_FIXED)  # kind, key, spelling; the position is the number
         self.unsaved = set() if rows else set(range(len(_FIXED)))
         self.is_respelled = False  # whether a term that may be published has a new spelling
@@ -54,7 +61,7 @@ class Dictionary:
 
     def key(self, kind: str, spelling: str) -> str:
         """Returns what all spellings of one name share."""
-        if kind in (VERSION, PATTERN, _SETTINGS):
+        if kind in (VERSION, PATTERN, STAND_IN, _SETTINGS):
             return spelling
         if kind.startswith("slice:"):
             return fold_slice(spelling)
@@ -131,6 +138,8 @@ class Dictionary:
             self.is_respelled |= kind != _SETTINGS
 
     def spelling(self, number: int) -> str:
+        if number >= FIRST_ANSWER:
+            return str(self.decode(pl.Series([number])).item())
         return self.rows[number][2]
 
     def encode(self, kind: str, names: pl.Series) -> pl.Series:
@@ -139,15 +148,23 @@ class Dictionary:
             names = names.cast(pl.Categorical(pl.Categories.random()))
         codes = names.to_physical()
         alike = Groups.by([codes])
-        seen = zip(
-            (-alike.count()).tolist(), names[alike.members()], range(alike.size), strict=True
-        )
+        distinct = names[alike.members()].cast(pl.String)
+        is_answer = distinct.str.starts_with(PART) & kind.startswith("label:")
+        words = (is_answer.not_() & distinct.is_not_null()).arg_true()
+        seen = zip((-alike.count()[words]).tolist(), distinct[words], words, strict=True)
         numbers: list[int | None] = [None] * alike.size
-        for _, name, group in sorted(each for each in seen if each[1] is not None):
+        for _, name, group in sorted(seen):
             numbers[group] = self.number(kind, name)
-        return pl.Series(names.name, numbers, TERM)[alike.index]
+        terms = pl.Series(names.name, numbers, TERM)
+        if len(answers := is_answer.arg_true()):
+            terms.scatter(answers, self.answers.encode(distinct[answers]))
+        return terms[alike.index]
 
     def decode(self, numbers: pl.Series) -> pl.Series:
+        if len(self.answers) and has_answers(numbers):
+            at = are_answers(numbers).arg_true()
+            words = self.decode(numbers.clone().scatter(at, None))
+            return words.scatter(at, self.answers.shown(numbers[at]))
         if newer := self.rows[len(self._spellings) :]:
             self._spellings.extend(pl.Series([row[2] for row in newer], dtype=pl.String))
         return self._spellings.gather(numbers).rename(numbers.name)

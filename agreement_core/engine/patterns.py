@@ -5,12 +5,14 @@ import polars as pl
 
 from agreement_core.engine.dictionary import CONFLICT, PATTERN, TERM, Dictionary
 from agreement_core.engine.groups import Groups
+from agreement_core.engine.stand_ins import with_stand_ins
 from agreement_core.model.codes import Basis
 from agreement_core.stats.arrays import Ints, sums
 
 
 def find_patterns(labels: pl.Series, units: Groups, dictionary: Dictionary) -> pl.Series:
     """Returns the pattern of each unit, or null for one without a label."""
+    labels = with_stand_ins(labels, dictionary)
     given = (labels > CONFLICT).fill_null(False)
     labels, units = labels.filter(given), Groups(units.index[given.to_numpy()], units.size)
     if labels.is_empty():

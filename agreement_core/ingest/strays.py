@@ -12,6 +12,7 @@ import polars as pl
 from agreement_core.checks.likeness import likely_typos
 from agreement_core.config import Config
 from agreement_core.engine.align.scopes import Scope
+from agreement_core.engine.answers import FIRST_ANSWER
 from agreement_core.engine.dictionary import Dictionary
 from agreement_core.model.answers import Stray, are_stray_lists
 from agreement_core.model.codes import Role
@@ -30,7 +31,8 @@ def find_strays(
 ) -> list[Stray]:
     """`uses` has `question, role, label, n`. `multilabel` names the questions that take sets."""
     strays: list[Stray] = []
-    for (term,), rows in uses.drop_nulls("label").partition_by("question", as_dict=True).items():
+    words = uses.filter(pl.col("label") < FIRST_ANSWER)
+    for (term,), rows in words.partition_by("question", as_dict=True).items():
         name = dictionary.spelling(term)
         settings = config.question(name)
         if fold(name) in multilabel or not scale_for(name, settings).takes_any_word:

@@ -59,6 +59,10 @@ class Counts:
     # once, in the whole population
     judged_pairs: pl.DataFrame = field(default_factory=pl.DataFrame)
 
+    # For spans and boxes, rows of the count table `sums`; see `model/marks.py`. Their `labels` are
+    # the marks' classes, their patterns hold stand-ins, and no frame has raters beside labels.
+    sums: pl.DataFrame = field(default_factory=pl.DataFrame)
+
     @cached_property
     def scale(self) -> Scale:
         """The question's scale, set up with its `labels`."""

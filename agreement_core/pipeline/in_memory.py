@@ -14,6 +14,7 @@ from agreement_core.checks.evidence import (
     SampleSize,
     label_facts,
     named_usage,
+    pairs_on_marks,
 )
 from agreement_core.checks.free_text import LABELS_READ, find_free_text
 from agreement_core.config import Config
@@ -32,6 +33,7 @@ from agreement_core.engine.dictionary import (
     declare_spellings,
     encode_labels,
 )
+from agreement_core.engine.marks.panels import Comparers
 from agreement_core.ingest.strays import find_strays, stray_notes
 from agreement_core.ingest.two_weights import weight_notes
 from agreement_core.model.codes import Comparison, Role
@@ -39,6 +41,7 @@ from agreement_core.model.labels import ATTRIBUTE_KEYS, Mapped
 from agreement_core.model.notes import note_rows
 from agreement_core.pipeline.scope_tables import scope_tables
 from agreement_core.schemas.judges import JUDGE_TABLES
+from agreement_core.schemas.marks import MARKS
 from agreement_core.support.normalize import fold
 
 _RUN_ID = 1
@@ -70,19 +73,20 @@ def result_tables(mapped: Mapped, config: Config) -> dict[str, pl.DataFrame]:
     multilabel = set(map(fold, mapped.multilabel))
     uses = labels.group_by("question", "role", "label").len("n")
     strays = find_strays(uses, dictionary, config, multilabel)
-    aligned = align(labels, scopes, dictionary, strays, Roster.of(config, dictionary))
+    roster, comparers = Roster.of(config, dictionary), Comparers(dictionary, config)
+    aligned = align(labels, scopes, dictionary, strays, roster, comparers=comparers)
     if grouping_names(config):
         types = frame_types(attributes, config.derive)
         slicer = Slicer(config, types, mapped.case_attributes.columns)
         aligned = replace(aligned, units=slicer.add_slices(aligned.units, attributes, dictionary))
 
     parts = defaultdict(list)
-    for name, rows in count(aligned, crowded):
+    for name, rows in count(aligned, crowded, comparers=comparers):
         if rows.height:
             parts[rows[SCOPE].row(0), name].append(rows)
     totals = {s: {name: add_up(name, parts[s, name]) for name in COUNT_TABLES} for s in scopes}
 
-    tables, questions = defaultdict(list), []
+    tables, questions = defaultdict(list, marks=[MARKS.dtypes.to_frame()]), []
     for table in filter(lambda each: each.keeps_history, JUDGE_TABLES):  # in case there is no model
         tables[table.name.removesuffix("_history")].append(table.dtypes.to_frame())
     for scope, own in totals.items():
@@ -133,7 +137,7 @@ def _evidence(
 ) -> Encoded:
     """Returns from frames what `store.evidence.load_label_facts` returns from the ledger."""
     n, case_no = pl.col("n"), pl.col("case_no")
-    usage, pairs = (pl.concat(own[name] for own in totals) for name in ("usage", "pairs"))
+    usage, pairs, sums = (pl.concat(own[n] for own in totals) for n in ("usage", "pairs", "sums"))
     case_ids = case_ids.unique("case_no").sort("case_no")
     size = SampleSize.of(int(usage["n"].sum()), case_ids.height)
     key = pl.col("case_id").str.strip_chars_start("0").str.to_lowercase()
@@ -150,7 +154,8 @@ def _evidence(
         names=labels["rater"],
         pairs=pairs.filter(comparison=Comparison.INDEPENDENT.value, slice=EVERYTHING)
         .group_by("question", "rater_a", "rater_b")
-        .agg(n.sum(), n_differ=n.filter(pl.col("label_a") != pl.col("label_b")).sum()),
+        .agg(n.sum(), n_differ=n.filter(pl.col("label_a") != pl.col("label_b")).sum())
+        .vstack(pairs_on_marks(sums)),
         case_ids=case_ids.filter(is_picked),
         units=aligned.units.filter(is_picked),
         ratings=aligned.ratings.filter(is_picked),

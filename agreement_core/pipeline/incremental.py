@@ -17,6 +17,7 @@ from agreement_core.engine.align.slices import Slicer, grouping_names, needed, s
 from agreement_core.engine.align.units import Aligned, align
 from agreement_core.engine.count import Part, count
 from agreement_core.engine.count_raters import count_raters
+from agreement_core.engine.marks.panels import Comparers
 from agreement_core.ingest.strays import find_strays, questions_with_sets
 from agreement_core.store import cases
 from agreement_core.store.alignment import AlignmentState
@@ -74,7 +75,7 @@ def realign(
         touch_strays(ledger, earlier.strays, state.strays)
         cases.touch_between(ledger, earlier.cutoff, cutoff)
         for stored in cases.load_touched(ledger):
-            writer.add(_counts(stored, earlier), sign=-1)
+            writer.add(_counts(stored, earlier, Comparers(ledger.dictionary, config)), sign=-1)
         cases.drop_touched(ledger)
     n_cases = align_touched(ledger, config, state, run_id, progress, writer, bool(restart))
     days = writer.merge()
@@ -104,7 +105,7 @@ def align_touched(
         ledger.dictionary,
     )
     roster = Roster.of(config, dictionary, reviewed_work(ledger))
-    scales, sizes = state.scales(config, dictionary), []
+    scales, comparers, sizes = state.scales(config, dictionary), Comparers(dictionary, config), []
 
     def load(bounds: cases.CaseRange) -> tuple[pl.DataFrame, pl.DataFrame, Roster]:
         rows = mark_copies(ledger, labels.load(bounds))
@@ -117,9 +118,9 @@ def align_touched(
 
     def work(loaded: tuple[pl.DataFrame, pl.DataFrame, Roster]) -> tuple[Aligned, list[Part]]:
         rows, attributes, raters = loaded
-        aligned = align(rows, state.scopes, dictionary, state.strays, raters, scales)
+        aligned = align(rows, state.scopes, dictionary, state.strays, raters, scales, comparers)
         aligned = replace(aligned, units=slicer.add_slices(aligned.units, attributes, dictionary))
-        return aligned, _counts(aligned, state) if writer else []
+        return aligned, _counts(aligned, state, comparers) if writer else []
 
     with cases.adding_cases(ledger, run_id) as add:
         for aligned, parts in one_ahead(work, map(load, progress.track("Aligning", labels.ranges))):
@@ -129,14 +130,16 @@ def align_touched(
     return sum(sizes)
 
 
-def _counts(aligned: Aligned, state: AlignmentState) -> list[Part]:
-    return [*count(aligned, state.crowded, state.unpaired), *count_raters(aligned)]
+def _counts(aligned: Aligned, state: AlignmentState, comparers: Comparers) -> list[Part]:
+    return [*count(aligned, state.crowded, state.unpaired, comparers), *count_raters(aligned)]
 
 
 def _why_restart(ledger: Ledger, config: Config, state: AlignmentState) -> Stale | None:
     """Returns why cases that nothing touched might come out differently now, if they might."""
     fingerprints = Fingerprints(ledger, _STAGE)
     settings = config.digest("slices", "cluster", "derive", "raters", "rater_group", "roles")
+    if len(ledger.dictionary.answers):  # marks must be taken out as they were counted
+        settings += config.digest("questions")
     reason = fingerprints.renew(
         _ALL_CASES, Fingerprint(settings, digest(state.types, state.free_text))
     )

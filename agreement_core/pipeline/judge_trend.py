@@ -7,6 +7,7 @@ from dataclasses import replace
 from agreement_core.engine.align.scopes import Scope
 from agreement_core.engine.decode import name_terms
 from agreement_core.engine.score.judge_tables import score_judge_trend
+from agreement_core.engine.score.marks_scores import judge_trend_rows
 from agreement_core.model.counts import Counts
 from agreement_core.pipeline.run import Run
 from agreement_core.pipeline.scope_tables import keyed
@@ -33,7 +34,12 @@ class JudgeTrend:
             return
         periods = judge_trend.load_periods(ledger, scope, run.config.trend, starts)
         judged = name_terms(periods, ledger.dictionary, respelled)
-        rows = score_judge_trend(replace(counts, judged=judged))
+        if counts.scale.has_marks:
+            sums = judge_trend.load_periods(ledger, scope, run.config.trend, starts, "sums")
+            named = name_terms(sums, ledger.dictionary).filter(comparison="independent")
+            rows = judge_trend_rows(replace(counts, judged=judged, sums=named))
+        else:
+            rows = score_judge_trend(replace(counts, judged=judged))
         published.add_rows(
             ledger, "judge_trend", keyed("judge_trend", rows, counts, run.run_id, run.as_of)
         )

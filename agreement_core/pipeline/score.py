@@ -110,7 +110,8 @@ class _Trend:
         cases = periods("cases", starts)
         pairs = periods("pairs", starts if trend_needs_pairs(counts) else [])
         group = ["slice_name", "slice_value", "period_start"]
-        rows = score_trend(replace(counts, cases=cases, pairs=pairs)).join(
+        sums = periods("sums", starts) if counts.scale.has_marks else counts.sums
+        rows = score_trend(replace(counts, cases=cases, pairs=pairs, sums=sums)).join(
             cases.group_by(group).agg(pl.max("last_day")), on=group, maintain_order="left"
         )
         return keyed("trend", rows, counts, run.run_id, run.as_of)

@@ -60,11 +60,17 @@ def contest(held: HeldOut, judged: Ints, distance: Distance, margin: float) -> C
     )
     tie = np.isclose(judge_loss, human_loss, rtol=1e-9, atol=0)
     n = held.n * (panel.sizes() > 1)
-    tested = np.flatnonzero(np.rint(sums(held.human, n, 0)) >= FEWEST_CASES)
     n_cases, judge_wins, human_wins = (
-        sums(held.human, n * counted, 0)[tested]
+        sums(held.human, n * counted, 0)
         for counted in (1, tie | (judge_loss < human_loss), tie | (human_loss < judge_loss))
     )
+    return decide(n_cases, judge_wins, human_wins, margin)
+
+
+def decide(n_cases: Floats, judge_wins: Floats, human_wins: Floats, margin: float) -> Contest:
+    """Tests each person who has enough cases, given the wins of each side."""
+    tested = np.flatnonzero(np.rint(n_cases) >= FEWEST_CASES)
+    n_cases, judge_wins, human_wins = n_cases[tested], judge_wins[tested], human_wins[tested]
     p_value = _advantage_below(margin, n_cases, n_cases - judge_wins, n_cases - human_wins)
     return Contest(tested, n_cases, judge_wins, human_wins, p_value, benjamini_yekutieli(p_value))
 

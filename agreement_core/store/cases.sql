@@ -62,7 +62,8 @@ CREATE OR REPLACE {temporary} TABLE calls (
     label INTEGER,
     k INTEGER NOT NULL,  -- the calls that gave it
     calls INTEGER,  -- the pattern of all that day's labels
-    next_day DATE  -- on which the model was called again; NULL for its latest calls
+    next_day DATE,  -- on which the model was called again; NULL for its latest calls
+    agrees BOOLEAN  -- for spans and boxes, whether the marks agree with those of the unit's label
 );
 
 -- The distinct labels of each rater whose work on a unit is not one plain row; see statuses.py.

@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 import polars as pl
 
+from agreement_core.engine.answers import FIRST_ANSWER
 from agreement_core.engine.dictionary import GROUP, QUESTION, RATER, RUBRIC, VERSION, label_kind
 from agreement_core.model.codes import Basis, LabelState, Role, Status, WithheldBy, names
+from agreement_core.model.marks import BOXES, SPANS
 from agreement_core.schemas.cases import LABELS
 from agreement_core.schemas.table import Table
 from agreement_core.store.alignment import AlignmentState
@@ -149,11 +151,12 @@ class CodedTables:
     def name_terms(self, state: AlignmentState) -> None:
         """Lists the names that the numbers may stand for. A new spelling starts a generation."""
         kinds = [QUESTION, VERSION, RUBRIC, RATER, GROUP, *self.slices.values()]
-        kinds += map(label_kind, state.newest_rubrics)
+        kinds += [*map(label_kind, state.newest_rubrics), SPANS, BOXES]
         self.ledger.save_dictionary()
         self.ledger.execute(
             f"""INSERT INTO {self.schema}._terms
-            SELECT term, if(kind LIKE 'label:%', 'label', kind), replace(spelling, $inner, '|')
+            SELECT term, if(kind LIKE 'label:%' OR term >= {FIRST_ANSWER}, 'label', kind),
+                replace(spelling, $inner, '|')
             FROM dictionary ANTI JOIN {self.schema}._terms USING (term)
             WHERE list_contains($kinds, kind) ORDER BY ALL""",
             inner=MEMBER_SEPARATOR,

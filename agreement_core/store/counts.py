@@ -148,6 +148,7 @@ def load_first_pass(ledger: Ledger, scope: Scope) -> dict[str, pl.DataFrame]:
     first_pass = f"{own} AND comparison = {Comparison.INDEPENDENT.value}"
     whole = f"{first_pass} AND slice = {EVERYTHING}"
     needed = {"cases": whole, "pairs": whole, "by_rater": first_pass, "usage": own}
+    needed["sums"] = whole
     given = f"SELECT rater FROM total_usage WHERE {own} AND role = {Role.INDEPENDENT} GROUP BY ALL"
     # Pairs serve only to flag raters who have enough labels, and a large panel has millions.
     if not ledger.rows(f"{given} HAVING sum(n) >= {FEWEST_SHARED_CASES} LIMIT 1"):

@@ -12,6 +12,7 @@ from typing import Any
 
 import polars as pl
 
+from agreement_core.engine.answers import FIRST_ANSWER
 from agreement_core.engine.dictionary import GROUP, QUESTION, RATER, RUBRIC, VERSION
 from agreement_core.store.attributes import held_values
 from agreement_core.store.history import stored_tables
@@ -54,6 +55,7 @@ def terms_in_use(ledger: Ledger) -> set[int]:
         "label_history": "question, label",
         "total_coverage": "slice",
         "memberships": "rater_group",
+        "total_sums": "label_a",
     }
     queries = (f"SELECT DISTINCT unnest([{names}]) FROM {t}" for t, names in columns.items())
     return {term for (term,) in ledger.rows(" UNION ".join(queries)) if term is not None}
@@ -108,6 +110,8 @@ def erase_names(
     A rater or a question is no part of a case, and goes only if it is named in one of `paths`.
     """
     dictionary, used = ledger.dictionary, terms_in_use(ledger)
+    answers = {term for term in used if term >= FIRST_ANSWER}
+    dictionary.answers.forget_all_but(answers)
     erased, in_paths = set(map(fold, cells)), fold(" ".join(paths))
     scores = _questions_with_scores(ledger)
 
@@ -123,7 +127,7 @@ def erase_names(
         for term, (kind, _, spelling) in enumerate(dictionary.rows)
         if term not in used and is_suspect(term, kind, spelling)
     }
-    kept = [*PLACEHOLDERS, *declared, *(dictionary.spelling(term) for term in used)]
+    kept = [*PLACEHOLDERS, *declared, *(dictionary.spelling(term) for term in used - answers)]
     held = {fold(member) for spelling in kept for member in spelling.split(MEMBER_SEPARATOR)}
     names = {name for members in suspects.values() for name in members if fold(name) not in held}
     names -= held_values(ledger, names)

@@ -4,13 +4,14 @@ import datetime as dt
 
 import polars as pl
 
-from agreement_core.checks.evidence import Encoded, SampleSize
+from agreement_core.checks.evidence import Encoded, SampleSize, pairs_on_marks
 from agreement_core.checks.free_text import LABELS_READ, find_free_text
 from agreement_core.config import Config
 from agreement_core.engine.align.slices import CASE
 from agreement_core.engine.align.units import UNIT
 from agreement_core.engine.dictionary import CONFLICT, EVERYTHING
 from agreement_core.model.codes import Comparison, LabelState, Role
+from agreement_core.model.marks import View
 from agreement_core.store.attributes import comparable_columns, known_attributes
 from agreement_core.store.ledger import Ledger
 
@@ -25,6 +26,7 @@ _PAIRS = f"""
     FROM total_pairs WHERE comparison = {Comparison.INDEPENDENT.value} AND slice = {EVERYTHING}
     GROUP BY ALL
 """
+_PAIRS_ON_MARKS = f"FROM total_sums WHERE view = {View.PAIR} AND times = 0"
 # Recent ids, and some from all of history, are searched for twins by letter case or leading zeros.
 _TWINS = """
     SELECT case_no FROM (
@@ -70,7 +72,7 @@ def load_label_facts(ledger: Ledger, cutoff: dt.date) -> Encoded:
     return Encoded(
         usage=usage,
         names=ledger.frame("SELECT DISTINCT rater FROM label_spans")["rater"],
-        pairs=ledger.frame(_PAIRS),
+        pairs=pl.concat([ledger.frame(_PAIRS), pairs_on_marks(ledger.frame(_PAIRS_ON_MARKS))]),
         case_ids=of_cases(f"FROM case_ids WHERE {_PICKED}"),
         units=of_cases(f"SELECT unit, {', '.join(UNIT)} FROM units WHERE {_PICKED}"),
         ratings=of_cases(f"FROM ratings WHERE {_PICKED}"),

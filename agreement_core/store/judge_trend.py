@@ -33,14 +33,14 @@ def delete_periods(ledger: Ledger, scope: Scope, starts: list[dt.date] | None) -
 
 
 def load_periods(
-    ledger: Ledger, scope: Scope, period: str, starts: list[dt.date] | None
+    ledger: Ledger, scope: Scope, period: str, starts: list[dt.date] | None, table: str = "judged"
 ) -> pl.DataFrame:
     """Returns the counts of the last calls on each case in each period, by `period_start`."""
     ends_period = "true" if period == "day" else f"ends_{period}"
     return ledger.frame(
         f"""SELECT * EXCLUDE (day, n, {", ".join(LAST_CALLS)}),
             date_trunc($period, day)::DATE AS period_start, sum(n)::BIGINT AS n
-        FROM daily_judged
+        FROM daily_{table}
         WHERE question = $question AND rubric_version = $rubric AND day >= $earliest
             AND {ends_period}
             AND ($starts IS NULL OR list_contains($starts, date_trunc($period, day)::DATE))

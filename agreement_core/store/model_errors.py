@@ -9,14 +9,15 @@ from agreement_core.store.cases import case_ranges
 from agreement_core.store.ledger import Ledger
 
 _RANGE = "case_no BETWEEN $low AND $high"
+_IS_WRONG = "NOT coalesce(c.agrees, c.label = u.label)"
 
 
 def _checked(cases: str, units: str) -> str:
     """Returns SQL for each `unit` and `model` where both the model and the case have a label."""
     return f"""
         SELECT unit, model, any_value(calls) AS calls, sum(k)::BIGINT AS n_calls,
-            coalesce(sum(k) FILTER (c.label <> u.label), 0)::BIGINT AS n_wrong,
-            list(struct_pack(model_label := c.label, k)) FILTER (c.label <> u.label) AS wrong
+            coalesce(sum(k) FILTER ({_IS_WRONG}), 0)::BIGINT AS n_wrong,
+            list(struct_pack(model_label := c.label, k)) FILTER ({_IS_WRONG}) AS wrong
         FROM (FROM calls WHERE {cases} AND next_day IS NULL AND label IS NOT NULL) AS c
         JOIN (FROM units WHERE {cases} AND {units} AND label IS NOT NULL) AS u USING (unit)
         GROUP BY ALL"""

@@ -21,8 +21,8 @@ from tests.campaign import Campaign
 ROOT = Path(__file__).parents[2]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
 MANUAL = (
-    "tutorial config commands tables methods checks reviews raters queue deployment performance "
-    "architecture"
+    "tutorial config commands tables methods checks reviews raters spans queue deployment "
+    "performance architecture"
 )
 COMMAND = typer.main.get_command(app)
 each_page = pytest.mark.parametrize("path", PAGES, ids=lambda path: str(path.relative_to(ROOT)))

@@ -21,6 +21,7 @@ NO_CALLS = pl.DataFrame(
         "k": pl.Int32,
         "calls": TERM,
         "next_day": pl.Date,
+        "agrees": pl.Boolean,
     }
 )
 _DAY = ["unit", "rater", "day"]
@@ -43,6 +44,7 @@ def settle_calls(rows: pl.DataFrame, dictionary: Dictionary) -> pl.DataFrame:
     labels = rows.select("unit", pl.col("rater").alias("model"), "day", "label")[first]
     labels = labels.with_columns(k=pl.Series(alike.count(), dtype=pl.Int32))
     calls = labels.hstack(of_days[days.index[first.to_numpy()]])
+    calls = calls.with_columns(agrees=pl.lit(None, pl.Boolean))
     return calls.filter(pl.col("label").is_not_null() | pl.col("calls").is_null())
 
 

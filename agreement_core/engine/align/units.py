@@ -13,8 +13,11 @@ from agreement_core.engine.align.roster import Roster, are_within
 from agreement_core.engine.align.statuses import DISTINCT_LABEL, label_statuses
 from agreement_core.engine.align.verdicts import Jury, Scales, withheld_by
 from agreement_core.engine.align.versions import mark_versions
+from agreement_core.engine.answers import has_answers
 from agreement_core.engine.dictionary import CONFLICT, Dictionary
 from agreement_core.engine.groups import Groups, sorted_by
+from agreement_core.engine.marks.panels import Comparers
+from agreement_core.engine.marks.verdicts import with_agreement, with_grades
 from agreement_core.engine.oversize import too_many_raters
 from agreement_core.engine.patterns import are_mixed, find_patterns
 from agreement_core.errors import ConfigError
@@ -46,12 +49,15 @@ def align(
     strays: Collection[Stray] = (),
     roster: Roster = _NO_ROSTER,
     scales: Scales | None = None,
+    comparers: Comparers | None = None,
 ) -> Aligned:
     """Turns labels into units and ratings. `labels` has every row of each case in it.
 
     Each unit's verdict and each label's status need `scales`, and are left out without them.
+    Spans and boxes need `comparers`.
     Until the last step, `unit` is a row's index in `units`.
     """
+    marks = comparers if has_answers(labels["label"]) else None
     rows, units = _find_units(labels)
     rows = rows.with_columns(is_left_out=False)
     if strays:
@@ -67,14 +73,17 @@ def align(
     units = _add_current(units, settled.current, dictionary)
     units = _add_excluded(units, rows.filter(is_excluded))
     if scales is not None:
-        jury = Jury(units, scales, dictionary)
+        jury = Jury(units, scales, dictionary, marks)
         verdicts = jury.verdicts(settled, ratings, units["pattern"])
         rows = rows.with_columns(withheld_by(rows, is_excluded, roster.reviewed))
         if rows["withheld_by"].count():
             verdicts = jury.without_withheld(verdicts, rows)
         units, statuses = units.hstack(verdicts), label_statuses(rows)
+        calls = with_agreement(calls, units, marks) if marks else calls
     units = _mark_controls(units, counted, roster.gold)
     units = units.with_columns(disagrees=are_mixed(units["pattern"], dictionary))
+    if marks:
+        units = with_grades(units, settled.independent.select("unit", label="first"), marks)
     _check_panels(units, dictionary)
     # Excluded labels still show which version is the newest, so that an older one never stands in.
     units = mark_versions(units, rows, ratings, rubrics, dictionary)

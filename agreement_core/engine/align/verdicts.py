@@ -9,6 +9,8 @@ from agreement_core.engine.align.ratings import RATING, Settled, rating_rows, se
 from agreement_core.engine.align.roster import Period, are_within, rows_within
 from agreement_core.engine.dictionary import CONFLICT, TERM, Dictionary, label_kind
 from agreement_core.engine.groups import Groups
+from agreement_core.engine.marks.panels import Comparers
+from agreement_core.engine.marks.verdicts import with_majorities
 from agreement_core.engine.patterns import find_patterns, pattern_members, pattern_verdicts
 from agreement_core.model.codes import Basis, LabelState, Role, WithheldBy
 from agreement_core.model.scales import Scale
@@ -69,8 +71,10 @@ def _copies(rows: pl.DataFrame, rings: Sequence[Period]) -> pl.DataFrame:
 class Jury:
     """Reaches the verdicts on some units. A row's `unit` is an index into them."""
 
-    def __init__(self, units: pl.DataFrame, scales: Scales, dictionary: Dictionary) -> None:
-        self.units, self.scales, self.dictionary = units, scales, dictionary
+    def __init__(
+        self, units: pl.DataFrame, scales: Scales, dictionary: Dictionary, marks: Comparers | None
+    ) -> None:
+        self.units, self.scales, self.dictionary, self.marks = units, scales, dictionary, marks
 
     def verdicts(
         self, settled: Settled, ratings: pl.DataFrame, patterns: pl.Series | None = None
@@ -106,7 +110,10 @@ class Jury:
         )
         is_for = found["label"].fill_null(-1).to_numpy()[by_unit.index] == votes["last"].to_numpy()
         n_for = np.bincount(by_unit.index[is_for], minlength=by_unit.size)
-        return found.with_columns(n_for=n_for.astype(np.int32))
+        found = found.with_columns(n_for=n_for.astype(np.int32))
+        if self.marks:
+            return with_majorities(found, self.units, votes.rename({"last": "label"}), self.marks)
+        return found
 
     def without_withheld(self, verdicts: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
         """Reaches again the verdicts on the units in which some row is `withheld_by` anything."""

@@ -10,7 +10,7 @@ from agreement_core.engine.score.tables import conform
 from agreement_core.model.counts import Counts
 from agreement_core.model.scales import Measure
 from agreement_core.stats import one_vs_rest
-from agreement_core.stats.arrays import Flags, Floats
+from agreement_core.stats.arrays import Flags, Floats, Ints
 from agreement_core.stats.coefficients import cohen_kappa, krippendorff_alpha
 from agreement_core.stats.corrected import corrected_rates
 from agreement_core.stats.intervals import Numbers, compare, evaluate, upper_limit_among
@@ -80,7 +80,9 @@ def score_rows(standard: Standard) -> pl.DataFrame:
         "judge_kappa": judge,
         "human_alpha": humans,
         **with_limits("difference", gap),
-        "concern": _concerns(standard, kappa, accuracy, gap),
+        "concern": concerns(
+            standard.whole, whole_cases(grouped), whole_cases(paired), kappa, accuracy, gap
+        ),
     }
     if scale.is_ordered:
         columns |= with_limits("mean_offset", mean_offset(grouped, scale.values))
@@ -88,13 +90,14 @@ def score_rows(standard: Standard) -> pl.DataFrame:
     return beside(_kappa_rows(standard, kappa), **columns).filter(_WAS_MET)
 
 
-def _concerns(standard: Standard, kappa: Numbers, accuracy: Numbers, gap: Numbers) -> pl.Series:
+def concerns(
+    whole: Ints, n_cases: Ints, n_with_two: Ints, kappa: Numbers, accuracy: Numbers, gap: Numbers
+) -> pl.Series:
     """Names what is clearly wrong with each group. Limits allow for the number of slices tried."""
-    whole = standard.whole
     is_slice = whole != np.arange(len(whole))
-    has_enough = whole_cases(standard.checked.grouped) >= _FEWEST_CASES
+    has_enough = n_cases >= _FEWEST_CASES
     n_tried = np.where(is_slice, np.bincount(whole, has_enough & is_slice)[whole], 1).clip(1)
-    has_people = (whole_cases(standard.with_two_people) >= _FEWEST_CASES) & np.isfinite(gap.value)
+    has_people = (n_with_two >= _FEWEST_CASES) & np.isfinite(gap.value)
     # Kappa is low wherever one class is nearly all, so a weak slice must have more errors too.
     is_weak = (
         (kappa.value <= kappa.value[whole] - _WEAK_BY)

@@ -153,7 +153,17 @@ def _alt_test(grouper: Grouper, model: str) -> tuple[pl.DataFrame, pl.DataFrame]
     distance = scale.distance("quadratic" if scale.is_ordered else "nominal")
     judge = alt_test.contest(held, calls.label, distance, margin)
     constant = alt_test.contest(held, commonest, distance, margin)
+    return alt_test_rows(model, humans["rater"], judge, constant, margin)
 
+
+def alt_test_rows(
+    model: str,
+    humans: pl.Series,
+    judge: alt_test.Contest,
+    constant: alt_test.Contest,
+    margin: float,
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Returns a test's columns of `judges`, and its rows of `judge_tests`."""
     tests = pl.DataFrame(judge._asdict())
     outcome = tests.select(
         margin=pl.lit(margin, pl.Float64),
@@ -165,5 +175,5 @@ def _alt_test(grouper: Grouper, model: str) -> tuple[pl.DataFrame, pl.DataFrame]
     return outcome, tests.with_columns(
         pl.col("n_cases", "judge_wins", "human_wins").round().cast(pl.Int64),
         model=pl.lit(model),
-        rater=humans["rater"].gather(judge.human),
+        rater=humans.gather(judge.human),
     )

@@ -12,6 +12,7 @@ from agreement_core.engine.score.count_tables import count_tables
 from agreement_core.engine.score.grouping import Grouper, KeyedCounts, keys_of
 from agreement_core.engine.score.headlines import summarise
 from agreement_core.engine.score.judges import score_judges
+from agreement_core.engine.score.marks_scores import score_marks
 from agreement_core.engine.score.rows import Scored, as_rows, measured_against
 from agreement_core.engine.score.tables import RATERS, SLICE, Scores, conform
 from agreement_core.model.coefficients import COEFFICIENTS, Rows
@@ -21,6 +22,8 @@ from agreement_core.model.counts import Counts
 
 def score(counts: Counts) -> Scores:
     """Returns the result rows of one question and rubric version, except for the trend."""
+    if counts.scale.has_marks:
+        return score_marks(counts, _among_raters(Grouper(counts), "independent"))
     is_pool = are_anonymous(counts.raters)
     counts = pooled(counts) if is_pool else counts
     grouper = Grouper(counts)

@@ -26,6 +26,7 @@ class Scores:
     workings: pl.DataFrame
     summary: pl.DataFrame
     first_pass: "AmongRaters"  # the grouped counts behind them, which the checks read too
+    marks: pl.DataFrame | None = None  # only for spans and boxes
     # These stay empty for a question without a model.
     judges: pl.DataFrame = field(default_factory=lambda: conform([], "judges"))
     judge_tests: pl.DataFrame = field(default_factory=lambda: conform([], "judge_tests"))
