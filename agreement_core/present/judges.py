@@ -1,6 +1,6 @@
 """What matters about one model judge on one question, for every reader to word alike."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,17 +11,29 @@ from agreement_core.support.text import counted
 
 Row = dict[str, Any]
 
+JUDGE_TABLES = ("judges", "judge_scores", "judge_classes", "corrected_rates")
+_FEW_CLASSES = 3
+
 
 class Judge:
-    """`row` is the model's row of `judges`, and `scores` its rows of `judge_scores`."""
+    """A model's row of `judges`, with its rows of the other `JUDGE_TABLES`."""
 
-    def __init__(self, row: Row, scores: Sequence[Row]) -> None:
+    def __init__(
+        self, row: Row, scores: Sequence[Row], classes: Sequence[Row], shares: Sequence[Row]
+    ) -> None:
+        self._classes, self._shares = classes, shares
         self.row, self.name, self.scores = row, row["model"], scores
         self._whole = {each["against"]: each for each in scores if each["slice_name"] == "all"}
         # People come first, and then the reference.
         self.overall = [each for _, each in sorted(self._whole.items()) if each["n_cases"]]
+        self.main = max(self.overall, key=lambda score: score["n_cases"], default=None)
         self.concerns = judgement.concerns(scores)
         self.verdict = judgement.verdict(row, scores)
+
+    @property
+    def is_tested(self) -> bool:
+        """Whether it shares cases with two people, without which the test is beside the point."""
+        return bool(self.row["n_cases"])
 
     @property
     def needs_attention(self) -> bool:
@@ -69,18 +81,58 @@ class Judge:
         alpha = sentences.estimate(sentences.limits(self.row, "self_agreement"))
         return f"alpha {alpha} among its own calls, on {counted(self.row['n_repeated'], 'case')}"
 
+    def classes(self, against: str) -> list[Row]:
+        """Returns each class's rates against a standard, and as `share` its corrected rate."""
+        shares = {row["class"]: row for row in self._shares if row["against"] == against}
+        rows = (row for row in self._classes if row["against"] == against)
+        return [row | {"share": shares.get(row["class"])} for row in rows]
+
     def phrases(self) -> Iterator[str]:
         yield from map(sentences.standard_sentence, self.overall)
         yield from filter(None, [self.difference, self.steadiness])
-        yield f"alternative annotator test: {self.verdict}"
+        yield from self._on_errors(self.main) if self.main else ()
+        if self.is_tested:
+            yield f"alternative annotator test: {self.verdict}"
+
+    def _on_errors(self, score: Row) -> Iterator[str]:
+        """Yields how it errs: its offset on ratings, or else its rates on a few classes."""
+        classes = self.classes(score["against"])
+        if score["mean_offset"] is not None:
+            offset, order = (
+                sentences.estimate(sentences.limits(score, name))
+                for name in ("mean_offset", "rank_correlation")
+            )
+            yield f"mean offset {offset}, rank correlation {order}"
+        elif len(classes) <= _FEW_CLASSES:
+            for row in (row for row in classes if row["true_positive_rate"] is not None):
+                text = f"'{row['class']}': true positive rate {row['true_positive_rate']:.1%}"
+                share = row["share"]
+                if share and share["value"] is not None and share["n_checked"] < share["n_cases"]:
+                    text += (
+                        f"; it gave {share['raw']:.1%} of all cases, corrected {share['value']:.1%}"
+                        f" ({share['ci_low']:.1%} to {share['ci_high']:.1%})"
+                    )
+                yield text
 
 
-def judges_of(rows: Sequence[Row], scores: Sequence[Row], kappas: Sequence[Row]) -> list[Judge]:
-    """Returns a question's judges, given its `judges`, `judge_scores` and `weakest.against`.
+def judges_of(tables: Mapping[str, Sequence[Row]], kappas: Sequence[Row] = ()) -> list[Judge]:
+    """Returns a question's judges, given its rows of `JUDGE_TABLES`.
 
-    An earlier release published no `judge_scores`, so its `kappas` stand in for them.
+    An earlier release published no `judge_scores`, so rows of `weakest.against` stand in.
     """
-    scores = scores or [
+    scores = tables["judge_scores"] or [
         dict.fromkeys(JUDGE_SCORES.columns) | row | {"model": row["rater_a"]} for row in kappas
     ]
-    return [Judge(row, [s for s in scores if s["model"] == row["model"]]) for row in rows]
+    classes, shares = (
+        [row for row in tables[name] if row["slice_name"] == "all"] for name in JUDGE_TABLES[2:]
+    )
+    return [
+        Judge(
+            judge,
+            *(
+                [r for r in rows if r["model"] == judge["model"]]
+                for rows in (scores, classes, shares)
+            ),
+        )
+        for judge in tables["judges"]
+    ]

@@ -83,12 +83,15 @@ class RunSummary:
             "metrics": metrics.filter(~_IS_CLASS, is_of_all_raters),
             "coverage": read("coverage", comparison="independent", **overall),
             "judges": read("judges", run_id=run_id).sort("model"),
-            "judge_scores": read("judge_scores", run_id=run_id),
             "notes": notes.filter(severity="note"),
             "situations": todays("situations").sort("rank"),
             "raters": todays("raters").sort(pl.col("flag").is_null(), -pl.col("n_labels"), "rater"),
             "trend": todays("trend", slice_name="all").filter(~_IS_CLASS).sort("period_start"),
         }
+        if frames["judges"].height:
+            frames["judge_scores"] = read("judge_scores", run_id=run_id)
+            frames["judge_classes"] = read("judge_classes", **overall)
+            frames["corrected_rates"] = read("corrected_rates_history", **overall)
         tables = {name: by_scope(rows) for name, rows in frames.items()}
         standards = metrics.filter(~_IS_CLASS, pl.col("comparison").is_in(["model", "reference"]))
         standards_of = standards.partition_by(*SCOPE, as_dict=True)
@@ -147,7 +150,7 @@ class QuestionSummary:
             for kind in ("model", "reference")
         )
         kappas = [*self.against_people, *self.against_reference]
-        self.judges = judges_of(own["judges"], own["judge_scores"], kappas)
+        self.judges = judges_of(own, kappas) if own["judges"] else []
 
     @property
     def checks(self) -> list[tuple[str, Row]]:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
-from agreement_core.present import sentences
 from agreement_core.present.judges import Judge
 from agreement_core.present.report.charts import LineChart, Ruler, line_chart, points_of
 from agreement_core.present.report.count_tables import HeatMap, heat_maps
@@ -71,7 +70,7 @@ class JudgeReport:
         self.tables, self.question, self.judge, self.most_rows = tables, question, judge, most_rows
         self.ruler = Ruler(score["value"] or 0 for score in judge.scores)
         # The standard with the most cases is the one that the card shows in depth.
-        self.main = max(judge.overall, key=lambda score: score["n_cases"], default=None)
+        self.main = judge.main
 
     def _rows(self, table: str, where: str = "true") -> list[Row]:
         rows = self.tables.snapshot.rows(table, self.question.scope, where)
@@ -114,20 +113,7 @@ class JudgeReport:
         return Listing.of(rows, self.most_rows)
 
     def classes(self, against: str) -> Listing:
-        """Returns each class's error rates against a standard, and its corrected share."""
-        rates = self._rows("corrected_rates_history", _WHOLE)
-        shares = {row["class"]: row for row in rates if row["against"] == against}
-        rows = [
-            {
-                "class": row["class"],
-                "found": sentences.limits(row, "true_positive_rate"),
-                "spared": sentences.limits(row, "true_negative_rate"),
-                "share": shares.get(row["class"]),
-            }
-            for row in self._rows("judge_classes", _WHOLE)
-            if row["against"] == against
-        ]
-        return Listing.of(rows, self.most_rows)
+        return Listing.of(self.judge.classes(against), self.most_rows)
 
     @property
     def heat_map(self) -> HeatMap | None:
