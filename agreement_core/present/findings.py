@@ -11,7 +11,7 @@ from enum import IntEnum
 
 from agreement_core.present import sentences
 from agreement_core.present.summary import QuestionSummary, Row, RunSummary, Scope, scope_of
-from agreement_core.reviews.review import LIVE
+from agreement_core.reviews.review import LIVE, Cause
 from agreement_core.support.normalize import fold
 from agreement_core.support.text import counted, listed
 
@@ -65,9 +65,11 @@ def findings(summary: RunSummary) -> list[Finding]:
     for question in summary.questions:
         if question.about["is_newest_rubric"]:
             found += _of_a_question(question, summary)
+    shared = dict(_shared_subjects(found))
     groups: dict[Hashable, list[Finding]] = {}
     for place, finding in enumerate(sorted(found, key=_rank)):
-        groups.setdefault(finding.subject or place, []).append(finding)
+        subject = shared.get(finding.subject, finding.subject)
+        groups.setdefault(subject or place, []).append(finding)
     return sorted(map(_merged, groups.values()), key=_rank)
 
 
@@ -105,6 +107,15 @@ def _subject(row: Row) -> Hashable:
     )
     name = row.get("rater") or subject_name(row)
     return None if is_shared else fold(row["question"]), row.get("rater") is None, name
+
+
+def _shared_subjects(found: Sequence[Finding]) -> Iterator[tuple[Hashable, Hashable]]:
+    """Joins the subjects of one trouble: a floor in many questions, or two raters who copy."""
+    for subject, row in ((each.subject, each.row) for each in found if each.row):
+        if row.get("cause") == Cause.BELOW_FLOOR and row["rater"] is None:
+            yield subject, ("floor", subject_name(row))
+        elif row.get("partner"):
+            yield subject, frozenset([row["rater"], row["partner"]])
 
 
 def _of_the_gate(summary: RunSummary) -> Iterator[Finding]:
@@ -180,7 +191,10 @@ def _of_a_question(question: QuestionSummary, summary: RunSummary) -> Iterator[F
         if row["flag"]:
             title = f"{row['rater']} is flagged as {row['flag']}"
             page = command("report", "--rater", row["rater"], "--out", "rater.html")
-            yield _weakness("rater", title, row["evidence"], page, row["n_labels"], row)
+            text = row["evidence"]
+            if row["alpha_without"] is not None:
+                text += f" Without them, alpha is {row['alpha_without']:z.2f}."
+            yield _weakness("rater", title, text, page, row["n_labels"], row)
     yield from _models(question)
     yield from _first_few(question, "class", question.weak_classes, _weak_class)
     yield from _first_few(question, "slice", question.weak_slices, _weak_slice)
@@ -198,6 +212,9 @@ def _of_a_question(question: QuestionSummary, summary: RunSummary) -> Iterator[F
 def _of_the_headline(question: QuestionSummary, summary: RunSummary) -> Iterator[Finding]:
     row, scope = question.headline, question.scope
     text, explain = sentences.headline_sentence(row), _explain(question)
+    is_one_raters_doing = any(
+        r["flag"] and (r["alpha_without"] or 0) > _LOW for r in question.raters
+    )
     closes = any((kind, name) == ("empty", scope[0]) for kind, _, name, _ in summary.gate_reasons)
     if closes or (row["status"] == "empty" and not question.checks):
         queue = command("queue", "--for", "second-label", "--out", "second-label.csv")
@@ -205,7 +222,7 @@ def _of_the_headline(question: QuestionSummary, summary: RunSummary) -> Iterator
         yield Finding("empty", title, text, queue, Urgency.CLOSES_GATE, 0, scope, subject="empty")
     elif row["status"] == "undefined":
         yield _weakness("headline", "Agreement has no value", f"{text}.", explain, 0, row)
-    elif row["status"] == "ok" and row["ci_high"] < _LOW:
+    elif row["status"] == "ok" and row["ci_high"] < _LOW and not is_one_raters_doing:
         text += f". Its whole interval is under {_LOW}."
         harm = (1 - row["value"]) * row["n_cases"]
         yield _weakness("headline", "Agreement is low throughout", text, explain, harm, row)
@@ -242,7 +259,8 @@ def _first_few(
     if rest := rows[n_own:]:
         plural = "classes" if kind == "class" else "slices"
         names = listed((row["class"] or subject_name(row) for row in rest), 5)
-        query = command("sql", "FROM summary ORDER BY ci_high")
+        rows_of_kind = "slice_name = 'all'" if kind == "class" else "class IS NULL"
+        query = f'agreement sql "FROM summary WHERE {rows_of_kind} ORDER BY ci_high"'
         yield Finding(
             plural, f"{len(rest):,} more {plural} are weak", f"They are {names}.", query,
             Urgency.WEAKNESS, 0, question.scope, subject=plural,

@@ -1,5 +1,7 @@
 """The terminal and the report point at the same things, in made-up campaigns."""
 
+import datetime as dt
+import re
 import subprocess
 import sys
 
@@ -71,3 +73,52 @@ def test_check_does_not_import_the_report(campaign):
         " & sys.modules.keys()))"
     )
     assert subprocess.run([sys.executable, "-c", probe], capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize("n_questions", [1, 2, 30])
+def test_a_healthy_project_fits_a_screen(campaign, n_questions):
+    days = [dt.date.today() - dt.timedelta(days=n) for n in (1, 8)]
+    labels = [
+        row | {"question": f"q{number}", "labelled_at": days[row["case_id"] % 2]}
+        for number in range(n_questions)
+        for row in rows(LEVEL * 2)
+    ]
+    campaign.write("a.csv", labels)
+    lines = campaign.run().out.splitlines()
+    assert lines[0] == "The gate is open" and len(lines) <= 30
+
+
+def test_the_gates_answer_follows_a_failure_and_the_run_that_ends_it(campaign):
+    campaign.configure(path="exports/*.csv").write("exports/a.csv", rows(LEVEL))
+    campaign.run()
+    (campaign.folder / "exports").rename("away")
+    assert campaign.cli("run", "--no-prefect").code != 0
+    assert campaign.cli("report").code == 0
+    page = (campaign.folder / "report.html").read_text("utf-8")
+    assert "The gate is closed" in page and "The last run failed" in page
+    (campaign.folder / "away").rename("exports")
+    assert campaign.run().out.startswith("The gate is open")
+    assert "The gate is open" in (campaign.store / "report.html").read_text("utf-8")
+
+
+def test_findings_rank_by_urgency_and_then_by_the_cases_that_they_spoil(campaign):
+    def team(name, pairs):
+        return [row | {"case_id": f"{name}{row['case_id']}", "team": name} for row in rows(pairs)]
+
+    guesses = [(a, b) for a in "123" for b in "123"]
+    teams = team("sound", LEVEL * 20) + team("small", guesses * 4) + team("large", guesses * 12)
+    campaign.configure('slices = ["team"]').write("a.csv", teams)
+    campaign.write("broken.csv", "what,is\nthis,file\n")
+    titles = re.findall(r"^  \d\. (.*)", campaign.cli("check").out, re.MULTILINE)
+    assert titles == [
+        "broken.csv was refused, so this run is partial",
+        "The slice team = large is weak",
+        "The slice team = small is weak",
+    ]
+
+
+def test_one_expert_leads_with_the_judge(campaign):
+    campaign.write("a.csv", rows(LEVEL, ("ann", "judge")))
+    said = campaign.configure('roles.model = ["judge"]').run().out
+    assert "(1 rater)\n  judge: Cohen's kappa 0.85" in said and "Nothing could be" not in said
+    assert "Needs attention" not in said and "'1': true positive rate 90.0%" in said

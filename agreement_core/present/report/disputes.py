@@ -254,9 +254,12 @@ def _pairs(cases: pl.LazyFrame, piped: list[str]) -> pl.LazyFrame:
         )
     )
     by_rater = pl.when("is_side").then(a).when("is_side_b").then(b)
-    by_label = pl.when(pl.col("has_a") != pl.col("has_b")).then(
-        pl.when("has_a").then(a).otherwise(b)
+    # A case whose votes were withheld has no label, but its first pass may have a majority.
+    for_a, for_b = (
+        pl.when(label.is_null()).then(votes).otherwise(pl.col(has).cast(pl.UInt32))
+        for has, votes in (("has_a", "n"), ("has_b", "n_b"))
     )
+    by_label = pl.when(for_a > for_b).then(a).when(for_b > for_a).then(b)
     return (
         pl.concat([single, sets])
         .filter(pl.col("class").is_null() | (a == pl.col("class")) | (b == pl.col("class")))

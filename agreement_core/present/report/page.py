@@ -154,6 +154,12 @@ class Page:
         return max(filter(None, (each.newest_day for each in self.index)), default=None)
 
     @property
+    def age_of_the_labels(self) -> str | None:
+        """How old the newest label of any question was at the run, if that makes them stale."""
+        days = (self.summary.run["as_of"] - self.newest_day).days if self.newest_day else 0
+        return sentences.age(days) if days > STALE_AFTER_DAYS else None
+
+    @property
     def age_of_the_run(self) -> str | None:
         """How long ago the latest run ended, if so long that the nightly job must have stopped."""
         days = (dt.datetime.now(dt.UTC).date() - self.summary.run["finished_at"].date()).days

@@ -127,7 +127,9 @@ class QuestionReport:
     @cached_property
     def slices(self) -> Listing:
         """The weak slices and then the largest. Sorting by agreement would put noise on top."""
-        rows = sorted(self.summary.slices, key=lambda row: -row["n_cases"])
+        known = {row["slice_name"] for row in self.summary.slices if row["slice_value"] != "(none)"}
+        rows = [row for row in self.summary.slices if row["slice_name"] in known]
+        rows.sort(key=lambda row: -row["n_cases"])
         return self._weak_first(rows, self.summary.weak_slices)
 
     @property
