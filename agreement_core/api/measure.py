@@ -21,7 +21,7 @@ from agreement_core.ingest.readers import Records
 from agreement_core.model.labels import ATTRIBUTE_KEYS
 from agreement_core.pipeline.in_memory import result_tables
 from agreement_core.present import sentences
-from agreement_core.present.judges import judges_of
+from agreement_core.present.judges import JUDGE_TABLES, judges_of
 from agreement_core.present.weakest import against, whole
 from agreement_core.support.normalize import fold
 from agreement_core.support.text import counted, first_few
@@ -63,10 +63,11 @@ class Measurement:
         return [*lines, *notes.filter(severity="note")["note"]]
 
     def _on_standards(self, scope: dict[str, str], headline: dict[str, Any]) -> Iterator[str]:
-        metrics, judges = self.metrics.filter(**scope), self.judges.filter(**scope).to_dicts()
-        for judge in judges_of(judges, self.judge_scores.filter(**scope).to_dicts(), []):
+        metrics, models = self.metrics.filter(**scope), self.judges.filter(**scope)["model"]
+        tables = {name: getattr(self, name).filter(**scope).to_dicts() for name in JUDGE_TABLES}
+        for judge in judges_of(tables):
             yield f"{judge.name}: {'; '.join([*judge.phrases(), *judge.concerns])}"
-        of_people = metrics.filter(~pl.col("rater_a").is_in([row["model"] for row in judges]))
+        of_people = metrics.filter(~pl.col("rater_a").is_in(models.implode()))
         scored = against(of_people, "reference", headline).to_dicts()
         lines = [f"{row['rater_a']}: {sentences.standard_sentence(row)}" for row in scored]
         yield from first_few(lines, _MOST_RATERS, "metrics")
