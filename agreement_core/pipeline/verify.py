@@ -18,6 +18,7 @@ from agreement_core.publish.case_tables import CaseTables
 from agreement_core.schemas.cases import CASE_LABELS, DISAGREEMENTS, FORMER_CASE_LABELS, LABELS
 from agreement_core.schemas.diagnosis import DIAGNOSIS
 from agreement_core.schemas.judges import MODEL_ERRORS, MODEL_SITUATIONS
+from agreement_core.schemas.raters import RATER_TREND
 from agreement_core.schemas.results import TABLES
 from agreement_core.store import comparison, published
 from agreement_core.store.fingerprints import Fingerprints
@@ -59,6 +60,10 @@ def verify(project: Project, progress: Progress) -> Verdict:
             is_upgraded = Fingerprints(ledger, "score").predate_the_code
             judges = published.read_rows(ledger, "judges", run_id=latest.run_id)
             has_first_labels = is_upgraded and not judges["n_missing"].count()
+            # Version 0.1 made no trend of raters, and the next run fills it.
+            lacking = (
+                set() if published.count_rows(ledger, RATER_TREND.name) else {RATER_TREND.name}
+            )
             request = Request(as_of=latest.as_of)
             run = Run.start(ledger, as_in_run(project, ledger, latest), request, progress)
             _recompute(replace(run, run_id=latest.run_id, cutoff=latest.cutoff), latest)
@@ -73,7 +78,7 @@ def verify(project: Project, progress: Progress) -> Verdict:
                     comparison.without_models(name, columns) if skips_models else "true",
                 )
                 for name, columns in comparison.published_columns(ledger).items()
-                if name in schemas and not (is_upgraded and name in _WORDED)
+                if name in schemas and not (is_upgraded and name in _WORDED | lacking)
             }
             return Verdict(
                 latest.run_id,

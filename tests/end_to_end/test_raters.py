@@ -162,6 +162,20 @@ def test_a_label_counts_in_its_own_week_and_a_control_only_for_accuracy(campaign
     assert campaign.sql("SELECT rater FROM labels WHERE role = 'gold'") == [("honeypot",)]
 
 
+@pytest.mark.thorough
+def test_results_made_anew_have_no_label_that_only_an_earlier_day_has_read(campaign):
+    campaign.write("first.csv", frame([("c", "ann", "a", day(-5))]))
+    campaign.run("--as-of", day(0))
+    campaign.write("late.csv", frame([("c", "bo", "b", day(-5))]))
+    (campaign.store / "results.duckdb").unlink()
+    campaign.run("--as-of", day(-2))
+    query = "SELECT rater, path FROM labels ORDER BY ALL"
+    assert campaign.sql(query) == [("ann", "first.csv")]
+    campaign.run("--as-of", day(0))
+    assert campaign.sql(query) == [("ann", "first.csv"), ("bo", "late.csv")]
+    assert campaign.cli("verify").code == 0
+
+
 def test_a_slice_of_raters_and_a_mistyped_exclusion_are_pointed_out(campaign):
     team = {"marisabel": "ours", "quillon": "theirs"}
     rows = [(f"c{n}", who, "ab"[n % 2], day(0), team[who]) for n in range(30) for who in team]
