@@ -13,7 +13,7 @@ from agreement_core.publish.database import write_database
 from agreement_core.publish.parquet import ParquetError, write_parquet
 from agreement_core.store.alignment import AlignmentState
 from agreement_core.store.ledger import Ledger
-from agreement_core.store.published import latest_run
+from agreement_core.store.published import latest_run, next_run_id
 from agreement_core.store.results import ResultsFile
 from agreement_core.store.results_draft import find_base
 from agreement_core.support.paths import REPORT, RESULTS
@@ -44,7 +44,7 @@ def publish(
     ledger: Ledger, project: Project, call: Caller = directly, ends_failure: bool = False
 ) -> Published:
     """Publishes what the ledger holds. `ends_failure` says that a run is about to succeed."""
-    _realign_if_migrated(ledger, project)
+    _replay_if_needed(ledger, project)
     with ledger.checkpointing():
         with meanwhile(prepare_report):
             call(publish_database, ledger, project)
@@ -57,10 +57,15 @@ def publish(
     return Published(summary, None)
 
 
-def _realign_if_migrated(ledger: Ledger, project: Project) -> None:
-    """A migrated ledger has no aligned cases until it has run, and new results need them."""
-    latest = latest_run(ledger)
-    if latest and not AlignmentState.stored(ledger) and not find_base(ledger, project.store):
+def _replay_if_needed(ledger: Ledger, project: Project) -> None:
+    """Results that start from nothing need the labels and cases as the latest run had them.
+
+    A migrated ledger has none until it has run, and a run for an earlier day may have read more.
+    """
+    if (latest := latest_run(ledger)) is None:
+        return
+    is_as_in_run = next_run_id(ledger) == latest.run_id + 1 and AlignmentState.stored(ledger)
+    if not is_as_in_run and not find_base(ledger, project.store):
         with ledger.transaction():
             remap_as_in_run(ledger, project, latest, Progress()).finish()
             realign_as_in_run(ledger, latest, Progress())
