@@ -137,7 +137,7 @@ class _Reviews:
         last = {
             (row["question"], row["rubric_version"], subject_of(row)): row
             for row in rows
-            if row["cause"] == Cause.BELOW_FLOOR
+            if row["cause"] == Cause.BELOW_FLOOR and row["rater"] is None
         }
         held = self._placed | {
             row["review_id"]
@@ -244,7 +244,8 @@ class _Cases:
             yield f"The newest first-pass case is {age} old ({self.newest})."
         for review in self.reviews:
             if not _closes(review, model):
-                yield f"{_line(review)} This leaves the gate open."
+                but = " It is closed with --model." * (review["cause"] == Cause.JUDGE_DROP)
+                yield f"{_line(review)} This leaves the gate open.{but}"
 
     def _checks_of_one_person(self) -> list[Row]:
         """Returns how the only person agrees with the models and the reference, if there is one."""
@@ -262,7 +263,7 @@ class _Cases:
             # A failed test alone may only mean too few cases.
             if row["ci_high"] < (0 if row["verdict"] == "fail" else -row["margin"]):
                 gap = estimate(row | {"value": row["difference"]})
-                yield f"is clearly below the people, by {gap}; its test: {verdict(row)}"
+                yield f"is too far below the people, by {gap}; its test: {verdict(row)}"
 
     def _kappas(self, rater: str | None = None) -> list[Row]:
         """Returns the kappas with people or the reference: one rater's, or everyone's."""

@@ -19,7 +19,7 @@ _REVIEW = {"review_id": Column(COUNT, "1, 2, … in the order in which reviews w
 
 REVIEWS = Table(
     "reviews",
-    "One row per review, open or not. Its figures are those of the night on which it opened.",
+    "One row per review, open or not. Baseline and recent are those of the night it opened.",
     {
         **_REVIEW,
         **QUESTION,
@@ -55,6 +55,10 @@ REVIEWS = Table(
         "flag": optional(TEXT, "constant, random, inverted or copy, if a flag alone opened it."),
         "partner": optional(TEXT, "For a copy, the other rater."),
         "closes_gate": optional(FLAG, "Whether it closes the gate for people's labels while open."),
+        "latest": optional(
+            NUMBER, "The metric on its last seven days in review_days, or a floor's now."
+        ),
+        "n_latest": optional(COUNT, "Cases behind latest."),
         "situation": optional(TEXT, "Where within its subject the fall is; NULL if all over."),
         "predicate": optional(TEXT, "SQL over the attributes of a case, true in that situation."),
         "n_unchecked": optional(COUNT, "Once recovered, its cases that nobody looked at again."),

@@ -1,6 +1,7 @@
 """Applies the config's floors to a run's numbers: the reviews that they open, and their notes."""
 
 import datetime as dt
+from typing import Any
 
 import polars as pl
 
@@ -30,9 +31,18 @@ def load_floors(ledger: Ledger, config: Config, run_id: int) -> Floors:
         .sort("n_cases", "rater_a", "rater_b")
         .unique(_SUBJECT, keep="last")  # of several pairs, the one that the headline is about
     )
-    return Floors(
-        config.reviews.floors, summary.sort(_SUBJECT, nulls_last=True), current.to_dicts()
-    )
+    floors = config.reviews.floors
+    models = _model_rows(ledger, run_id, held) if any(floor.model for floor in floors) else []
+    return Floors(floors, summary.sort(_SUBJECT, nulls_last=True), current.to_dicts(), models)
+
+
+def _model_rows(ledger: Ledger, run_id: int, held: pl.DataFrame) -> list[dict[str, Any]]:
+    """Returns the models' kappas, less those with references that were given only on disputes."""
+    rows = read_rows(ledger, "judge_scores", run_id=run_id).join(held, _SCOPE, "semi")
+    on_disputes = read_rows(ledger, "notes", run_id=run_id, topic="reference")
+    unfair = on_disputes.select(*_SCOPE, against=pl.lit("reference"))
+    rows = rows.filter(pl.col("n_cases") > 0).join(unfair, unfair.columns, "anti")
+    return rows.sort(*_SCOPE, "model", "slice_name", "slice_value", "against").to_dicts()
 
 
 def check_floors(run: Run) -> Floors | None:
@@ -62,3 +72,6 @@ def hold_to_floors(
     for found in list(floors.breaches(queue.reviews)) if floors else ():
         found.to_notify = notify
         queue.open(found, run_id, day)
+    for each in queue.reviews:
+        if floors and each.cause is Cause.BELOW_FLOOR:
+            each.latest, each.n_latest = floors.latest(each)

@@ -40,7 +40,7 @@ def review(run: Run, recount: Recount) -> Work:
     """Opens a review for each new cause, and closes those that have recovered."""
     ledger, state, reasons = run.ledger, recount.state, {}
     queue, fingerprints, versions = Queue(ledger), Fingerprints(ledger, "review"), state.versions
-    windows = _windows(ledger, run.config, state, run.run_id)
+    windows = review_windows(ledger, run.config, state, run.run_id)
     horizon, flagged = _horizon(run), read_rows(ledger, "raters").drop_nulls("flag")
     for window in windows:
         now = Fingerprint(run.config.digest(), versions[window.scope])
@@ -49,8 +49,9 @@ def review(run: Run, recount: Recount) -> Work:
             own = flagged.filter(question=window.question, rubric_version=window.rubric_version)
             # A rubric version that has been replaced is history, unless labels still come under it.
             is_newest = state.newest_rubrics[window.scope[0]] == window.scope[1]
+            is_in_use = is_newest or (window.scope in recount.days and not recount.restart)
             for found in _watch(run, queue, window, windows, set(own["rater"])):
-                if (is_newest or not recount.restart) and not _is_long_past(found, horizon):
+                if is_in_use and not _is_long_past(found, horizon):
                     found.to_notify = run.request.notify
                     queue.open(found, run.run_id, run.as_of)
     fingerprints.save(state.scopes)
@@ -124,10 +125,12 @@ def _review_floors_again(
     for found in covered:
         queue.open(found, latest.run_id, latest.as_of)
     if covered and (state := AlignmentState.stored(ledger)):
-        _publish_reach(ledger, queue, _windows(ledger, latest.config, state, latest.run_id))
+        _publish_reach(ledger, queue, review_windows(ledger, latest.config, state, latest.run_id))
 
 
-def _windows(ledger: Ledger, config: Config, state: AlignmentState, run_id: int) -> list[Window]:
+def review_windows(
+    ledger: Ledger, config: Config, state: AlignmentState, run_id: int
+) -> list[Window]:
     scales, spelling = scale_names(ledger, run_id), ledger.dictionary.spelling
     return [
         Window(ledger, config, scope, scales[spelling(scope[0]), spelling(scope[1])], state.cutoff)
@@ -135,16 +138,22 @@ def _windows(ledger: Ledger, config: Config, state: AlignmentState, run_id: int)
     ]
 
 
+def last_rubric(window: Window, windows: list[Window]) -> Window | None:
+    """Returns the window of the question's rubric version before, if it had one."""
+    rubrics = [each for each in windows if each.scope[0] == window.scope[0]]
+    return rubrics[at - 1] if (at := rubrics.index(window)) else None
+
+
 def _watch(
     run: Run, queue: Queue, window: Window, windows: list[Window], flagged: set[str]
 ) -> list[Review]:
     """Brings a window's live reviews up to date, and returns the new ones that it calls for."""
     earlier = queue.about(window.question, window.rubric_version)
-    rubrics = [each for each in windows if each.scope[0] == window.scope[0]]
-    last = rubrics[at - 1] if (at := rubrics.index(window)) else None
+    last = last_rubric(window, windows)
     if len(window.days) < 2 and not (earlier or flagged or last or window.has_standards):
         return []
     # These bring SciPy, which a still night spares.
+    from agreement_core.reviews.details import count_unchecked
     from agreement_core.reviews.flagged import label_share
     from agreement_core.reviews.watch import Watch
 
@@ -155,6 +164,10 @@ def _watch(
             queue.move(
                 each, State.RECOVERED, run.as_of, f"run {run.run_id}", f"Back to usual after {day}."
             )
+        if each.state is State.RECOVERED and (
+            each.n_unchecked is None or (each.until and each.until >= window.since)
+        ):
+            each.n_unchecked = count_unchecked(window, each)
         if each.is_live and each.flag and len(window.days):
             each.label_share = label_share(window, each)
     return watch.findings(earlier, flagged)

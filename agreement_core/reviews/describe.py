@@ -58,6 +58,13 @@ def describe(review: Review) -> str:
             return words.mix_shift()
 
 
+def unchecked(review: Review) -> str | None:
+    """Returns a sentence on the labels that a recovered review leaves behind, if it leaves any."""
+    if not review.n_unchecked:
+        return None
+    return f"It has recovered, but nobody has looked again at {review.n_unchecked:,} of its cases."
+
+
 class _Words:
     """The phrases of one review, and a sentence for each cause."""
 
@@ -72,6 +79,8 @@ class _Words:
 
     @property
     def headline(self) -> str:
+        if standard := _STANDARDS.get(self.figures.metric):
+            return f"Agreement of {self.place} with {standard}, beyond chance,"
         after = "After revisions, " * self.figures.is_current
         return f"{after}{coefficients.coefficient(self.figures.model_dump())} of {self.place}"
 
@@ -118,11 +127,8 @@ class _Words:
         )
 
     def judge(self) -> str:
-        if standard := _STANDARDS.get(self.figures.metric):
-            return (
-                f"Agreement of {self.place} with {standard}, beyond chance, {self.fell} No fall "
-                "among the people accounts for that."
-            )
+        if self.figures.metric in _STANDARDS:
+            return f"{self.headline} {self.fell} No fall among the people accounts for that."
         return f"The share of cases that {self.place} answered {self.fell}"
 
     def accuracy(self) -> str:

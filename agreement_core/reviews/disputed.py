@@ -11,6 +11,7 @@ from agreement_core.config import Config
 from agreement_core.config.loading import stored_config
 from agreement_core.errors import UsageError
 from agreement_core.model.scales import SCALES
+from agreement_core.reviews.review import Cause
 from agreement_core.schemas.cases import DISAGREEMENTS
 from agreement_core.store.results import ResultsFile
 from agreement_core.support.normalize import fold
@@ -64,6 +65,23 @@ class ReviewedCases:
     def has_sets(self) -> bool:
         scale = SCALES.get(self.question["scale"])
         return scale is not None and scale.has_sets
+
+    @property
+    def has_disputes(self) -> bool:
+        """Whether the review is about cases on which people differ, and there are some."""
+        others = (Cause.COVERAGE_DROP, Cause.ACCURACY_DROP, Cause.JUDGE_DROP)
+        is_about = self.review["cause"] not in others and self.review["partner"] is None
+        return is_about and not self.disputed.is_empty()
+
+    def examples(self) -> pl.DataFrame:
+        """Returns the rows of `review_cases`, with the shown attributes of the disputed ones."""
+        query = "FROM review_cases WHERE review_id = $id ORDER BY rank"
+        rows, key = (
+            self.results.sql(query, id=self.review["review_id"]),
+            ["case_id", "case_version"],
+        )
+        shown = self.disputed.select(*key, *self.shown_columns)
+        return rows.select(*key, "labels").join(shown, key, "left", maintain_order="left")
 
     def confusions(self) -> pl.DataFrame:
         """Returns each pair of labels, `one` and `other`, with the `n` cases that got both.

@@ -199,18 +199,30 @@ def _review(
 
 def _headline(window: Window, subject: Subject, days: list[dt.date]) -> dict[str, Any]:
     """Returns the row of `trend` that a slice or class would have if `days` were one period."""
+    return headlines(window, subject, days, pl.lit(days[0]))[0]
+
+
+def headlines(
+    window: Window, subject: Subject, days: list[dt.date], period_start: pl.Expr
+) -> list[dict[str, Any]]:
+    """Returns the rows of `trend` that a slice or class would have on `days`, in such periods."""
 
     def counted(table: str, span: list[dt.date]) -> pl.DataFrame:
         rows = window.stored.counts(table, span, window.slices.get(subject, EVERYTHING))
-        rows = rows.filter(pl.col("day").is_in(days)).drop("day")
-        return window.named(rows.with_columns(period_start=days[0]))
+        rows = rows.filter(pl.col("day").is_in(days)).with_columns(period_start=period_start)
+        return window.named(rows.drop("day"))
 
     cases = counted("cases", days)
     counts = window.counts(cases["pattern"])
     pairs = counted("pairs", days if trend_needs_pairs(counts) else [])
-    whole, *classes = score_trend(replace(counts, cases=cases, pairs=pairs)).to_dicts()
+    rows = score_trend(replace(counts, cases=cases, pairs=pairs)).sort("period_start").to_dicts()
+    wholes, key = [row for row in rows if row["class"] is None], counts.scale.identity
     if subject.kind != "class":
-        return whole
-    key = counts.scale.identity
-    unused = {**whole, "weights": "nominal", "value": None, "ci_high": None}
-    return next((row for row in classes if key(row["class"]) == key(subject.name)), unused)
+        return wholes
+    used = {
+        row["period_start"]: row
+        for row in rows
+        if row["class"] is not None and key(row["class"]) == key(subject.name)
+    }
+    unused = {"weights": "nominal", "value": None, "ci_high": None}
+    return [used.get(whole["period_start"], whole | unused) for whole in wholes]

@@ -11,7 +11,7 @@ from agreement_core.config.reviews import Floor
 from agreement_core.errors import nearest
 from agreement_core.model.notes import Note
 from agreement_core.reviews.describe import place
-from agreement_core.reviews.review import WHOLE, Cause, Figures, Review, State, Subject
+from agreement_core.reviews.review import WHOLE, Cause, Figures, Metric, Review, State, Subject
 from agreement_core.support.normalize import differing_in_case, fold, fold_slice
 from agreement_core.support.text import listed
 
@@ -19,12 +19,13 @@ FEWEST_CASES = 20  # to take a missing value, or a floor that matches nothing, a
 _TOLERANCE = 0.05
 NO_FLOOR = "No floor applies to it any more."
 Row = dict[str, Any]
-Key = tuple[str, str, Subject]
+Key = tuple[str, str, Subject, str]  # a question, rubric version, slice or class, and model or ''
 _SCOPE = itemgetter("question", "rubric_version")
+_AGAINST = {"humans": Metric.WITH_PEOPLE, "reference": Metric.WITH_REFERENCE}
 
 
 class FloorReading(NamedTuple):
-    """A subject's headline, first as `summary` has it and then after any revisions."""
+    """A subject's headline before and after revisions, or a model's kappa with each standard."""
 
     rows: list[Row]
     floor: float  # the highest that is set for it
@@ -53,9 +54,16 @@ class FloorReading(NamedTuple):
 
 class Floors:
     def __init__(
-        self, floors: Sequence[Floor], summary: pl.DataFrame, current: Sequence[Row] = ()
+        self,
+        floors: Sequence[Floor],
+        summary: pl.DataFrame,
+        current: Sequence[Row] = (),
+        models: Sequence[Row] = (),
     ) -> None:
-        """`summary` has the rubric versions that floors hold for, and `current` their revisions."""
+        """`summary` has the rubric versions that floors hold for, and `current` their revisions.
+
+        `models` are their rows of `judge_scores`.
+        """
         rows = summary.filter((pl.col("slice_name") == "all") | pl.col("class").is_null())
         self._floors, self._rows = floors, rows.to_dicts()
         for _, same in groupby(sorted(self._rows, key=_SCOPE), _SCOPE):
@@ -63,16 +71,17 @@ class Floors:
             cased = differing_in_case({row["class"] for row in own} - {None})
             for row in own:
                 row["keeps_case"] = fold(row["class"] or "") in cased
-        self._readings = {
-            _row_key(row): FloorReading([row], max(levels))
-            for row in self._rows
-            if (levels := [floor.at_least for floor in floors if _applies(floor, row)])
-        }
+        as_summary = {"class": None, "keeps_case": False, "weights": "nominal"}
+        self._rows += [as_summary | row | {"metric": _AGAINST[row["against"]]} for row in models]
+        self._readings: dict[Key, FloorReading] = {}
+        for row in self._rows:
+            if levels := [floor.at_least for floor in floors if _applies(floor, row)]:
+                reading = self._readings.setdefault(_row_key(row), FloorReading([], max(levels)))
+                reading.rows.append(row)
         for row in current:
-            if reading := self._readings.get(
-                _row_key(row | {"keeps_case": True})
-            ) or self._readings.get(_row_key(row)):
-                reading.rows.append(reading.rows[0] | row | {"is_current": True})
+            cased_key = _row_key(row | {"keeps_case": True})
+            if found := self._readings.get(cased_key) or self._readings.get(_row_key(row)):
+                found.rows.append(found.rows[0] | row | {"is_current": True})
 
     def breaches(self, earlier: list[Review]) -> Iterator[Review]:
         """Yields a review for each breach that has none yet.
@@ -85,7 +94,7 @@ class Floors:
             if review.cause is Cause.BELOW_FLOOR and not review.has_cleared_floor
         }
         for key, reading in self._readings.items():
-            whole_key = (*key[:2], WHOLE)
+            whole_key = (*key[:2], WHOLE, key[3])
             whole = self._readings.get(whole_key)
             is_held = (
                 whole and whole.breach and (whole_key not in told or told[whole_key].is_in_force)
@@ -105,8 +114,15 @@ class Floors:
         return "It has reached the floor." if is_over else None
 
     def is_breached(self, question: str, rubric_version: str, subject: Subject) -> bool:
-        reading = self._readings.get((fold(question), fold(rubric_version), subject))
+        reading = self._readings.get((fold(question), fold(rubric_version), subject, ""))
         return bool(reading and reading.breach)
+
+    def latest(self, review: Review) -> tuple[float | None, int | None]:
+        """Returns the value that a review's subject has now, and its number of cases."""
+        if (reading := self._readings.get(_key(review))) is None:
+            return None, None
+        row = reading.breach or reading.rows[0]
+        return row["value"], row["n_cases"]
 
     def lowest_likely(self, review: Review) -> float | None:
         """Returns the foot of the interval that a review's subject has now."""
@@ -137,14 +153,15 @@ class Floors:
             else:
                 hint = "Floors are on agreement among people." if rows else self._hint(floor)
                 remedy = "Correct it or remove it, in `floors` under [reviews]."
-                names = (floor.question, floor.class_, floor.slice)
+                names = (floor.question, floor.class_, floor.slice, *filter(None, [floor.model]))
                 said = " ".join(filter(None, [text, hint, remedy]))
                 yield Note.blocker("floor", said, *(name or "" for name in names))
         unsure: dict[str, list[str]] = {}
-        for (_, _, subject), reading in self._readings.items():
+        for (_, _, subject, model), reading in self._readings.items():
             if reading.is_unsure:
                 places = unsure.setdefault(reading.rows[0]["question"], [])
-                places.append(place(subject).replace("'", ""))
+                whose = f"{reading.rows[0]['model']} on " if model else ""
+                places.append(whose + place(subject).replace("'", ""))
         for question, places in unsure.items():
             subjects = listed(dict.fromkeys(places), most=10)
             text = f"has too few cases to tell whether the floor is met for {subjects}."
@@ -154,6 +171,9 @@ class Floors:
         questions = {row["question"] for row in self._rows}
         if floor.question is not None and fold(floor.question) not in map(fold, questions):
             return nearest(floor.question, questions)
+        models = {row["model"] for row in self._rows if "model" in row}
+        if floor.model is not None and fold(floor.model) not in map(fold, models):
+            return nearest(floor.model, models) or "No model of that name was compared with anyone."
         if floor.class_ is not None:
             return nearest(floor.class_, {row["class"] for row in self._rows} - {None})
         slices = {f"{row['slice_name']}={row['slice_value']}" for row in self._rows}
@@ -174,12 +194,13 @@ def _applies(floor: Floor, row: dict[str, Any]) -> bool:
         "question": row["question"] if floor.question is None else floor.question,
         "class": floor.class_,
         "slice_name": name,
+        "model": floor.model,
     }
     is_its_slice = not has_value or fold_slice(value) == fold_slice(row["slice_value"])
     if row["keeps_case"] and fold(floor.class_ or "", True) != fold(row["class"], True):
         return False
     return is_its_slice and all(
-        (text and fold(text)) == (row[key] and fold(row[key])) for key, text in wanted.items()
+        (text and fold(text)) == (row.get(key) and fold(row[key])) for key, text in wanted.items()
     )
 
 
@@ -191,18 +212,25 @@ def subject_of(row: Row) -> Subject:
 
 
 def _row_key(row: Row) -> Key:
-    return fold(row["question"]), fold(row["rubric_version"]), subject_of(row)
+    return (
+        fold(row["question"]),
+        fold(row["rubric_version"]),
+        subject_of(row),
+        fold(row.get("model", "")),
+    )
 
 
 def _key(review: Review) -> Key:
-    return review.question_key, fold(review.rubric_version), review.subject
+    model = fold(review.subject.name) if review.subject.kind == "model" else ""
+    return review.question_key, fold(review.rubric_version), review.scanned, model
 
 
 def _review(row: Row, floor: float) -> Review:
     return Review(
         question=row["question"],
         rubric_version=row["rubric_version"],
-        subject=subject_of(row),
+        subject=Subject("model", row["model"]) if "model" in row else subject_of(row),
+        within=subject_of(row) if "model" in row else WHOLE,
         cause=Cause.BELOW_FLOOR,
         figures=Figures(
             metric=row["metric"],

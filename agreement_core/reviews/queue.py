@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from agreement_core.reviews.describe import describe
+from agreement_core.reviews.describe import describe, unchecked
 from agreement_core.reviews.disputed import no_such_review
 from agreement_core.reviews.review import Review, State, Subject, closes_gate
 from agreement_core.store.ledger import Ledger
@@ -84,9 +84,10 @@ class Queue:
 
 def _row(review: Review) -> dict[str, Any]:
     named = {"review_id", "question", "rubric_version", "opened_on", "opened_run", "closed_on"}
+    followed = {"latest", "n_latest", "situation", "predicate", "n_unchecked"}
     figures = {"metric", "weights", "baseline", "recent", "n_baseline", "n_cases"}
     return {
-        **review.model_dump(include={*named, "flag", "situation", "predicate", "n_unchecked"}),
+        **review.model_dump(include={*named, *followed, "flag"}),
         **review.columns,
         **review.figures.model_dump(include=figures),
         "partner": next(iter(review.partners), None),
@@ -94,5 +95,7 @@ def _row(review: Review) -> dict[str, Any]:
         "state": review.state.value,
         "first_day": review.since,
         "last_day": review.until,
-        "description": " ".join(filter(None, [describe(review), review.situation])),
+        "description": " ".join(
+            filter(None, [describe(review), review.situation, unchecked(review)])
+        ),
     }

@@ -114,7 +114,9 @@ class Review(BaseModel):
     label_share: float = 0  # their share of the recent labels
 
     # These follow the data for as long as the review does.
-    situation: str | None = None  # where the fall is, in words
+    latest: float | None = None  # the metric on the last days
+    n_latest: int | None = None
+    situation: str | None = None  # where the fall is, as a sentence
     predicate: str | None = None  # and in SQL
     n_unchecked: int | None = None  # once it has recovered: cases that nobody looked at again
 

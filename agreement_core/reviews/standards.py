@@ -105,13 +105,12 @@ class Standards:
 
     @cached_property
     def _calls(self) -> dict[Subject, Calls]:
-        if not self.window.has(Role.MODEL):
+        if not self.window.models:
             return {}
         counts = self.window.stored.calls(self.window.until, WINDOW_DAYS)
-        parts = sorted(counts.partition_by("model", as_dict=True).items())
-        spelling = self.window.dictionary.spelling
         return {
-            Subject("model", spelling(term)): Calls(self.window, rows) for (term,), rows in parts
+            model: Calls(self.window, counts.filter(model=term))
+            for model, term in self.window.models.items()
         }
 
 

@@ -79,11 +79,14 @@ class Window:
         self.dictionary, self.config, self.scope = ledger.dictionary, config, scope
         self.stored = DailyCounts(ledger, scope, slice_columns(config))
         self.question, self.rubric_version = map(ledger.dictionary.spelling, scope)
-        self._ledger, self._scale, self.until = ledger, scale, until
+        self.ledger, self._scale, self.until = ledger, scale, until
+        self.cutoff = until  # the run's, which also holds for a case's attributes
 
     def ending(self, until: dt.date) -> "Window":
         """Returns the window as it would be with no cases after a day."""
-        return Window(self._ledger, self.config, self.scope, self._scale, min(until, self.until))
+        window = Window(self.ledger, self.config, self.scope, self._scale, min(until, self.until))
+        window.cutoff = self.cutoff
+        return window
 
     @cached_property
     def days(self) -> pl.Series:
@@ -117,6 +120,11 @@ class Window:
         terms = self._usage.filter(role=Role.INDEPENDENT)["rater"].unique().sort()
         found = {Subject("rater", self.dictionary.spelling(term)): term for term in terms}
         return {} if are_anonymous(rater.name for rater in found) else found
+
+    @cached_property
+    def models(self) -> dict[Subject, int]:
+        terms = self._usage.filter(role=Role.MODEL)["rater"].unique().sort()
+        return {Subject("model", self.dictionary.spelling(term)): term for term in terms}
 
     @cached_property
     def watched_slices(self) -> Watched:
@@ -210,5 +218,5 @@ class Window:
             self.labels["label"].unique().to_list(),
             sorted(rater.name for rater in self.raters),
             **dict.fromkeys(frames, pl.DataFrame()),
-            stray_raters=stray_raters(self.named(labels_per_rater(self._ledger, self.scope))),
+            stray_raters=stray_raters(self.named(labels_per_rater(self.ledger, self.scope))),
         )

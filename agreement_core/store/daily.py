@@ -28,6 +28,7 @@ class Selection:
     slices: list[tuple[str, int]] = field(default_factory=list)  # a column of `units`, and a value
     raters: list[int] = field(default_factory=list)
     labels: list[int] = field(default_factory=list)
+    references: list[int] = field(default_factory=list)
 
 
 class DailyCounts:
@@ -185,6 +186,8 @@ class DailyCounts:
 
 def is_in(chosen: Selection) -> str:
     conditions = [str(chosen.is_everything), *(f"{name} = {term}" for name, term in chosen.slices)]
+    if chosen.references:
+        conditions.append(f"basis = {Basis.REFERENCE.value} AND label IN {chosen.references}")
     for column, terms in {"rater": chosen.raters, "first": chosen.labels}.items():
         if terms:
             rated = f"SELECT unit FROM ratings WHERE {GIVEN} AND {column} IN {terms}"

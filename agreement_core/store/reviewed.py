@@ -62,16 +62,17 @@ class Span:
         For a model, they are the cases whose latest calls are still those of the span.
         """
         if model is None:
-            again = f"role = {Role.TIEBREAK} OR role = {Role.INDEPENDENT} AND day > '{self.last}'"
-            unchecked = f"""{self._days} AND pattern IS NOT NULL AND current_n_labels IS NULL
-                AND basis <> {Basis.REFERENCE.value}
-                AND unit NOT IN (SELECT unit FROM ratings WHERE {again})"""
+            unchecked = f"""WITH own AS MATERIALIZED (
+                    SELECT unit FROM ({self._units()}) WHERE newest AND {self._days}
+                        AND pattern IS NOT NULL AND current_n_labels IS NULL
+                        AND basis <> {Basis.REFERENCE.value}
+                )
+                FROM own EXCEPT SELECT unit FROM ratings SEMI JOIN own USING (unit)
+                WHERE role = {Role.TIEBREAK} OR role = {Role.INDEPENDENT} AND day > '{self.last}'"""
         else:
-            unchecked = f"""unit IN (
-                SELECT unit FROM calls WHERE model = {model} AND next_day IS NULL AND {self._days}
-            )"""
-        query = f"SELECT count(*) FROM ({self._units()}) WHERE newest AND {unchecked}"
-        return int(ledger.value(query))
+            unchecked = f"""SELECT DISTINCT unit FROM calls SEMI JOIN ({self._units()}) USING (unit)
+                WHERE model = {model} AND next_day IS NULL AND {self._days}"""
+        return int(ledger.value(f"SELECT count(*) FROM ({unchecked})"))
 
     def _units(self, outside: bool = False) -> str:
         return f"""FROM units WHERE question = {self.scope[0]} AND rubric_version = {self.scope[1]}
@@ -80,6 +81,12 @@ class Span:
     @property
     def _days(self) -> str:
         return f"day BETWEEN '{self.first}' AND '{self.last}'"
+
+
+def count_troubled(ledger: Ledger, units: str, widest: pl.DataFrame | None) -> tuple[int, int]:
+    """Counts some units, and those of them that are marked."""
+    inputs = {} if widest is None else {"widest": widest}
+    return ledger.rows(f"SELECT count(*), count(*) FILTER (disputed) FROM ({units})", **inputs)[0]
 
 
 def labels_on(ledger: Ledger, units: list[int], model: int | None, span: Span) -> pl.DataFrame:
@@ -95,7 +102,7 @@ def labels_on(ledger: Ledger, units: list[int], model: int | None, span: Span) -
             SELECT unit, {Role.MODEL}, model, label FROM calls
             WHERE unit IN {units} AND model = $model AND day BETWEEN $first AND $last
         )
-        SELECT DISTINCT unit, case_id, case_version, day, role, rater, label
+        SELECT DISTINCT unit, case_id, case_version, day, role, rater, given.label
         FROM wanted JOIN case_ids USING (case_no) JOIN given USING (unit)""",
         model=model,
         first=span.first,
