@@ -140,7 +140,7 @@ def test_a_model_that_is_clearly_below_the_people_may_not_be_used(campaign):
     campaign.write("a.csv", labels(care=0.95) + labels(raters=["weak"], care=0.5))
     campaign.configure(rest='[roles]\nmodel = ["weak"]').run()
     assert gate(campaign) == 0
-    assert "clearly below the people" in campaign.cli("gate", "--model", "weak").out
+    assert "too far below the people" in campaign.cli("gate", "--model", "weak").out
 
 
 def test_a_dismissal_accepts_one_level_and_no_far_lower_one(campaign):
