@@ -20,6 +20,7 @@ from agreement_core.pipeline.ownership import as_in_run, is_own
 from agreement_core.pipeline.publish import publish
 from agreement_core.pipeline.record import file_rows
 from agreement_core.pipeline.replay import realign_as_in_run, remap_as_in_run
+from agreement_core.pipeline.review_details import detail_reviews
 from agreement_core.reviews.queue import Queue
 from agreement_core.schemas.runs import FILES
 from agreement_core.store import erasure
@@ -132,6 +133,7 @@ def _erase(intake: Intake, latest: PastRun, files: Sequence[Path], ids: set[str]
     _erase_words(intake, latest.config, were_used, erased, ids)
     Fingerprints(ledger, "diagnose").save([])  # situations quote attributes of any case
     diagnose(ledger, latest.config, state, latest.run_id)
+    detail_reviews(ledger, latest.config, state, latest.run_id, anew=True)
     place_model_errors(ledger, latest.config, state, latest.run_id, anew=True)
 
     warnings = [

@@ -21,6 +21,7 @@ from agreement_core.pipeline.ownership import claim, record_owner
 from agreement_core.pipeline.raters import score_raters
 from agreement_core.pipeline.record import record
 from agreement_core.pipeline.review import notify, review
+from agreement_core.pipeline.review_details import detail_reviews
 from agreement_core.pipeline.run import Caller, Request, Run, Work, directly
 from agreement_core.pipeline.safeguards import require_files, require_input
 from agreement_core.pipeline.score import score
@@ -129,6 +130,7 @@ def _compute(run: Run, intake: Intake, call: Caller) -> None:
         call(review, run, recount)
         call(withhold, run, recount)
     if run.is_latest and run.request.is_final:  # last, as errors are counted against those labels
+        call(detail_reviews, run.ledger, run.config, recount.state, run.run_id)
         call(place_model_errors, run.ledger, run.config, recount.state, run.run_id)
     call(record, run, intake, recount)
     record_owner(run.project, run.ledger)

@@ -1,8 +1,12 @@
 """All that a person needs to judge one review, as text for any medium."""
 
+import datetime as dt
+from typing import Any
+
 import polars as pl
 
 from agreement_core.present.sections import Block, Section
+from agreement_core.reviews.describe import figure
 from agreement_core.reviews.disputed import ReviewedCases
 from agreement_core.reviews.export import first_pass
 from agreement_core.reviews.review import LIVE, Cause
@@ -11,6 +15,8 @@ from agreement_core.support.text import counted
 _MOST_CONFUSIONS = 5
 _MOST_CASES = 10
 _TEXT_WIDTH = 100
+_DAYS_BEFORE, _DAYS_AT_EACH_END = 5, 5
+_BAR_WIDTH = 20
 
 
 def review_sheet(cases: ReviewedCases, where: str) -> Section:
@@ -21,35 +27,96 @@ def review_sheet(cases: ReviewedCases, where: str) -> Section:
         f"Review {review['review_id']} ({review['state']}): {review['cause']} "
         f"in question {review['question']}{rubric}"
     )
-    blocks = [*_disputes(cases), _history(cases), _next_steps(cases, where)]
-    if review["n_baseline"]:
-        before = f"{counted(review['n_baseline'], 'case')} before {review['first_day']}"
-        blocks.insert(0, Block("Baseline", [(before,)]))
+    blocks = [_figures(review), _days(cases), _confusions(cases), _to_read(cases)]
+    blocks += [_history(cases), _next_steps(cases, where)]
     return Section(title, review["description"], [block for block in blocks if block.rows])
 
 
-def _disputes(cases: ReviewedCases) -> list[Block]:
-    if cases.review["cause"] == Cause.COVERAGE_DROP or cases.disputed.is_empty():
-        return []
-    rater = cases.review["rater"]
-    confusions: list[tuple[str, ...]] = [
-        (
-            f"{rater} gave '{one}', another '{other}'" if rater else f"'{one}' and '{other}'",
-            counted(n, "case"),
+def _figures(review: dict[str, Any]) -> Block:
+    is_floor = review["cause"] == Cause.BELOW_FLOOR
+    has_no_past = review["flag"] or (
+        review["cause"] == Cause.WEAK_START and review["slice_name"] != "all"
+    )
+    names = {
+        "baseline": (
+            "Floor" if is_floor else "The others" if has_no_past else "Before",
+            "n_baseline",
+        ),
+        "recent": (f"When it opened, on {review['opened_on']}", "n_cases"),
+        "latest": ("Now" if is_floor else "On its latest days", "n_latest"),
+    }
+    rows = [
+        (name, figure(review[value], review["metric"]), *_cases(review[n]))
+        for value, (name, n) in names.items()
+        if review[value] is not None or review[n]
+    ]
+    return Block("Figures", rows)
+
+
+def _cases(n: int | None) -> list[str]:
+    return [counted(n, "case")] if n else []
+
+
+def _days(cases: ReviewedCases) -> Block:
+    """Lists the last days before the review and its own last days, each with a bar."""
+    review = cases.review
+    days = cases.results.sql(
+        "FROM review_days WHERE review_id = $id ORDER BY day", id=review["review_id"]
+    )
+    is_before = pl.col("day") < (review["first_day"] or dt.date.min)
+    before, since = days.filter(is_before).tail(_DAYS_BEFORE), days.remove(is_before)
+    rows: list[tuple[str, ...]] = []
+    for day, value, n_cases in pl.concat([before, since])["day", "value", "n_cases"].iter_rows():
+        bar = "#" * round(_BAR_WIDTH * max(value or 0, 0))
+        mark = {review["first_day"]: " first day", review["last_day"]: " last day"}.get(day, "")
+        rows.append(
+            (
+                str(day),
+                figure(value, review["metric"]),
+                counted(n_cases, "case"),
+                f"{bar:.<{_BAR_WIDTH}}{mark}",
+            )
         )
-        for one, other, n in cases.confusions().head(_MOST_CONFUSIONS).iter_rows()
-    ]
-    unread_first = cases.disputed.sort(pl.col("basis") == "reference", maintain_order=True)
-    filled = [name for name in cases.shown_columns if unread_first[name].count()]
-    shown = unread_first.head(_MOST_CASES).select("case_id", first_pass(cases.has_sets), *filled)
-    examples = [
+    if (skipped := since.height - 2 * _DAYS_AT_EACH_END) > 1:
+        first = before.height + _DAYS_AT_EACH_END
+        rows[first : first + skipped] = [("…", "", f"{skipped:,} more days", "see review_days")]
+    return Block("By day", rows)
+
+
+def _confusions(cases: ReviewedCases) -> Block:
+    rater = cases.review["rater"]
+    confusions: list[tuple[str, ...]] = (
+        [
+            (
+                f"{rater} gave '{one}', another '{other}'" if rater else f"'{one}' and '{other}'",
+                counted(n, "case"),
+            )
+            for one, other, n in cases.confusions().head(_MOST_CONFUSIONS).iter_rows()
+        ]
+        if cases.has_disputes
+        else []
+    )
+    return Block("Most confused", confusions)
+
+
+def _to_read(cases: ReviewedCases) -> Block:
+    """Lists the cases from the fall. A floor has no days, so it gets its newest disputes."""
+    shown, title = cases.examples(), "To read"
+    if cases.has_disputes:
+        title += f", of {counted(cases.disputed.height, 'disputed case')}"
+        if n_settled := cases.disputed.filter(basis="reference").height:
+            title += f" ({n_settled:,} adjudicated)"
+        if shown.is_empty():
+            unread_first = cases.disputed.sort(pl.col("basis") == "reference", maintain_order=True)
+            shown = unread_first.head(_MOST_CASES).with_columns(
+                first_pass(cases.has_sets).alias("labels")
+            )
+    filled = [name for name in cases.shown_columns if name in shown and shown[name].count()]
+    rows: list[tuple[str, ...]] = [
         (case_id, labels, *(_shortened(text) for text in texts))
-        for case_id, labels, *texts in shown.iter_rows()
+        for case_id, labels, *texts in shown.select("case_id", "labels", *filled).iter_rows()
     ]
-    total = counted(cases.disputed.height, "disputed case")
-    if n_settled := cases.disputed.filter(basis="reference").height:
-        total += f" ({n_settled:,} adjudicated)"
-    return [Block("Most confused", confusions), Block(f"To read, of {total}", examples)]
+    return Block(title, rows)
 
 
 def _history(cases: ReviewedCases) -> Block:
@@ -69,8 +136,12 @@ def _next_steps(cases: ReviewedCases, where: str) -> Block:
         (f"agreement reviews resolve {number} --note TEXT", "once the cause is fixed"),
         (f"agreement reviews dismiss {number} --note TEXT", "to accept the new level"),
     ]
+    if not cases.has_disputes:
+        del steps[0]
     if cases.review["state"] in LIVE:
         return Block("Next", steps)
+    if cases.review["n_unchecked"]:
+        return Block("Next", steps[:-2])
     # A resolved review keeps its rows there only while its floor is breached.
     is_under_floor = (
         cases.review["review_id"] in cases.results.sql("FROM review_slices")["review_id"]
