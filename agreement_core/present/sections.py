@@ -243,6 +243,8 @@ def _accounts(questions: Sequence[QuestionSummary]) -> list[tuple[str, ...]]:
     labels = f"{counted(sum(parts.values()), 'independent label')} read"
     cases = f"{counted(total('n_cases'), 'case')} seen: {total('n_compared'):,} compared"
     lone = total("n_cases") - total("n_compared")
+    if all(question.checks for question in questions):  # their cases meet a model or a reference
+        cases, lone = f"{counted(total('n_cases'), 'case')} seen", 0
     return [
         (f"{labels}: {shares}" if shares else labels,),
         (f"{cases}, {lone:,} with fewer than two labels" if lone else cases,),

@@ -44,7 +44,7 @@ def test_more_questions_take_no_more_queries(campaign, monkeypatch):
 
 def test_a_page_that_is_too_large_keeps_the_worst_and_says_what_it_left_out(campaign, monkeypatch):
     deliver(campaign, 8, 120, text="word " * 400)
-    assert (campaign.store / "report.html").stat().st_size > 200_000
+    assert (campaign.store / "report.html").stat().st_size > 90_000
     monkeypatch.setattr(page, "MOST_BYTES", 90_000)
     assert campaign.cli("report").code == 0
     small = campaign.folder / "report.html"
