@@ -14,7 +14,7 @@ from agreement_core.ingest.mapping import Mapped, case_rows, to_labels
 from agreement_core.ingest.mapping.together import can_be_stacked, lack_footers, to_labels_together
 from agreement_core.ingest.oversize import broken_limits
 from agreement_core.ingest.readers import Records
-from agreement_core.model.labels import REJECTED_COLUMNS, ROLE
+from agreement_core.model.labels import REJECTED_COLUMNS
 from agreement_core.model.records import ROW_NUMBER
 from agreement_core.store.catalog import KnownFile
 from agreement_core.store.forgotten import id_rules
@@ -22,7 +22,6 @@ from agreement_core.support.normalize import fold
 
 _ENOUGH_LABELS = 20
 _NONE_REJECTED = REJECTED_COLUMNS.to_frame().with_columns(path=pl.lit(""))
-_INDEPENDENT = ROLE.categories.to_list().index("independent")
 
 
 @dataclass(frozen=True)
@@ -154,14 +153,17 @@ def describe(file: KnownFile, mapped: list[Mapped]) -> pl.DataFrame:
         or (each.labels["label"].filter(each.labels["question"] == name).count() >= _ENOUGH_LABELS)
     )
     file.multilabel = sorted({*file.multilabel, *with_sets})
-    raters = {fold(name) for each in mapped for name in _independent_raters(each.labels)}
+    raters = {name for each in mapped for name in _independent_raters(each.labels)}
     file.sole_rater = raters.pop() if len(raters) == 1 else None
     if not (rejected := [each.rejected for each in mapped if each.rejected.height]):
         return _NONE_REJECTED
     return pl.concat(rejected).with_columns(path=pl.lit(file.name))
 
 
-def _independent_raters(labels: pl.DataFrame) -> list[str]:
-    is_independent = labels["role"].to_physical().to_numpy() == _INDEPENDENT
-    raters = labels["rater"] if is_independent.all() else labels["rater"].filter(is_independent)
-    return [name for name in raters.unique().to_list() if name is not None]
+def _independent_raters(labels: pl.DataFrame) -> set[str]:
+    """Returns the folded names of the raters, or of some if there are several."""
+    first = labels[["rater", "role"]].head(_ENOUGH_LABELS).iter_rows()
+    if len(found := {fold(name) for name, role in first if name and role == "independent"}) > 1:
+        return found
+    names = labels["rater"].filter(labels["role"] == "independent").unique().to_list()
+    return {fold(name) for name in names if name is not None}

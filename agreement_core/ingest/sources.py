@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 from agreement_core.config import CaseFile, FileSet, Project, Source
@@ -92,6 +93,11 @@ def remembered(sources: list[FileSet]) -> str:
 
 
 def recalled(text: str) -> list[FileSet]:
+    return list(_parsed(text))
+
+
+@lru_cache(maxsize=64)  # thousands of files have the same
+def _parsed(text: str) -> list[FileSet]:
     return [
         (Source if has_labels else CaseFile).model_validate(settings)
         for has_labels, settings in json.loads(text)

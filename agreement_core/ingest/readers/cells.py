@@ -106,8 +106,8 @@ def _check_depth(value: object) -> None:
 
 def check_cell_sizes(frame: pl.DataFrame) -> None:
     """Refuses the file if any cell is over the size limit."""
-    for column in frame.drop(ROW_NUMBER):
-        if column.estimated_size() <= MAX_CELL_BYTES:
+    for column in frame if frame.estimated_size() > MAX_CELL_BYTES else ():
+        if column.name == ROW_NUMBER or column.estimated_size() <= MAX_CELL_BYTES:
             continue
         rows = frame[ROW_NUMBER].filter(column.str.len_bytes() > MAX_CELL_BYTES)
         if len(rows):

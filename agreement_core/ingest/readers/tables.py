@@ -21,6 +21,7 @@ TOTALS = re.compile(r"(?i)\s*((grand )?totals?|sum|average|mean):?\s*")
 _NUMERIC = re.compile(r"[-+0-9.,%\s]*")
 _RULE = re.compile(r":?-{3,}:?|:-+:?|-+:")
 _LAST_ROWS_SEARCHED = 3
+_NO = pl.Series([False])
 
 
 def is_too_large(rows: int, columns: int) -> bool:
@@ -79,11 +80,18 @@ def under_header(header: Row, body: pl.DataFrame, first_row: int) -> pl.DataFram
     titles = {name: cell for name, cell in zip(names, header, strict=True) if name not in unused}
     table = numbered(body.drop(unused) if unused else body, first_row)
     layout = [
-        *_rows_where(table, titles, lambda cells: cells.str.strip_chars().fill_null("") == ""),
+        *_rows_where(table, titles, _are_blank),
         *_repeats_of_header(table, titles),
         *_rest_of_header(table),
     ]
     return _mark_totals(table.filter(~table[ROW_NUMBER].is_in(layout)) if layout else table)
+
+
+def _are_blank(cells: pl.Series) -> pl.Series:
+    # Every kind of space sorts outside these bounds, and they are far quicker to find.
+    if not cells.has_nulls() and str(cells.min()) >= "!" and str(cells.max()) < "\x85":
+        return _NO.new_from_index(0, len(cells))
+    return cells.str.strip_chars().fill_null("") == ""
 
 
 def _repeats_of_header(table: pl.DataFrame, titles: dict[str, str | None]) -> list[int]:
