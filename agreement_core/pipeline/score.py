@@ -1,7 +1,6 @@
 """The stage that turns summed counts into result rows, for the questions that are stale."""
 
 import datetime as dt
-from collections import defaultdict
 from dataclasses import replace
 
 import polars as pl
@@ -22,7 +21,7 @@ from agreement_core.store.alignment import ScopeState
 from agreement_core.store.counts import load_periods, load_totals
 from agreement_core.store.fingerprints import Fingerprint, Fingerprints, Stale, digest
 from agreement_core.support.normalize import fold
-from agreement_core.support.threads import one_ahead
+from agreement_core.support.threads import two_at_a_time
 
 
 def score(run: Run, intake: Intake, recount: Recount) -> Work:
@@ -37,25 +36,31 @@ def score(run: Run, intake: Intake, recount: Recount) -> Work:
         published.carry_over(ledger, still, run.run_id, run.as_of, source)
     trend = _Trend(run, recount) if run.is_latest else None
     totals = load_totals(ledger, stale, state.crowded)
-    rows = defaultdict(list)
+    writers = {name: published.appender(ledger, name) for name in TABLES}
+    context = run.config, run.run_id, run.as_of
+    periods: dict[Scope, pl.DataFrame] = {}
 
-    def decoded(each: ScopeState) -> tuple[Counts, pl.DataFrame, pl.DataFrame]:
-        """Also makes the rows that need the ledger, while the last scope is being scored."""
+    def scored(each: ScopeState) -> dict[str, pl.DataFrame]:
         tables = totals.pop(each.scope)
         counts, coverage = decode(each.scope, tables, ledger.dictionary, run.config, multilabel)
+        usage = named_usage(tables["usage"], ledger.dictionary)
         described = _description(recount, each, counts)
-        rows["questions"].append(keyed("questions", described, counts, run.run_id, run.as_of))
+        rows = scope_tables(counts, coverage, usage, *context)
+        rows["questions"] = keyed("questions", described, counts, run.run_id, run.as_of)
         if trend:
-            rows["trend"].append(trend.restate(each.scope, counts, tables["usage"]))
-        return counts, coverage, named_usage(tables["usage"], ledger.dictionary)
+            periods[each.scope] = trend.restate(each.scope, counts, tables["usage"])
+        return rows
 
     due = run.progress.track("Scoring", [each for each in state.states if each.scope in stale])
-    context = run.config, run.run_id, run.as_of
-    for tables in one_ahead(lambda c: scope_tables(*c, *context), map(decoded, due)):
+    for tables in two_at_a_time(scored, due):
         for name, frame in tables.items():
-            rows[name].append(frame)
-    for name, frames in rows.items():
-        published.add_rows(ledger, name, pl.concat(frames))
+            writers[name].add(frame)
+    if trend:
+        published.delete_periods(ledger, trend.restated)
+        for scope in stale:
+            writers["trend"].add(periods[scope])
+    for writer in writers.values():
+        writer.flush()
     if trend:
         trend.fingerprints.save(state.scopes)
     reasons = {title(ledger, scope): reason for scope, reason in stale.items()}
@@ -68,7 +73,7 @@ def _stale_scopes(run: Run, recount: Recount, multilabel: set[str]) -> dict[Scop
     for each in recount.state.states:
         question, rubric = each.scope
         has_sets = fold(run.ledger.dictionary.spelling(question)) in multilabel
-        inputs = digest(each, newest[question] == rubric, has_sets)
+        inputs = digest(each.model_dump(exclude={"version"}), newest[question] == rubric, has_sets)
         if reason := fingerprints.renew(each.scope, Fingerprint(config, inputs)):
             stale[each.scope] = recount.restart or reason
     fingerprints.save(recount.state.scopes)
@@ -94,12 +99,13 @@ class _Trend:
         self.run, self.recount = run, recount
         self.fingerprints = Fingerprints(run.ledger, "trend")
         published.carry_over_trend(run.ledger, recount.state.scopes, run.run_id)
+        self.restated: dict[Scope, list[dt.date] | None] = {}
         self.of_models = JudgeTrend(run, recount.state.scopes)
 
     def restate(self, scope: Scope, counts: Counts, usage: pl.DataFrame) -> pl.DataFrame:
-        """Deletes a scope's stale periods, and returns their new rows."""
+        """Returns the new rows of a scope's stale periods, and notes those in `restated`."""
         run, starts = self.run, self._stale_periods(scope, counts)
-        published.delete_periods(run.ledger, scope, starts)
+        self.restated[scope] = starts
         respelled = respell_sets(usage["label"], run.ledger.dictionary)
         self.of_models.restate(scope, counts, starts, respelled)
 
@@ -126,8 +132,8 @@ class _Trend:
             return Fingerprint(self.run.config.digest(), digest(method, versions.get(scope)))
 
         # This run's changes are known by day. Any other since the last scoring is not.
-        reason = self.fingerprints.why_stale(scope, of_counts(self.recount.earlier_versions))
-        self.fingerprints.record(scope, of_counts(self.recount.state.versions))
+        reason = self.fingerprints.why_stale(scope, of_counts(self.recount.earlier_counts_versions))
+        self.fingerprints.record(scope, of_counts(self.recount.state.counts_versions))
         days = pl.Series(sorted(self.recount.days.get(scope, ())), dtype=pl.Date)
         starts = days.dt.truncate(PERIOD_LENGTHS[self.run.config.trend]).unique()
         return None if reason else starts.to_list()

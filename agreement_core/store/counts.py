@@ -34,9 +34,12 @@ class CountWriter:
         self.ledger = ledger
         self._waiting: dict[str, int] = {}  # the tables with changes, and how many have no day
         self._days: dict[Scope, set[dt.date]] = defaultdict(set)
+        self._has_retracted = False
+        self.changed: set[Scope] = set()  # those whose additions and retractions do not cancel
 
     def add(self, parts: Iterable[Part], sign: int) -> None:
         by_table = defaultdict(list)
+        self._has_retracted |= sign < 0
         for name, rows in parts:
             by_table[name].append(rows)
         for name, frames in by_table.items():
@@ -44,7 +47,7 @@ class CountWriter:
                 self._write(name, rows.with_columns(pl.col(COUNT_TABLES[name].sums) * sign))
 
     def merge(self) -> dict[Scope, set[dt.date]]:
-        """Returns the scopes whose counts changed, each with the days on which they did."""
+        """Returns the scopes that were counted again, each with the days of those counts."""
         for name in list(self._waiting):
             self._merge_changes(name)
         return dict(self._days)
@@ -67,11 +70,22 @@ class CountWriter:
             name, f"total_{name}", table.keys, f"({keys}) IN (SELECT {keys} FROM change_{name})"
         )
         if table.daily:
-            days = f"day IN (SELECT day FROM change_{name})"
+            days = " AND ".join(
+                f"{k} IN (SELECT {k} FROM change_{name})" for k in ("day", "question")
+            )
             self._merge(name, f"daily_{name}", ["day", *table.keys], days)
-        changed = f"SELECT DISTINCT question, rubric_version, day FROM change_{name}"
-        for question, rubric, day in self.ledger.rows(changed):
+        counted = self.ledger.rows(
+            f"SELECT DISTINCT question, rubric_version, day FROM change_{name}"
+        )
+        for question, rubric, day in counted:
             self._days[question, rubric].update([day] if day else [])
+        scopes = {(question, rubric) for question, rubric, _ in counted}
+        if self._has_retracted and scopes - self.changed:
+            # A touched case is counted again under every question, also those with no new label.
+            differs = " OR ".join(f"sum({n}) <> 0" for n in table.sums)
+            net = f"SELECT day, {keys} FROM change_{name} GROUP BY ALL HAVING {differs}"
+            scopes = set(self.ledger.rows(f"SELECT DISTINCT question, rubric_version FROM ({net})"))
+        self.changed |= scopes
         self.ledger.execute(f"DROP TABLE change_{name}")
         del self._waiting[name]
 
@@ -97,12 +111,14 @@ class CountWriter:
 # Among thousands of raters, the pairs that share too few cases to be scored are nearly all pairs.
 _SCORED_PAIRS = f"""
     FROM total_pairs
-    WHERE comparison = {Comparison.REFERENCE.value}
+    WHERE {{wanted}} AND (
+        comparison = {Comparison.REFERENCE.value}
         OR (question, rubric_version) NOT IN (FROM crowded)
         OR (question, rubric_version, rater_a, rater_b) IN (
-            SELECT question, rubric_version, rater_a, rater_b FROM total_pairs
+            SELECT question, rubric_version, rater_a, rater_b FROM total_pairs WHERE {{wanted}}
             GROUP BY ALL HAVING sum(abs(n)) >= {FEWEST_SHARED_CASES}
         )
+    )
 """
 
 
@@ -111,11 +127,12 @@ def load_totals(
 ) -> dict[Scope, dict[str, pl.DataFrame]]:
     totals: dict[Scope, dict[str, pl.DataFrame]] = {scope: {} for scope in scopes}
     crowds = pl.DataFrame(list(crowded), dict.fromkeys(SCOPE, pl.Int32), orient="row")
+    wanted = f"question IN ({', '.join(str(question) for question, _ in scopes)})"
     for name in COUNT_TABLES if scopes else ():
         if name == "pairs" and crowded:
-            rows = ledger.frame(_SCORED_PAIRS, crowded=crowds)
+            rows = ledger.frame(_SCORED_PAIRS.format(wanted=wanted), crowded=crowds)
         else:
-            rows = ledger.frame(f"FROM total_{name}")
+            rows = ledger.frame(f"FROM total_{name} WHERE {wanted}")
         parts = rows.partition_by(SCOPE, as_dict=True)
         for scope, tables in totals.items():
             tables[name] = parts.get(scope, rows.clear())
@@ -138,7 +155,7 @@ def load_periods(
         rubric=scope[1],
         period=period,
         starts=starts,
-        earliest=min(starts or [dt.date.min]),
+        earliest=dt.date.min if starts is None else min(starts, default=dt.date.max),
     )
 
 

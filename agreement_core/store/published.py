@@ -1,8 +1,9 @@
 """The ledger's originals of the result tables. Nothing enters them unchecked."""
 
 import datetime as dt
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -12,7 +13,7 @@ from agreement_core.config.loading import stored_config
 from agreement_core.engine.align.scopes import Scope
 from agreement_core.schemas.results import TABLES
 from agreement_core.store.history import CARRIED_OVER, is_scored, rows_query, scored_tables, stored
-from agreement_core.store.ledger import Ledger
+from agreement_core.store.ledger import Appender, Ledger
 from agreement_core.support.normalize import fold
 from agreement_core.support.sql import all_equal
 
@@ -24,6 +25,11 @@ def add_rows(ledger: Ledger, name: str, rows: pl.DataFrame | list[dict[str, Any]
     frame = rows if isinstance(rows, pl.DataFrame) else pl.DataFrame(rows, table.dtypes)
     if not frame.is_empty():
         ledger.insert(f"published.{stored(table).name}", table.checked(frame))
+
+
+def appender(ledger: Ledger, name: str) -> Appender:
+    """Returns a writer that adds many rows in whole row groups. Queries see them after `flush`."""
+    return Appender(partial(add_rows, ledger, name))
 
 
 def replace_rows(ledger: Ledger, name: str, rows: pl.DataFrame | list[dict[str, Any]]) -> None:
@@ -119,14 +125,16 @@ def carry_over_trend(ledger: Ledger, scopes: Collection[Scope], run_id: int) -> 
     ledger.execute("UPDATE published.trend SET run_id = $run_id", run_id=run_id)
 
 
-def delete_periods(ledger: Ledger, scope: Scope, starts: list[dt.date] | None) -> None:
-    """Deletes a scope's trend for the periods that begin on `starts`, or for all."""
-    ledger.execute(
-        f"""DELETE FROM published.trend
-        WHERE {_IN_SCOPES} AND ($starts IS NULL OR list_contains($starts, period_start))""",
-        scopes=_named(ledger, [scope]),
-        starts=starts,
-    )
+def delete_periods(ledger: Ledger, starts: Mapping[Scope, list[dt.date] | None]) -> None:
+    """Deletes each scope's trend for the periods that begin on its `starts`, or for all."""
+    if starts:
+        days = pl.Series("starts", list(starts.values()), pl.List(pl.Date))
+        ledger.execute(
+            """DELETE FROM published.trend AS t USING scopes AS s
+            WHERE t.question = s.question AND t.rubric_version = s.rubric_version
+                AND (starts IS NULL OR list_contains(starts, period_start))""",
+            scopes=_named(ledger, starts).with_columns(days),
+        )
 
 
 def keep_rejected_rows(ledger: Ledger, paths: list[str]) -> None:

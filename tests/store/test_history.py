@@ -13,6 +13,15 @@ def labels(question, cases):
     ]
 
 
+def test_new_labels_on_old_cases_score_only_their_own_question(campaign):
+    campaign.write("1.csv", labels("still", range(9)) + labels("late", range(5)))
+    campaign.run()
+    campaign.write("2.csv", labels("late", range(5, 9)))
+    campaign.run()
+    assert campaign.sql("SELECT question FROM _carried_over") == [("still",)]
+    assert campaign.cli("verify").code == 0
+
+
 def test_an_unchanged_question_is_shown_for_each_run_and_stored_once(campaign):
     campaign.write("1.csv", labels("still", range(9)) + labels("busy", range(9)))
     campaign.run()
