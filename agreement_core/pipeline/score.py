@@ -1,6 +1,7 @@
 """The stage that turns summed counts into result rows, for the questions that are stale."""
 
 import datetime as dt
+from collections import defaultdict
 from dataclasses import replace
 
 import polars as pl
@@ -23,6 +24,8 @@ from agreement_core.store.fingerprints import Fingerprint, Fingerprints, Stale, 
 from agreement_core.support.normalize import fold
 from agreement_core.support.threads import two_at_a_time
 
+_ROWS_AT_ONCE = 230_000  # written while the next questions are scored
+
 
 def score(run: Run, intake: Intake, recount: Recount) -> Work:
     """Scores each stale question from its counts, and repeats the last numbers of the others."""
@@ -36,9 +39,7 @@ def score(run: Run, intake: Intake, recount: Recount) -> Work:
         published.carry_over(ledger, still, run.run_id, run.as_of, source)
     trend = _Trend(run, recount) if run.is_latest else None
     totals = load_totals(ledger, stale, state.crowded)
-    writers = {name: published.appender(ledger, name) for name in TABLES}
     context = run.config, run.run_id, run.as_of
-    periods: dict[Scope, pl.DataFrame] = {}
 
     def scored(each: ScopeState) -> dict[str, pl.DataFrame]:
         tables = totals.pop(each.scope)
@@ -48,19 +49,20 @@ def score(run: Run, intake: Intake, recount: Recount) -> Work:
         rows = scope_tables(counts, coverage, usage, *context)
         rows["questions"] = keyed("questions", described, counts, run.run_id, run.as_of)
         if trend:
-            periods[each.scope] = trend.restate(each.scope, counts, tables["usage"])
+            rows["trend"] = trend.restate(each.scope, counts, tables["usage"])
         return rows
 
     due = run.progress.track("Scoring", [each for each in state.states if each.scope in stale])
+    waiting = defaultdict(list)
     for tables in two_at_a_time(scored, due):
         for name, frame in tables.items():
-            writers[name].add(frame)
+            waiting[name].append(frame)
+            if name != "trend" and sum(map(len, waiting[name])) >= _ROWS_AT_ONCE:
+                published.add_rows(ledger, name, pl.concat(waiting.pop(name)))
     if trend:
         published.delete_periods(ledger, trend.restated)
-        for scope in stale:
-            writers["trend"].add(periods[scope])
-    for writer in writers.values():
-        writer.flush()
+    for name, frames in waiting.items():
+        published.add_rows(ledger, name, pl.concat(frames))
     if trend:
         trend.fingerprints.save(state.scopes)
     reasons = {title(ledger, scope): reason for scope, reason in stale.items()}

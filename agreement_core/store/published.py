@@ -3,7 +3,6 @@
 import datetime as dt
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import polars as pl
@@ -13,7 +12,7 @@ from agreement_core.config.loading import stored_config
 from agreement_core.engine.align.scopes import Scope
 from agreement_core.schemas.results import TABLES
 from agreement_core.store.history import CARRIED_OVER, is_scored, rows_query, scored_tables, stored
-from agreement_core.store.ledger import Appender, Ledger
+from agreement_core.store.ledger import Ledger
 from agreement_core.support.normalize import fold
 from agreement_core.support.sql import all_equal
 
@@ -25,11 +24,6 @@ def add_rows(ledger: Ledger, name: str, rows: pl.DataFrame | list[dict[str, Any]
     frame = rows if isinstance(rows, pl.DataFrame) else pl.DataFrame(rows, table.dtypes)
     if not frame.is_empty():
         ledger.insert(f"published.{stored(table).name}", table.checked(frame))
-
-
-def appender(ledger: Ledger, name: str) -> Appender:
-    """Returns a writer that adds many rows in whole row groups. Queries see them after `flush`."""
-    return Appender(partial(add_rows, ledger, name))
 
 
 def replace_rows(ledger: Ledger, name: str, rows: pl.DataFrame | list[dict[str, Any]]) -> None:
