@@ -165,9 +165,11 @@ class Dictionary:
             at = are_answers(numbers).arg_true()
             words = self.decode(numbers.clone().scatter(at, None))
             return words.scatter(at, self.answers.shown(numbers[at]))
-        if newer := self.rows[len(self._spellings) :]:
-            self._spellings.extend(pl.Series([row[2] for row in newer], dtype=pl.String))
-        return self._spellings.gather(numbers).rename(numbers.name)
+        spellings = self._spellings  # replaced and never changed, since threads decode at once
+        if newer := self.rows[len(spellings) :]:
+            added = pl.Series([row[2] for row in newer], dtype=pl.String)
+            self._spellings = spellings = pl.concat([spellings, added], rechunk=True)
+        return spellings.gather(numbers).rename(numbers.name)
 
     def slices(self, numbers: pl.Series) -> pl.DataFrame:
         """Returns `slice`, `slice_name` and `slice_value` for each distinct term."""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 
 import polars as pl
 
@@ -13,6 +14,7 @@ from agreement_core.diagnose.panel import Panel
 from agreement_core.diagnose.privacy import MOST_VALUES, Privacy, chosen
 from agreement_core.diagnose.raters import class_rows, rater_rows
 from agreement_core.diagnose.situations import situation_rows
+from agreement_core.engine.align.scopes import Scope
 from agreement_core.engine.decode import decode
 from agreement_core.engine.score.anonymous import are_anonymous
 from agreement_core.model.scales import SCALES
@@ -26,6 +28,7 @@ from agreement_core.store.counts import load_first_pass
 from agreement_core.store.fingerprints import Fingerprint, Fingerprints, digest
 from agreement_core.store.ledger import Ledger
 from agreement_core.support.normalize import fold
+from agreement_core.support.threads import two_at_a_time
 
 _FULL_SAMPLES = 4  # more questions than this share as many cases between them
 
@@ -47,8 +50,7 @@ def diagnose(ledger: Ledger, config: Config, state: AlignmentState, run_id: int)
             stale[scope] = reason
     fingerprints.save(scopes)
 
-    tables = defaultdict(list)
-    for scope in stale:
+    def diagnosed(scope: Scope) -> list[tuple[str, pl.DataFrame]]:
         totals = load_first_pass(ledger, scope)
         panel = Panel(decode(scope, totals, ledger.dictionary, config, with_sets)[0])
         disputes = (
@@ -56,9 +58,15 @@ def diagnose(ledger: Ledger, config: Config, state: AlignmentState, run_id: int)
         )
         compared = ComparedCases(ledger, scope, state.cutoff, disputes)
         question, rubric_version = (pl.lit(ledger.dictionary.spelling(term)) for term in scope)
-        for name, rows in _diagnose(panel, compared, sample_size, Privacy(config, many)):
-            keyed = rows.with_columns(question=question, rubric_version=rubric_version)
-            tables[name].append(keyed.select(*TABLES[name].columns).cast(TABLES[name].dtypes))
+        return [
+            (name, rows.with_columns(question=question, rubric_version=rubric_version))
+            for name, rows in _diagnose(panel, compared, sample_size, Privacy(config, many))
+        ]
+
+    tables = defaultdict(list)
+    # One question's queries run while another's sample is searched.
+    for name, rows in chain.from_iterable(two_at_a_time(diagnosed, stale)):
+        tables[name].append(rows[list(TABLES[name].columns)].cast(TABLES[name].dtypes))
     for table in DIAGNOSIS:
         published.keep_scopes(ledger, table.name, [scope for scope in scopes if scope not in stale])
         if frames := tables[table.name]:

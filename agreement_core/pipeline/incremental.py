@@ -45,6 +45,7 @@ class Recount:
     n_cases: int
     earlier_versions: dict[Scope, str]  # of the counts that were built on
     days: dict[Scope, set[dt.date]]  # on which the counts changed
+    earlier_counts_versions: dict[Scope, str]
 
     def __str__(self) -> str:
         why = f"all of them: {self.restart}" if self.restart else "those whose rows changed"
@@ -80,12 +81,15 @@ def realign(
     n_cases = align_touched(ledger, config, state, run_id, progress, writer, bool(restart))
     days = writer.merge()
 
+    before = earlier.counts_versions if earlier and not restart else {}
     for each in state.states:
         is_still = each.scope in versions and each.scope not in days
         each.version = versions[each.scope] if is_still else uuid.uuid4().hex
+        is_same = each.scope in before and each.scope not in writer.changed
+        each.counts_version = before[each.scope] if is_same else each.version
     state.save(ledger)
     ledger.save_dictionary()
-    return Recount(state, restart, n_cases, versions, days)
+    return Recount(state, restart, n_cases, versions, days, before)
 
 
 def align_touched(

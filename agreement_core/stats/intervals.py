@@ -149,6 +149,9 @@ def beta_limits(share: Floats, variance: Floats) -> tuple[Floats, Floats]:
     from scipy.special import betaincinv  # slow to import, and many commands never get here
 
     worth = share * (1 - share) / variance
-    limits = betaincinv(share * worth, (1 - share) * worth, [[TAIL], [1 - TAIL]])
+    shapes = np.stack([share * worth, (1 - share) * worth], axis=-1).view(np.complex128)[:, 0]
+    # Small slices repeat the same few counts, and an inverse takes far longer than a sort.
+    shapes, at = np.unique(shapes, return_inverse=True)
+    limits = betaincinv(shapes.real, shapes.imag, [[TAIL], [1 - TAIL]])[:, at]
     low, high = np.where((worth > 0) & (worth < _LEAST_WORTH), [[0], [1]], limits)
     return low, high

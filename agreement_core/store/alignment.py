@@ -34,7 +34,8 @@ class ScopeState(BaseModel):
     is_crowded: bool  # it has too many raters to count each pair by slice
     is_unpaired: bool = False  # it has large panels, but no pair of raters that could be scored
     newest_label_on: dt.date | None
-    version: str = ""  # of its counts: it changes whenever they do
+    version: str = ""  # changes whenever any of its cases is aligned again
+    counts_version: str = ""  # changes only when its counts then come out otherwise
 
 
 class AlignmentState(BaseModel):
@@ -111,6 +112,10 @@ class AlignmentState(BaseModel):
     @property
     def versions(self) -> dict[Scope, str]:
         return {each.scope: each.version for each in self.states}
+
+    @property
+    def counts_versions(self) -> dict[Scope, str]:
+        return {each.scope: each.counts_version for each in self.states}
 
     @property
     def newest_rubrics(self) -> dict[int, int]:

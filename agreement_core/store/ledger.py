@@ -2,6 +2,7 @@
 
 import datetime as dt
 import os
+import threading
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -46,6 +47,7 @@ class Ledger:
         self.db.execute("SET enable_progress_bar = false")
         self.records = RecordFiles(path) if path else NoRecords()
         self._in_transaction = False
+        self._turn = threading.RLock()  # threads may share the connection, a query at a time
 
     def start_generation(self) -> None:
         """Makes the next publication start from nothing instead of from the last results."""
@@ -140,12 +142,13 @@ class Ledger:
     @contextmanager
     def _bound(self, inputs: dict[str, Any]) -> Iterator[dict[str, Any] | None]:
         loans = {k: _Loan(value) for k, value in inputs.items() if isinstance(value, pl.DataFrame)}
-        for name, loan in loans.items():
-            self.db.register(name, loan)
-        yield {name: value for name, value in inputs.items() if name not in loans} or None
-        for name, loan in loans.items():
-            self.db.unregister(name)
-            del loan.table
+        with self._turn:
+            for name, loan in loans.items():
+                self.db.register(name, loan)
+            yield {name: value for name, value in inputs.items() if name not in loans} or None
+            for name, loan in loans.items():
+                self.db.unregister(name)
+                del loan.table
 
 
 class _Loan:

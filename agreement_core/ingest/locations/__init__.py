@@ -95,7 +95,7 @@ def digest_of(stream: IO[bytes], n_bytes: float = math.inf) -> str:
     """Returns the digest of a file, or of its first bytes, without holding them in memory."""
     stream.seek(0)
     found = hashlib.sha256()
-    while block := stream.read(int(min(n_bytes - stream.tell(), 2**20))):
+    while block := stream.read(int(min(n_bytes - stream.tell(), 2**16))):
         found.update(block)
     return found.hexdigest()
 
