@@ -6,13 +6,13 @@ those calls share it.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import NormalDist
 
 import numpy as np
 
 from agreement_core.stats.arrays import Flags, Floats, Ints, distinct, sums
+from agreement_core.stats.estimate import TAIL, Z
 
 _FEWEST_DEGREES = 0.1  # one cluster says nothing about the next, and its t is infinite
 
@@ -23,6 +23,7 @@ class Clusters:
 
     group: Ints  # (clusters,)
     times: Floats  # (clusters,): how many clusters are exactly alike
+    has_several: Flags  # (clusters,): whether it is more than one case
     owner: Ints  # (entries,)
     cell: Ints
     weight: Floats
@@ -38,11 +39,12 @@ class Clusters:
         (groups, _), owner = distinct(group, name)
         times = np.ones(len(groups))
         times[owner[is_alone]] = n[is_alone]
-        return cls(groups, times, owner, rows, np.where(is_alone, weight, n * weight))
+        has_several = sums(owner, n * ~is_alone, len(groups)) > 1
+        return cls(groups, times, has_several, owner, rows, np.where(is_alone, weight, n * weight))
 
     def moved(self, entry: Ints, cell: Ints, share: Floats | float = 1.0) -> Clusters:
         """Returns the same clusters with a `share` of each given entry put in a new cell."""
-        return Clusters(self.group, self.times, self.owner[entry], cell, self.weight[entry] * share)
+        return replace(self, owner=self.owner[entry], cell=cell, weight=self.weight[entry] * share)
 
     def among(self, cells: Ints, n_cells: int) -> Clusters:
         """Keeps the entries in some of the cells, which are numbered anew in the order given."""
@@ -50,8 +52,11 @@ class Clusters:
         place[cells] = np.arange(len(cells))
         kept = np.flatnonzero(place[self.cell] >= 0)
         used, owner = np.unique(self.owner[kept], return_inverse=True)
-        cell, weight = place[self.cell[kept]], self.weight[kept]
-        return Clusters(self.group[used], self.times[used], owner, cell, weight)
+        return self.copied(used, self.group[used], owner, place[self.cell[kept]], self.weight[kept])
+
+    def copied(self, which: Ints, group: Ints, owner: Ints, cell: Ints, weight: Floats) -> Clusters:
+        """Returns copies of the clusters `which`, in other groups and with other entries."""
+        return Clusters(group, self.times[which], self.has_several[which], owner, cell, weight)
 
     def covers(self, n_cells: int) -> Flags:
         """Tells which cells belong to clusters. The cases of the others are independent."""
@@ -65,7 +70,8 @@ class Clusters:
         """Returns each group's variance, from each cluster's influence and the `rest` of it.
 
         Few or unequal clusters understate it. So each square is divided by 1 − the cluster's share
-        (CR2, of Bell and McCaffrey), and the whole is widened from a normal interval to Student's.
+        (CR2, of Bell and McCaffrey), and the whole is widened from a normal interval to Student's,
+        and by the Edgeworth term for the skew that a few influential clusters give it.
         """
         from scipy.special import stdtrit
 
@@ -73,10 +79,13 @@ class Clusters:
         share = self._size / sums(self.group, self.times * self._size, n_groups)[self.group]
         squares = self.times * influence * influence / np.maximum(1 - share, 1e-6)
         concentration = sums(self.group, self.times * share * share, n_groups)
+        cubes = sums(self.group, self.has_several * influence**3, n_groups)
         has_any = concentration > 0
         degrees = np.maximum(1 / concentration[has_any] - 1, _FEWEST_DEGREES)
         variance = rest + sums(self.group, squares, n_groups)
-        variance[has_any] *= (stdtrit(degrees, 0.975) / NormalDist().inv_cdf(0.975)) ** 2
+        skew = np.abs(cubes[has_any]) / np.maximum(variance[has_any] ** 1.5, np.finfo(float).tiny)
+        reach = stdtrit(degrees, 1 - TAIL) + skew * (2 * Z * Z + 1) / 6
+        variance[has_any] *= (reach / Z) ** 2
         return variance
 
     @cached_property

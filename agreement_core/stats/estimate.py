@@ -7,8 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from statistics import NormalDist
 
 from agreement_core.stats.arrays import Floats
+
+TAIL = 0.025  # on each side of a 95% interval
+Z = NormalDist().inv_cdf(1 - TAIL)
 
 
 @dataclass(frozen=True, slots=True)

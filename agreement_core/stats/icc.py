@@ -10,7 +10,8 @@ import numpy as np
 from agreement_core.stats.arrays import Floats
 from agreement_core.stats.coefficients import CaseSums
 from agreement_core.stats.counts import CountMatrix, GroupedCounts
-from agreement_core.stats.intervals import TAIL, Numbers
+from agreement_core.stats.estimate import TAIL
+from agreement_core.stats.intervals import Numbers
 
 # A sum of squares below this share of the total is what rounding leaves of zero.
 _NOISE = 1e-13

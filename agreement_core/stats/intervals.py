@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +10,10 @@ from agreement_core.stats.arrays import Floats
 from agreement_core.stats.coefficients import Formula, Ratings, Statistic, SumCases
 from agreement_core.stats.counts import GroupedCounts
 from agreement_core.stats.distances import Distance
+from agreement_core.stats.estimate import TAIL, Z
 from agreement_core.stats.prior import DISPUTED_CASES, with_prior
 from agreement_core.support.threads import two_at_a_time
 
-TAIL = 0.025
-Z = NormalDist().inv_cdf(1 - TAIL)
 _WIDEST_GAP = 2.0  # between two coefficients
 _LEAST_WORTH = 0.01  # in cases; a sample worth less rules nothing out
 _CELLS_AT_ONCE = 30_000  # which keeps the arrays in the cache

@@ -101,7 +101,7 @@ def _split(old: Clusters, panel: Ints, hits: _Moves, taken: _Moves, rest: _Moves
         parts.append((moves.target[move], owner[entry], moves.cell[move], weight[entry]))
     target, owner, cell, weight = map(np.concatenate, zip(*parts, strict=True))
     (target, copied), owner = distinct(target, owner)
-    return Clusters(target, old.times[copied], owner, cell, weight)
+    return old.copied(copied, target, owner, cell, weight)
 
 
 def _mentions(grouped: GroupedCounts, members: CountMatrix) -> tuple[Ints, Ints, Ints, Ints]:

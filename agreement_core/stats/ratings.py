@@ -8,8 +8,8 @@ import numpy as np
 
 from agreement_core.stats.arrays import Floats, running_sums, sums
 from agreement_core.stats.counts import GroupedCounts
-from agreement_core.stats.estimate import Estimate
-from agreement_core.stats.intervals import Numbers, Z
+from agreement_core.stats.estimate import Estimate, Z
+from agreement_core.stats.intervals import Numbers
 from agreement_core.stats.margins import Margin
 from agreement_core.stats.prior import with_prior
 
