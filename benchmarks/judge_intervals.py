@@ -73,7 +73,7 @@ def rates():
 
 
 def clusters():
-    """A cluster has its own share of passes, and is easy or hard as a whole, or is like the rest."""
+    """With a strong effect, a cluster has its own share of passes, difficulty and gain."""
     rows = []
     designs = product((10, 20, 50, 200), ("equal", "unequal"), ("strong", "none"))
     for seed, design in enumerate(designs):

@@ -20,7 +20,7 @@ _KEY = {**SCOPE, **_MODEL, **_AGAINST, **SLICE}
 _INTERVAL = {name: ESTIMATE[name] for name in ("ci_low", "ci_high")}
 _CHECKED = {"n_cases": Column(COUNT, "Cases that both the model and the standard labelled.")}
 _WEIGHTED = {
-    "weighted": Column(FLAG, "Whether cases are weighted, by sample_weight or the model's label.")
+    "weighted": Column(FLAG, "Whether cases are weighted, by sample_weight or a model's label.")
 }
 _KAPPA = {
     **ESTIMATE,
@@ -109,7 +109,7 @@ JUDGE_SCORES = Table(
         **_KEY,
         **_KAPPA,
         "by_verdict": Column(
-            FLAG, "Whether the checked cases were chosen by the model's label, and are reweighted."
+            FLAG, "Whether the checked cases were chosen by a model's label, and are reweighted."
         ),
         "accuracy": optional(NUMBER, "The share of the standard's labels that the model gave too."),
         "n_with_two": Column(COUNT, "Cases with two people or more, which the difference uses."),

@@ -17,7 +17,7 @@ from agreement_core.stats.alt_test import FEWEST_CASES, FEWEST_HUMANS
 from agreement_core.stats.arrays import Floats, sums
 from agreement_core.stats.contingency import clearest_gap
 from agreement_core.stats.counts import GroupedCounts
-from agreement_core.support.text import first_few
+from agreement_core.support.text import first_few, listed
 
 _MOST_MODELS = 5
 _MOSTLY = 0.85
@@ -95,26 +95,27 @@ def unjudged_cases(question: QuestionEvidence) -> Iterator[Note]:
 
 def checked_by_verdict(question: QuestionEvidence) -> Iterator[Note]:
     """Says whose numbers are reweighted, and where no reweighting can make up for the sample."""
-    tables = question.scores.of_models
-    if not tables:
+    if not (tables := question.scores.of_models):
         return
     rates = tables["corrected_rates_history"].filter(WHOLE_POPULATION, pl.col("value").is_null())
-    unknown = set(rates["model", "against"].rows())
-    chosen = tables["judge_scores"].filter(WHOLE_POPULATION, "by_verdict")["model", "against"]
-    for model, against in sorted({*chosen.rows(), *unknown}):
-        whose = "people labelled" if against == "humans" else "have a reference"
-        if (model, against) in unknown:
-            text = (
-                f"{model} gives a label that it gave to none of the cases that {whose}. Its "
-                "numbers say nothing about such cases, and it has no corrected rates. Check some "
-                "cases of each of its labels."
+    chosen = tables["judge_scores"].filter(WHOLE_POPULATION, "by_verdict")
+    for against, checked in {
+        "humans": "that people labelled",
+        "reference": "with a reference",
+    }.items():
+        if models := sorted(chosen.filter(against=against)["model"]):
+            yield Note(
+                "checked",
+                f"The cases {checked} seem chosen by a model's label. So the numbers of "
+                f"{listed(models, _MOST_MODELS)} are reweighted, to describe all cases.",
             )
-        else:
-            text = (
-                f"The cases that {whose} are no random sample of those that {model} did, going by "
-                "its labels. Its numbers are reweighted by its label, to describe all its cases."
+        for model in sorted(set(rates.filter(against=against)["model"])):
+            yield Note(
+                "checked",
+                f"{model} gives a label that it gave to none of the cases {checked}. Its numbers "
+                "say nothing about such cases, and it has no corrected rates. Check some cases of "
+                "each of its labels.",
             )
-        yield Note("checked", text)
 
 
 def unpaired_panels(question: QuestionEvidence) -> Iterator[Note]:

@@ -59,7 +59,9 @@ COUNT_TABLES = {
     # A case counts here on each day on which the model was called, and by that day.
     "judged": CountTable([*SCOPE, "slice", "model", "calls", *_STANDARDS, *LAST_CALLS], daily=True),
     "judged_by_rater": CountTable([*SCOPE, "model", "calls", "rater", "rater_label", "pattern"]),
-    "judged_pairs": CountTable([*SCOPE, "model_a", "model_b", "calls_a", "calls_b", *_STANDARDS]),
+    "judged_pairs": CountTable(
+        [*SCOPE, "slice", "model_a", "model_b", "calls_a", "calls_b", *_STANDARDS]
+    ),
     "usage": CountTable([*SCOPE, "role", "rater", "label"]),
     # For answers that have no useful patterns; see sums.py, and model/marks.py for the keys.
     "sums": CountTable(
@@ -232,11 +234,11 @@ class _Counter:
         beside_people = latest.filter(pl.col("pattern") != NONE).join(people, on="unit")
         yield "judged_by_rater", _tally(beside_people, keys)
 
-        one = latest.select(*_STANDARDS, model_a="model", calls_a="calls")
+        one = latest.select(*_STANDARDS, *self.slices, model_a="model", calls_a="calls")
         other = latest.select(model_b="model", calls_b="calls")
         for left, right in _pairs_within(latest["unit"].to_numpy()):
-            pairs = one[left].hstack(other[right])
-            yield "judged_pairs", _tally(pairs, pairs.columns)
+            keys = [*_STANDARDS, "model_a", "calls_a", *other.columns]
+            yield "judged_pairs", _tally(one[left].hstack(other[right]), keys, self.slices)
 
     def _judged(self) -> pl.DataFrame:
         """Returns a row for each unit, model and day, in that order, with the unit's standards."""

@@ -55,8 +55,8 @@ class Counts:
     slices: pl.DataFrame
 
     stray_raters: frozenset[str] = frozenset()  # those of `raters` that the headline disregards
-    # model_a, model_b, calls_a, calls_b, pattern, reference, weight, n: `judged` for two models at
-    # once, in the whole population
+    # slice, model_a, model_b, calls_a, calls_b, pattern, reference, weight, n: `judged` for two
+    # models at once
     judged_pairs: pl.DataFrame = field(default_factory=pl.DataFrame)
 
     # For spans and boxes, rows of the count table `sums`; see `model/marks.py`. Their `labels` are

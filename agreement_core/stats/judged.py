@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agreement_core.stats.arrays import Flags, Floats, Ints, distinct, sums
+from agreement_core.stats.arrays import Flags, Floats, Ints, distinct, running_sums, sums
 from agreement_core.stats.clusters import Clusters
 from agreement_core.stats.contingency import FALSE_ALARM_RATE
 from agreement_core.stats.counts import Cases, CountMatrix, GroupedCounts
@@ -106,6 +106,15 @@ class Strata:
     def by_label(cls, cases: JudgedCases, verdicts: Ints) -> Strata:
         """`verdicts` has the stratum of each label."""
         return cls(cases, cases.calls.row, verdicts[cases.calls.label], cases.shares)
+
+    @classmethod
+    def by_quartile(cls, cases: JudgedCases) -> Strata:
+        """Cuts each group's scores, which hardly repeat, into four parts of equal size."""
+        row = cases.calls.row
+        (group, _), score = distinct(cases.group[row], cases.calls.label)
+        n = sums(score, cases.n[row] * cases.shares, len(group))
+        rank = (running_sums(group, n) - n / 2) / sums(group, n, cases.n_groups)[group]
+        return cls(cases, row, (4 * rank).astype(np.int64)[score], cases.shares)
 
     def were_chosen(self, whole: Ints) -> Flags:
         """Tells, for each group, whether its checked cases were chosen by the model's verdict.

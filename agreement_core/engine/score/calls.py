@@ -1,5 +1,6 @@
 """Turns a model's counts into arrays, against one standard: the people, or the reference."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -80,11 +81,6 @@ def against(
     return KeyedCounts(keys, *cases.scorable())
 
 
-def verdicts(scale: Scale) -> Ints:
-    """Returns each label's stratum: itself, or for continuous scores its quarter of the range."""
-    return np.arange(len(scale.labels)) if scale.has_classes else scale.strata()[1].label
-
-
 @dataclass(frozen=True)
 class Standard:
     """Models against one standard, in a group for each model and slice, and maybe period."""
@@ -93,6 +89,7 @@ class Standard:
     scale: Scale
     keys: pl.DataFrame
     cases: JudgedCases
+    chosen_by_others: Sequence[str] = ()  # the models that are weighted by another one's label
 
     @classmethod
     def of(cls, grouper: Grouper, rows: pl.DataFrame, name: Against, *by: str) -> "Standard | None":
@@ -102,7 +99,8 @@ class Standard:
             return None
         rows = rows.join(met, on=["model", *by], how="semi")
         keys = keys_of(rows, "model", *by, *SLICE_KEYS)
-        return cls(name, grouper.scale, keys, *judged_cases(grouper, rows, keys, name, "calls"))
+        (cases,) = judged_cases(grouper, rows, keys, name, "calls")
+        return cls(name, grouper.scale, keys, cases)
 
     @cached_property
     def whole(self) -> Ints:
@@ -112,19 +110,22 @@ class Standard:
 
     @cached_property
     def by_verdict(self) -> Flags:
-        """For each group, whether its checked cases were chosen by the model's verdict."""
-        return self._strata.were_chosen(self.whole)
+        """For each group, whether its checked cases were chosen by a model's verdict."""
+        is_weighted = self.keys["model"].is_in(self.chosen_by_others).to_numpy()
+        return np.logical_or(self._by_own_verdict, is_weighted)
 
     @cached_property
     def checked(self) -> KeyedCounts:
         """The cases that can be scored, reweighted where they were chosen `by_verdict`."""
-        return KeyedCounts(self.keys, *self.cases.scorable(self._strata.factors(self.by_verdict)))
+        return KeyedCounts(
+            self.keys, *self.cases.scorable(self._strata.factors(self._by_own_verdict))
+        )
 
     @cached_property
     def with_two_people(self) -> GroupedCounts:
         """The cases on which the standard can be compared with itself, reweighted likewise."""
         cases = self.cases.with_panels_of(2)
-        factors = Strata.by_label(cases, verdicts(self.scale)).factors(self.by_verdict)
+        factors = self._strata_of(cases).factors(self._by_own_verdict)
         return cases.scorable(factors).grouped
 
     @cached_property
@@ -133,10 +134,14 @@ class Standard:
         return self.cases.count(self.cases.is_checked & ~self.cases.is_answered)
 
     @cached_property
+    def _by_own_verdict(self) -> Flags:
+        return self._strata.were_chosen(self.whole)
+
+    @cached_property
     def _strata(self) -> Strata:
-        return Strata.by_label(self.cases, verdicts(self.scale))
+        return self._strata_of(self.cases)
 
-
-def standards(grouper: Grouper, rows: pl.DataFrame, *by: str) -> list[Standard]:
-    """Returns the standards that the models in rows of `judged` have met."""
-    return [found for name in STANDARDS if (found := Standard.of(grouper, rows, name, *by))]
+    def _strata_of(self, cases: JudgedCases) -> Strata:
+        if not self.scale.has_classes:
+            return Strata.by_quartile(cases)
+        return Strata.by_label(cases, np.arange(len(self.scale.labels)))

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from agreement_core.engine.score.calls import Standard, model_kappa, standards
+from agreement_core.engine.score.calls import STANDARDS, Standard, model_kappa
 from agreement_core.engine.score.grouping import Grouper, KeyedCounts
 from agreement_core.engine.score.rows import is_weighted, measured, status_of, whole_cases
 from agreement_core.engine.score.tables import conform
@@ -58,10 +58,11 @@ _WAS_MET = pl.col("n_cases") + pl.col("n_missing") > 0
 
 def score_judge_trend(counts: Counts) -> pl.DataFrame:
     """Returns the rows of `judge_trend`, given `judged` with `period_start`."""
-    measure, frames = model_kappa(counts.scale), []
-    for standard in standards(Grouper(counts), counts.judged, "period_start"):
-        kappa = measured(standard.checked, counts.scale, [measure]).numbers[measure]
-        frames.append(_kappa_rows(standard, kappa).filter(_WAS_MET))
+    grouper, measure, frames = Grouper(counts), model_kappa(counts.scale), []
+    for name in STANDARDS:
+        if standard := Standard.of(grouper, counts.judged, name, "period_start"):
+            kappa = measured(standard.checked, counts.scale, [measure]).numbers[measure]
+            frames.append(_kappa_rows(standard, kappa).filter(_WAS_MET))
     return conform(frames, "judge_trend")
 
 

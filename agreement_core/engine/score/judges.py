@@ -1,11 +1,12 @@
 """Scores a question's models, and tests whether each could stand in for a human rater."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from agreement_core.engine.score.calls import Standard, standards
+from agreement_core.engine.score.calls import STANDARDS, Standard
 from agreement_core.engine.score.grouping import (
     WHOLE_POPULATION,
     Grouper,
@@ -13,7 +14,7 @@ from agreement_core.engine.score.grouping import (
     group_of,
     keys_of,
 )
-from agreement_core.engine.score.judge_pairs import comparison_rows
+from agreement_core.engine.score.judge_pairs import ModelPairs
 from agreement_core.engine.score.judge_tables import (
     beside,
     class_rows,
@@ -48,8 +49,14 @@ def score_judges(grouper: Grouper) -> JudgeScores:
     if counts.judged.is_empty():
         found.tables.update({name: conform([], name) for name in ("judges", "judge_tests")})
         return found
-    scores, classes, rates = [], [], []
-    for standard in standards(grouper, counts.judged):
+    scores, classes, rates, comparisons = [], [], [], []
+    for name in STANDARDS:
+        pairs = ModelPairs.of(grouper, name)
+        rows, reweighted = pairs.reweighted(counts.judged) if pairs else (counts.judged, [])
+        if not (standard := Standard.of(grouper, rows, name)):
+            continue
+        standard = replace(standard, chosen_by_others=reweighted)
+        comparisons += [pairs.comparison_rows()] if pairs else []
         scores.append(score_rows(standard))
         if not len(standard.checked.grouped.group):  # its checked cases are all blank
             continue
@@ -70,7 +77,7 @@ def score_judges(grouper: Grouper) -> JudgeScores:
         "judge_scores": scores,
         "judge_classes": classes,
         "corrected_rates_history": rates,
-        "judge_comparisons": comparison_rows(grouper),
+        "judge_comparisons": comparisons,
     }
     found.tables.update({name: conform(each, name) for name, each in frames.items()})
     return found

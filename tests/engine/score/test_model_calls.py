@@ -120,7 +120,7 @@ def test_there_is_no_corrected_rate_while_a_verdict_was_never_checked(lenient):
     truth, calls = lenient
     found = measured([("judge", calls), ("ann", only(truth, first_of_each(calls, 100, 0)))])
     assert found.corrected_rates["value", "ci_low"].rows() == [(None, None)] * 2
-    assert "no corrected rates" in found.notes.filter(topic="checked")["note"].item()
+    assert "no corrected rates" in found.notes.filter(topic="checked")["note"][-1]
 
 
 def test_the_corrected_rate_of_a_class_in_sets():
@@ -183,6 +183,39 @@ def test_two_models_are_compared_on_all_cases_when_one_chose_the_checked_ones(le
     checked = first_of_each(old, 300, 300)
     given = [("old", old), ("prompt_2", new), ("gold", only(truth, checked))]
     row = measured(given, ["old", "prompt_2"]).judge_comparisons.row(0, named=True)
-    difference = cohen_kappa_score(new, truth) - cohen_kappa_score(old, truth)
-    assert row["weighted"] and row["difference"] == pytest.approx(difference, abs=0.01)
+    weight = np.bincount(old)[old] * checked
+    kappas = [cohen_kappa_score(calls, truth, sample_weight=weight) for calls in (old, new)]
+    assert row["weighted"] and row["difference"] == close(kappas[1] - kappas[0])
+    on_all_cases = cohen_kappa_score(new, truth) - cohen_kappa_score(old, truth)
+    assert row["ci_low"] < on_all_cases < row["ci_high"]
     assert (row["n_fixed"], row["n_broken"]) == ((checked & (old != new)).sum(), 0)
+
+
+@pytest.mark.parametrize("chosen_by", ["one model", "their disagreement"])
+def test_every_model_is_weighted_by_the_labels_that_chose_the_checked_cases(lenient, chosen_by):
+    truth, old = lenient
+    rng, part = np.random.default_rng(5), np.arange(3000) % 2
+    new, third = noisy(rng, truth, 0.6, 2), noisy(rng, truth, 0.7, 2)
+    stratum = old if chosen_by == "one model" else 2 * old + new
+    checked = rng.random(3000) < np.where(old if chosen_by == "one model" else old != new, 0.8, 0.1)
+    given = {"old": old, "new": new} | ({"third": third} if chosen_by == "one model" else {})
+    people = [("ann", only(truth, checked))]
+    found = measured([*given.items(), *people], given, about={"part": part}, slices=["part"])
+    for name, rows in {"all": part >= 0, "1": part == 1}.items():
+        weight = (np.bincount(stratum, rows) / np.bincount(stratum, rows & checked))[stratum]
+        for model, calls in given.items():
+            kappa = cohen_kappa_score(calls, truth, sample_weight=weight * (rows & checked))
+            row = found.judge_scores.filter(model=model, slice_value=name)
+            assert row["value", "by_verdict"].row(0) == (close(kappa), True)
+    rates = found.corrected_rates.filter(slice_name="all", **{"class": "1"})
+    assert (rates["value"] - truth.mean()).abs().max() < 0.03
+
+
+def test_continuous_scores_that_were_checked_where_high_are_reweighted():
+    rng = np.random.default_rng(6)
+    quality = rng.normal(size=2000)
+    ann, judge = ((quality + rng.normal(0, 0.6, 2000)).round(3) for _ in range(2))
+    checked = rng.random(2000) < np.where(judge > np.quantile(judge, 0.75), 0.9, 0.1)
+    row = measured([("judge", judge), ("ann", only(ann, checked))], scale="interval").judge_scores
+    assert np.mean((judge - ann)[checked]) > 0.2
+    assert row["by_verdict"].item() and abs(row["mean_offset"].item()) < 0.1
