@@ -50,6 +50,7 @@ QUESTION_CHECKS: list[Callable[[QuestionEvidence], Iterable[Note]]] = [
     sampling.nothing_compared,
     sampling.unjudged_cases,
     sampling.checked_by_verdict,
+    sampling.merged_calls,
     sampling.unpaired_panels,
     sampling.selection,
     sampling.references_on_disputes,

@@ -10,6 +10,7 @@ from agreement_core import limits
 from agreement_core.checks.evidence import QuestionEvidence
 from agreement_core.engine.score.among_raters import AmongRaters
 from agreement_core.engine.score.grouping import WHOLE_POPULATION, Grouper
+from agreement_core.engine.score.judges import with_merged_calls
 from agreement_core.engine.score.rows import is_weighted
 from agreement_core.model.codes import Role
 from agreement_core.model.notes import Note
@@ -116,6 +117,16 @@ def checked_by_verdict(question: QuestionEvidence) -> Iterator[Note]:
                 "say nothing about such cases, and it has no corrected rates. Check some cases of "
                 "each of its labels.",
             )
+
+
+def merged_calls(question: QuestionEvidence) -> Iterator[Note]:
+    for model in with_merged_calls(question.counts):
+        yield Note(
+            "calls",
+            f"{model} has several calls only on cases where they all differ, so it gets no "
+            "self_agreement. Identical rows in two files are one call. If each file is a call of "
+            'its own, give their source set = { call = "{stem}" }.',
+        )
 
 
 def unpaired_panels(question: QuestionEvidence) -> Iterator[Note]:

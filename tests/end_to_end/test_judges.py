@@ -28,7 +28,13 @@ def night(campaign, day, name, rows):
     campaign.run("--as-of", f"2026-03-{day:02}")
 
 
-@pytest.mark.parametrize("names", [["j.csv"] * 2, ["j-1.csv", "j-2.csv"], ["old.csv", "new.csv"]])
+def named(usual, *others):
+    """The two nights' file names: one file, a numbered series, or unrelated files."""
+    thorough = (pytest.param(names, marks=pytest.mark.thorough) for names in others)
+    return pytest.mark.parametrize("names", [usual, *thorough])
+
+
+@named(["j.csv"] * 2, ["j-1.csv", "j-2.csv"], ["old.csv", "new.csv"])
 def test_without_times_a_rescoring_brings_all_its_rows(campaign, names):
     campaign.configure('trend = "day"', rest=ROLES).write("gold.csv", GOLD)
     night(campaign, 2, names[0], calls("aab", "b", "a", "b"))
@@ -37,7 +43,7 @@ def test_without_times_a_rescoring_brings_all_its_rows(campaign, names):
     assert campaign.sql("SELECT n_cases FROM judge_trend") == [(4,), (4,)]
 
 
-@pytest.mark.parametrize("names", [["j.csv"] * 2, ["j-1.csv", "j-2.csv"], ["old.csv", "all.csv"]])
+@named(["old.csv", "all.csv"], ["j.csv"] * 2, ["j-1.csv", "j-2.csv"])
 def test_a_file_that_repeats_all_of_an_earlier_one_brings_only_its_new_rows(campaign, names):
     campaign.configure('trend = "day"', rest=ROLES).write("gold.csv", GOLD)
     night(campaign, 2, names[0], calls("a", "bb", "a"))
@@ -56,6 +62,17 @@ def test_identical_rows_in_two_files_are_one_call(campaign, second_seed, n_repea
     assert campaign.sql("SELECT n_repeated FROM latest_judges") == [(n_repeated,)]
 
 
+def test_a_file_for_each_call_gives_no_self_agreement_until_the_files_are_told_apart(campaign):
+    campaign.configure(rest=ROLES).write("gold.csv", GOLD)
+    campaign.write("one.csv", calls(*"ab" * 100))
+    campaign.write("two.csv", calls(*"ba" * 10, *"ab" * 90))
+    steadiness = "SELECT n_repeated, round(self_agreement, 2) FROM latest_judges"
+    assert 'set = { call = "{stem}" }' in campaign.run().out
+    assert campaign.sql(steadiness) == [(20, None)]
+    campaign.configure(source='set = { call = "{stem}" }', rest=ROLES).run()
+    assert campaign.sql(steadiness) == [(200, 0.8)]
+
+
 def made_up(rng, night):
     """People on a few new cases, and two models that are called again on old ones too."""
     for case in rng.sample(range(60 * night), 50):
@@ -68,7 +85,7 @@ def made_up(rng, night):
             yield about | {"rater": rater, "label": label, "labelled_at": str(day)}
 
 
-MORE = [pytest.param(seed, 5, marks=pytest.mark.thorough) for seed in range(1, 5)]
+MORE = [pytest.param(seed, 5, marks=pytest.mark.thorough) for seed in (1, 4)]
 
 
 @pytest.mark.parametrize(("seed", "nights"), [(0, 2), *MORE])

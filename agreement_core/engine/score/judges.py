@@ -30,9 +30,12 @@ from agreement_core.engine.score.rows import (
     whole_cases,
 )
 from agreement_core.engine.score.tables import conform
+from agreement_core.model.counts import Counts
 from agreement_core.model.scales import Measure
 from agreement_core.stats import alt_test
 from agreement_core.stats.arrays import sums
+
+_FEWEST_REPEATED = 20
 
 
 class JudgeScores(NamedTuple):
@@ -104,9 +107,27 @@ def _steadiness(grouper: Grouper) -> pl.DataFrame:
     # Sample weights say how cases were chosen for people, and the model saw them all.
     calls = rows.remove(is_blank).with_columns(pattern="calls", weight=1.0)
     repeated = grouper.patterns(calls.filter(grouper.panel_sizes(calls) > 1), models[["model"]])
+    n_repeated = whole_cases(repeated.grouped)
     alpha = Measure("krippendorff_alpha", scale.alpha_weights[0])
     numbers = with_limits("self_agreement", measured(repeated, scale, [alpha]).numbers[alpha])
-    return beside(models, n_repeated=whole_cases(repeated.grouped), **numbers)
+    is_unknown = models["model"].is_in(with_merged_calls(grouper.counts)).to_numpy()
+    known = {name: np.where(is_unknown, np.nan, column) for name, column in numbers.items()}
+    return beside(models, n_repeated=n_repeated, **known)
+
+
+def with_merged_calls(counts: Counts) -> list[str]:
+    """Returns the models whose like calls were evidently taken for copies of each other.
+
+    Such a model has several calls only where they all differ, which says nothing of its steadiness.
+    """
+    if counts.judged.is_empty() or not counts.scale.has_classes:  # scores hardly ever repeat
+        return []
+    bags = counts.patterns.group_by(calls="pattern").agg(size=pl.sum("k"), most=pl.max("k"))
+    n, size = pl.col("n"), pl.col("size")
+    is_merged = (n.filter(size > 1).sum() >= _FEWEST_REPEATED) & (size == 1).any()
+    rows = counts.judged.filter(WHOLE_POPULATION).join(bags, on="calls")
+    models = rows.group_by("model").agg(is_merged=is_merged & (pl.max("most") == 1))
+    return sorted(models.filter("is_merged")["model"])
 
 
 def _beside_people(models: pl.DataFrame, scores: list[pl.DataFrame]) -> pl.DataFrame:
