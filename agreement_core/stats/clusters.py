@@ -79,7 +79,7 @@ class Clusters:
         share = self._size / sums(self.group, self.times * self._size, n_groups)[self.group]
         squares = self.times * influence * influence / np.maximum(1 - share, 1e-6)
         concentration = sums(self.group, self.times * share * share, n_groups)
-        cubes = sums(self.group, self.has_several * influence**3, n_groups)
+        cubes = sums(self.group, self.has_several * influence * influence * influence, n_groups)
         has_any = concentration > 0
         degrees = np.maximum(1 / concentration[has_any] - 1, _FEWEST_DEGREES)
         variance = rest + sums(self.group, squares, n_groups)
