@@ -9,17 +9,8 @@ import polars as pl
 from agreement_core.model.codes import Role
 from agreement_core.store.attributes import attribute_columns
 from agreement_core.store.ledger import Ledger
+from agreement_core.store.restatements import SAME_LABEL
 
-_CALL = [
-    "case_no",
-    "question",
-    "case_version",
-    "rubric_version",
-    "rater",
-    "state",
-    "label",
-    "labelled_at",
-]
 _BATCHES = ["earlier", "batch_id"]
 
 
@@ -30,10 +21,10 @@ def mark_copies(ledger: Ledger, labels: pl.DataFrame) -> pl.DataFrame:
         return labels.drop("batch_id")
     rows = labels.with_row_index().filter(is_model)
     # The second of a batch's identical rows can only repeat the second of another's.
-    rows = rows.with_columns(nth=pl.int_range(pl.len()).over(*_CALL, "batch_id"))
-    rows = rows.sort(*_CALL, "nth", "batch_id")
+    rows = rows.with_columns(nth=pl.int_range(pl.len()).over(*SAME_LABEL, "batch_id"))
+    rows = rows.sort(*SAME_LABEL, "nth", "batch_id")
     repeats = pl.all_horizontal(
-        pl.col(key).eq_missing(pl.col(key).shift()) for key in [*_CALL, "nth"]
+        pl.col(key).eq_missing(pl.col(key).shift()) for key in [*SAME_LABEL, "nth"]
     )
     rows = rows.with_columns(
         earlier=pl.when(repeats).then(pl.col("batch_id").shift()),
@@ -65,7 +56,7 @@ def _wholly_repeated(ledger: Ledger, pairs: pl.DataFrame) -> pl.DataFrame:
     """Returns the pairs in which the later batch has every model's row of the earlier one."""
     if pairs.is_empty():
         return pairs
-    call = ", ".join(_CALL)
+    call = ", ".join(SAME_LABEL)
     rows = (
         f"SELECT pairs.*, {call} FROM pairs JOIN labels ON role = {Role.MODEL} AND labels.batch_id"
     )

@@ -12,7 +12,7 @@ import polars as pl
 from agreement_core.engine.dictionary import encode_labels
 from agreement_core.store.ledger import Ledger
 
-_KEYS = [
+SAME_LABEL = [
     "case_no",
     "question",
     "case_version",
@@ -27,7 +27,7 @@ _OUTDATED = 255
 
 
 def _alike(one: str, other: str) -> str:
-    return " AND ".join(f"{one}.{key} IS NOT DISTINCT FROM {other}.{key}" for key in _KEYS)
+    return " AND ".join(f"{one}.{key} IS NOT DISTINCT FROM {other}.{key}" for key in SAME_LABEL)
 
 
 def find_restatements(ledger: Ledger, batch_id: int, run_id: int, lost: pl.DataFrame) -> set[int]:
@@ -42,7 +42,7 @@ def find_restatements(ledger: Ledger, batch_id: int, run_id: int, lost: pl.DataF
 
 
 def _list(ledger: Ledger, batch_id: int, run_id: int, lost: pl.DataFrame) -> None:
-    columns = ", ".join(f"old.{key}" for key in _KEYS)
+    columns = ", ".join(f"old.{key}" for key in SAME_LABEL)
     ledger.execute(
         f"""INSERT INTO restatements BY NAME
         SELECT $batch_id AS batch_id, $run_id AS run_id, old.former_batch, {columns},
@@ -112,7 +112,7 @@ def apply_restatements(
             last_run = CASE WHEN l.last_run = l.first_run THEN r.first_run ELSE l.last_run END,
             day = coalesce(l.labelled_at::DATE, r.day)
         FROM (
-            SELECT DISTINCT ON (batch_id, {", ".join(_KEYS)}) *
+            SELECT DISTINCT ON (batch_id, {", ".join(SAME_LABEL)}) *
             FROM ({listed} AND batch_id IN (FROM mapped)) JOIN days USING (first_run)
             ORDER BY first_run
         ) AS r

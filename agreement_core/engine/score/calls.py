@@ -111,8 +111,8 @@ class Standard:
     @cached_property
     def by_verdict(self) -> Flags:
         """For each group, whether its checked cases were chosen by a model's verdict."""
-        is_weighted = self.keys["model"].is_in(self.chosen_by_others).to_numpy()
-        return np.logical_or(self._by_own_verdict, is_weighted)
+        is_weighted: Flags = self.keys["model"].is_in(self.chosen_by_others).to_numpy()
+        return self._by_own_verdict | is_weighted
 
     @cached_property
     def checked(self) -> KeyedCounts:

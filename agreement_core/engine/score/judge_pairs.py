@@ -5,7 +5,8 @@ model's label, which then has to weight the other model's numbers too.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 
 import numpy as np
 import polars as pl
@@ -121,7 +122,7 @@ class ModelPairs:
         """For each pair, whether the checked cases differ from the rest in either one's label."""
         each, (says_a, says_b) = np.arange(len(self.keys)), self._says
         designs = [says_a], [says_b], [says_a, says_b]
-        return np.any([_strata(self.a, *says).were_chosen(each) for says in designs], axis=0)
+        return reduce(or_, (_strata(self.a, *says).were_chosen(each) for says in designs))
 
     @cached_property
     def _choose(self) -> tuple[Flags, Flags]:
