@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from agreement_core.stats.arrays import Flags, Floats
-from agreement_core.stats.intervals import TAIL, Numbers
+from agreement_core.stats.estimate import TAIL
+from agreement_core.stats.intervals import Numbers
 
 # A linear combination of figures: each figure's number with its coefficient in each group.
 Form = Mapping[int, Floats | float]

@@ -21,7 +21,7 @@ from tests.campaign import Campaign
 ROOT = Path(__file__).parents[2]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
 MANUAL = (
-    "tutorial config commands tables methods checks reviews raters spans queue deployment "
+    "tutorial config commands tables methods checks reviews raters judges spans queue deployment "
     "performance architecture"
 )
 COMMAND = typer.main.get_command(app)

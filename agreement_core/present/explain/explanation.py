@@ -93,11 +93,12 @@ _MOST_NAMES = 25
 _PAIRING = {
     "independent": "each rater's earliest independent label",
     "current": "each rater's latest label, discussed ones included",
-    "reference": "the rater's first label, against the latest reference",
-    "model": "the model's label, against each independent rater's earliest, their tables summed",
+    "reference": "a person's first label or a model's latest calls, against the latest reference",
+    "model": "the model's latest calls, against each independent rater's earliest label, with "
+    "their tables summed",
 }
 _INTERVALS = {
-    "beta": "95%: Beta quantiles with the delta-method variance over cases and a small prior",
+    "beta": "95%: Beta quantiles with the delta-method variance and a small prior",
     "f": "95%: from the F distribution of the mean squares, which takes scores to be normal",
     None: "none, as there is no value",
 }
@@ -113,6 +114,11 @@ def facts(number: Row, question: Row, run: Row, coverage: Row) -> dict[str, str]
     weighting = SCALES[question["scale"]].weightings[number["weights"]]
     description = weighting.description.replace("`iou`", f"{_settings(run, question).iou:g}")
     weights = f"{number['weights']}: {description}"
+    is_model = (
+        number["comparison"] in ("model", "reference")
+        and number["rater_a"] not in question["raters"]
+    )
+    weights_from = "sample_weight" + ", or else by a model's label" * is_model
     is_icc = COEFFICIENTS[number["metric"]].needs_numbers
     return {
         "Run": f"{run['run_id']}, as of {run['as_of']}, status {run['status']}",
@@ -121,7 +127,7 @@ def facts(number: Row, question: Row, run: Row, coverage: Row) -> dict[str, str]
         "Population": f"{'all cases' if number['slice_name'] == 'all' else where}: "
         f"{coverage['n_cases']:,} seen, {number['n_cases']:,} compared for this number",
         "Sample": (run["sample"] or "not stated; `sample` in the config says how cases were chosen")
-        + ("; weighted by sample_weight" if number["weighted"] else ""),
+        + (f"; weighted by {weights_from}" if number["weighted"] else ""),
         "Raters": listed(raters, _MOST_NAMES) or "none",
         "Classes": classes,
         "Pairing": f"{number['comparison']}: {_PAIRING[number['comparison']]}. "

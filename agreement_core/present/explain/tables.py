@@ -115,8 +115,10 @@ def grids(number: Row, table: PairTable) -> Iterator[Grid]:
             yield _counts(title, table, table.n * (table.panel_size == r))
 
     if len(set(table.panel_size)) > 1 or (table.counts_for != table.n).any():
+        has_repeats = number["rater_a"] is not None and not number["weighted"]
         changes = [
-            "times its case's sample weight" if number["weighted"] else "",
+            "times its case's weight" if number["weighted"] else "",
+            "divided by its case's calls" if has_repeats else "",
             _divisor(number["metric"], table.panel_size)[1],
         ]
         how = ", ".join(filter(None, changes)) or "counted once"
