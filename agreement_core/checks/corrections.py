@@ -13,6 +13,7 @@ from agreement_core.support.text import counted
 
 _FAR_WORSE = 0.3  # the agreement that is lost with each revised label, or in the headline
 _FEWEST_CONTRADICTED = 15
+_MARK = r"\{[^}]*\}"
 _REMEDY = (
     "A column that was sorted alone does this, and so do ids that are used again for other cases. "
     "Put the file right and run `agreement run --replace FILE`, or make the ids unique with "
@@ -109,6 +110,12 @@ def contradicting_references(run: RunEvidence) -> Iterator[Note]:
     for (name,), rows in sorted(votes.partition_by("question", as_dict=True).items()):
         scale, classes = scales[name]
         cases = _against_reference(rows, classes, SCALES[scale].is_ordered)
+        if SCALES[scale].has_marks:  # a reference that shares any mark contradicts nobody
+            ours, theirs = (pl.col(side).str.extract_all(_MARK) for side in ("label", "label_ref"))
+            is_near = ours.list.set_intersection(theirs).list.len() > 0
+            cases = cases.with_columns(
+                label_ref=pl.when(is_near).then("label").otherwise("label_ref")
+            )
         parts = cases.sort("delivery_ref").partition_by("delivery_ref")
         for part in [cases, *(parts if len(parts) > 1 else ())]:
             if found := _contradicted(part, SCALES[scale].is_ordered):

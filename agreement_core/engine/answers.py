@@ -29,7 +29,7 @@ class AnswerTerms:
     """The labels that `model/marks.py` describes. A label's term is FIRST_ANSWER plus its place."""
 
     def __init__(self, labels: pl.Series | None = None) -> None:
-        self._labels = pl.Series("label", labels if labels is not None else [], pl.String)
+        self._labels = pl.Series("label", labels if labels is not None else [], pl.String).rechunk()
         self._n_saved = len(self._labels)
         self._changed: set[int] = set()
         self.last_compared: tuple[Any, Any] | None = None  # see `engine/marks/panels.py`
@@ -45,7 +45,7 @@ class AnswerTerms:
             known = known.filter(pl.col("label").is_in(wanted["label"].implode()))
         new = wanted.unique(maintain_order=True).join(known, "label", "anti", maintain_order="left")
         places = pl.concat([known, new.with_row_index("place", len(self))])
-        self._labels = pl.concat([self._labels, new["label"]])
+        self._labels = pl.concat([self._labels, new["label"]], rechunk=True)
         found = wanted.join(places, "label", maintain_order="left")["place"]
         return found.cast(pl.Int32) + FIRST_ANSWER
 

@@ -29,14 +29,21 @@ class Listed(NamedTuple):
 
 
 def from_json(kind: str, lists: pl.Series) -> Listed:
-    """Parses JSON lists of objects, which must be valid."""
-    fields = {**dict.fromkeys(REGION[kind], pl.Float64()), "label": pl.String()}
-    parsed = lists.str.json_decode(pl.List(pl.Struct(fields)))
-    marks = parsed.explode().struct.unnest()
-    if kind == BOXES:
-        marks = marks.with_columns(pl.col("rotation").fill_null(0))
-    sizes = parsed.list.len().to_numpy().astype(np.int64)
-    return Listed(sizes, marks.drop("label").to_numpy(), marks["label"])
+    """Parses JSON lists of objects, of which there must be some. Raises ValueError for bad ones."""
+    from pyarrow import json as arrow  # twice as fast as Polars' parser, and few projects need it
+
+    mark = pa.struct([*((name, pa.float64()) for name in REGION[kind]), ("label", pa.string())])
+    lines = ('{"v":' + lists + "}\n").rechunk().to_arrow().buffers()[-1]
+    longest: Any = lists.str.len_bytes().max()
+    parsed = arrow.read_json(
+        pa.BufferReader(lines),
+        arrow.ReadOptions(block_size=2**20 + 2 * longest),
+        arrow.ParseOptions(pa.schema({"v": pa.list_(mark)}), unexpected_field_behavior="ignore"),
+    )["v"].combine_chunks()
+    *numbers, classes = parsed.flatten().flatten()
+    regions = np.array([each.to_numpy(zero_copy_only=False) for each in numbers]).T
+    regions[:, 4:] = np.nan_to_num(regions[:, 4:])  # an upright box has no `rotation`
+    return Listed(np.diff(parsed.offsets).astype(np.int64), regions, pl.Series("label", classes))
 
 
 def to_json(kind: str, listed: Listed) -> pl.Series:
@@ -70,6 +77,8 @@ def kind_of(label: str) -> str | None:
 
 def write_places(sizes: Ints, offsets: Ints, lengths: Ints) -> pl.Series:
     """Returns a list of each answer's offsets and then its text's length, or '' if that is -1."""
+    if (lengths < 0).all():
+        return pl.repeat("", len(sizes), eager=True)
     numbers = np.insert(offsets.ravel(), 2 * np.cumsum(sizes), lengths)
     return _lists(2 * sizes + 1, pl.Series(numbers)).scatter(np.flatnonzero(lengths < 0), "")
 

@@ -65,19 +65,20 @@ def ratio(
 ) -> Numbers:
     """Returns Σ part / Σ whole, which lies between `floor` and 1, with its 95% interval.
 
-    `n` cases add to the whole. The interval also counts half a case that is all `part` and half a
-    case with none, each `pseudo` times the usual size, so that a perfect sample is not certain.
-    Its limits are the Beta quantiles of a proportion with the same variance, whose effective size
-    shrinks as Student's t grows (Korn and Graubard's interval for clustered samples).
+    `n` cases add to the whole. The interval also counts half a case at 1 and half a case at 0,
+    or at a higher floor, each `pseudo` times the usual size, so that a perfect sample is not
+    certain. Its limits are the Beta quantiles of a proportion with the same variance, whose
+    effective size shrinks as Student's t grows (Korn and Graubard's interval).
     """
     from scipy.special import betaincinv, ndtri, stdtrit  # slow to import
 
     x, m = sums.total(part), sums.total(whole)
     added = pseudo * m / n
-    likely = (x + added / 2) / (m + added)
+    least = max(floor, 0)
+    likely = (x + added * (least + 1) / 2) / (m + added)
     residual = combined(part, -likely, whole)
     spread = np.maximum(sums.product(residual, residual), 0)
-    spread += added**2 * (likely**2 + (1 - likely) ** 2) / 2
+    spread += added**2 * ((likely - least) ** 2 + (1 - likely) ** 2) / 2
     width = 1 - floor
     share = (likely - floor) / width
     worth = share * (1 - share) * (width * (m + added)) ** 2 / spread

@@ -1,6 +1,7 @@
 """Reduces the cases of one question on spans or boxes to rows of the count table `sums`."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +17,7 @@ from agreement_core.model.marks import Figure as F
 from agreement_core.stats.arrays import Flags, Floats, Ints, distinct, sums
 from agreement_core.stats.characters import compare_characters
 from agreement_core.stats.marks import Step
+from agreement_core.support.threads import two_at_a_time
 
 NAMES = ["rater", "model", "label_a", "label_b"]  # the keys that only some rows need; 0 in others
 
@@ -43,12 +45,11 @@ class MarksCounter:
         for rows in self.comparer.in_batches(people):
             panels = self.comparer.panels(rows)
             unit = rows["unit"].to_numpy()[np.cumsum(panels.sizes) - 1]  # of each case
-            yield from self._usage(panels, unit, rows["rater"])
+            work = [self._usage(panels, unit, rows["rater"])]
             if len(panels.one):
-                yield from self._pooled(panels, unit)
-                yield from self._characters(panels, unit)
-                yield from self._by_rater(panels, unit, rows)
-                yield from self._by_pair(panels, unit, rows)
+                work += [self._pooled(panels, unit), self._characters(panels, unit)]
+                work += [self._by_rater(panels, unit, rows), self._by_pair(panels, unit, rows)]
+            yield from chain.from_iterable(two_at_a_time(list, work))
 
     def against(
         self, view: View, judged: pl.DataFrame, standard: pl.DataFrame, by: Detail

@@ -50,9 +50,9 @@ class Summed:
         return Summed(keys, _moments(rows, keys), self.n_cases[parent]), parent
 
     @np.errstate(divide="ignore", invalid="ignore")
-    def numbers(self, measure: Measure) -> Numbers:
+    def numbers(self, measure: Measure, floor: float = 0) -> Numbers:
         part, whole = _RATIOS.get(measure.weights) or _RATIOS[measure.metric]
-        return ratio(self.sums, part, whole, self.sums.units(F.MARKED), self.pseudo_size)
+        return ratio(self.sums, part, whole, self.sums.units(F.MARKED), self.pseudo_size, floor)
 
     @property
     def pseudo_size(self) -> Floats:
@@ -109,7 +109,12 @@ class Pooled:
     def metrics(self, measures: list[Measure]) -> list[pl.DataFrame]:
         """Returns the rows of `metrics`. Alpha has none if no case's text is known."""
         ratios = [each for each in measures if each != ALPHA]
-        found = [groups.rows(each) for groups in (self.whole, self.classes) for each in ratios]
+        floors = {"mean_iou": min(self.scale.settings.iou, 0.99)}  # which agreed boxes reach
+        found = [
+            groups.rows(each, groups.numbers(each, floors.get(each.metric, 0)))
+            for groups in (self.whole, self.classes)
+            for each in ratios
+        ]
         return found + (self._alphas() if self.whole.sums.count(F.TEXTS).any() else [])
 
     def splits(self) -> pl.DataFrame:

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from agreement_core.ingest.mapping.answers import Rubric
+from agreement_core.ingest.readers.header import encodable
 from agreement_core.ingest.readers.mark_cells import as_marks
 from agreement_core.model.answers import Answer, invalid
 from agreement_core.model.marks import BOXES, REGION, SPANS
@@ -29,9 +30,11 @@ def _plain_list(kind: str) -> str:
     return rf"^\[(?:{mark}(?:, ?{mark})*)?\]$"
 
 
-def as_plain_lists(kind: str, cells: pl.Series, rubric: Rubric) -> tuple[pl.Series, pl.DataFrame]:
+def as_plain_lists(
+    kind: str, cells: pl.Series, rubric: Rubric, one_by_one: bool
+) -> tuple[pl.Series, pl.DataFrame]:
     """Returns each cell as a plain list, and the `state` and `fault` of those that hold no list."""
-    odd = (~cells.str.contains(_plain_list(kind))).arg_true()
+    odd = (~cells.str.contains(_plain_list(kind)) | one_by_one).arg_true()
     meanings = {cell: _read(kind, cell, rubric) for cell in cells[odd].unique()}
     found = [meanings[cell] for cell in cells[odd]]
 
@@ -56,7 +59,7 @@ def _read(kind: str, cell: str, rubric: Rubric) -> Answer:
             f"the answer {quoted(cell)} is no list of {kind}; write it as [{EXAMPLES[kind]}], "
             "or as [] if nothing was marked"
         )
-    return Answer("label", json.dumps(marks))
+    return Answer("label", encodable(json.dumps(marks, ensure_ascii=False)))
 
 
 def parse_marks(kind: str, cell: str) -> list[dict[str, Any]]:

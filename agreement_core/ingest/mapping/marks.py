@@ -115,10 +115,16 @@ def read_marks(layout: Layout, rows: pl.DataFrame, config: Config) -> ReadMarks 
 
 def _read(part: pl.DataFrame, rubric: Rubric, kind: str) -> pl.DataFrame:
     """Returns the `state`, `label` and `fault` of each cell of one question."""
-    lists, others = as_plain_lists(kind, part["cell"], rubric)
-    if kind == SPANS:
-        lists = in_code_points(lists, part["text"])
-    answers = _Answers(kind, from_json(kind, lists), others)
+
+    def parsed(one_by_one: bool) -> _Answers:
+        lists, others = as_plain_lists(kind, part["cell"], rubric, one_by_one)
+        lists = in_code_points(lists, part["text"]) if kind == SPANS else lists
+        return _Answers(kind, from_json(kind, lists), others)
+
+    try:
+        answers = parsed(one_by_one=False)
+    except ValueError:  # JSON may hold what only Python reads: a key twice, or half an emoji
+        answers = parsed(one_by_one=True)
     answers.name_classes(rubric)
     labels = answers.of_spans(part["text"]) if kind == SPANS else answers.of_boxes()
     state, fault = answers.others["state"].fill_null("label"), answers.others["fault"]
