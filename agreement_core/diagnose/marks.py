@@ -1,41 +1,34 @@
-"""The diagnosis of a question on spans or boxes: its disputes, its raters and confused classes."""
+"""The diagnosis of a question on spans or boxes: its raters and its confused classes."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
-from agreement_core.diagnose.disputes import MOST_PAIRS, Disputes, widest_disputes
+from agreement_core.diagnose.disputes import MOST_PAIRS
 from agreement_core.engine.score.anonymous import are_anonymous
 from agreement_core.engine.score.grouping import keys_of
 from agreement_core.engine.score.marks import Summed
 from agreement_core.model.counts import Counts
 from agreement_core.model.marks import Figure as F
-from agreement_core.model.marks import Share, View, grade_of
+from agreement_core.model.marks import Share, View
+from agreement_core.model.scales import Scale
 
+_WHOLE = pl.DataFrame({"slice_name": ["all"]})
 _FEWEST_CASES = 30  # with marks, for a flag
 _FAR_BELOW = 1 / 3  # of the F1 among the other raters, or of the marks that they make
 
 
-def disputes_of_marks(counts: Counts) -> Disputes:
-    """Counts any mark that is not agreed, or only the worst cases if nearly all have one."""
-    grades = counts.patterns.filter(pl.col("k") > 1)
-    grades = grades.with_columns(grade=pl.Series(map(grade_of, grades["label"]), dtype=pl.Float64))
-    rows = counts.cases.join(grades["pattern", "grade"], on="pattern")
-    grade = rows["grade"].to_numpy()
-    return widest_disputes(rows, grade > 0, lambda: grade)
-
-
 def diagnose_marks(counts: Counts) -> Iterator[tuple[str, pl.DataFrame]]:
     """Yields the rows of `raters` and `confused_pairs`."""
-    rows = counts.sums.with_columns(weight=1.0)  # a rater is described by the cases that they saw
-    pooled = rows.filter(view=View.POOLED)
-    whole = Summed.of(pooled, pl.DataFrame({"slice_name": ["all"]}))
+    pooled = counts.sums.filter(view=View.POOLED)
+    whole = Summed.of(pooled, _WHOLE)
     if counts.raters and not are_anonymous(counts.raters):
         names = pl.DataFrame({"rater": counts.raters})
-        given = Summed.of(rows.filter(view=View.USAGE), names).n_cases
-        raters = Summed.of(rows.filter(view=View.RATER), names)
-        yield "raters", _rater_rows(counts, raters, whole).with_columns(n_labels=given)
+        given = Summed.of(counts.sums.filter(view=View.USAGE), names).n_cases
+        rows = rater_rows_on_marks(counts.scale, counts.sums)
+        rows = names.with_columns(n_labels=given).join(rows, "rater", "left", maintain_order="left")
+        yield "raters", rows.with_columns(pl.col("n_compared").fill_null(0))
     if (confused := pooled.filter(share=Share.CONFUSED)).height:
         pairs = Summed.of(
             confused.with_columns(share=Share.ALL), keys_of(confused, "label_a", "label_b")
@@ -47,9 +40,12 @@ def diagnose_marks(counts: Counts) -> Iterator[tuple[str, pl.DataFrame]]:
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _rater_rows(counts: Counts, raters: Summed, whole: Summed) -> pl.DataFrame:
-    """Returns each rater's F1 with the others. The figures that correct for chance stay null."""
-    f1, count = raters.numbers(counts.scale.headline(0)), raters.sums.count
+def rater_rows_on_marks(scale: Scale, sums: pl.DataFrame) -> pl.DataFrame:
+    """Returns each rater's F1 with the others, and flag. What corrects for chance stays null."""
+    sums = sums.filter(slice_name="all").with_columns(weight=1.0)  # by the cases that they saw
+    own_rows, whole = sums.filter(view=View.RATER), Summed.of(sums.filter(view=View.POOLED), _WHOLE)
+    raters = Summed.of(own_rows, keys_of(own_rows, "rater"))
+    f1, count = raters.numbers(scale.headline(0)), raters.sums.count
     marks, agreed = (whole.sums.count(each) - count(each) for each in (F.MARKS, F.AGREED))
     own, theirs = count(F.OWN), count(F.MARKS) - count(F.OWN)
     has_enough = count(F.MARKED) >= _FEWEST_CASES

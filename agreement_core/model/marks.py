@@ -99,6 +99,11 @@ def read_shown(shown: str | None) -> list[dict[str, Any]] | None:
     return json.loads(shown) if shown and shown.startswith("[") else None
 
 
+def written_class(name: str) -> str:
+    """Returns, in lower case, what ends each mark of a class in a JSON list."""
+    return f'"label":{json.dumps(name, ensure_ascii=False)}}}'.lower()
+
+
 def _lists(sizes: Ints, members: pl.Series) -> pl.Series:
     """Cuts `members` into lists of these sizes, and returns each as JSON."""
     ends = np.concatenate([[0], np.cumsum(sizes)])

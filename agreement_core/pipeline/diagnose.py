@@ -9,7 +9,7 @@ import polars as pl
 from agreement_core.config import Config
 from agreement_core.diagnose.compared import SAMPLE_CASES, SMALLEST_SAMPLE, ComparedCases, searched
 from agreement_core.diagnose.disputes import confused_pairs, find_disputes
-from agreement_core.diagnose.marks import diagnose_marks, disputes_of_marks
+from agreement_core.diagnose.marks import diagnose_marks
 from agreement_core.diagnose.panel import Panel
 from agreement_core.diagnose.privacy import MOST_VALUES, Privacy, chosen
 from agreement_core.diagnose.raters import class_rows, rater_rows
@@ -53,10 +53,7 @@ def diagnose(ledger: Ledger, config: Config, state: AlignmentState, run_id: int)
     def diagnosed(scope: Scope) -> list[tuple[str, pl.DataFrame]]:
         totals = load_first_pass(ledger, scope)
         panel = Panel(decode(scope, totals, ledger.dictionary, config, with_sets)[0])
-        disputes = (
-            disputes_of_marks(panel.counts) if panel.scale.has_marks else find_disputes(panel)
-        )
-        compared = ComparedCases(ledger, scope, state.cutoff, disputes)
+        compared = ComparedCases(ledger, scope, state.cutoff, find_disputes(panel))
         question, rubric_version = (pl.lit(ledger.dictionary.spelling(term)) for term in scope)
         return [
             (name, rows.with_columns(question=question, rubric_version=rubric_version))

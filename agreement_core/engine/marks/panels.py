@@ -79,6 +79,7 @@ class Comparer:
     dictionary: Dictionary
     question: int
     least_iou: float
+    without: frozenset[str] = frozenset()  # classes whose marks are left out
 
     def in_batches(self, rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
         """Cuts rows of `unit, label` into whole units that fit in memory, sorted by content."""
@@ -99,7 +100,13 @@ class Comparer:
     def panels(self, rows: pl.DataFrame) -> Panels:
         """Compares one of the batches. Aligning and counting mostly ask for the same in turn."""
         sizes, stored = Groups.by([rows["unit"]]).count(), self.dictionary.answers
-        key = self.question, self.least_iou, sizes.tobytes(), rows["label"].to_numpy().tobytes()
+        key = (
+            self.question,
+            self.least_iou,
+            self.without,
+            sizes.tobytes(),
+            rows["label"].to_numpy().tobytes(),
+        )
         if (last := stored.last_compared) is None or last[0] != key:
             place = np.arange(rows.height)
             one, other = spans(place + 1, np.repeat(np.cumsum(sizes), sizes) - place - 1)
@@ -122,6 +129,9 @@ class Comparer:
         klass = np.argsort(in_order)[Groups.by([given]).index]
         answer = np.repeat(np.arange(len(sizes)), sizes)
         kept = sorted_distinct(answer, regions, klass)
+        if self.without:
+            ignored = [self.dictionary.number(label_kind(self.question), n) for n in self.without]
+            kept = kept[~given.is_in(ignored).to_numpy()[kept]]
         marks = Marks(np.bincount(answer[kept], minlength=len(sizes)), regions[kept], klass[kept])
         return Answers(kind, marks, classes, offsets[kept], lengths)
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from agreement_core.engine.score.grouping import WHOLE_POPULATION, group_of, keys_of
 from agreement_core.engine.score.rows import status_of
+from agreement_core.engine.score.tables import SLICE
 from agreement_core.engine.sums import read_moments
 from agreement_core.model.marks import Figure as F
 from agreement_core.model.marks import Share, View
@@ -176,9 +177,16 @@ def _alpha_rows(groups: Summed, alike: Floats | float) -> pl.DataFrame:
     return groups.rows(ALPHA, Numbers.around(*numbers[:3], observed, expected))
 
 
+def f1_of_pairs(scale: Scale, rows: pl.DataFrame, names: tuple[str, str]) -> pl.DataFrame:
+    """Returns the F1 of each two raters or groups, which go by name into the columns `names`."""
+    ends = pl.min_horizontal("rater", "model"), pl.max_horizontal("rater", "model")
+    rows = rows.with_columns(**dict(zip(names, ends, strict=True)))
+    return Summed.of(rows, keys_of(rows, *SLICE, *names)).rows(scale.headline(2))
+
+
 def trend_rows(scale: Scale, cases: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
     """Returns the headline of each slice and period, and of each class over all cases by period."""
-    keys = keys_of(cases, "comparison", "slice_name", "slice_value", "period_start")
+    keys = keys_of(cases, *SLICE, "period_start")
     return Pooled(
         scale, rows.filter(WHOLE_POPULATION | (pl.col("share") == Share.ALL)), keys
     ).headlines()

@@ -10,7 +10,7 @@ from agreement_core.engine.score.anonymous import are_anonymous
 from agreement_core.engine.score.grouping import WHOLE_POPULATION, keys_of
 from agreement_core.engine.score.judge_tables import beside, concerns, with_limits
 from agreement_core.engine.score.judges import alt_test_rows
-from agreement_core.engine.score.marks import Pooled, Summed
+from agreement_core.engine.score.marks import Pooled, Summed, f1_of_pairs
 from agreement_core.engine.score.rows import status_of
 from agreement_core.engine.score.tables import RATERS, SLICE, Scores, conform
 from agreement_core.model.coefficients import Rows
@@ -48,11 +48,7 @@ def score_marks(counts: Counts, first_pass: AmongRaters) -> Scores:
 
 def _of_pairs(counts: Counts) -> pl.DataFrame:
     """Returns each pair's F1 on all cases. Among many raters, a pair must share enough of them."""
-    ends = pl.col("rater"), pl.col("model")
-    rows = counts.sums.filter(view=View.PAIR).with_columns(
-        rater_a=pl.min_horizontal(ends), rater_b=pl.max_horizontal(ends)
-    )
-    found = Summed.of(rows, keys_of(rows, *SLICE, *RATERS)).rows(counts.scale.headline(2))
+    found = f1_of_pairs(counts.scale, counts.sums.filter(view=View.PAIR), RATERS)
     fewest = FEWEST_SHARED_CASES if len(counts.raters) > FEW_RATERS else 0
     return found.filter(pl.col("n_cases") >= fewest)
 

@@ -22,12 +22,9 @@ class MarksScale(Scale):
     """A scale that is scored from `Counts.sums`. Its patterns only tell how many gave an answer."""
 
     has_marks = True
+    has_classes = False  # its marks have, but no answer is one
     max_labels = limits.MAX_CLASSES
     pooled: ClassVar[tuple[Measure, ...]]  # the headline first
-
-    @property
-    def takes_any_word(self) -> bool:
-        return False
 
     def encode(self, labels: pl.Series) -> Ints:
         return np.zeros(len(labels), dtype=np.int64)
