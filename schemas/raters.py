@@ -18,11 +18,11 @@ RATER_TREND = Table(
         "agreement_with_others": optional(
             NUMBER,
             "The share of others' labels on their cases that equal theirs; "
-            "NULL for answers that are not classes.",
+            "F1 on spans or boxes, and NULL for continuous scores.",
         ),
         "n_reference": Column(COUNT, "Their labels on cases with a reference or a gold label."),
         "accuracy": optional(
-            NUMBER, "The share of those that equal it; NULL for answers that are not classes."
+            NUMBER, "The share of those that equal it; F1 or NULL as for the others' labels."
         ),
     },
     rules={
@@ -36,7 +36,8 @@ RATER_TREND = Table(
 RATER_GROUPS = Table(
     "rater_groups",
     "One row per pair of groups that share a case, on first-pass labels: alpha within a group, "
-    "and between two Cohen's kappa on the summed tables of their raters' pairs.",
+    "and between two Cohen's kappa on the summed tables of their raters' pairs. "
+    "On spans or boxes, F1.",
     {
         **QUESTION,
         **RUBRIC,

@@ -43,8 +43,8 @@ def disjoint_labels(question: QuestionEvidence) -> Iterator[Note]:
 
 def disjoint_deliveries(run: RunEvidence) -> Iterator[Note]:
     """Finds the same in part of the data: a rater who spells the labels otherwise in one file."""
-    ordered = [name for name, scale in SCALES.items() if scale.is_ordered]
-    unordered = run.questions.filter(~pl.col("scale").is_in(ordered))["question"].implode()
+    others = [name for name, scale in SCALES.items() if scale.is_ordered or scale.has_marks]
+    unordered = run.questions.filter(~pl.col("scale").is_in(others))["question"].implode()
     sample = run.labels.sample.filter(
         pl.col("role").is_in([Role.INDEPENDENT, Role.MODEL]), pl.col("question").is_in(unordered)
     )

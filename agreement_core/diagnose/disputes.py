@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from agreement_core.diagnose.panel import Panel
+from agreement_core.model.marks import grade_of
 from agreement_core.stats.arrays import Flags, Floats, distinct, matches, sums
 
 # With fine scores or large panels, labels differ nearly everywhere, so that says nothing.
@@ -30,15 +31,20 @@ class Disputes:
 def find_disputes(panel: Panel) -> Disputes:
     """Finds the disagreements among a question's compared cases."""
     rows = panel.counts.cases
+    if panel.scale.has_marks:  # a pattern's one label stands for how far apart its answers are
+        patterns = panel.counts.patterns.filter(pl.col("k") > 1)
+        grades = pl.Series("grade", list(map(grade_of, patterns["label"])), pl.Float64)
+        rows = rows.join(patterns.select("pattern", grades), on="pattern")
+        return _widest(rows, rows["grade"].to_numpy() > 0, rows["grade"].to_numpy)
     rows = rows.filter(panel.grouper.panel_sizes(rows) > 1)
     matrix = panel.grouper.panels(rows)
     r = matrix.sizes()
-    return widest_disputes(
+    return _widest(
         rows, matrix.largest() < r, lambda: panel.distance.within(matrix) / (r * (r - 1))
     )
 
 
-def widest_disputes(rows: pl.DataFrame, differs: Flags, how_far: Callable[[], Floats]) -> Disputes:
+def _widest(rows: pl.DataFrame, differs: Flags, how_far: Callable[[], Floats]) -> Disputes:
     """Counts any difference in labels, or only the widest if labels differ nearly everywhere."""
     n = rows["n"].to_numpy()
     differing = int(n[differs].sum())

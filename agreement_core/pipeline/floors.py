@@ -28,7 +28,7 @@ def load_floors(ledger: Ledger, config: Config, run_id: int) -> Floors:
     current = (
         read_rows(ledger, "metrics", run_id=run_id, comparison="current")
         .join(summary, [*_SUBJECT, "metric", "weights"], "semi", nulls_equal=True)
-        .sort("n_cases", "rater_a", "rater_b")
+        .sort("n_cases", "rater_a", "rater_b", nulls_last=True)  # the F1 of marks is pooled
         .unique(_SUBJECT, keep="last")  # of several pairs, the one that the headline is about
     )
     floors = config.reviews.floors

@@ -11,7 +11,9 @@ from agreement_core.engine.count import COUNT_TABLES
 from agreement_core.engine.decode import decode, name_terms, no_counts, respell_sets
 from agreement_core.engine.dictionary import TERM
 from agreement_core.engine.patterns import pattern_members
+from agreement_core.engine.score.marks import f1_of_pairs
 from agreement_core.engine.score.rater_groups import score_groups
+from agreement_core.engine.score.tables import SLICE
 from agreement_core.model.records import ANONYMOUS
 from agreement_core.model.scales import SCALES
 from agreement_core.pipeline.incremental import Recount
@@ -78,6 +80,9 @@ def _restate_trend(run: Run, days: pl.DataFrame, by_class: set[Scope]) -> None:
         agreement_with_others=pl.when(is_scored).then(pl.col("n_agreed") / pl.col("n_pairs")),
         accuracy=pl.when(is_scored).then(pl.col("n_correct") / pl.col("n_reference")),
     ).fill_nan(None)
+    if len(ledger.dictionary.answers):
+        on_marks = rater_counts.load_f1_by_period(ledger, stale, run.config.trend)
+        rows = rows.update(on_marks, on=[*SCOPE, "rater", "period_start"])
     named = rows.with_columns(map(decode, rows[*SCOPE, "rater"]))
     named = named.remove(pl.col("rater").str.starts_with(ANONYMOUS))
     published.add_rows(ledger, "rater_trend", named.sort(*SCOPE, "period_start", "rater"))
@@ -93,7 +98,12 @@ def _group_rows(run: Run, scope: Scope, with_sets: set[str]) -> pl.DataFrame:
     members = pattern_members(pl.concat([pairs["pattern_a"], pairs["pattern_b"]]), dictionary)
     patterns = name_terms(members, dictionary, respell_sets(usage["label"], dictionary))
     named = pairs.with_columns(map(dictionary.decode, pairs["group_a", "group_b"]))
-    if (rows := score_groups(replace(counts, patterns=patterns), named)).is_empty():
+    if counts.scale.has_marks:
+        sums = name_terms(rater_counts.load_group_sums(run.ledger, scope), dictionary)
+        rows = f1_of_pairs(counts.scale, sums, ("group_a", "group_b")).drop(SLICE)
+    else:
+        rows = score_groups(replace(counts, patterns=patterns), named)
+    if rows.is_empty():
         return rows
     return rows.with_columns(
         question=pl.lit(counts.question), rubric_version=pl.lit(counts.rubric_version)

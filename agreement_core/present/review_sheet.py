@@ -93,7 +93,7 @@ def _confusions(cases: ReviewedCases) -> Block:
             )
             for one, other, n in cases.confusions().head(_MOST_CONFUSIONS).iter_rows()
         ]
-        if cases.has_disputes
+        if cases.has_disputes and not cases.has_marks
         else []
     )
     return Block("Most confused", confusions)

@@ -27,7 +27,7 @@ from agreement_core.stats.drift import (
 )
 
 _MOST_CASES = 60_000
-_CASE = ["unit", "day"]
+CASE = ["unit", "day"]
 
 
 class Accuracy:
@@ -49,7 +49,7 @@ class Accuracy:
 
         Its subjects and days do not depend on `without`, the subjects whose cases are left out.
         """
-        everything = self._labels_for(metric, ()).unique(_CASE)
+        everything = self._labels_for(metric, ()).unique(CASE)
         days = everything["day"].unique().sort()
         slices = self.window.slices_in(self._by_slice(everything))
         cases, given = self._cases(self._labels_for(metric, without))
@@ -77,6 +77,9 @@ class Accuracy:
         labels = self.window.stored.beside_references(self.window.since, _MOST_CASES)
         labels = labels.filter(pl.col("day") <= self.window.until)
         labels = labels.filter(pl.col("day").rank("dense", descending=True) <= WINDOW_DAYS)
+        return self._described(labels)
+
+    def _described(self, labels: pl.DataFrame) -> pl.DataFrame:
         case, panels = self._panels(labels)
         return labels.with_columns(
             is_agreed=(self.window.spread(panels) <= self.window.closest)[case]
@@ -94,12 +97,12 @@ class Accuracy:
         # Without one of its raters, a case is no longer one that they agreed on.
         is_theirs = pl.col("rater").is_in(chosen.raters)
         if metric != Metric.ACCURACY:
-            is_theirs = is_theirs.any().over(_CASE)
+            is_theirs = is_theirs.any().over(CASE)
         return labels.remove(is_in_case | is_theirs)
 
     def _cases(self, labels: pl.DataFrame) -> tuple[pl.DataFrame, CountMatrix]:
         """Returns a row for each case and day, and the shares of the labels that it was given."""
-        cases, (_, panels) = labels.unique(_CASE, maintain_order=True), self._panels(labels)
+        cases, (_, panels) = labels.unique(CASE, maintain_order=True), self._panels(labels)
         given, reference = (
             as_shares(panels),
             CountMatrix.of_one(self.window.codes(cases["reference"])),
@@ -108,7 +111,7 @@ class Accuracy:
 
     def _panels(self, labels: pl.DataFrame) -> tuple[Ints, CountMatrix]:
         """Returns the index of each label's case and day, and a row of labels for each of those."""
-        case = labels.select(pl.struct(_CASE).rle_id()).to_series().to_numpy().astype(np.int64)
+        case = labels.select(pl.struct(CASE).rle_id()).to_series().to_numpy().astype(np.int64)
         codes, n_cases = self.window.codes(labels["label"]), int(case.max(initial=-1)) + 1
         return case, CountMatrix.collect(n_cases, case, codes, np.ones(len(case)))
 

@@ -10,6 +10,7 @@ import polars as pl
 from agreement_core.config import Config
 from agreement_core.config.loading import stored_config
 from agreement_core.errors import UsageError
+from agreement_core.model.marks import written_class
 from agreement_core.model.scales import SCALES
 from agreement_core.reviews.review import Cause
 from agreement_core.schemas.cases import DISAGREEMENTS
@@ -67,6 +68,11 @@ class ReviewedCases:
         return scale is not None and scale.has_sets
 
     @property
+    def has_marks(self) -> bool:
+        scale = SCALES.get(self.question["scale"])
+        return scale is not None and scale.has_marks
+
+    @property
     def has_disputes(self) -> bool:
         """Whether the review is about cases on which people differ, and there are some."""
         others = (Cause.COVERAGE_DROP, Cause.ACCURACY_DROP, Cause.JUDGE_DROP)
@@ -113,6 +119,11 @@ class ReviewedCases:
             return pl.col("labels").list.eval(_is(entry.field("key"), review["rater"])).list.any()
         if review["class"] is not None:
             label = entry.field("value")
+            if self.has_marks:
+                has_it = label.str.to_lowercase().str.contains(
+                    written_class(review["class"]), literal=True
+                )
+                return pl.col("labels").list.eval(has_it).list.any()
             gave = _is(label, review["class"])
             if self.has_sets:
                 gave = label.str.split("|").list.eval(_is(pl.element(), review["class"])).list.any()

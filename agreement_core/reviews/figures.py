@@ -215,7 +215,12 @@ def headlines(
     cases = counted("cases", days)
     counts = window.counts(cases["pattern"])
     pairs = counted("pairs", days if trend_needs_pairs(counts) else [])
-    rows = score_trend(replace(counts, cases=cases, pairs=pairs)).sort("period_start").to_dicts()
+    sums = counted("sums", days) if window.has_marks else counts.sums
+    rows = (
+        score_trend(replace(counts, cases=cases, pairs=pairs, sums=sums))
+        .sort("period_start")
+        .to_dicts()
+    )
     wholes, key = [row for row in rows if row["class"] is None], counts.scale.identity
     if subject.kind != "class":
         return wholes
@@ -224,5 +229,6 @@ def headlines(
         for row in rows
         if row["class"] is not None and key(row["class"]) == key(subject.name)
     }
-    unused = {"weights": "nominal", "value": None, "ci_high": None}
+    weights = counts.scale.rater_weights if window.has_marks else "nominal"
+    unused = {"weights": weights, "value": None, "ci_high": None}
     return [used.get(whole["period_start"], whole | unused) for whole in wholes]

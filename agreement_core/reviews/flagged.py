@@ -16,6 +16,7 @@ from scipy.special import betainc
 
 from agreement_core.diagnose.copies import LEAST_FACTOR, flag_copies
 from agreement_core.diagnose.flags import FEWEST_LABELS, NEARLY_ALWAYS, flag_careless, without
+from agreement_core.diagnose.marks import rater_rows_on_marks
 from agreement_core.diagnose.panel import Panel
 from agreement_core.engine.dictionary import EVERYTHING
 from agreement_core.reviews.recovery import Line
@@ -49,6 +50,9 @@ class RecentWork:
 
     def flagged(self, suspects: Collection[str], false_alarms: float) -> Iterator[Flagged]:
         """Yields each rater with a flag and no review of it. `suspects` have one on all work."""
+        if self.window.has_marks:
+            yield from self._flags_on_marks()
+            return
         named = {Subject("rater", name) for name in suspects} | self._far_below()
         terms = {self.window.raters[rater] for rater in named if rater in self.window.raters}
         terms = (terms | self._constant()) - self._settled
@@ -71,6 +75,14 @@ class RecentWork:
         """Returns the first day of a rater's work that no closed review has covered."""
         ends = [r.until for r in self.reviews if r.subject == rater and r.until]
         return max(ends) + dt.timedelta(days=1) if ends else dt.date.min
+
+    def _flags_on_marks(self) -> Iterator[Flagged]:
+        rows = self._counted(self.window.sums.filter(pl.col("day") >= self.days[0]), ["rater"])
+        rated = rater_rows_on_marks(
+            self.window.scale, self.window.named(rows.with_columns(cluster=0))
+        )
+        for name, flag in rated.drop_nulls("flag")["rater", "flag"].iter_rows():
+            yield Flagged(Subject("rater", name), flag, [])
 
     def _flags_since(
         self, since: dt.date, pairs: pl.DataFrame, false_alarms: float

@@ -13,6 +13,7 @@ from agreement_core.engine.dictionary import EVERYTHING
 from agreement_core.engine.score import headline
 from agreement_core.engine.score.grouping import Grouper
 from agreement_core.model.scales import Scale
+from agreement_core.reviews.marks import disputed_marks
 from agreement_core.reviews.review import Subject
 from agreement_core.reviews.units import counts_without
 from agreement_core.reviews.window import Watched, Window, places
@@ -49,6 +50,8 @@ def read_signals(window: Window, without: Collection[Subject]) -> tuple[list[Sub
 
     The list of subjects does not depend on `without`, and begins with the whole question.
     """
+    if window.has_marks:
+        return _signals_of_marks(window, without)
     reader = _SignalReader(window, without)
     slices = reader.of_slices()
     parts = [slices, reader.of_raters(slices), reader.of_classes(slices)]
@@ -56,9 +59,21 @@ def read_signals(window: Window, without: Collection[Subject]) -> tuple[list[Sub
     return subjects, Signals(*(Rates.stack(*rates) for rates in zip(*parts, strict=True)))
 
 
+def _signals_of_marks(
+    window: Window, without: Collection[Subject]
+) -> tuple[list[Subject], Signals]:
+    slices, classes = window.watched_slices, watched_classes(window.scale)
+    parts = disputed_marks(window, without, classes)
+    cases = counts_without(window, [each for each in without if each.kind != "class"]).cases
+    seen = as_arrays(cases, "slice", slices, window.days, np.zeros(cases.height, np.int64)).cases()
+    lone = Rates.stack(Rates.of_counts(seen - parts[0].n, seen), *(p.emptied() for p in parts[1:]))
+    rates, subjects = Rates.stack(*parts), [*slices.subjects, *window.watched_raters.subjects]
+    return [*subjects, *classes], Signals(rates, rates.constant(1), rates, rates.emptied(), lone)
+
+
 def watched_classes(scale: Scale) -> list[Subject]:
     """Returns the classes to watch. A numeric scale has none, and two would repeat the whole."""
-    if scale.is_numeric or len(scale.classes) < (2 if scale.has_sets else 3):
+    if scale.is_numeric or len(scale.classes) < (2 if scale.has_sets or scale.has_marks else 3):
         return []
     cased = differing_in_case(scale.classes)
     return [Subject("class", name, keeps_case=fold(name) in cased) for name in scale.classes]

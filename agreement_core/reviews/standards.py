@@ -13,6 +13,7 @@ from agreement_core.reviews.accuracy import Accuracy
 from agreement_core.reviews.calls import Calls, without_slices
 from agreement_core.reviews.drops import Drops, Unexplained, of_whole
 from agreement_core.reviews.figures import standard_review
+from agreement_core.reviews.marks_standards import MarksAccuracy, MarksCalls
 from agreement_core.reviews.recovery import Line
 from agreement_core.reviews.review import Cause, Metric, Review, Subject
 from agreement_core.reviews.scan import Cut, Scan
@@ -29,7 +30,7 @@ class Standards:
 
     def __init__(self, window: Window, people: Unexplained, false_alarms: float) -> None:
         self.window, self.people, self.false_alarms = window, people, false_alarms
-        self.accuracy = Accuracy(window)
+        self.accuracy = (MarksAccuracy if window.has_marks else Accuracy)(window)
         self._signal = cache(self._unexplained)
 
     def accuracy_drop(self, known: list[Review]) -> Review | None:
@@ -109,7 +110,9 @@ class Standards:
             return {}
         counts = self.window.stored.calls(self.window.until, WINDOW_DAYS)
         return {
-            model: Calls(self.window, counts.filter(model=term))
+            model: (MarksCalls if self.window.has_marks else Calls)(
+                self.window, counts.filter(model=term)
+            )
             for model, term in self.window.models.items()
         }
 

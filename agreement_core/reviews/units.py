@@ -8,6 +8,7 @@ from agreement_core.engine.align.slices import slice_columns
 from agreement_core.engine.dictionary import EVERYTHING, TERM
 from agreement_core.engine.groups import Groups
 from agreement_core.engine.patterns import find_patterns
+from agreement_core.model.marks import written_class
 from agreement_core.reviews.review import WHOLE, Subject
 from agreement_core.reviews.window import Daily, Window
 from agreement_core.store.daily import Selection
@@ -19,7 +20,7 @@ def counts_without(window: Window, subjects: Collection[Subject]) -> Daily:
 
     Rows that take cases back are appended, so the work grows with what is left out.
     """
-    if not subjects or (units := _units_of(window, subjects)).is_empty():
+    if not subjects or (units := units_of(window, subjects)).is_empty():
         return window.daily
     labels = window.stored.labels_of(units)
     parts = [window.daily, _count(window, units, labels, sign=-1)]
@@ -47,9 +48,10 @@ def usual_wait(window: Window, subject: Subject) -> int:
     return int(waits.select(pl.col("days").quantile(0.9)).item() or 0)
 
 
-def _units_of(window: Window, subjects: Collection[Subject]) -> pl.DataFrame:
-    """Returns the subjects' units. One that `stays` only loses a rater's label."""
-    takes_cases = select(window, [subject for subject in subjects if subject.kind != "rater"])
+def units_of(window: Window, subjects: Collection[Subject]) -> pl.DataFrame:
+    """Returns the subjects' units. One that `stays` only loses a rater's label, or some marks."""
+    partial = ("rater", "class") if window.has_marks else ("rater",)
+    takes_cases = select(window, [subject for subject in subjects if subject.kind not in partial])
     units = window.stored.units(window.days.to_list(), select(window, subjects), takes_cases)
     return units.with_columns(stays=~pl.col("is_marked"))
 
@@ -73,6 +75,8 @@ def select(window: Window, subjects: Collection[Subject]) -> Selection:
             chosen.slices.append((columns[fold(subject.slice_name)], window.slices[subject]))
         elif subject in window.raters:
             chosen.raters.append(window.raters[subject])
+        elif subject.kind == "class" and window.has_marks:
+            chosen.marks.append(written_class(subject.name))
         elif subject.kind == "class":
             chosen.labels += _labels_with(window, subject.name)
     return chosen

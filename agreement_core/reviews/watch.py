@@ -139,7 +139,7 @@ class Watch:
 
     def _confirmed_drop(self, scan: Scan, cut: Cut) -> Review | None:
         """Returns the cut's review, if the figure that it would report fell by `min_drop`."""
-        if cut.row == 0 and len(self.window.raters) == 2:
+        if cut.row == 0 and len(self.window.raters) == 2 and not self.window.has_marks:
             one = detect.one_of_two(scan, cut, self.window.named(self.window.daily.by_rater))
             if one != cut and (review := self._confirmed_drop(scan, one)):
                 return review

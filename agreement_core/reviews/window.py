@@ -11,15 +11,17 @@ import polars as pl
 from agreement_core.config import Config
 from agreement_core.engine.align.scopes import Scope
 from agreement_core.engine.align.slices import slice_columns
-from agreement_core.engine.decode import name_terms, respell_sets
+from agreement_core.engine.decode import classes_in, name_terms, respell_sets
 from agreement_core.engine.dictionary import CONFLICT, EVERYTHING
+from agreement_core.engine.marks.panels import Comparer, Comparers
 from agreement_core.engine.patterns import pattern_members
 from agreement_core.engine.score import Counts, headline
 from agreement_core.engine.score.anonymous import are_anonymous
 from agreement_core.engine.score.grouping import Grouper
 from agreement_core.model.codes import Role
 from agreement_core.model.counts import stray_raters
-from agreement_core.model.scales import Scale
+from agreement_core.model.marks import Figure, View
+from agreement_core.model.scales import SCALES, Scale
 from agreement_core.reviews.review import POOL, Subject
 from agreement_core.stats.arrays import Floats, Ints
 from agreement_core.stats.counts import CountMatrix
@@ -32,7 +34,7 @@ from agreement_core.store.set_aside import labels_per_rater
 WINDOW_DAYS = 84
 RECENT = dt.timedelta(days=28)  # the work that can earn a rater a review for a flag
 FEWEST_CASES = 20  # for a slice or a rater to be watched by name
-_CLOSEST = 0.25  # of the compared cases: on at least so many, raters count as agreeing
+CLOSEST = 0.25  # of the compared cases: on at least so many, raters count as agreeing
 
 
 class Daily(NamedTuple):
@@ -80,6 +82,7 @@ class Window:
         self.stored = DailyCounts(ledger, scope, slice_columns(config))
         self.question, self.rubric_version = map(ledger.dictionary.spelling, scope)
         self.ledger, self._scale, self.until = ledger, scale, until
+        self.has_marks = SCALES[scale].has_marks
         self.cutoff = until  # the run's, which also holds for a case's attributes
 
     def ending(self, until: dt.date) -> "Window":
@@ -104,10 +107,25 @@ class Window:
     @cached_property
     def daily(self) -> Daily:
         days = self.days.to_list()
+        if self.has_marks:  # only how many cases each rater shared is known
+            shared = self.sums.filter(view=View.RATER, figure=Figure.CASES)
+            by_rater = shared.with_columns(label="label_a", pattern="label_a")
+        else:
+            by_rater = self.stored.counts("by_rater", days)
         return Daily(
             self.stored.counts("cases", days)["day", "slice", "pattern", "weight", "n"],
-            self.stored.counts("by_rater", days)["day", "rater", "label", "pattern", "weight", "n"],
+            by_rater["day", "rater", "label", "pattern", "weight", "n"],
         )
+
+    @cached_property
+    def sums(self) -> pl.DataFrame:
+        """On spans or boxes, the daily sums of raters against each other."""
+        rows = self.stored.counts("sums", self.days.to_list()).drop("comparison")
+        return rows.filter(pl.col("view").is_in([View.POOLED, View.RATER])).drop("cluster")
+
+    @cached_property
+    def comparer(self) -> Comparer:
+        return Comparers(self.dictionary, self.config).of(self.scope[0])
 
     @cached_property
     def slices(self) -> dict[Subject, int]:
@@ -188,7 +206,7 @@ class Window:
         if not (is_compared := np.isfinite(spread)).any():
             return 0
         n = cases["n"].to_numpy()[is_compared]
-        return float(np.quantile(spread[is_compared], _CLOSEST, weights=n, method="inverted_cdf"))
+        return float(np.quantile(spread[is_compared], CLOSEST, weights=n, method="inverted_cdf"))
 
     def counts(self, patterns: pl.Series) -> Counts:
         """Returns counts that hold no cases, only what scoring needs to read `patterns`."""
@@ -215,7 +233,9 @@ class Window:
             self.config.question(self.question, self.rubric_version).model_copy(
                 update={"scale": self._scale}
             ),
-            self.labels["label"].unique().to_list(),
+            classes_in(self.named(self.sums))
+            if self.has_marks
+            else self.labels["label"].unique().to_list(),
             sorted(rater.name for rater in self.raters),
             **dict.fromkeys(frames, pl.DataFrame()),
             stray_raters=stray_raters(self.named(labels_per_rater(self.ledger, self.scope))),

@@ -9,10 +9,12 @@ import polars as pl
 
 from agreement_core import limits
 from agreement_core.engine.align.scopes import Scope
+from agreement_core.engine.answers import FIRST_ANSWER
 from agreement_core.engine.dictionary import CONFLICT, EVERYTHING
 from agreement_core.model.codes import Basis, Comparison, LabelState, Role
 from agreement_core.store.compared import LOT
 from agreement_core.store.ledger import Ledger
+from agreement_core.support.sql import literal
 
 _IN_SCOPE = "question = $question AND rubric_version = $rubric"
 _FIRST_PASS = f"{_IN_SCOPE} AND comparison = {Comparison.INDEPENDENT.value}"
@@ -29,6 +31,9 @@ class Selection:
     raters: list[int] = field(default_factory=list)
     labels: list[int] = field(default_factory=list)
     references: list[int] = field(default_factory=list)
+    marks: list[str] = field(
+        default_factory=list
+    )  # of which an answer has one; see `written_class`
 
 
 class DailyCounts:
@@ -188,6 +193,10 @@ def is_in(chosen: Selection) -> str:
     conditions = [str(chosen.is_everything), *(f"{name} = {term}" for name, term in chosen.slices)]
     if chosen.references:
         conditions.append(f"basis = {Basis.REFERENCE.value} AND label IN {chosen.references}")
+    for text in map(literal, chosen.marks):
+        has_it = f"term >= {FIRST_ANSWER} AND contains(lower(spelling), {text})"
+        given = f"{GIVEN} AND first IN (SELECT term FROM dictionary WHERE {has_it})"
+        conditions.append(f"unit IN (SELECT unit FROM ratings WHERE {given})")
     for column, terms in {"rater": chosen.raters, "first": chosen.labels}.items():
         if terms:
             rated = f"SELECT unit FROM ratings WHERE {GIVEN} AND {column} IN {terms}"

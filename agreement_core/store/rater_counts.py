@@ -6,6 +6,8 @@ import polars as pl
 
 from agreement_core.engine.align.scopes import Scope
 from agreement_core.engine.count import COUNT_TABLES
+from agreement_core.model.codes import Comparison
+from agreement_core.model.marks import Figure, View
 from agreement_core.store.attributes import attribute_columns, known_attributes
 from agreement_core.store.ledger import Ledger
 from agreement_core.support.normalize import fold
@@ -53,6 +55,37 @@ def load_rater_periods(ledger: Ledger, stale: pl.DataFrame, period: str) -> pl.D
         stale=stale,
         period=period,
         earliest=dt.date.min if stale["period_start"].has_nulls() else stale["period_start"].min(),
+    )
+
+
+def load_f1_by_period(ledger: Ledger, stale: pl.DataFrame, period: str) -> pl.DataFrame:
+    """Returns each rater's F1 on marks in those periods, with the others and the reference."""
+
+    def f1(view: View) -> str:
+        agreed, marks = (
+            f"sum(n * 2 ** (32 * digit)) FILTER (view = {view} AND figure = {each})"
+            for each in (Figure.AGREED, Figure.MARKS)
+        )
+        return f"coalesce({agreed}, 0) / {marks}"
+
+    return ledger.frame(
+        f"""SELECT question, rubric_version, rater, period_start,
+            {f1(View.RATER_DAYS)} AS agreement_with_others, {f1(View.REFERENCE_DAYS)} AS accuracy
+        FROM (
+            SELECT *, date_trunc($period, day)::DATE AS period_start FROM daily_sums
+            WHERE view IN ({View.RATER_DAYS}, {View.REFERENCE_DAYS})
+                AND comparison = {Comparison.INDEPENDENT.value}
+        ) AS t WHERE {_IS_STALE} GROUP BY ALL""",
+        stale=stale,
+        period=period,
+    )
+
+
+def load_group_sums(ledger: Ledger, scope: Scope) -> pl.DataFrame:
+    """Returns the first-pass `sums` of each two groups on spans or boxes."""
+    return ledger.frame(
+        f"""FROM total_sums WHERE question = {scope[0]} AND rubric_version = {scope[1]}
+        AND view = {View.GROUPS} AND comparison = {Comparison.INDEPENDENT.value}"""
     )
 
 

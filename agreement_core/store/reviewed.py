@@ -41,7 +41,7 @@ class Span:
 
     def errors(self, model: int, are_blanks: bool) -> str:
         """Marks the cases that a model left blank, or on which it missed the case's label."""
-        wrong = "calls IS NULL" if are_blanks else "calls.label <> u.label"
+        wrong = "calls IS NULL" if are_blanks else "NOT coalesce(agrees, calls.label = u.label)"
         return f"""SELECT u.* REPLACE (hash(pattern, label, said) AS pattern), disputed
             FROM ({self._units()}) AS u JOIN (
                 SELECT unit, max(calls) AS said, bool_or({wrong}) AS disputed
