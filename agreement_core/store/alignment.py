@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from agreement_core.config import Config
 from agreement_core.engine.align.derive import choose_types, unread_words
+from agreement_core.engine.align.roster import Roster, as_frame
 from agreement_core.engine.align.scopes import SCOPE, Scope, survey_scopes
 from agreement_core.engine.count import LARGE_PANEL
 from agreement_core.engine.dictionary import Dictionary
@@ -20,10 +21,13 @@ from agreement_core.store.evidence import load_free_text
 from agreement_core.store.ledger import Ledger
 
 # All labels, reduced to a row for each rater that still says when each scope began.
-_BY_RATER = """
-    SELECT question, rubric_version, rater, role, state,
+# Excluded labels keep their scope in being, but neither date it nor add to its raters.
+_BY_RATER = f"""
+    SELECT question, rubric_version, rater, role, if(EXISTS (
+            FROM excluded AS e WHERE e.rater = s.rater AND day BETWEEN since AND until
+        ), {LabelState.UNLABELLED}, state) AS state,
         min(labelled_at) AS labelled_at, min(first_run) AS first_run, max(day) AS day
-    FROM label_spans WHERE day <= $cutoff GROUP BY ALL
+    FROM label_spans AS s WHERE day <= $cutoff GROUP BY question, rubric_version, rater, role, 5
 """
 
 
@@ -52,7 +56,8 @@ class AlignmentState(BaseModel):
     @classmethod
     def survey(cls, ledger: Ledger, config: Config, cutoff: dt.date) -> Self:
         """Works out the state from the labels as they are now."""
-        by_rater = ledger.frame(_BY_RATER, cutoff=cutoff)
+        excluded = as_frame(Roster.of(config, ledger.dictionary).excluded)
+        by_rater = ledger.frame(_BY_RATER, cutoff=cutoff, excluded=excluded)
         free_text = load_free_text(ledger, config, cutoff)
         by_rater = by_rater.filter(~pl.col("question").is_in(free_text))
         scopes, crowded = survey_scopes(by_rater, ledger.dictionary)

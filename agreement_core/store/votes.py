@@ -2,10 +2,9 @@
 
 from collections.abc import Collection
 
-import polars as pl
 from pydantic import TypeAdapter
 
-from agreement_core.engine.align.roster import Period
+from agreement_core.engine.align.roster import Period, as_frame
 from agreement_core.store.cases import IS_TOUCHED, touched_span
 from agreement_core.store.ledger import Ledger
 
@@ -26,10 +25,10 @@ def touch_work(ledger: Ledger, periods: Collection[Period]) -> None:
     """Touches the cases with a label in any of the periods."""
     ledger.execute(
         """INSERT INTO touched SELECT DISTINCT case_no FROM labels AS l
-        SEMI JOIN periods AS p ON l.rater = p.rater AND l.question = p.question
+        SEMI JOIN periods AS p ON l.rater = p.rater AND l.question = p.of_question
             AND l.day BETWEEN p.since AND p.until
         WHERE day >= $earliest""",
-        periods=pl.DataFrame([each[:4] for each in periods], Period._fields[:4], orient="row"),
+        periods=as_frame(periods),
         earliest=min(each.since for each in periods),
     )
 

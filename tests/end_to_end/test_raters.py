@@ -163,6 +163,25 @@ def test_a_label_counts_in_its_own_week_and_a_control_only_for_accuracy(campaign
 
 
 @pytest.mark.thorough
+def test_excluding_a_crowd_gives_the_numbers_of_those_who_stay(campaign, tmp_path):
+    rng = random.Random(3)
+    rows = [
+        (f"c{n}", f"r{who}", rng.choice(["abc"[n % 3]] * 3 + ["a"]), day(-n % 9), "xy"[n % 2])
+        for n in range(60)
+        for who in range(7)
+    ]
+    campaign.write("labels.csv", frame(rows, "side"))
+    gone = "".join(f"[raters.r{who}]\nexclude = true\n" for who in range(2, 7))
+    campaign.configure('slices = ["side"]', rest=gone).run()
+    twin = Campaign(tmp_path / "twin")
+    twin.write("labels.csv", frame(rows, "side").filter(pl.col("rater") < "r2"))
+    twin.configure('slices = ["side"]').run()
+    for table in ("latest_metrics", "trend", "rater_trend"):
+        query = f"FROM {table} ORDER BY ALL"
+        assert campaign.sql(query) == twin.sql(query), table
+
+
+@pytest.mark.thorough
 def test_results_made_anew_have_no_label_that_only_an_earlier_day_has_read(campaign):
     campaign.write("first.csv", frame([("c", "ann", "a", day(-5))]))
     campaign.run("--as-of", day(0))

@@ -1,7 +1,7 @@
 """What the config and the reviews say about raters, in terms, and the rows that it applies to."""
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -67,9 +67,13 @@ class Roster:
         return members.with_columns(rater_group=group).drop_nulls("rater_group")
 
 
+def as_frame(periods: Iterable[Period]) -> pl.DataFrame:
+    return pl.DataFrame(list(periods), _PERIOD, orient="row")
+
+
 def rows_within(rows: pl.DataFrame, periods: Sequence[Period]) -> pl.DataFrame:
     """Returns the index `row` of each of the labels that lie in a period, with its `ring`."""
-    listed = pl.DataFrame(list(periods), _PERIOD, orient="row")
+    listed = as_frame(periods)
     theirs = rows["rater", "question", "day"].with_row_index("row").join(listed, on="rater")
     return theirs.filter(
         pl.col("day").is_between("since", "until"),
