@@ -28,7 +28,7 @@ from agreement_core.store.fingerprints import Fingerprint, Fingerprints, Stale, 
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.rater_counts import load_given_groups
 from agreement_core.store.set_aside import label_uses, multilabel_questions, touch_strays
-from agreement_core.store.votes import reviewed_work
+from agreement_core.store.votes import reviewed_work, touch_work
 from agreement_core.support.progress import Progress
 from agreement_core.support.text import counted
 from agreement_core.support.threads import one_ahead
@@ -74,6 +74,7 @@ def realign(
     else:
         versions = earlier.versions
         touch_strays(ledger, earlier.strays, state.strays)
+        touch_work(ledger, set(earlier.excluded) ^ set(state.excluded))
         cases.touch_between(ledger, earlier.cutoff, cutoff)
         for stored in cases.load_touched(ledger):
             writer.add(_counts(stored, earlier, Comparers(ledger.dictionary, config)), sign=-1)
@@ -141,7 +142,8 @@ def _counts(aligned: Aligned, state: AlignmentState, comparers: Comparers) -> li
 def _why_restart(ledger: Ledger, config: Config, state: AlignmentState) -> Stale | None:
     """Returns why cases that nothing touched might come out differently now, if they might."""
     fingerprints = Fingerprints(ledger, _STAGE)
-    settings = config.digest("slices", "cluster", "derive", "raters", "rater_group", "roles")
+    settings = config.digest("slices", "cluster", "derive", "rater_group", "roles")
+    settings += digest({name: rater.group for name, rater in config.raters.items() if rater.group})
     if len(ledger.dictionary.answers):  # marks must be taken out as they were counted
         settings += config.digest("questions")
     reason = fingerprints.renew(

@@ -3,6 +3,8 @@
 import datetime as dt
 from collections.abc import Iterable
 
+from agreement_core.config import Config
+from agreement_core.config.raters import published_names
 from agreement_core.engine.align.roster import Period
 from agreement_core.engine.dictionary import QUESTION, RATER, Dictionary
 from agreement_core.pipeline.incremental import Recount, align_touched
@@ -10,13 +12,14 @@ from agreement_core.pipeline.run import Run
 from agreement_core.reviews.queue import Queue
 from agreement_core.reviews.review import Cause, Review, State
 from agreement_core.store import cases, votes
+from agreement_core.support.normalize import fold
 from agreement_core.support.text import counted
 
 
 def withhold(run: Run, recount: Recount) -> str:
     """Brings the cases' labels in line with the reviews. No count changes, as votes are in none."""
     ledger = run.ledger
-    periods = reviewed_work(Queue(ledger).reviews, ledger.dictionary)
+    periods = reviewed_work(Queue(ledger).reviews, run.config, ledger.dictionary)
     if not (changed := set(periods) ^ set(votes.reviewed_work(ledger))):
         return "The reviews take the same votes as before."
     votes.save_reviewed_work(ledger, periods)
@@ -31,14 +34,18 @@ def withhold(run: Run, recount: Recount) -> str:
     )
 
 
-def reviewed_work(reviews: Iterable[Review], dictionary: Dictionary) -> list[Period]:
+def reviewed_work(
+    reviews: Iterable[Review], config: Config, dictionary: Dictionary
+) -> list[Period]:
     """Returns the work that `rater` reviews cover, from their first day until they closed."""
     periods: list[tuple[Period, bool]] = []
     rings: list[set[tuple[int, int]]] = []
+    published = published_names(config.raters)  # a name may have become an alias since
     for review in filter(_takes_votes, reviews):
         question = dictionary.number(QUESTION, review.question)
         days = review.since or dt.date.min, review.closed_on or dt.date.max
-        raters = [dictionary.number(RATER, n) for n in (review.subject.name, *review.partners)]
+        names = (published.get(fold(n), n) for n in (review.subject.name, *review.partners))
+        raters = [dictionary.number(RATER, name) for name in names]
         periods += [(Period(rater, *days, question), bool(review.partners)) for rater in raters]
         if review.partners:  # whoever copies one of a pair joins their ring
             ring = {(question, rater) for rater in raters}

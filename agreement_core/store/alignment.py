@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from agreement_core.config import Config
 from agreement_core.engine.align.derive import choose_types, unread_words
-from agreement_core.engine.align.roster import Roster, as_frame
+from agreement_core.engine.align.roster import Period, Roster, as_frame
 from agreement_core.engine.align.scopes import SCOPE, Scope, survey_scopes
 from agreement_core.engine.count import LARGE_PANEL
 from agreement_core.engine.dictionary import Dictionary
@@ -51,13 +51,14 @@ class AlignmentState(BaseModel):
     unread_words: dict[str, int]  # how many each has that `derive` reads as no value
     free_text: list[int] = []  # the questions that were left out, as their answers are comments
     strays: list[Stray] = []  # the labels that were left out
+    excluded: list[Period] = []  # the work that the config excludes
     with_sets: list[int] = []  # the questions whose answers show that they are multi-label
 
     @classmethod
     def survey(cls, ledger: Ledger, config: Config, cutoff: dt.date) -> Self:
         """Works out the state from the labels as they are now."""
-        excluded = as_frame(Roster.of(config, ledger.dictionary).excluded)
-        by_rater = ledger.frame(_BY_RATER, cutoff=cutoff, excluded=excluded)
+        excluded = list(Roster.of(config, ledger.dictionary).excluded)
+        by_rater = ledger.frame(_BY_RATER, cutoff=cutoff, excluded=as_frame(excluded))
         free_text = load_free_text(ledger, config, cutoff)
         by_rater = by_rater.filter(~pl.col("question").is_in(free_text))
         scopes, crowded = survey_scopes(by_rater, ledger.dictionary)
@@ -81,6 +82,7 @@ class AlignmentState(BaseModel):
             types=types,
             unread_words=unread_words(probes, types),
             free_text=free_text,
+            excluded=excluded,
         )
 
     @classmethod

@@ -23,10 +23,12 @@ def save_reviewed_work(ledger: Ledger, periods: list[Period]) -> None:
 
 def touch_work(ledger: Ledger, periods: Collection[Period]) -> None:
     """Touches the cases with a label in any of the periods."""
+    if not periods:
+        return
     ledger.execute(
         """INSERT INTO touched SELECT DISTINCT case_no FROM labels AS l
-        SEMI JOIN periods AS p ON l.rater = p.rater AND l.question = p.of_question
-            AND l.day BETWEEN p.since AND p.until
+        SEMI JOIN periods AS p ON l.rater = p.rater AND l.day BETWEEN p.since AND p.until
+            AND l.question = coalesce(p.of_question, l.question)
         WHERE day >= $earliest""",
         periods=as_frame(periods),
         earliest=min(each.since for each in periods),

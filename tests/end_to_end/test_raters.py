@@ -101,6 +101,16 @@ def test_a_decision_waits_for_a_run_and_a_retrained_rater_counts_again(campaign,
     assert campaign.sql(marks) == [(False, "review"), (True, None)]
     assert_statuses_add_up(campaign)
 
+    assert campaign.cli("reviews", "dismiss", 1, "--note", "They had only refunds").code == 0
+    run_beside_a_full_run(campaign, twin, 3)
+    assert verdicts(campaign)[left] == ("refund", "single")
+
+    campaign.configure(rest=f"[raters.zed]\nexclude = {{ from = {day(1)} }}")
+    said = campaign.run("--as-of", day(6), "--verbose").text
+    assert "Read or mapped 0 of" in said and "Aligned and counted 2 cases" in said
+    run_beside_a_full_run(campaign, twin, 3)
+    assert verdicts(campaign)[changed] == ("refund", "single")
+
 
 def test_each_scale_reaches_its_label_and_a_slice_keeps_its_name(campaign):
     votes = {

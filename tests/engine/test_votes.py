@@ -5,7 +5,7 @@ import datetime as dt
 import polars as pl
 import pytest
 
-from agreement_core.config import Question
+from agreement_core.config import Config, Question
 from agreement_core.engine.align.roster import Roster
 from agreement_core.engine.align.units import align
 from agreement_core.engine.dictionary import Dictionary, encode_labels
@@ -44,12 +44,13 @@ def verdict(given, reviews):
     ones = dict.fromkeys(["case_no", "batch_id", "file_id", "copies", "first_run", "last_run"], 1)
     labels = labels.with_columns(day=pl.col("labelled_at").dt.date(), **ones)
     scope = labels["question", "rubric_version"].row(0)
-    roster = Roster(reviewed=reviewed_work(reviews, dictionary))
+    roster = Roster(reviewed=reviewed_work(reviews, CONFIG, dictionary))
     aligned = align(labels, [scope], dictionary, (), roster, {scope: scale_for("", Question())})
     label, basis, n_votes = aligned.units["label", "basis", "n_votes"].row(0)
     return label and dictionary.spelling(label), Basis(basis).name.lower(), n_votes
 
 
+CONFIG = Config.model_validate({"raters": {"zed": {"aliases": ["zed.old"]}}})
 PAIR = [review("ann", ["bo"]), review("bo", ["ann"])]
 RING = [review("ann", ["cy"]), review("bo", ["cy"]), review("cy", ["ann"])]
 RESOLVED = [review("zed", state=State.RESOLVED)]
@@ -59,6 +60,7 @@ RESOLVED = [review("zed", state=State.RESOLVED)]
     ("given", "reviews", "wanted"),
     [
         ("zed:x@10", [review("zed")], (None, "withheld", 0)),
+        ("zed:x@10", [review("zed.old")], (None, "withheld", 0)),
         ("zed:x@9", [review("zed")], ("x", "single", 1)),
         ("zed:x@9 zed:y@12", [review("zed")], ("x", "single", 1)),
         ("zed:x@12 ann:y@12", [review("zed")], ("y", "single", 1)),
