@@ -25,7 +25,8 @@ class Sources:
             )
             for source in (*config.sources, *config.cases)
         ]
-        self._meaning = config.digest("raters", "roles", "questions")
+        aliases = {name: rater.aliases for name, rater in config.raters.items() if rater.aliases}
+        self._meaning = [config.digest("roles", "questions"), aliases]
 
     def matching(self, path: str) -> list[FileSet]:
         """Returns the sources for a path. One that names it outranks those that only match it."""

@@ -98,9 +98,9 @@ def decide(
 
 def _require_move(review: Review, state: State, note: str | None) -> None:
     number = review.review_id
-    if review.state is state or not (
-        review.is_in_force if state is State.DISMISSED else review.is_live
-    ):
+    # A rater's review goes on withholding their labels until it is dismissed.
+    has_effect = review.is_in_force or (review.cause is Cause.RATER and review.takes_votes)
+    if review.state is state or not (has_effect if state is State.DISMISSED else review.is_live):
         raise UsageError(
             f"Review {number} is already {review.state}. "
             f"`agreement reviews show {number}` says who made it so."
