@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from agreement_core.engine.marks.published import disputed_marks
 from agreement_core.work.consensus import likeliest
 from agreement_core.work.labelled import Labelled, Question
 
@@ -17,7 +18,7 @@ def with_doubt(labelled: Labelled) -> pl.DataFrame:
     """
     evidence = labelled.evidence.items()
     raters = labelled.results.sql("SELECT question, rater, agreement_with_others FROM raters")
-    gaps = [_gaps(labelled.questions[name], labels) for name, labels in evidence]
+    gaps = [_gaps(labelled, labelled.questions[name], labels) for name, labels in evidence]
     skills = [_skills(raters.filter(question=name), labels) for name, labels in evidence]
     cases = labelled.cases
     for figures in (
@@ -34,12 +35,12 @@ def _skills(raters: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
     return rated.group_by("case_no").agg(skill=pl.max("agreement_with_others"))
 
 
-def _gaps(question: Question, labels: pl.DataFrame) -> pl.DataFrame:
+def _gaps(labelled: Labelled, question: Question, labels: pl.DataFrame) -> pl.DataFrame:
     if question.scale.is_ordered:
         return _distances(question, labels)
-    if question.has_one_class:
-        return pl.DataFrame(schema=_GAPS)
-    return _unshared(question, labels)
+    if question.scale.has_marks:
+        return _disputed(question, labels, labelled.config.question(question.name).iou)
+    return _unshared(labels) if question.scale.has_sets else pl.DataFrame(schema=_GAPS)
 
 
 def _distances(question: Question, labels: pl.DataFrame) -> pl.DataFrame:
@@ -55,10 +56,26 @@ def _distances(question: Question, labels: pl.DataFrame) -> pl.DataFrame:
     return scaled.group_by("case_no").agg(gap=spread.fill_nan(0))
 
 
-def _unshared(question: Question, labels: pl.DataFrame) -> pl.DataFrame:
-    """Returns the share of what anyone chose on each case that not everyone chose."""
-    chosen = labels.select("case_no", "label", size=pl.len().over("case_no"))
-    if question.scale.has_sets:
-        chosen = chosen.with_columns(pl.col("label").str.split("|")).explode("label")
-    votes = chosen.group_by("case_no", "label").agg(is_unshared=pl.len() < pl.first("size"))
+def _unshared(labels: pl.DataFrame) -> pl.DataFrame:
+    """Returns the share of the classes that anyone chose on each case that not everyone chose."""
+    chosen = labels.select("case_no", pl.col("label").str.split("|"), size=pl.len().over("case_no"))
+    votes = (
+        chosen.explode("label")
+        .group_by("case_no", "label")
+        .agg(is_unshared=pl.len() < pl.first("size"))
+    )
     return votes.group_by("case_no").agg(gap=pl.mean("is_unshared"))
+
+
+def _disputed(question: Question, labels: pl.DataFrame, least_iou: float) -> pl.DataFrame:
+    """Returns the share of each case's marks that are not agreed, over all pairs of answers."""
+    answers = labels.select("case_no").with_row_index("one")
+    couples = answers.join(answers.rename({"one": "other"}), "case_no").filter(
+        pl.col("one") < pl.col("other")
+    )
+    one, other = (couples[side].cast(pl.Int64).to_numpy() for side in ("one", "other"))
+    n_marks, n_disputed = disputed_marks(
+        question.scale.name, labels["label"], one, other, least_iou
+    )
+    counted = couples.with_columns(n_marks=n_marks, n_disputed=n_disputed).group_by("case_no")
+    return counted.agg(gap=(pl.sum("n_disputed") / pl.sum("n_marks")).fill_nan(0))

@@ -44,8 +44,8 @@ class Question:
 
     @property
     def has_one_class(self) -> bool:
-        """Whether a label is one class, as a set or a continuous score is not."""
-        return bool(self.classes) and self.scale.has_classes and not self.scale.has_sets
+        """Whether a label is one class, as a set, a list of marks or a continuous score is not."""
+        return bool(self.classes) and not (self.scale.has_sets or self.scale.has_marks)
 
 
 @dataclass(frozen=True)

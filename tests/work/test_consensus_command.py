@@ -62,6 +62,7 @@ def test_each_question_in_its_newest_version_with_its_own_classes(campaign):
     assert "The nearest is 'tone'" in campaign.cli("consensus", "--question", "tune").err
 
 
+@pytest.mark.thorough
 def test_votes_without_names_are_not_weighed_and_bar_nobody(campaign):
     campaign.write("votes.csv", team(60, per_case=5).sort("label")["case_id", "label"])
     campaign.configure(source="anonymous = true").run()

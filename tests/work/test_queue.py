@@ -83,7 +83,7 @@ def test_second_labels_go_to_single_cases_and_then_to_the_least_sure(mixed):
     assert queue(mixed, "second-label", limit=3, question="tone").equals(rows.head(3))
 
 
-@pytest.mark.parametrize("options", [[], ["--blind"]])
+@pytest.mark.parametrize("options", [[], pytest.param(["--blind"], marks=pytest.mark.thorough)])
 def test_a_sheet_of_several_questions_comes_back_and_settles_them(mixed, options):
     done = mixed.cli("queue", "--for", "adjudication", "--out", "sheet.csv", *options)
     text = (mixed.folder / "sheet.csv").read_text()
@@ -150,6 +150,7 @@ def test_a_weak_rater_s_lone_labels_and_majorities_lead(campaign):
     assert overturned.is_sorted(descending=True)
 
 
+@pytest.mark.thorough
 def test_random_second_labels_are_weighted_to_undo_a_skewed_sample(campaign):
     """Only hard cases have two labels at first, so their agreement is far below the whole's."""
     rng, n = np.random.default_rng(0), 3000
@@ -191,6 +192,7 @@ def test_redone_cases_leave_the_queue_and_change_no_number(campaign):
     assert campaign.sql(numbers) == before
 
 
+@pytest.mark.thorough
 def test_a_rater_under_review_gets_no_case(campaign):
     rows = labelled(range(14), pool=6, cases=100)
     is_spam = (pl.col("rater") == "r0") & (pl.col("labelled_at") >= date(10))

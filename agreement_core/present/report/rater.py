@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -15,6 +14,7 @@ from agreement_core.model.records import is_anonymous
 from agreement_core.model.scales import SCALES
 from agreement_core.present.report.charts import LineChart, Point, line_chart
 from agreement_core.present.report.html import render
+from agreement_core.present.report.marks import MarksView, marks_view
 from agreement_core.present.report.rater_misses import FEWEST_CASES, Misses, misses
 from agreement_core.reviews.disputed import latest_config
 from agreement_core.store.results import ResultsFile, require_tables
@@ -99,13 +99,15 @@ def _page(results: ResultsFile, name: str) -> str:
         )
         for row in figures.iter_rows(named=True)
     ]
+    mention = _mention(_other_names(results, config, rater))
     return render(
         "rater.html.jinja",
         rater=rater,
         run=results.sql("FROM latest_run").row(0, named=True),
         period=config.trend,
         questions=questions,
-        unnamed=_without_names(_other_names(results, config, rater)),
+        unnamed=partial(mention.sub, _STAND_IN),
+        drawn=partial(_drawn, mention),
     )
 
 
@@ -153,12 +155,18 @@ def _other_names(results: ResultsFile, config: Config, rater: str) -> set[str]:
     return {name for name, owner in owners.items() if name and fold(owner) != fold(rater)}
 
 
-def _without_names(names: set[str]) -> Callable[[str], str]:
-    """Returns a function that takes the names out of a case's id or text.
+def _mention(names: set[str]) -> re.Pattern[str]:
+    """Returns the pattern that finds the names in a case's id or text.
 
-    A name that is a number or one letter stays, since a text that holds it does so by chance.
+    A name that is a number or one letter is left out, since a text that holds it does so by chance.
     """
     words = [name for name in names if len(name) > 1 and not name.isdigit()]
     either = "|".join(map(re.escape, sorted(words, key=len, reverse=True))) or "(?!)"
-    mention = re.compile(rf"(?<![^\W_])(?:{either})(?![^\W_])", re.IGNORECASE)
-    return partial(mention.sub, _STAND_IN)
+    return re.compile(rf"(?<![^\W_])(?:{either})(?![^\W_])", re.IGNORECASE)
+
+
+def _drawn(mention: re.Pattern[str], case: Row) -> MarksView:
+    """Lays out a miss's spans or boxes. A name is blacked out, so that offsets still hold."""
+    texts = [mention.sub(lambda name: "█" * len(name[0]), text) for text in case["shown"] or []]
+    standard = "Reference" if case["basis"] == "reference" else "Majority"
+    return marks_view({"You": case["said"], standard: case["agreed"]}, texts)

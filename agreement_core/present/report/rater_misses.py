@@ -2,9 +2,11 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from agreement_core.config import Config
+from agreement_core.engine.marks.published import disputed_marks
 from agreement_core.model.scales import SCALES
 from agreement_core.present.report.charts import Point
 from agreement_core.reviews.disputed import added_columns
@@ -56,9 +58,15 @@ def misses(
         labels = own.filter(
             question=question["question"], rubric_version=question["rubric_version"]
         )
-        are_scores = SCALES[question["scale"]].is_numeric and not question["classes"]
+        scale = SCALES[question["scale"]]
+        are_scores = scale.is_numeric and not question["classes"]
         settled, missed = _furthest(labels) if are_scores else _newest(labels)
-        counts = missed.group_by("said", "agreed").len().filter(pl.col("len") > 1)
+        if scale.has_marks:
+            missed = _marked_otherwise(
+                missed, scale.name, config.question(question["question"]).iou
+            )
+        counts = missed.group_by("said", "agreed").len()
+        counts = counts.filter(pl.col("len") > 1, not scale.has_marks)
         listed = missed.head(_MOST_CASES).join(texts, _UNIT, "left", maintain_order="left")
         found[question["question"]] = Misses(
             settled.height,
@@ -77,6 +85,13 @@ def _newest(labels: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     settled = labels.filter(pl.col("basis").is_in(["reference", "majority", "unanimous"]))
     missed = settled.filter(pl.col("said") != pl.col("agreed"))
     return settled, missed.sort("labelled_on", "case_id", descending=[True, False])
+
+
+def _marked_otherwise(missed: pl.DataFrame, kind: str, least_iou: float) -> pl.DataFrame:
+    """Drops the cases whose marks all agree, as boxes may without being equal."""
+    own, answers = np.arange(missed.height), pl.concat([missed["said"], missed["agreed"]])
+    _, n_disputed = disputed_marks(kind, answers, own, own + missed.height, least_iou)
+    return missed.filter(n_disputed > 0)
 
 
 def _furthest(labels: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
