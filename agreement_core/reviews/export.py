@@ -10,11 +10,13 @@ import polars as pl
 
 from agreement_core.config import Config, Source
 from agreement_core.errors import UsageError
+from agreement_core.model.marks import BOXES
 from agreement_core.model.records import BOOKKEEPING
 from agreement_core.model.scales import SCALES
 from agreement_core.reviews.disputed import ReviewedCases
 from agreement_core.support.spreadsheet import inert_csv
 from agreement_core.support.text import first_few, listed
+from agreement_core.support.toml import section
 
 _MOST_CLASSES = 30
 _MOST_QUESTIONS = 10
@@ -83,6 +85,8 @@ def as_tasks(cases: Disputes) -> Export:
             f"A Label Studio project asks one question, and these cases are of {listed(names)}. "
             "Choose one with --question."
         )
+    if any(each["scale"] == BOXES for each in cases.questions):
+        raise UsageError("Tasks cannot show the images of these boxes. Write a .csv of the cases.")
     rows, votes = cases.rows, [name for name in ["first_pass"] if name in cases.rows.columns]
 
     def data(row: dict[str, Any]) -> dict[str, str]:
@@ -130,7 +134,13 @@ def _how(cases: Disputes) -> str:
 
 def _form(question: dict[str, Any], config: Config) -> str:
     """Ends a sentence with the form of an answer, and lists the valid classes if there are any."""
-    form = ', as a list such as ["a", "b"].' if SCALES[question["scale"]].has_sets else "."
+    scale = SCALES[question["scale"]]
+    form = ', as a list such as ["a", "b"].' if scale.has_sets else "."
+    if scale.has_marks:
+        form = ", as a JSON list of marks like the raters', or [] for none."
+        if config.question(question["question"]).scale is None:  # only a tool's export shows it
+            place = section("questions", question["question"])
+            form += f' To read those, the config needs scale = "{scale.name}" under {place}.'
     if not question["classes"]:
         return form
     form += f" The classes are {listed(question['classes'], most=_MOST_CLASSES)}."
@@ -151,11 +161,15 @@ def _interface(rubrics: list[dict[str, Any]], shown: list[str]) -> str:
     """Returns the XML of a Label Studio labelling interface for one question's rubric versions."""
     control = ['  <Number name="answer" toName="text"/>']
     if classes := dict.fromkeys(name for rubric in rubrics for name in rubric["classes"]):
-        choice = "multiple" if SCALES[rubrics[0]["scale"]].has_sets else "single"
+        scale = SCALES[rubrics[0]["scale"]]
+        tag, choice = (
+            "Label" if scale.has_marks else "Choice",
+            "multiple" if scale.has_sets else "single",
+        )
         control = [
-            f'  <Choices name="answer" toName="text" choice="{choice}">',
-            *(f"    <Choice value={quoteattr(name)}/>" for name in classes),
-            "  </Choices>",
+            f'  <{tag}s name="answer" toName="text" choice="{choice}">',
+            *(f"    <{tag} value={quoteattr(name)}/>" for name in classes),
+            f"  </{tag}s>",
         ]
     texts = [f'  <Text name="{name}" value="${name}"/>' for name in shown]
     return "\n".join(["<View>", *texts, *control, "</View>"])
