@@ -1,10 +1,5 @@
-"""Finds which labels are confused, in which direction, among any selection of disputed cases.
+"""Finds which labels are confused, in which direction, among any selection of disputed cases."""
 
-All selections are read from `disagreements` in one query. A very large one is sampled.
-"""
-
-import datetime as dt
-import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,32 +7,15 @@ from typing import NamedTuple
 
 import polars as pl
 
-from agreement_core.present.report.cases import CaseKey, added_columns
-from agreement_core.present.report.room import fair_share
+from agreement_core.present.report.cases import CaseKey
+from agreement_core.present.report.selections import Selection, read_selections, sampling_steps
 from agreement_core.present.report.snapshot import Snapshot
-from agreement_core.present.summary import QuestionSummary, Row
-from agreement_core.support.normalize import fold
-from agreement_core.support.sql import identifier
 
-_MOST_LABELS = 75_000  # that are read for all selections together
-_FEWEST_CASES = 500  # that a sample has
 _MOST_LABELS_OF_A_CASE = 8
+_MOST_SWAPPED = 6  # classes of one set that the other lacks
 _MOST_CONFUSIONS = 5
 _MOST_EXAMPLES = 5
 _PIPE = "\x00"  # stands for a `|` in a class's own name, while a set is split at the others
-
-
-class Selection(NamedTuple):
-    """A question's disputed cases. `subject` narrows them to a slice, a class, a rater or days."""
-
-    question: QuestionSummary
-    subject: Row
-
-    @property
-    def side(self) -> str | None:
-        """The rater whose labels give confusions their direction. Else the cases' labels do."""
-        raters = self.question.about["raters"]
-        return self.subject.get("rater") or (raters[0] if len(raters) == 2 else None)
 
 
 class Confusion(NamedTuple):
@@ -71,9 +49,9 @@ def read_disputes(snapshot: Snapshot, selections: Sequence[Selection]) -> list[D
     """Returns what each selection's cases show."""
     if not selections or not snapshot.is_latest:
         return [Disputes(selection.side, False) for selection in selections]
-    steps = _sampling_steps(snapshot, selections)
+    steps = sampling_steps(snapshot, selections)
     found = [Disputes(each.side, step > 1) for each, step in zip(selections, steps, strict=True)]
-    cases = _read(snapshot, selections, steps)
+    cases = _described(read_selections(snapshot, selections, steps), selections)
     piped = {name for each in selections for name in each.question.about["classes"] if "|" in name}
     pairs = _pairs(cases.lazy().filter("has_classes"), sorted(piped)).collect()
     cases = cases.filter(
@@ -105,100 +83,31 @@ def read_disputes(snapshot: Snapshot, selections: Sequence[Selection]) -> list[D
     return found
 
 
-def _days(subject: Row) -> tuple[dt.date, dt.date]:
-    return subject.get("first_day") or dt.date.min, subject.get("last_day") or dt.date.max
-
-
-def _sampling_steps(snapshot: Snapshot, selections: Sequence[Selection]) -> list[int]:
-    """Returns for each selection the n, such that one case in n is read."""
-    daily: dict[tuple[str, str], list[tuple[dt.date, int]]] = {}
-    query = "SELECT question, rubric_version, labelled_on, count(*) FROM disagreements GROUP BY ALL"
-    for question, rubric, day, n in snapshot.results.sql(query).iter_rows():
-        daily.setdefault((question, rubric), []).append((day, n))
-    sizes, panels = [], []
-    for question, subject in selections:
-        first, last = _days(subject)
-        size = sum(n for day, n in daily.get(question.scope, ()) if first <= day <= last)
-        if subject.get("slice_name", "all") != "all":
-            named = (r for r in question.slices if r["slice_value"] == subject["slice_value"])
-            size = min(size, max((row["n_cases"] for row in named), default=size))
-        sizes.append(size)
-        panels.append(max(question.coverage["n_labels"] / max(question.coverage["n_cases"], 1), 2))
-    labels = [math.ceil(size * panel) for size, panel in zip(sizes, panels, strict=True)]
-    most = fair_share(labels, _MOST_LABELS)
-    return [
-        max(math.ceil(size / max(most / panel, _FEWEST_CASES)), 1)
-        for size, panel in zip(sizes, panels, strict=True)
-    ]
-
-
-def _read(snapshot: Snapshot, selections: Sequence[Selection], steps: list[int]) -> pl.DataFrame:
-    """Returns a row for each selection and case, with the cases to read first on top."""
-    slices = list(map(fold, snapshot.summary.config.get("slices", [])))
-    columns = dict(zip(slices, map(identifier, added_columns(snapshot)), strict=False))
-    wanted = [
-        {
-            "number": number,
-            "question": question.scope[0],
-            "rubric_version": question.scope[1],
-            "first_day": _days(subject)[0],
-            "last_day": _days(subject)[1],
-            "step": step,
-            "slice": {"all": 0, **{name: at for at, name in enumerate(columns, 1)}}.get(
-                fold(subject.get("slice_name", "all")), -1
-            ),
-            "slice_value": subject.get("slice_value", "all").lower(),
-        }
-        for number, ((question, subject), step) in enumerate(zip(selections, steps, strict=True))
-    ]
-    in_slice = "".join(
-        f" WHEN {at} THEN lower(d.{column}) = s.slice_value"
-        for at, column in enumerate(columns.values(), 1)
-    )
-    cases = snapshot.results.sql(
-        f"""SELECT s.number, case_id, case_version, labelled_on, label, basis,
-            map_keys(labels) AS raters, map_values(labels) AS given
-        FROM disagreements AS d JOIN (SELECT unnest($wanted, recursive := true)) AS s
-            USING (question, rubric_version)
-        WHERE hash(case_id) % s.step::UBIGINT = 0 AND labelled_on BETWEEN s.first_day AND s.last_day
-            AND CASE s.slice WHEN 0 THEN true{in_slice} END""",
-        wanted=wanted,
-    )
+def _described(cases: pl.DataFrame, selections: Sequence[Selection]) -> pl.DataFrame:
+    """Adds what each row's selection says, and numbers the rows in the order to read them."""
     about = pl.DataFrame(
         [
-            (
-                each.subject.get("class"),
-                each.subject.get("class") and json.dumps(each.subject["class"], ensure_ascii=False),
-                (each.side or "").lower() or None,
-                each.subject.get("rater") is not None,
-                each.question.scale.has_sets,
-                each.question.scale.has_classes and not each.question.is_continuous,
-                each.question.is_continuous,
-            )
+            {
+                "class": each.klass,
+                "side": each.side,
+                "is_of_a_rater": each.rater is not None,
+                "has_sets": each.question.scale.has_sets,
+                "has_classes": each.question.headline["percent_agreement"] is not None,
+                "is_continuous": each.question.is_continuous,
+            }
             for each in selections
         ],
-        dict.fromkeys(["class", "quoted", "side"], pl.String)
-        | dict.fromkeys(["is_of_a_rater", "has_sets", "has_classes", "is_continuous"], pl.Boolean),
-        orient="row",
-    )
-    cases = cases.hstack(about[cases["number"]])
-    is_theirs, scores = (
-        pl.col("raters").list.eval(pl.element().str.to_lowercase()),
-        pl.lit(None, pl.Float64),
-    )
+        infer_schema_length=None,
+    ).cast({"class": pl.String, "side": pl.String})
+    gap = pl.lit(None, pl.Float64)
     if about["is_continuous"].any():
-        numbers = pl.col("given").cast(pl.List(pl.Float64), strict=False)
-        scores = pl.when("is_continuous").then(numbers.list.max() - numbers.list.min())
-    if about["is_of_a_rater"].any():
-        cases = cases.filter(~pl.col("is_of_a_rater") | is_theirs.list.contains(pl.col("side")))
-    if about.filter(~pl.col("has_classes"))["class"].count():  # marks name their class in JSON
-        has_class = pl.col("given").list.join("").str.contains(pl.col("quoted"), literal=True)
-        cases = cases.filter(pl.col("has_classes") | has_class.fill_null(True))
+        scores = pl.col("given").cast(pl.List(pl.Float64), strict=False)
+        gap = pl.when("is_continuous").then(scores.list.max() - scores.list.min())
+    order = {"gap": True, "labelled_on": True, "case_id": False, "case_version": False}
     return (
-        cases.with_columns(gap=scores)
-        .sort(
-            "gap", "labelled_on", "case_id", "case_version", descending=[True, True, False, False]
-        )
+        cases.hstack(about[cases["number"]])
+        .with_columns(gap=gap)
+        .sort(list(order), descending=list(order.values()), nulls_last=True)
         .with_row_index("case")
     )
 
@@ -216,15 +125,15 @@ def _pairs(cases: pl.LazyFrame, piped: list[str]) -> pl.LazyFrame:
 
     def only_in(column: str, unlike: str) -> pl.Expr:
         own = members(column).list.set_difference(members(unlike)).list.filter(pl.element() != "")
-        return pl.when(own.list.len() > 0).then(own).otherwise(pl.lit([""]))
+        return (
+            pl.when(own.list.len() > 0).then(own.list.head(_MOST_SWAPPED)).otherwise(pl.lit([""]))
+        )
 
     labels = (
         cases.select("case", "side", "raters", "given")
         .explode("raters", "given")
         .filter(pl.col("given") != "(conflict)")
-        .with_columns(
-            is_side=(pl.col("raters").str.to_lowercase() == pl.col("side")).fill_null(False)
-        )
+        .with_columns(is_side=(pl.col("raters") == pl.col("side")).fill_null(False))
         .group_by("case", "given")
         .agg(pl.any("is_side"), n=pl.len())
         .sort("case", "is_side", "n", "given", descending=[False, True, True, False])

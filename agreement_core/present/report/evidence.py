@@ -18,8 +18,9 @@ from agreement_core.present.report.charts import (
     line_chart,
     points_of,
 )
-from agreement_core.present.report.disputes import Disputes, Selection
+from agreement_core.present.report.disputes import Disputes
 from agreement_core.present.report.room import Room
+from agreement_core.present.report.selections import Selection
 from agreement_core.present.report.snapshot import Snapshot
 from agreement_core.present.summary import SCOPE, QuestionSummary, Row, scope_of
 from agreement_core.reviews.describe import is_share

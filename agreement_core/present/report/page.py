@@ -11,11 +11,12 @@ from agreement_core.present.report import evidence
 from agreement_core.present.report.cases import Case, read_cases, situation_examples
 from agreement_core.present.report.charts import Ruler
 from agreement_core.present.report.count_tables import heat_maps
-from agreement_core.present.report.disputes import Selection, read_disputes
+from agreement_core.present.report.disputes import read_disputes
 from agreement_core.present.report.html import render
 from agreement_core.present.report.judges import JudgeReport, JudgeTables
 from agreement_core.present.report.question import QuestionReport
 from agreement_core.present.report.room import MOST_BYTES, Room, fair_share
+from agreement_core.present.report.selections import Selection
 from agreement_core.present.report.snapshot import Snapshot
 from agreement_core.present.summary import QuestionSummary, Row, Scope
 from agreement_core.present.weakest import is_clearly_below

@@ -7,7 +7,7 @@ import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agreement_core.present.report import disputes, page
+from agreement_core.present.report import page, selections
 from agreement_core.present.report.room import fair_share
 from agreement_core.store.results import ResultsFile
 from tests.present.report.test_report import words
@@ -59,7 +59,7 @@ def test_many_disputes_are_sampled_and_said_to_be(campaign, monkeypatch):
     deliver(campaign, 1, 4_000)
     whole = words(campaign.store / "report.html", "q1-confusions")
     assert "Among 1,000 disputed cases. a taken for b: 1,000 cases (100%)" in whole
-    monkeypatch.setattr(disputes, "_MOST_LABELS", 100)
+    monkeypatch.setattr(selections, "_MOST_LABELS", 100)
     campaign.cli("report")
     sampled = words(campaign.folder / "report.html", "q1-confusions")
     found = re.search(r"a sample of (\d+) disputed cases. a taken for b: \1 cases", sampled)
