@@ -269,6 +269,8 @@ def _first_few(
 
 def _weak_class(question: QuestionSummary, row: Row) -> Finding:
     told = sentences.class_sentence(row, len(question.about["raters"]))
+    for marks in (each for each in question.marks if each["class"] == row["class"]):
+        told = f"of its marks, {sentences.marks_sentence(marks)}"
     text = f"It is at {sentences.estimate(row)}: {told}."
     n_cases = row["n_any"] or row["n_cases"] / len(question.classes)
     harm = ((question.class_level or 0) - row["value"]) * n_cases

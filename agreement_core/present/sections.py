@@ -144,6 +144,7 @@ def _question_section(question: QuestionSummary) -> Section:
     rare = ", ".join(first_few(scarce, _MOST_ROWS, "summary"))
     blocks = [
         Block(f"In {question.recent_period}", _estimates(question.recent)),
+        Block("Marks", [(sentences.marks_sentence(row),) for row in question.marks[:1]]),
         Block("After revisions", _estimates(question.after_revisions)),
         Block("To narrow the interval", _more_cases(question)),
         Block("Classes too rare to judge", [(rare,)] if rare else []),

@@ -56,6 +56,16 @@ def class_sentence(row: Mapping[str, Any], n_raters: int) -> str:
     return f"of the {cases} that anyone chose, {everyone} chose {row['n_all']:,}{doubt}"
 
 
+def marks_sentence(row: Mapping[str, Any]) -> str:
+    """Describes a row of `marks`: what became of the spans or boxes that were not agreed."""
+    boundary, klass, missed = (
+        row[n] / row["n_marks"] for n in ("n_boundary", "n_class", "n_missed")
+    )
+    return (
+        f"{boundary:.1%} with other boundaries, {klass:.1%} with another class, {missed:.1%} missed"
+    )
+
+
 def more_cases(n: int) -> str:
     return f"about {n:,} more doubly labelled cases would bring it to ±{TARGET_REACH}"
 

@@ -88,6 +88,8 @@ class RunSummary:
             "raters": todays("raters").sort(pl.col("flag").is_null(), -pl.col("n_labels"), "rater"),
             "trend": todays("trend", slice_name="all").filter(~_IS_CLASS).sort("period_start"),
         }
+        if frames["headline"].filter(metric="f1").height:
+            frames["marks"] = read("marks", comparison="independent", **overall)
         if frames["judges"].height:
             frames["judge_scores"] = read("judge_scores", run_id=run_id)
             frames["judge_classes"] = read("judge_classes", **overall)
@@ -140,6 +142,11 @@ class QuestionSummary:
         self.classes, self.slices, self.trend = own["classes"], own["slices"], own["trend"]
         self.situations, self.raters = own["situations"], own["raters"]
         self.notes: list[str] = [row["note"] for row in own["notes"]]
+        # How spans or boxes paired up: all of them, and then each class from the commonest.
+        self.marks = sorted(
+            (row for row in own.get("marks", ()) if row["n_marks"]),
+            key=lambda row: (row["class"] is not None, -row["n_marks"], row["class"]),
+        )
         self._metrics = own["metrics"]
         self.options = [] if is_alone else ["--question", about["question"]]  # of a command
 

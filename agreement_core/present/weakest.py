@@ -68,7 +68,10 @@ def against(metrics: pl.DataFrame, comparison: str, headline: dict[str, Any]) ->
     """
     rows = metrics.filter(_IS_WHOLE, ~_IS_CLASS, comparison=comparison)
     same = rows.filter(metric="accuracy", weights="nominal")
-    kappas = rows.filter(metric="cohen_kappa", weights=kappa_weights(headline)).join(
+    measure = {"metric": "cohen_kappa", "weights": kappa_weights(headline)}
+    if headline["metric"] == "f1":  # spans and boxes have no kappa
+        measure = {name: headline[name] for name in measure}
+    kappas = rows.filter(**measure).join(
         same.select("rater_a", accuracy="value"), on="rater_a", how="left"
     )
     return kappas.with_columns(against="rater_b").sort("ci_high", "rater_a", nulls_last=True)

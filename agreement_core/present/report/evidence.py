@@ -23,8 +23,9 @@ from agreement_core.present.report.room import Room
 from agreement_core.present.report.selections import Selection
 from agreement_core.present.report.snapshot import Snapshot
 from agreement_core.present.summary import SCOPE, QuestionSummary, Row, scope_of
-from agreement_core.reviews.describe import is_share
+from agreement_core.reviews.describe import figure, is_share
 from agreement_core.reviews.review import LIVE, Cause
+from agreement_core.support.text import counted
 
 _KINDS = ("review", "rater", "class", "slice")
 # The other causes are not about raters who differ, so disputed cases say nothing of them.
@@ -55,6 +56,15 @@ class Card:
     @property
     def subject(self) -> str:
         return subject_name(self.row)
+
+    @property
+    def latest(self) -> str | None:
+        """A review's figure as it stands now, since its description is of the night it opened."""
+        row = self.row
+        if self.finding is None or row.get("latest") is None:
+            return None
+        value, cases = figure(row["latest"], row["metric"]), counted(row["n_latest"], "case")
+        return f"{'Lately' if row['first_day'] else 'Now'} it is {value}, on {cases}."
 
     @property
     def selection(self) -> Selection | None:

@@ -14,6 +14,7 @@ from agreement_core.present.report.count_tables import heat_maps
 from agreement_core.present.report.disputes import read_disputes
 from agreement_core.present.report.html import render
 from agreement_core.present.report.judges import JudgeReport, JudgeTables
+from agreement_core.present.report.marks import MarksView, marks_view
 from agreement_core.present.report.question import QuestionReport
 from agreement_core.present.report.room import MOST_BYTES, Room, fair_share
 from agreement_core.present.report.selections import Selection
@@ -69,6 +70,7 @@ class Page:
         shown = self.index[: room.n_questions]
         self.anchors = {each.scope: f"q{numbers[each.scope]}" for each in shown}
 
+        self.with_marks = {each.scope for each in self.index if each.scale.has_marks}
         self._judge_tables = JudgeTables(snapshot)
         self.cards = evidence.cards(snapshot, found, room)
         self._cards_of = {id(card.finding): card for card in self.cards}
@@ -126,6 +128,13 @@ class Page:
             JudgeReport(self._judge_tables, summary, each, question.most_rows)
             for each in summary.judges
         ]
+
+    def marks(
+        self, scope: Scope, labels: dict[str, str], text: str | None, attributes: dict[str, str]
+    ) -> MarksView | None:
+        """Lays out a case's labels side by side, if they are spans or boxes."""
+        has_marks = labels and scope in self.with_marks
+        return marks_view(labels, [text, *attributes.values()]) if has_marks else None
 
     def also(self, finding: Finding) -> list[tuple[str, str | None]]:
         """Names and links the other reviews, files and questions that a finding stands for."""

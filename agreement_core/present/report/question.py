@@ -82,6 +82,8 @@ class QuestionReport:
             "Alpha without": ("alpha_without", "decimal"),
             "Offset": ("mean_offset", "decimal"),
         }
+        if self.summary.scale.has_marks:
+            columns["F1 with others"] = columns.pop("Agrees with others")[0], "decimal"
         if self.summary.is_continuous:  # weighted, it is near 100% however far apart scores are
             del columns["Agrees with others"]
         return {
@@ -150,6 +152,10 @@ class QuestionReport:
                 row | {"is_weak": _place(row) in rank, "recent": recent, "has_fallen": has_fallen}
             )
         return Listing(shown, len(rows))
+
+    @cached_property
+    def marks(self) -> Listing:
+        return Listing.of(self.summary.marks, self.most_rows + 1)
 
     @cached_property
     def trend(self) -> LineChart | None:

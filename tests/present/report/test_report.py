@@ -1,6 +1,7 @@
 """What the report says, read as text."""
 
 import html
+import json
 import re
 
 import numpy as np
@@ -121,3 +122,27 @@ def test_mistakes_are_named_and_overwrite_nothing(campaign):
         outcome = campaign.cli("report", *arguments)
         assert (outcome.code, message in outcome.err) == (2, True), outcome.text
     assert labels.read_bytes() == before
+
+
+def test_spans_are_split_by_what_went_wrong_and_drawn_in_their_text(campaign):
+    """Bo ends every second name early, and the model misses every fourth."""
+    text = "Ada Lovelace wrote from London."
+
+    def answer(rater, case):
+        name = {"start": 0, "end": 3 if rater == "bo" and case % 2 else 12, "label": "person"}
+        marks = [name, {"start": 24, "end": 30, "label": "place"}]
+        return json.dumps(marks[rater == "tagger" and case % 4 == 0 :])
+
+    rows = [
+        {"case_id": case, "rater": rater, "label": answer(rater, case), "text": text}
+        for case in range(200)
+        for rater in ("ann", "bo", "tagger", "gold")
+    ]
+    roles = 'roles = { model = ["tagger"], reference = ["gold"] }'
+    campaign.configure(f'{roles}\nquestions.label.scale = "spans"').write("labels.csv", rows)
+    said, report = campaign.run().out, campaign.store / "report.html"
+    assert "Marks: 25.0% with other boundaries, 0.0% with another class, 0.0% missed" in said
+    assert "of its marks, 50.0% with other boundaries" in words(report, "attention")
+    assert "person400 50.0% 50.0% 0.0% 0.0%" in words(report, "q1-marks")
+    assert "bo 2 marks Adaperson Lovelace wrote" in words(report, "q1-confusions")
+    assert "tagger" in words(report, "q1-reference") and '"start"' not in words(report)
