@@ -16,7 +16,7 @@ from agreement_core.present.summary import QuestionSummary, Row, Scope
 from agreement_core.support.normalize import fold
 from agreement_core.support.sql import identifier
 
-_MOST_LABELS = 75_000  # that are read for all selections together
+_MOST_LABELS = 45_000  # that are read for all selections together
 _FEWEST_CASES = 500  # that a sample aims for
 
 
