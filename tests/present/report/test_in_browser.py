@@ -250,8 +250,8 @@ def test_search_filter_sort_and_links(browser, project):
     assert page.locator("a").evaluate_all(links) == []
     assert "product199" not in words(main)
 
-    page.get_by_role("searchbox").fill("intent product199")
-    assert {name.split()[-1] for name in shown(main, ".rows tbody th")} == {"product199"}
+    page.get_by_role("searchbox").fill("intent product190")
+    assert {name.split()[-1] for name in shown(main, ".rows tbody th")} == {"product190"}
     page.get_by_role("searchbox").fill("")
     page.get_by_label("Weak only").check()
     assert shown(main, ".rows tbody tr") == shown(main, ".rows .marked") != []

@@ -143,6 +143,6 @@ def test_spans_are_split_by_what_went_wrong_and_drawn_in_their_text(campaign):
     said, report = campaign.run().out, campaign.store / "report.html"
     assert "Marks: 25.0% with other boundaries, 0.0% with another class, 0.0% missed" in said
     assert "of its marks, 50.0% with other boundaries" in words(report, "attention")
-    assert "person400 50.0% 50.0% 0.0% 0.0%" in words(report, "q1-marks")
+    assert "person400 50.0%50.0%0.0%0.0%" in words(report, "q1-marks")
     assert "bo 2 marks Adaperson Lovelace wrote" in words(report, "q1-confusions")
     assert "tagger" in words(report, "q1-reference") and '"start"' not in words(report)

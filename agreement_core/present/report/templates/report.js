@@ -43,7 +43,7 @@ function search() {
   document.body.classList.toggle("searching", isOn);
   for (const row of all(".rows > tbody > tr, .findings > li, .cases > li")) {
     const heading = row.closest("article, .card")?.querySelector("h2, h3").textContent ?? "";
-    const text = `${heading} ${row.textContent}`.toLowerCase();
+    const text = [heading, ...[...row.children].map((cell) => cell.textContent)].join(" ").toLowerCase();
     const fits = wanted.every((word) => text.includes(word))
       && (!onlyMarked.checked || row.matches(".marked, .findings > li"));
     row.classList.toggle("missed", !fits);
