@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from agreement_core.stats.arrays import Flags, Floats, Ints, distinct, sums
+from agreement_core.stats.arrays import Flags, Floats, Ints, distinct, first_of_group, sums
 from agreement_core.stats.estimate import TAIL, Z
 
 _FEWEST_DEGREES = 0.1  # one cluster says nothing about the next, and its t is infinite
@@ -52,11 +52,22 @@ class Clusters:
         place[cells] = np.arange(len(cells))
         kept = np.flatnonzero(place[self.cell] >= 0)
         used, owner = np.unique(self.owner[kept], return_inverse=True)
-        return self.copied(used, self.group[used], owner, place[self.cell[kept]], self.weight[kept])
+        kept_ones = self.group[used], self.times[used], self.has_several[used]
+        return Clusters(*kept_ones, owner, place[self.cell[kept]], self.weight[kept])
 
-    def copied(self, which: Ints, group: Ints, owner: Ints, cell: Ints, weight: Floats) -> Clusters:
-        """Returns copies of the clusters `which`, in other groups and with other entries."""
-        return Clusters(group, self.times[which], self.has_several[which], owner, cell, weight)
+    def shapes(self) -> tuple[Ints, Ints]:
+        """Numbers the clusters that are alike, in order of group, and returns one of each too.
+
+        Entries must be sorted by owner and cell.
+        """
+        _, shape = distinct(self.group, self.has_several.astype(np.int64))
+        _, kind = distinct(self.cell, np.unique(self.weight, return_inverse=True)[1])
+        place = np.arange(len(kind)) - first_of_group(self.owner)
+        for at in range(int(place.max(initial=-1)) + 1):
+            kinds = np.zeros(len(shape), dtype=np.int64)
+            kinds[self.owner[place == at]] = 1 + kind[place == at]
+            _, shape = distinct(shape, kinds)
+        return shape, np.unique(shape, return_index=True)[1]
 
     def covers(self, n_cells: int) -> Flags:
         """Tells which cells belong to clusters. The cases of the others are independent."""
@@ -79,7 +90,9 @@ class Clusters:
         share = self._size / sums(self.group, self.times * self._size, n_groups)[self.group]
         squares = self.times * influence * influence / np.maximum(1 - share, 1e-6)
         concentration = sums(self.group, self.times * share * share, n_groups)
-        cubes = sums(self.group, self.has_several * influence * influence * influence, n_groups)
+        cubes = sums(
+            self.group, self.times * self.has_several * influence * influence * influence, n_groups
+        )
         has_any = concentration > 0
         degrees = np.maximum(1 / concentration[has_any] - 1, _FEWEST_DEGREES)
         variance = rest + sums(self.group, squares, n_groups)

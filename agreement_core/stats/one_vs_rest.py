@@ -1,5 +1,6 @@
 """Turns each class into a yes-or-no question, and holds the formulas that only those have."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -54,13 +55,8 @@ def one_vs_rest(grouped: GroupedCounts, members: CountMatrix, targets: Targets) 
     clusters = None
     if grouped.clusters:
         rest_cell = np.where(left, len(target) + np.cumsum(left) - 1, -1)
-        hit_by = (
-            _Moves(cell, target[hit], hit),
-            _Moves(cell, target[hit], rest_cell[taken_from][hit]),
-        )
-        clusters = _split(
-            grouped.clusters, panel, *hit_by, _Moves(rest_panel, rest_target, rest_cell)
-        )
+        moved, others = _Moves(cell, target[hit], hit), _Moves(rest_panel, rest_target, rest_cell)
+        clusters = _split(grouped.clusters, targets, panel, moved, others)
     nobody = np.zeros(np.count_nonzero(left), dtype=np.int64)
     yes, size = np.concatenate([yes, nobody]), np.concatenate([hit_size, rest_size[left]])
     votes = np.column_stack([size - yes, yes]).astype(np.float64)
@@ -77,31 +73,47 @@ def one_vs_rest(grouped: GroupedCounts, members: CountMatrix, targets: Targets) 
 class _Moves(NamedTuple):
     """The cases of `source[i]` fall in the new cell `cell[i]` of `target[i]`, unless that is −1."""
 
-    source: Ints  # sorted
+    source: Ints
     target: Ints
     cell: Ints
 
 
-def _split(old: Clusters, panel: Ints, hits: _Moves, taken: _Moves, rest: _Moves) -> Clusters:
-    """Returns a copy of each cluster for each target, with its weights in the new cells.
+def _split(old: Clusters, targets: Targets, panel: Ints, hits: _Moves, rest: _Moves) -> Clusters:
+    """Returns the clusters of each target, with their weights in the new cells.
 
-    All of a cluster's cases with one `panel` size join the `rest`, and the hits are `taken` again.
+    All of a cluster's cases with one `panel` size join the `rest`, and its `hits` move out again.
+    Clusters without a hit differ only in those weights, so one stands for all that are alike.
     """
-    (owner, source), entry = distinct(old.owner, panel[old.cell])
-    by_panel = owner, source, sums(entry, old.weight, len(owner))
-    order = np.argsort(rest.source, kind="stable")
-    parts = []
-    for (owner, source, weight), moves in (
-        ((old.owner, old.cell, old.weight), hits),
-        ((old.owner, old.cell, -old.weight), taken),
-        (by_panel, _Moves._make(column[order] for column in rest)),
-    ):
-        entry, move = matches(source, moves.source)
-        entry, move = entry[moves.cell[move] >= 0], move[moves.cell[move] >= 0]
-        parts.append((moves.target[move], owner[entry], moves.cell[move], weight[entry]))
-    target, owner, cell, weight = map(np.concatenate, zip(*parts, strict=True))
-    (target, copied), owner = distinct(target, owner)
-    return old.copied(copied, target, owner, cell, weight)
+    (owner, panels), merged = distinct(old.owner, panel[old.cell])
+    by_panel = replace(old, owner=owner, cell=panels, weight=sums(merged, old.weight, len(owner)))
+    shape, example = by_panel.shapes()
+
+    entry, hit = matches(old.cell, hits.source)
+    (hit_target, hit_cluster), hit_owner = distinct(hits.target[hit], old.owner[entry])
+    plain_target, plain_shape = matches(targets.group, old.group[example])
+    n_shapes = len(example)
+    among = locate(
+        hit_target * n_shapes + shape[hit_cluster], plain_target * n_shapes + plain_shape
+    )
+    n_plain = sums(shape, old.times, n_shapes)[plain_shape]
+    n_plain -= sums(among, old.times[hit_cluster], len(n_plain))
+    target = np.concatenate([hit_target, plain_target[n_plain > 0]])
+    original = np.concatenate([hit_cluster, example[plain_shape[n_plain > 0]]])
+    times = np.concatenate([old.times[hit_cluster], n_plain[n_plain > 0]])
+
+    def rest_cell(target: Ints, panels: Ints) -> Ints:
+        n = int(panel.max(initial=0)) + 1
+        return rest.cell[locate(target * n + panels, rest.target * n + rest.source)]
+
+    copy, whole = matches(original, by_panel.owner)
+    parts = (
+        (copy, rest_cell(target[copy], by_panel.cell[whole]), by_panel.weight[whole]),
+        (hit_owner, rest_cell(hits.target[hit], panel[old.cell[entry]]), -old.weight[entry]),
+        (hit_owner, hits.cell[hit], old.weight[entry]),
+    )
+    owner, cell, weight = map(np.concatenate, zip(*parts, strict=True))
+    entries = (column[cell >= 0] for column in (owner, cell, weight))
+    return Clusters(target, times, old.has_several[original], *entries)
 
 
 def _mentions(grouped: GroupedCounts, members: CountMatrix) -> tuple[Ints, Ints, Ints, Ints]:

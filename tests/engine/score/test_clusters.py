@@ -80,3 +80,12 @@ def test_a_case_without_a_cluster_is_one_of_its_own():
 def test_a_single_cluster_rules_nothing_out():
     summary = measured(threads(1, 400, seed=3), cluster="thread").summary
     assert (summary["ci_low"] < 0).all() and (summary["ci_high"] > 0.999).all()
+
+
+def test_one_expert_and_a_judge_have_clusters_too():
+    rows = threads(40, 30).drop("bo")
+    plain, clustered = (
+        measure(rows, raters=["ann", "judge"], roles=ROLES, cluster=each).judge_scores
+        for each in (None, "thread")
+    )
+    assert width(clustered) > 1.5 * width(plain)
