@@ -111,9 +111,9 @@ def _split(old: Clusters, targets: Targets, panel: Ints, hits: _Moves, rest: _Mo
         (hit_owner, rest_cell(hits.target[hit], panel[old.cell[entry]]), -old.weight[entry]),
         (hit_owner, hits.cell[hit], old.weight[entry]),
     )
-    owner, cell, weight = map(np.concatenate, zip(*parts, strict=True))
-    entries = (column[cell >= 0] for column in (owner, cell, weight))
-    return Clusters(target, times, old.has_several[original], *entries)
+    owners, cells, weights = (np.concatenate(column) for column in zip(*parts, strict=True))
+    has_several, kept = old.has_several[original], cells >= 0
+    return Clusters(target, times, has_several, owners[kept], cells[kept], weights[kept])
 
 
 def _mentions(grouped: GroupedCounts, members: CountMatrix) -> tuple[Ints, Ints, Ints, Ints]:
