@@ -14,22 +14,29 @@ from agreement_core.stats.drift import Change, Rates
 # A class's disputes must also have grown among all cases. Otherwise it only got rarer.
 _MORE_DISPUTES = 1.5
 _LIKELIER = 8  # twice the log of a likelihood ratio of about 50
+_SOME_LEAD = 1.5  # a z-score
 _MUCH = 1 / 4  # of the whole's new disagreement
 _ENOUGH = 1 / 4  # of its cases and of its usual disagreement
 _CHANGED, _UNCHANGED = 1e-5, 0.01  # p-values
 
 
-def local_drops(scan: Scan, min_drop: float, false_alarms: float) -> Iterator[Cut]:
-    """Yields the slices, classes and raters whose agreement fell by more than their family's."""
+def local_drops(
+    scan: Scan, min_drop: float, false_alarms: float, has_fallen: bool = False
+) -> Iterator[Cut]:
+    """Yields the slices, classes and raters whose agreement fell by more than their family's.
+
+    Unless the whole is known to have fallen, it is enough to be the likelier place of its fall.
+    """
     z, threshold = drop_z_score(scan, min_drop), scan.threshold(false_alarms)
     if not (z[1:] > threshold[1:]).any():
         return
-    outshines_whole = (z[0] > threshold[0]) & (z**2 > z[0] ** 2 + _LIKELIER)
+    lead = _lead_over_family(scan, min_drop)
+    is_likelier = (z[0] > threshold[0]) & (z**2 > z[0] ** 2 + _LIKELIER) & (lead > _SOME_LEAD)
     fits = (
         (scan.excess >= min_drop * scan.usual_chance)
         & (scan.disputes.z_score() > _MORE_DISPUTES)
         & ~(scan.is_class & scan.is_down_to_mix)
-        & (outshines_whole | (_lead_over_family(scan, min_drop) > threshold))
+        & ((lead > threshold) | (is_likelier & (not has_fallen)))
     )
     fits[0] = False
     yield from scan.strongest(z, threshold, fits)

@@ -96,7 +96,7 @@ class Drops:
             rest = self.unexplained.by(known, scan.subjects[cut.row], apart=apart)
             return detect.left_unexplained(scan, general, rest)
 
-        for cut in detect.local_drops(scan, *settings):
+        for cut in detect.local_drops(scan, *settings, has_fallen=bool(of_whole(known))):
             # Any cause hits some classes harder than others, so standing out is not enough.
             is_cause = not scan.is_class[cut.row, 0] or left_without(cut) < _MOST_LEFT
             if is_cause and (review := self.confirm(scan, cut)):

@@ -56,12 +56,19 @@ def units_of(window: Window, subjects: Collection[Subject]) -> pl.DataFrame:
     return units.with_columns(stays=~pl.col("is_marked"))
 
 
-def _count(window: Window, units: pl.DataFrame, labels: pl.DataFrame, sign: int) -> Daily:
-    n = (pl.len().cast(pl.Int64) * sign).alias("n")
+def by_slice(window: Window, units: pl.DataFrame) -> pl.DataFrame:
+    """Counts units by `day`, `pattern` and `weight`, for the whole and for each `slice`."""
     slices = [pl.lit(EVERYTHING, TERM), *map(pl.col, slice_columns(window.config))]
-    cases = (units.group_by("day", s.alias("slice"), "pattern", "weight").agg(n) for s in slices)
+    n = pl.len().cast(pl.Int64)
+    return pl.concat(
+        units.group_by("day", s.alias("slice"), "pattern", "weight").agg(n=n) for s in slices
+    )
+
+
+def _count(window: Window, units: pl.DataFrame, labels: pl.DataFrame, sign: int) -> Daily:
     by_rater = labels.join(units, on="unit").group_by("day", "rater", "label", "pattern", "weight")
-    return Daily(pl.concat(cases), by_rater.agg(n))
+    counts = by_slice(window, units), by_rater.agg(n=pl.len().cast(pl.Int64))
+    return Daily(*(rows.with_columns(pl.col("n") * sign) for rows in counts))
 
 
 def select(window: Window, subjects: Collection[Subject]) -> Selection:

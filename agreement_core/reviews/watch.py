@@ -10,7 +10,8 @@ from collections.abc import Callable, Collection
 import numpy as np
 
 from agreement_core.reviews import detect, figures, mix, starts
-from agreement_core.reviews.drops import Drops, Unexplained, of_whole
+from agreement_core.reviews.corners import corner_drops
+from agreement_core.reviews.drops import Drops, Unexplained, closed_days, of_whole
 from agreement_core.reviews.flagged import RecentWork, sameness, shared_cases
 from agreement_core.reviews.recovery import Line, last_bad_day
 from agreement_core.reviews.review import WHOLE, Cause, Metric, Review, State
@@ -129,13 +130,21 @@ class Watch:
     def _drop(self, known: list[Review]) -> Review | None:
         drops = Drops(self.people, self._confirmed_drop, self.min_drop, self.false_alarms)
         if not (review := drops.strongest(known)):
-            return None
+            return self._corner_drop(known)
         # A hard slice that has grown also pulls down the others that share its cases.
         scan = self.people.by(known)
         grown = mix.grown_slices(scan, self.min_drop, self.false_alarms)
         return (
             drops.strongest(known, [scan.subjects[cut.row] for cut in grown]) if grown else review
         )
+
+    def _corner_drop(self, known: list[Review]) -> Review | None:
+        if of_whole(known):
+            return None
+        scan = self.people.by(known)
+        without = [r.subject for r in known if r.is_live or closed_days(r, scan.days).any()]
+        cuts = corner_drops(self.window, scan, without, self.false_alarms / 2)
+        return next(filter(None, (self._confirmed_drop(scan, cut) for cut in cuts)), None)
 
     def _confirmed_drop(self, scan: Scan, cut: Cut) -> Review | None:
         """Returns the cut's review, if the figure that it would report fell by `min_drop`."""
