@@ -1,7 +1,8 @@
 """Writes the made-up campaign in examples/support. No person gave any of these labels.
 
 Two raters sort support chats by intent. They agree well overall, but they confuse the rare
-fraud reports with billing, and they struggle with one locale, whose chats are translated.
+fraud reports with billing, and they struggle with one locale, whose chats are translated. That
+trouble begins in the second week, as if the translation had broken, and opens a review.
 """
 
 import datetime as dt
@@ -22,6 +23,7 @@ INTENTS = list(OPENINGS)
 SHARES = [0.42, 0.27, 0.17, 0.11, 0.03]
 LOCALES = {"en-US": 0.45, "en-GB": 0.2, "de-DE": 0.17, "fr-FR": 0.12, "ja-JP": 0.06}
 FIRST_DAY, WEEKS, CASES_A_WEEK = dt.date(2026, 3, 2), 4, 300
+TRANSLATION_BROKE = dt.date(2026, 3, 12)
 
 
 def label(rng: np.random.Generator, truth: str, locale: str) -> str | None:
@@ -56,9 +58,27 @@ def week(rng: np.random.Generator, number: int) -> pl.DataFrame:
     return pl.DataFrame(rows)
 
 
+def with_a_fall(rng: np.random.Generator, rows: pl.DataFrame) -> pl.DataFrame:
+    """Reorders the Japanese chats, so that nearly all their disputes come after the break."""
+    chats = (
+        rows.filter(locale="ja-JP")
+        .group_by("ticket", "labelled_at", maintain_order=True)
+        .agg(is_disputed=pl.col("intent").n_unique() > 1)
+    )
+    n_before = (chats["labelled_at"] < TRANSLATION_BROKE).sum()
+    order = np.argsort(rng.random(chats.height) + 0.55 * chats["is_disputed"].to_numpy())
+    rng.shuffle(order[:n_before])
+    rng.shuffle(order[n_before:])
+    moved = chats.select("ticket", "labelled_at", was=pl.col("ticket").gather(order))
+    japanese = rows.drop("labelled_at").rename({"ticket": "was"}).join(moved, on="was")
+    both = [rows.remove(locale="ja-JP"), japanese.select(rows.columns)]
+    return pl.concat(both).sort("ticket", "agent")
+
+
 if __name__ == "__main__":
     exports = Path(__file__).parent / "support" / "exports"
     exports.mkdir(parents=True, exist_ok=True)
     generator = np.random.default_rng(1)
-    for number in range(WEEKS):
-        week(generator, number).write_csv(exports / f"week-{number + 1}.csv")
+    drawn = pl.concat([week(generator, number) for number in range(WEEKS)])
+    for number, part in enumerate(with_a_fall(generator, drawn).iter_slices(2 * CASES_A_WEEK), 1):
+        part.write_csv(exports / f"week-{number}.csv")

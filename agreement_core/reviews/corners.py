@@ -9,34 +9,38 @@ from dataclasses import replace
 
 import numpy as np
 
-from agreement_core.reviews.detect import drop_z_score, local_drops
+from agreement_core.reviews.detect import drop_z_score, lead_over_family
 from agreement_core.reviews.review import WHOLE, Subject
 from agreement_core.reviews.scan import Cut, Scan
 from agreement_core.reviews.signals import Signals, as_arrays
 from agreement_core.reviews.units import by_slice, select
 from agreement_core.reviews.window import Window
 
-_WORTH_A_LOOK = 2.0  # a z-score
-_MOST_LOOKS = 2
+_NEARLY = 2.2  # how far under its threshold a slice's z-score may be, to be worth a look
+_STANDS_OUT = 2.0  # a z-score
 
 
 def corner_drops(
     window: Window, scan: Scan, without: Collection[Subject], false_alarms: float
 ) -> Iterator[Cut]:
-    """Yields the slices with a part that surely fell, leaving out the cases of `without`."""
+    """Yields, for each corner that surely fell, the more affected of its two slices.
+
+    The cases of the subjects in `without` are left out.
+    """
     min_drop, is_slice = window.config.reviews.min_drop, scan.are("slice") & scan.is_named
     is_slice[0] = False
     if len(np.unique(scan.family[is_slice])) < 2:
         return
-    fits = is_slice[:, None] & (scan.excess >= min_drop * scan.usual_chance)
-    suspects = scan.strongest(
-        drop_z_score(scan, min_drop), np.full((len(fits), 1), _WORTH_A_LOOK), fits
-    )
-    for cut in list(suspects)[:_MOST_LOOKS]:
-        parts = _parts(window, scan, cut.row, without)
-        # Any slice could have been the one to look at, so they share the false alarms.
-        for found in local_drops(parts, min_drop, false_alarms / is_slice.sum()) if parts else ():
-            yield Cut(cut.row, found.column)
+    z, fits = drop_z_score(scan, min_drop), scan.excess >= min_drop * scan.usual_chance
+    nearly = scan.threshold(false_alarms) - _NEARLY
+    cut = next(scan.strongest(z, nearly, fits & is_slice[:, None]), None)
+    if cut and (parts := _parts(window, scan, cut.row, without)):
+        # Any slice could have been looked at, and each corner can be reached from two.
+        threshold = parts.threshold(2 * false_alarms / is_slice.sum())
+        stands_out = lead_over_family(parts, min_drop) > _STANDS_OUT
+        for part in parts.strongest(drop_z_score(parts, min_drop), threshold, stands_out):
+            rows = cut.row, scan.subjects.index(parts.subjects[part.row])
+            yield Cut(max(rows, key=lambda row: z[row, part.column]), part.column)
 
 
 def _parts(window: Window, scan: Scan, row: int, without: Collection[Subject]) -> Scan | None:

@@ -30,7 +30,7 @@ def local_drops(
     z, threshold = drop_z_score(scan, min_drop), scan.threshold(false_alarms)
     if not (z[1:] > threshold[1:]).any():
         return
-    lead = _lead_over_family(scan, min_drop)
+    lead = lead_over_family(scan, min_drop)
     is_likelier = (z[0] > threshold[0]) & (z**2 > z[0] ** 2 + _LIKELIER) & (lead > _SOME_LEAD)
     fits = (
         (scan.excess >= min_drop * scan.usual_chance)
@@ -111,7 +111,7 @@ def drop_z_score(scan: Scan, min_drop: float) -> Floats:
     return scan.disagreement.z_score(scan.explained + min_drop / 2 * scan.usual_chance)
 
 
-def _lead_over_family(scan: Scan, min_drop: float) -> Floats:
+def lead_over_family(scan: Scan, min_drop: float) -> Floats:
     """Returns the z-score of disagreement rising more than in the rest of the subject's family.
 
     The rise must exceed theirs both in points and in proportion.

@@ -122,8 +122,8 @@ def flag_review(
         pair = shared_cases(window, found.rater, found.partners[0])
         line, usual = sameness(pair), 1 - work.usual_difference
         runs = quiet_runs(pair, 1 - usual)
-        if runs.height and runs["day"][0] > pair["day"][0]:
-            since = runs["day"][0]
+        if runs and runs[0].since > pair["day"][0]:
+            since = runs[0].since
     else:
         line = Line.of(scan, row)
         if len(falls := np.flatnonzero(scan.steps[row] > 0)):

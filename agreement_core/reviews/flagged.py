@@ -23,7 +23,7 @@ from agreement_core.reviews.recovery import Line
 from agreement_core.reviews.review import Cause, Review, State, Subject
 from agreement_core.reviews.scan import Scan
 from agreement_core.reviews.window import Window
-from agreement_core.stats.arrays import Floats
+from agreement_core.stats.arrays import Floats, distinct, sums
 from agreement_core.stats.drift import Rates
 
 _MOST_PAIRS = 300_000  # of labels, read on a night with no suspect
@@ -175,19 +175,11 @@ class RecentWork:
             return {}
         days = self.days[-max(int((needed <= _MOST_PAIRS).sum()), 1) :].to_list()
         pairs = self.window.stored.pairs(days, _MOST_PAIRS / max(needed[0], 1), [])
-        pairs = self._counted(pairs, _PAIR)
-        n_tested = (
-            pairs.group_by(_PAIR).agg(pl.sum("n")).filter(pl.col("n") >= FEWEST_LABELS).height
-        )
-        if not n_tested:
-            return {}
         onsets: dict[dt.date, list[int]] = {}
-        runs = quiet_runs(pairs, _share_differing(pairs), _clustering(pairs))
-        for day, *raters in runs.filter(pl.col("p") < false_alarms / n_tested)[
-            "day", *_PAIR
-        ].rows():
-            if not self._settled.issuperset(raters) and len(onsets) < _MOST_ONSETS:
-                onsets.setdefault(day, []).extend(raters)
+        for run in quiet_runs(self._counted(pairs, _PAIR)):
+            is_new = run.p < false_alarms and not self._settled.issuperset(run.raters)
+            if is_new and len(onsets) < _MOST_ONSETS:
+                onsets.setdefault(run.since, []).extend(run.raters)
         return onsets
 
 
@@ -195,33 +187,53 @@ def _share_differing(pairs: pl.DataFrame) -> float:
     return int(pairs["differ"].sum()) / max(int(pairs["n"].sum()), 1)
 
 
-def _clustering(pairs: pl.DataFrame) -> float:
-    """Returns how many times more a pair's days vary than independent cases would, at least 1.
+class QuietRun(NamedTuple):
+    """The last days of two raters' shared cases, on which they have hardly differed."""
+
+    p: float  # the chance that any of the pairs has such a run by luck
+    since: dt.date
+    raters: tuple[int, int]
+
+
+def quiet_runs(pairs: pl.DataFrame, usual: float | None = None) -> list[QuietRun]:
+    """Returns the least likely run of each pair that has one, the least likely first.
+
+    `usual` is the share of cases on which two raters differ, by default that of all `pairs`.
+    """
+    usual = _share_differing(pairs) if usual is None else usual
+    (a, b), pair = distinct(*(pairs[name].to_numpy() for name in _PAIR))
+    is_tested = sums(pair, pairs["n"].to_numpy(), len(a)) >= FEWEST_LABELS
+    if not is_tested.any():
+        return []
+    own, a, b = pairs.filter(is_tested[pair]), a[is_tested], b[is_tested]
+    days, day = np.unique(own["day"].to_numpy(), return_inverse=True)
+    cell = (is_tested.cumsum() - 1)[pair[is_tested[pair]]] * len(days) + day
+    n, differ = (
+        sums(cell, own[name].to_numpy(), len(a) * len(days)).reshape(len(a), -1)
+        for name in ("n", "differ")
+    )
+    clustering, has_cases = _clustering(n, differ), n > 0
+    n, differ = (daily[:, ::-1].cumsum(axis=1)[:, ::-1] for daily in (n, differ))
+    is_quiet = has_cases & (n >= FEWEST_LABELS) & (differ * LEAST_FACTOR <= n * usual)
+    p = np.full_like(n, np.inf)
+    n, differ = n[is_quiet] / clustering, differ[is_quiet] / clustering
+    p[is_quiet] = len(a) * betainc(n - differ, differ + 1, 1 - usual)  # a binomial tail
+    return sorted(
+        QuietRun(p[row].min(), days[p[row].argmin()].item(), (int(a[row]), int(b[row])))
+        for row in np.flatnonzero(is_quiet.any(axis=1))
+    )
+
+
+def _clustering(n: Floats, differ: Floats) -> float:
+    """Returns how many times more the pairs' days vary than independent cases would, at least 1.
 
     Cases that come in threads are easy or hard together, which makes long runs without a dispute.
     """
-    n, differ = pl.col("n"), pl.col("differ")
-    rate = differ.sum().over(_PAIR) / n.sum().over(_PAIR)
-    cells = pairs.with_columns(pearson=(differ - n * rate) ** 2 / (n * rate * (1 - rate)))
-    cells = cells.filter(pl.col("pearson").is_finite())
-    freedom = cells.height - cells.n_unique(_PAIR)
-    return max(float(cells["pearson"].sum()) / freedom, 1) if freedom else 1
-
-
-def quiet_runs(pairs: pl.DataFrame, usual: float, clustering: float = 1) -> pl.DataFrame:
-    """Returns the pairs that have lately differed far less than the `usual` share of the time.
-
-    Each has the `day` since which that is least likely, and that chance `p`. The lowest is first.
-    """
-    since = pl.col("n", "differ").cum_sum(reverse=True).over(_PAIR)
-    runs = pairs.sort("day").with_columns(since)
-    runs = runs.filter(
-        pl.col("n") >= FEWEST_LABELS, pl.col("differ") * LEAST_FACTOR <= pl.col("n") * usual
-    )
-    n, differ = (runs[name].to_numpy() / clustering for name in ("n", "differ"))
-    p = pl.Series(betainc(n - differ, differ + 1, 1 - usual), dtype=pl.Float64)  # a binomial tail
-    ranked = runs.with_columns(p=p).sort("p", "day", *_PAIR)
-    return ranked.unique(_PAIR, keep="first", maintain_order=True)
+    rate = differ.sum(axis=1, keepdims=True) / n.sum(axis=1, keepdims=True)
+    pearson = (differ - n * rate) ** 2 / (n * rate * (1 - rate))
+    is_counted = np.isfinite(pearson)
+    freedom = is_counted.sum() - is_counted.any(axis=1).sum()
+    return float(max(pearson[is_counted].sum() / max(freedom, 1), 1))
 
 
 def shared_cases(window: Window, rater: Subject, partner: str) -> pl.DataFrame:

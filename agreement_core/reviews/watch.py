@@ -139,11 +139,11 @@ class Watch:
         )
 
     def _corner_drop(self, known: list[Review]) -> Review | None:
-        if of_whole(known):
+        if of_whole(known) or self.window.has_marks:  # marks have no patterns to divide
             return None
         scan = self.people.by(known)
         without = [r.subject for r in known if r.is_live or closed_days(r, scan.days).any()]
-        cuts = corner_drops(self.window, scan, without, self.false_alarms / 2)
+        cuts = corner_drops(self.window, scan, without, self.false_alarms)
         return next(filter(None, (self._confirmed_drop(scan, cut) for cut in cuts)), None)
 
     def _confirmed_drop(self, scan: Scan, cut: Cut) -> Review | None:

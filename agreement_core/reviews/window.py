@@ -12,7 +12,7 @@ from agreement_core.config import Config
 from agreement_core.engine.align.scopes import Scope
 from agreement_core.engine.align.slices import slice_columns
 from agreement_core.engine.decode import classes_in, name_terms, respell_sets
-from agreement_core.engine.dictionary import CONFLICT, EVERYTHING
+from agreement_core.engine.dictionary import CONFLICT, EVERYTHING, Dictionary, slice_kind
 from agreement_core.engine.marks.panels import Comparer, Comparers
 from agreement_core.engine.patterns import pattern_members
 from agreement_core.engine.score import Counts, headline
@@ -23,7 +23,7 @@ from agreement_core.model.counts import stray_raters
 from agreement_core.model.marks import Figure, View
 from agreement_core.model.scales import SCALES, Scale
 from agreement_core.reviews.review import POOL, Subject
-from agreement_core.stats.arrays import Floats, Ints
+from agreement_core.stats.arrays import Floats, Ints, distinct, sums
 from agreement_core.stats.counts import CountMatrix
 from agreement_core.stats.distances import Distance
 from agreement_core.store.daily import DailyCounts
@@ -62,16 +62,20 @@ def places(wanted: pl.Series, keys: Ints) -> Ints:
     return np.asarray(table[wanted.to_numpy() - keys[0]])
 
 
-def _watched(kind: str, named: pl.DataFrame) -> Watched:
-    """`named` has a `term`, its `family` and `name`, and its number of cases `n`."""
-    is_named = (pl.col("n") >= FEWEST_CASES) | (pl.col("term") == EVERYTHING) & (kind == "slice")
-    named = named.sort("term").with_columns(
-        name=pl.when(is_named).then("name").otherwise(pl.lit(POOL))
+def _watched(kind: str, counts: pl.DataFrame, dictionary: Dictionary) -> Watched:
+    """Returns the slices or raters of some counts, whose column `kind` has their terms."""
+    (terms,), place = distinct(counts[kind].to_numpy())
+    is_named = (sums(place, counts["n"].to_numpy(), len(terms)) >= FEWEST_CASES) | (
+        terms == EVERYTHING
     )
-    distinct = named["family", "name"].unique(maintain_order=True).with_row_index("row")
-    rows = named.join(distinct, on=["family", "name"], maintain_order="left")
-    subjects = [Subject(kind, name, family) for _, family, name in distinct.iter_rows()]
-    return Watched(subjects, *(rows[name].cast(pl.Int64).to_numpy() for name in ("term", "row")))
+    row_of: dict[tuple[str, str], int] = {}
+    rows = []
+    for term, has_name in zip(terms.tolist(), is_named, strict=True):
+        of_kind, _, name = dictionary.rows[term]
+        family = of_kind.removeprefix(slice_kind("")) if kind == "slice" else "all"
+        key = name if has_name else POOL, family
+        rows.append(row_of.setdefault(key, len(row_of)))
+    return Watched([Subject(kind, *key) for key in row_of], terms, np.array(rows, dtype=np.int64))
 
 
 class Window:
@@ -150,16 +154,12 @@ class Window:
 
     def slices_in(self, counts: pl.DataFrame) -> Watched:
         """Returns the slices to watch in rows of `slice` and `n`, with the whole first."""
-        sizes = counts.group_by("slice").agg(pl.sum("n"))
-        named = sizes.join(self.dictionary.slices(sizes["slice"]), on="slice")
-        columns = {"slice": "term", "slice_name": "family", "slice_value": "name"}
-        return _watched("slice", named.rename(columns))
+        return _watched("slice", counts, self.dictionary)
 
     @cached_property
     def watched_raters(self) -> Watched:
         labels = self.daily.by_rater if self.raters else self.daily.by_rater.clear()
-        sizes = labels.group_by(term="rater").agg(pl.sum("n"), family=pl.lit("all"))
-        return _watched("rater", sizes.with_columns(name=self.dictionary.decode(sizes["term"])))
+        return _watched("rater", labels, self.dictionary)
 
     @property
     def has_standards(self) -> bool:

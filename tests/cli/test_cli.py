@@ -130,7 +130,7 @@ def test_the_example_prints_what_the_readme_shows(campaign):
     campaign.config = ROOT / "examples" / "support" / "agreement.toml"
     said = campaign.run("--store", campaign.store).out
     shown = re.search(r"```text\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
-    assert shown in said
+    assert all(part in said for part in shown.split("  …\n"))
 
 
 def test_sql_gives_as_text_what_polars_has_no_type_for(published):
