@@ -137,7 +137,7 @@ def test_the_readme_on_your_own_labels(campaign):
     shutil.copytree(ROOT / "examples" / "support" / "exports", "exports")
     _install, *commands = fenced((ROOT / "README.md").read_text("utf-8"), "sh")[1].splitlines()
     for command in commands:
-        perform(campaign, command)
+        perform(campaign, command, code=int("agreement gate" in command))  # a review is open
 
 
 def test_the_tutorial(campaign):
@@ -152,8 +152,10 @@ def test_the_console_examples(example_copy, name):
 
 
 def test_working_the_review_queue(example_copy):
-    extend_config(example_copy, blocks("reviews", "toml")[0])
     replay(example_copy, "reviews")
+    extend_config(example_copy, blocks("reviews", "toml")[0])
+    example_copy.run()
+    assert example_copy.sql("SELECT class FROM reviews WHERE state = 'open'") == [("fraud_report",)]
 
 
 @pytest.mark.skipif(not shutil.which("flock"), reason="needs flock")
