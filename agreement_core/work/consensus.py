@@ -8,7 +8,7 @@ from agreement_core.model.records import ANONYMOUS
 from agreement_core.stats import consensus as stats
 from agreement_core.store.results import ResultsFile
 from agreement_core.support.text import listed
-from agreement_core.work.labelled import Labelled, Question
+from agreement_core.work.labelled import IS_COUNTED, Labelled, Question
 
 _FOUND = {"case_no": pl.UInt32, "label": pl.String, "probability": pl.Float64}
 
@@ -23,7 +23,8 @@ def consensus(results: ResultsFile, question: str | None = None) -> pl.DataFrame
             "not. The table `case_labels` has each case's majority, or the mean of its scores."
         )
     labelled = Labelled(results, fit)
-    found = likeliest(labelled).sort("case_no")
+    found = likeliest(labelled)
+    found = pl.concat([found, _withheld(labelled, found)]).sort("case_no")
     cases = labelled.cases["question", "case_id"][found["case_no"]]
     return cases.hstack(found.drop("case_no"))
 
@@ -52,6 +53,18 @@ def weigh(labels: pl.DataFrame, case: str, n_declared: int = 0) -> pl.DataFrame:
             pl.Series("probability", found.probability),
         ]
     )
+
+
+def _withheld(labelled: Labelled, found: pl.DataFrame) -> pl.DataFrame:
+    """Returns the cases whose labels have all lost their votes. On those, every class ties."""
+    labels = labelled.labels(IS_COUNTED, cases=labelled.cases.join(found, "case_no", "anti"))
+    parts = [pl.DataFrame(schema=_FOUND)]
+    for (name,), own in labels.partition_by("question", as_dict=True).items():
+        n_seen = labelled.evidence.get(name, own)["label"].n_unique()
+        chance = 1 / max(n_seen, _n_declared(labelled, labelled.questions[name]))
+        cases = own.select("case_no").unique()
+        parts.append(cases.with_columns(label=pl.lit(None, pl.String), probability=chance))
+    return pl.concat(parts)
 
 
 def _n_declared(labelled: Labelled, question: Question) -> int:

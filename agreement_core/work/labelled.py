@@ -23,8 +23,7 @@ _LABELS = f"""
     FROM labels JOIN wanted_cases USING ({", ".join(UNIT)})
     WHERE role IN $roles AND ({{where}})"""
 _PEOPLE = ("independent", "discussed", "tiebreak")
-# A first pass or a tiebreak that no exclusion or review has taken out.
-_IS_EVIDENCE = "status = 'counted' AND role <> 'discussed' AND withheld_by IS NULL"
+IS_COUNTED = "status = 'counted' AND role <> 'discussed'"  # a first pass or a tiebreak
 
 
 @dataclass(frozen=True)
@@ -85,8 +84,8 @@ class Labelled:
 
     @cached_property
     def evidence(self) -> dict[str, pl.DataFrame]:
-        """The counted first passes and tiebreaks of each question that has any."""
-        labels = self.labels(_IS_EVIDENCE)
+        """Each question's counted first passes and tiebreaks that no review has taken out."""
+        labels = self.labels(f"{IS_COUNTED} AND withheld_by IS NULL")
         if len(self.questions) == 1 and labels.height:  # which spares a copy
             return dict.fromkeys(self.questions, labels)
         return {

@@ -1,6 +1,7 @@
 import json
 
 import polars as pl
+import pytest
 
 from tests.work.made_up import as_frame, votes
 from tests.work.test_rater_page import page, words
@@ -16,6 +17,7 @@ def boxes(*lefts):
     return json.dumps([{"x": x, "y": 0, "width": 10, "height": 10, "label": "car"} for x in lefts])
 
 
+@pytest.mark.thorough
 def test_spans_and_boxes_are_ranked_shown_and_adjudicated(campaign):
     both, one = spans((7, 10), (14, 18)), spans((7, 10))
     rows = [

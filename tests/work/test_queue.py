@@ -193,9 +193,12 @@ def test_redone_cases_leave_the_queue_and_change_no_number(campaign):
 
 
 @pytest.mark.thorough
-def test_a_rater_under_review_gets_no_case(campaign):
+def test_a_rater_under_review_gets_no_case_and_has_no_say(campaign):
     rows = labelled(range(14), pool=6, cases=100)
+    rows = rows.vstack(rows.tail(1).with_columns(case_id=pl.lit("alone"), rater=pl.lit("r0")))
     is_spam = (pl.col("rater") == "r0") & (pl.col("labelled_at") >= date(10))
     night(campaign, rows.with_columns(label=pl.when(is_spam).then(pl.lit("a")).otherwise("label")))
     assert reviews(campaign) == [("rater", "r0", "open")]
     assert queue(campaign, "second-label")["not_raters"].list.contains("r0").all()
+    with open_results(campaign.store) as results:
+        assert results.consensus().filter(case_id="alone").row(0)[2:] == (None, 1 / 4)
