@@ -1,6 +1,7 @@
 """Times whole commands on made-up campaigns, beside the peer script. Run it on an idle machine.
 
 python benchmarks/speed.py headline --labels 10000000   # against a Prefect server that it starts
+python benchmarks/speed.py ratios                       # other shapes, against the plain one
 python benchmarks/speed.py commands --labels 10000000
 python benchmarks/speed.py shapes --labels 1000000
 python benchmarks/speed.py year
@@ -8,6 +9,7 @@ python benchmarks/speed.py measure
 """
 
 import argparse
+import itertools
 import os
 import shlex
 import statistics
@@ -16,7 +18,7 @@ import sys
 import tempfile
 import time
 import timeit
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -49,9 +51,12 @@ def timed(command: list[str], folder: Path, codes: tuple[int, ...] = (0,)) -> Co
     return Cost(time.perf_counter() - start, usage.ru_maxrss / 2**20)
 
 
+def size_of(path: Path) -> int:
+    return sum(file.stat().st_size for file in (path.rglob("*") if path.is_dir() else [path]))
+
+
 def megabytes(path: Path) -> str:
-    files = path.rglob("*") if path.is_dir() else [path]
-    return f"{sum(file.stat().st_size for file in files) / 1e6:.1f} MB"
+    return f"{size_of(path) / 1e6:.1f} MB"
 
 
 def say(*cells: object) -> None:
@@ -72,13 +77,18 @@ def headline(folder: Path, labels: int, prefect: bool, peer: bool) -> None:
     days = max(DAYS, labels // NIGHT)
     write_campaign(folder, Shape(), labels // days, range(days))
     run = [*AGREEMENT, "run"]
-    if peer:
+    script = [sys.executable, str(Path(__file__).with_name("peer.py").resolve()), "."]
+    theirs = timed(script, folder) if peer else None
+
+    def say_cost(title: str, cost: Cost) -> None:
         say(
-            "peer",
-            timed(
-                [sys.executable, str(Path(__file__).with_name("peer.py").resolve()), "."], folder
-            ),
+            title,
+            cost,
+            *([f"{theirs.seconds / cost.seconds:.1f} times the peer"] if theirs else []),
         )
+
+    if theirs:
+        say("peer", theirs)
     with ExitStack() as stack:
         if prefect:
             os.environ["PREFECT_HOME"] = str(home := folder / "prefect")
@@ -86,12 +96,12 @@ def headline(folder: Path, labels: int, prefect: bool, peer: bool) -> None:
                 os.environ["PREFECT_API_URL"] = f"{server.start(home)}/api"
         else:
             run.append("--no-prefect")
-        say("first run", timed(run, folder))
+        say_cost("first run", timed(run, folder))
         if peer:
             say("largest difference from the peer", f"{largest_difference(folder):.0e}")
         for day in range(days, days + 3):
             write_campaign(folder, Shape(), NIGHT, range(day, day + 1))
-            say(f"a night of {NIGHT:,}", timed(run, folder))
+            say_cost(f"a night of {NIGHT:,}", timed(run, folder))
     say("nothing new, --no-prefect", timed([*AGREEMENT, "run", "--no-prefect"], folder))
     imports = "import duckdb, polars, pandera.polars"
     say(imports, timed([sys.executable, "-c", imports], folder))
@@ -157,6 +167,49 @@ def shapes(folder: Path, labels: int, only: list[str]) -> None:
             say(name, *re_exports(folder / name, labels, pattern))
 
 
+def ratios(folder: Path, labels: int) -> None:
+    """Many questions, continuous scores and many files, each against the plain shape."""
+    run, size = [*AGREEMENT, "run", "--no-prefect"], labels // 100
+    days = itertools.count(10)
+
+    def first_run(name: str, shape: Shape, files: int = 10) -> Cost:
+        write_campaign(folder / name, shape, labels // files, range(files))
+        return timed(run, folder / name)
+
+    def nights(name: str, rows: Callable[[int], pl.DataFrame]) -> tuple[Cost, float]:
+        """Returns the median night of five, and the megabytes that each adds to the store."""
+        store, costs = folder / name / "agreement-store", []
+        before = size_of(store)
+        for day in itertools.islice(days, 5):
+            write_export(rows(day), folder / name / "exports" / f"day-{day:05}.csv")
+            costs.append(timed(run, folder / name))
+        return sorted(costs)[2], (size_of(store) - before) / 5e6
+
+    first = first_run("plain", Shape())
+    plain, growth = nights("plain", partial(export, Shape(), size))
+    say("a plain first run", first)
+    say("a plain night", plain, f"{growth:.1f} MB more store")
+
+    def say_night(title: str, name: str, rows: Callable[[int], pl.DataFrame]) -> None:
+        cost, more = nights(name, rows)
+        say(title, cost, f"{cost.seconds / plain.seconds:.1f} times", f"{more:.1f} MB more store")
+
+    many, scores = Shape(questions=50), Shape(scale="interval")
+    say("a first run of 50 questions", first_run("questions", many))
+    say_night(
+        "a night that touches one of them",
+        "questions",
+        lambda day: export(Shape(), size, day).with_columns(question=pl.lit("q0")),
+    )
+    say_night("a night that touches all", "questions", partial(export, many, size))
+    say("a first run of continuous scores", first_run("scores", scores))
+    say_night("a night of them", "scores", partial(export, scores, size))
+    cost = first_run("files", Shape(), files=labels // 200)
+    say(
+        f"a first run on {labels // 200:,} files", cost, f"{cost.seconds / first.seconds:.1f} times"
+    )
+
+
 def re_exports(folder: Path, labels: int, pattern: str) -> Iterator[Cost]:
     """The whole campaign in one file, and then again with a hundredth more."""
     write_campaign(folder, Shape(), 0, range(0))
@@ -200,7 +253,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("what", choices=["headline", "commands", "shapes", "year", "measure"])
+    parser.add_argument(
+        "what", choices=["headline", "ratios", "commands", "shapes", "year", "measure"]
+    )
     parser.add_argument("--labels", type=int, default=1_000_000)
     parser.add_argument("--no-prefect", action="store_true")
     parser.add_argument("--no-peer", action="store_true", help="it needs 1.4 GB per million labels")
@@ -209,6 +264,8 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         if options.what == "headline":
             headline(Path(scratch), options.labels, not options.no_prefect, not options.no_peer)
+        elif options.what == "ratios":
+            ratios(Path(scratch), options.labels)
         elif options.what == "commands":
             commands(Path(scratch), options.labels)
         elif options.what == "shapes":
