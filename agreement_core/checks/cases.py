@@ -27,6 +27,9 @@ def plain_id(case_id: pl.Expr) -> pl.Expr:
     return text.str.replace_all(r"(^|[^0-9.])0+([0-9])", "${1}${2}")
 
 
+_NO_TWINS = pl.DataFrame(schema=dict.fromkeys(["labels", "labels_b"], pl.List(pl.String)))
+
+
 def ids_apart(run: RunEvidence) -> Iterator[Note]:
     """Finds one case under two ids: its labels then never meet, or they all count twice."""
     labels, case_id = run.labels.sample, pl.col("case_id")
@@ -48,7 +51,8 @@ def ids_apart(run: RunEvidence) -> Iterator[Note]:
 def _twins(labels: pl.DataFrame, form: pl.Expr) -> pl.DataFrame:
     """Returns a row for each question and two ids of one `form`, with `_b` on the second's."""
     ids = labels.select(pl.col("case_id").unique()).with_columns(form=form).drop_nulls()
-    ids = ids.filter(pl.col("form").is_duplicated())
+    if (ids := ids.filter(pl.col("form").is_duplicated())).is_empty():
+        return _NO_TWINS
     sides = (
         labels.join(ids, on="case_id", maintain_order="left")
         .group_by("question", "form", "case_id", maintain_order=True)

@@ -18,13 +18,14 @@ from agreement_core.ingest.delivery import Receiver
 from agreement_core.ingest.jobs import Content, Delivery, Job, in_bundles, in_groups
 from agreement_core.ingest.large_files import map_content
 from agreement_core.ingest.locations import Found
+from agreement_core.ingest.mapping import Mapped
 from agreement_core.ingest.reading import Mapper
 from agreement_core.ingest.remap import remap
 from agreement_core.ingest.reused_ids import refuse_reused_ids
 from agreement_core.ingest.rewrites import Rewrites
 from agreement_core.ingest.sources import Sources, remembered
 from agreement_core.ingest.survey import register
-from agreement_core.model.records import ROW_NUMBER
+from agreement_core.model.records import ROW_NUMBER, Records
 from agreement_core.store.attributes import mark_replaced
 from agreement_core.store.catalog import Catalog, KnownFile
 from agreement_core.store.fingerprints import Fingerprint, Fingerprints, Stale, digest
@@ -91,6 +92,7 @@ class Intake:
         declare_spellings(self.ledger.dictionary, self.project.config)
         if full:
             clear_labels(self.ledger)
+        changed = []
         for file in self.catalog.files:
             sources = self.sources.for_known(file)
             file.is_counted = bool(sources)
@@ -101,8 +103,15 @@ class Intake:
                 if file.content:
                     self.reasons[file.name] = reason
                 self.stale |= {held.batch_id for held in self.catalog.holdings[file.file_id]}
-                self.reassess(file)
+                changed += [file] if file.is_counted and file.content is not None else []
+        contents = ((self.mappers[file.file_id], self._small_content(file)) for file in changed)
+        for file, mapped in zip(changed, reading.map_stored_together(contents), strict=True):
+            self.reassess(file, mapped)
         self._remap()
+
+    def _small_content(self, file: KnownFile) -> Records | None:
+        is_small = file.good_size <= reading.SMALL_BYTES and self.catalog.day_first(file) is None
+        return self.catalog.content(file) if is_small else None
 
     def _renew_mapper(self, file: KnownFile, sources: list[FileSet]) -> Stale | None:
         settings = self.sources.settings(file, sources)
@@ -119,11 +128,12 @@ class Intake:
                     self._ahead.append(file)
         self.apply_config(full)
 
-    def reassess(self, file: KnownFile) -> None:
+    def reassess(self, file: KnownFile, mapped: list[Mapped] | None = None) -> None:
+        """Describes a file anew from its stored content, which may be `mapped` already."""
         if not file.is_counted or file.content is None:
             return
         try:
-            mapped = map_content(self.catalog, file, self.mappers[file.file_id])
+            mapped = mapped or map_content(self.catalog, file, self.mappers[file.file_id])
             self.rejected[file.name] = reading.describe(file, mapped)
         except RefusedFileError as error:
             self.rejected[file.name] = reading.describe(file, [])

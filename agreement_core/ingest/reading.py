@@ -2,8 +2,9 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import cast
 
@@ -20,6 +21,8 @@ from agreement_core.store.catalog import KnownFile
 from agreement_core.store.forgotten import id_rules
 from agreement_core.support.normalize import fold
 
+SMALL_BYTES = 200_000  # a stored file up to this size is mapped again together with others
+_STORED_AT_ONCE = 100
 _ENOUGH_LABELS = 20
 _NONE_REJECTED = REJECTED_COLUMNS.to_frame().with_columns(path=pl.lit(""))
 
@@ -91,7 +94,9 @@ class Mapper:
                 if present & set(map(fold, names)):
                     added += [name for name in names if fold(name) not in present]
         empty = {name: pl.lit(None, pl.String) for name in added}
-        return Records(records.frame.with_columns(**empty), records.format)
+        return Records(
+            records.frame.with_columns(**empty) if empty else records.frame, records.format
+        )
 
 
 def footless(files: Sequence[tuple[Mapper, Records]]) -> list[bool]:
@@ -117,6 +122,17 @@ def map_together(files: Sequence[tuple[Mapper, Records]]) -> list[list[Mapped] |
         for at, *mapped in zip(members, *by_source, strict=True):
             found[at] = list(map(mapper.within_limits, mapped)) if all(mapped) else None
     return found
+
+
+def map_stored_together(
+    files: Iterable[tuple[Mapper, Records | None]],
+) -> Iterator[list[Mapped] | None]:
+    """Like `map_together`, for any number of stored contents. Those given as None are left out."""
+    rest = iter(files)
+    while bundle := list(islice(rest, _STORED_AT_ONCE)):
+        given = [(mapper, mapper.padded(records)) for mapper, records in bundle if records]
+        mapped = iter(map_together(given))
+        yield from (next(mapped) if records else None for _, records in bundle)
 
 
 def _alike(

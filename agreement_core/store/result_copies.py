@@ -37,7 +37,12 @@ def create_tables(ledger: Ledger) -> None:
 
 def copy_tables(ledger: Ledger, last_run: int) -> None:
     """Brings the result tables up to date, from how they stood after `last_run`."""
+    # Most projects use few of the tables. The estimate counts deleted rows, so zero is sure.
+    filled = "SELECT table_name FROM duckdb_tables() WHERE estimated_size > 0"
+    in_use = {name for (name,) in ledger.rows(filled)}
     for table in stored_tables():
+        if table.name not in in_use:
+            continue
         source, target = f"published.{table.name}", f"results.{_in_results(table).name}"
         if table.keeps_history or table is CARRIED_OVER:
             ledger.execute(f"INSERT INTO {target} FROM {source} WHERE run_id > {last_run}")

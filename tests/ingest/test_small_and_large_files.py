@@ -14,7 +14,7 @@ from agreement_core.config import Config, Source
 from agreement_core.errors import IndivisibleError, RefusedFileError
 from agreement_core.ingest import large_files, readers
 from agreement_core.ingest.mapping import as_delivered
-from agreement_core.ingest.readers import parts
+from agreement_core.ingest.readers import delimited, parts
 from agreement_core.ingest.reading import Mapper, footless, map_together
 from agreement_core.model.records import FAULT
 from tests.campaign import Campaign
@@ -177,3 +177,10 @@ def test_a_large_file_gives_the_results_of_a_small_one(
     assert all(whole[1]) and len(list((in_parts.store / "records").iterdir())) > 5
     assert in_parts.cli("forget", "--case", "T-390").code == 0
     assert in_parts.cli("run", "--no-prefect").code != 2 and in_parts.cli("verify").code == 0
+
+
+def test_a_space_inside_a_quoted_header_does_not_make_the_table_irregular(monkeypatch):
+    monkeypatch.delattr(delimited, "_irregular_body")  # ten times slower
+    data = b'case_id,rater,label,"place, if any"\n1,ann,A,"Oslo, Norway"\n'
+    frame = readers.read(data, "a.csv", Source(path="*")).frame
+    assert frame["place, if any"].to_list() == ["Oslo, Norway"]
