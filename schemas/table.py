@@ -51,6 +51,10 @@ class Table:
     def dtypes(self) -> pl.Schema:
         return pl.Schema({name: column.dtype for name, column in self.columns.items()})
 
+    @cached_property
+    def empty(self) -> pl.DataFrame:
+        return self.dtypes.to_frame()
+
     def ddl(self, schema: str) -> str:
         """Returns the SQL that creates this table, empty, in a database schema."""
         columns = (f"{name} {_SQL_TYPES[column.dtype]}" for name, column in self.columns.items())

@@ -118,6 +118,19 @@ def name_terms(
 
     `respelled` is the result of `respell_sets`. In a model's counts, NONE becomes null.
     """
+    if rows.is_empty():  # as most count tables are, and naming takes a millisecond however few
+        return _no_names(tuple(rows.schema.items())).clone()
+    return _with_names(rows, dictionary, respelled)
+
+
+@cache
+def _no_names(columns: tuple[tuple[str, pl.DataType], ...]) -> pl.DataFrame:
+    return _with_names(pl.DataFrame(schema=dict(columns)), Dictionary(), None)
+
+
+def _with_names(
+    rows: pl.DataFrame, dictionary: Dictionary, respelled: Mapping[str, str] | None
+) -> pl.DataFrame:
     if "reference" in rows.columns:
         optional = (name for name in ("calls", "pattern", "reference") if name in rows.columns)
         rows = rows.with_columns(rows[name].set(rows[name] == NONE, None) for name in optional)

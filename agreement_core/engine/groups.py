@@ -41,7 +41,8 @@ def _packed(keys: list[pl.Series]) -> tuple[Indices, int]:
 
 def _digits(column: pl.Series) -> tuple[Indices | None, int]:
     """Returns a column as integers from 0, nulls first, or None if all its rows are alike."""
-    column = column.cast(pl.UInt8) if column.dtype == pl.Boolean else column.to_physical()
+    if not (dtype := column.dtype).is_numeric():
+        column = column.cast(pl.UInt8) if dtype == pl.Boolean else column.to_physical()
     low: Any = column.min()
     high: Any = column.max()
     if low is None or (low == high and not column.has_nulls()):

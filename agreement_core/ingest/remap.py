@@ -12,8 +12,9 @@ from agreement_core.errors import RefusedFileError
 from agreement_core.ingest.dropped_classes import DroppedClasses
 from agreement_core.ingest.large_files import map_content
 from agreement_core.ingest.mapping import Mapped
-from agreement_core.ingest.reading import Mapper, describe
+from agreement_core.ingest.reading import SMALL_BYTES, Mapper, describe, map_stored_together
 from agreement_core.ingest.sources import recalled, remembered
+from agreement_core.model.records import Records
 from agreement_core.store.catalog import Catalog, Holding, KnownFile
 from agreement_core.store.labels import LabelWriter, Origin
 from agreement_core.store.restatements import apply_restatements, renew_restatements
@@ -43,19 +44,24 @@ def remap(
                 )
     ledger, used = catalog.ledger, dict[int, tuple[KnownFile, Mapper]]()
     dropped = DroppedClasses(ledger)
-    for batch_id in progress.track("Mapping", sorted(holders)):
-        for alike in holders[batch_id].values():
-            holdings = [holding for _, holding in alike]
-            mapper = mappers[alike[0][0].file_id]
+    due = [
+        (batch_id, alike) for batch_id in sorted(holders) for alike in holders[batch_id].values()
+    ]
+    small = ((mappers[alike[0][0].file_id], _if_small(catalog, alike)) for _, alike in due)
+    for (batch_id, alike), ready in zip(
+        progress.track("Mapping", due), map_stored_together(small), strict=True
+    ):
+        holdings = [holding for _, holding in alike]
+        mapper = mappers[alike[0][0].file_id]
+        fault, rejected = _remap_batch(catalog, holdings, mapper, writer, ready)
+        if fault and (last_good := recalled(holdings[0].sources)):
+            # Such as rows from before a column was renamed: they keep their old meaning.
+            mapper = replace(mapper, sources=last_good)
             fault, rejected = _remap_batch(catalog, holdings, mapper, writer)
-            if fault and (last_good := recalled(holdings[0].sources)):
-                # Such as rows from before a column was renamed: they keep their old meaning.
-                mapper = replace(mapper, sources=last_good)
-                fault, rejected = _remap_batch(catalog, holdings, mapper, writer)
-            used[batch_id] = alike[0][0], mapper
-            for holding in holdings:
-                holding.fault = fault or dropped.among(rejected, mapper.config, holding.brought_run)
-                holding.sources = remembered(mapper.sources)
+        used[batch_id] = alike[0][0], mapper
+        for holding in holdings:
+            holding.fault = fault or dropped.among(rejected, mapper.config, holding.brought_run)
+            holding.sources = remembered(mapper.sources)
     writer.flush()
     renew_restatements(ledger, used, run_id, lambda new, old: _labels_of(catalog, old, *used[new]))
     apply_restatements(ledger, batches, run_id, writer.run_days)
@@ -64,6 +70,16 @@ def remap(
         ledger.dictionary.is_respelled = False
         ledger.start_generation()
     return _describe_archived(catalog, mappers)
+
+
+def _if_small(catalog: Catalog, alike: list[tuple[KnownFile, Holding]]) -> Records | None:
+    """Returns a batch's records if they are all one small file's, and can be mapped with others."""
+    (file, holding), *others = alike
+    batch = catalog.batches[holding.batch_id]
+    is_small = file.good_size <= SMALL_BYTES and not batch.is_in_pieces
+    if others or not is_small or batch.day_first is not None or not holding.mask(batch.size).all():
+        return None
+    return catalog.records(batch.batch_id)
 
 
 def _describe_archived(catalog: Catalog, mappers: Mapping[int, Mapper]) -> dict[str, pl.DataFrame]:
@@ -100,7 +116,11 @@ def _labels_of(
 
 
 def _remap_batch(
-    catalog: Catalog, holdings: list[Holding], mapper: Mapper, writer: LabelWriter
+    catalog: Catalog,
+    holdings: list[Holding],
+    mapper: Mapper,
+    writer: LabelWriter,
+    together: list[Mapped] | None = None,
 ) -> tuple[str | None, Counter[str]]:
     """Returns why the records cannot be mapped, if so, and the bad rows for each reason."""
     batch = catalog.batches[holdings[0].batch_id]
@@ -111,11 +131,14 @@ def _remap_batch(
         file_id[is_first] = holding.file_id
         first_run[is_first] = last_run[mask] = holding.brought_run
         copies += mask
-    origins = pl.DataFrame(
-        {"file_id": file_id, "first_run": first_run, "last_run": last_run, "copies": copies}
-    )
+    columns = {"file_id": file_id, "first_run": first_run, "last_run": last_run, "copies": copies}
 
     def mapped() -> Iterator[tuple[Origin, Mapped]]:
+        if together:  # then all its records have one origin
+            origin = [int(column[0]) for column in columns.values()]
+            yield from ((Origin(batch.batch_id, *origin), each) for each in together)
+            return
+        origins = pl.DataFrame(columns)
         for start, piece in catalog.pieces(batch.batch_id):
             records = mapper.padded(piece)
             held = (

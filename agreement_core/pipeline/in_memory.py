@@ -86,9 +86,9 @@ def result_tables(mapped: Mapped, config: Config) -> dict[str, pl.DataFrame]:
             parts[rows[SCOPE].row(0), name].append(rows)
     totals = {s: {name: add_up(name, parts[s, name]) for name in COUNT_TABLES} for s in scopes}
 
-    tables, questions = defaultdict(list, marks=[MARKS.dtypes.to_frame()]), []
+    tables, questions = defaultdict(list, marks=[MARKS.empty]), []
     for table in filter(lambda each: each.keeps_history, JUDGE_TABLES):  # in case there is no model
-        tables[table.name.removesuffix("_history")].append(table.dtypes.to_frame())
+        tables[table.name.removesuffix("_history")].append(table.empty)
     for scope, own in totals.items():
         counts, coverage = decode(scope, own, dictionary, config, multilabel)
         usage = named_usage(own["usage"], dictionary)

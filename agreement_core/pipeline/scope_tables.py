@@ -31,6 +31,8 @@ def scope_tables(
 def keyed(
     table: str, rows: pl.DataFrame, counts: Counts, run_id: int, as_of: dt.date
 ) -> pl.DataFrame:
+    if rows.is_empty():
+        return TABLES[table].empty.clone()
     return rows.with_columns(
         run_id=pl.lit(run_id, pl.Int64),
         as_of=pl.lit(as_of),

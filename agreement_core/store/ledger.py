@@ -27,6 +27,7 @@ _SETTINGS: dict[str, Any] = {
     "write_buffer_row_group_count": 1,  # rows go to disk as they come, not at the commit
     "memory_limit": "512MB",  # DuckDB spills beyond it, and Polars needs room beside it
     "threads": min(os.cpu_count() or 1, 4),  # it asks for 125 MB a thread
+    "default_block_size": 65_536,  # each table that a night changes takes at least one new block
     "checkpoint_threshold": "256MB",  # a night's log is folded in by `checkpointing`
 }
 _TERMS = f"SELECT {{}} FROM dictionary WHERE term {{}} {FIRST_ANSWER} ORDER BY term"
