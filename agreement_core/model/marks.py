@@ -136,6 +136,8 @@ class View(IntEnum):
     PEOPLE = auto()  # the model in `rater`, and each person
     PANEL = auto()  # the same where there are several people, beside the people among themselves
     HELD_OUT = auto()  # `model` and `rater`, each against the rest of the people
+    BOTH_ON_PEOPLE = auto()  # the model in `rater` as MARKS, beside that in `model` as PEERS_MARKS
+    BOTH_ON_REFERENCE = auto()
     USAGE = auto()  # nobody: it counts each `rater`'s answers, and the marks of each class
     GROUPS = auto()  # the raters of two groups, which are in `rater` and `model`
     RATER_DAYS = auto()  # as RATER and REFERENCE, but by the day of the rater's own answer
@@ -164,12 +166,14 @@ class Figure(IntEnum):
     OTHER_CLASS = auto()
     IOU = auto()  # summed over the agreed marks
     OWN = auto()  # the marks of the side that is being judged
-    PEERS_MARKS = auto()  # MARKS and AGREED among the people on the case
+    PEERS_MARKS = auto()  # MARKS and AGREED among the people, or of the other model
     PEERS_AGREED = auto()
     WINS = auto()  # 1 if the model fits the rest at least as well as the person held out
     LOSSES = auto()  # 1 if that person fits them at least as well as the model
     BLANK_WINS = auto()  # the same two for a model that marks nothing
     BLANK_LOSSES = auto()
+    FIXED = auto()  # 1 if of two models only that in `rater` has every mark agreed
+    BROKEN = auto()  # 1 if only the other has
     TEXTS = auto()  # 1 if the text is known
     CHARACTERS = auto()  # summed over the raters
     COVERED = auto()

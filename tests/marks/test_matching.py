@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from scipy.optimize import linear_sum_assignment
 
 from agreement_core.stats import marks as pairing
 from agreement_core.stats.marks import Marks, pair_marks
@@ -25,6 +26,26 @@ def chosen(matching, links):
 @example([(0, 0), (0, 1), (1, 0)])
 def test_a_link_is_passed_over_only_if_it_would_cost_a_pair(links):
     assert chosen(preferred_maximum_matching, links) == plain.best_matching(links)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_large_tangles_equal_a_search_that_tries_each_link_in_turn(seed):
+    def most(links):
+        grid = np.zeros((40, 40))
+        grid[tuple(np.array(links, dtype=int).reshape(-1, 2).T)] = 1
+        return grid[linear_sum_assignment(grid, maximize=True)].sum()
+
+    links = list(
+        dict.fromkeys(map(tuple, np.random.default_rng(seed).integers(0, 40, (120, 2)).tolist()))
+    )
+    wanted, rest = [], links
+    while rest:
+        (i, j), *later = rest
+        free = [(a, b) for a, b in later if a != i and b != j]
+        wanted, rest = (
+            ([*wanted, (i, j)], free) if most(free) + 1 == most(rest) else (wanted, later)
+        )
+    assert chosen(preferred_maximum_matching, links) == wanted != chosen(greedy_matching, links)
 
 
 def test_a_long_chain_is_matched_greedily_from_its_start():

@@ -112,3 +112,14 @@ def test_init_finds_marks_in_a_table(campaign, kind, is_wide):
     assert outcome.code == 0, outcome.text
     written = campaign.config.read_text()
     assert f'scale = "{kind}"' in written and 'classes = ["A", "B"]' in written
+
+
+def test_the_gate_on_a_model_and_the_tables_on_raters_use_f1(campaign):
+    cases = [[panel[0], panel[0], panel[1]] for panel in random_cases("boxes", 30)]
+    campaign.write("a.csv", plain.table("boxes", cases))
+    configured(campaign, "boxes", f'[roles]\nmodel = ["r1"]\n{GROUPS}').run()
+    assert "r1 has a pooled F1 of" in campaign.cli("gate", "--model", "r1").out
+    ((f1,),) = campaign.sql("SELECT value FROM summary WHERE class IS NULL")
+    assert campaign.sql("SELECT metric, value FROM rater_groups") == [("f1", f1)]
+    assert campaign.sql("SELECT DISTINCT agreement_with_others FROM rater_trend") == [(f1,)]
+    assert len(campaign.sql("FROM model_errors")) == 0  # it marks as the first person does

@@ -182,3 +182,21 @@ def test_sums_of_floats_are_the_same_in_any_order_and_any_parts():
 
     assert total(values) == total(*np.array_split(random.permutation(values), 7))
     assert total(values) == pytest.approx((values.sum(), values @ values), rel=1e-12)
+
+
+def test_two_models_are_compared_on_the_cases_that_both_marked():
+    truth, half = [((0, 2), "A"), ((5, 7), "A")], [((0, 2), "A")]
+    cases = [[truth, half if at < 30 else truth, half if at > 35 else truth] for at in range(40)]
+    result = measure(plain.table("spans", cases), scale="spans", roles={"model": ["r1", "r2"]})
+    row = result.judge_comparisons.row(named=True)
+    assert (row["n_cases"], row["n_fixed"], row["n_broken"]) == (40, 30, 4)
+    assert (row["kappa_a"], row["kappa_b"]) == pytest.approx((100 / 130, 152 / 156))
+    assert 0 < row["ci_low"] < row["difference"] < row["ci_high"]
+
+
+def test_repeated_calls_share_their_case():
+    truth = [((0, 2), "A")]
+    rows = plain.table("spans", [[truth, truth, []], [truth, truth]])
+    rows = rows.with_columns(pl.col("rater").replace("r2", "r1"))
+    result = measure(rows, scale="spans", roles={"model": ["r1"]})
+    assert number(result, "recall", rater_a="r1")["value"] == 0.75

@@ -14,7 +14,7 @@ from agreement_core.engine.marks.sides import OF_CALLS, Sides
 from agreement_core.engine.sums import Figures, sum_figures
 from agreement_core.model.marks import BOXES, Share, View
 from agreement_core.model.marks import Figure as F
-from agreement_core.stats.arrays import Flags, Floats, Ints, distinct, sums
+from agreement_core.stats.arrays import Flags, Floats, Ints, distinct, matches, sums
 from agreement_core.stats.characters import compare_characters
 from agreement_core.stats.marks import Step
 from agreement_core.support.threads import two_at_a_time
@@ -26,6 +26,7 @@ _F1 = [(F.MARKS, F.AGREED)]
 _ALPHA = [(F.CHARACTERS, F.COVERED, F.DIFFERING)]
 _RETRIEVAL = [(F.MARKS, F.AGREED, F.OWN)]
 _DIFFERENCE = [(F.MARKS, F.AGREED, F.PEERS_MARKS, F.PEERS_AGREED)]
+_MOST_PAIRED = 100  # raters on a case; a larger panel would have more rows of pairs than marks
 
 Detail = Literal["slice", "day", "total"]  # by slice is by day too
 
@@ -67,6 +68,8 @@ class MarksCounter:
             yield self._sum(view, unit[own], figures, _RETRIEVAL, by, sides.named(own))
             if "given_on" in rows:
                 yield _by_own_day(View.REFERENCE_DAYS, rows[own], figures)
+            else:
+                yield self._two_models(view, rows[own], figures)
             if view is View.PEOPLE:
                 yield from self._beside_people(sides, rows, own, figures)
             (own, klass), figures = sides.per_class()
@@ -168,6 +171,8 @@ class MarksCounter:
             if column not in rows:
                 continue
             names = rows[column].fill_null(0).to_numpy()
+            if view is View.PAIR:
+                names = names * (panels.sizes[panels.case] <= _MOST_PAIRED)
             one, other = names[panels.one], names[panels.other]
             low, high, known = (
                 np.minimum(one, other),
@@ -187,6 +192,27 @@ class MarksCounter:
             }
             named = {"rater": pl.Series(low, dtype=TERM), "model": pl.Series(high, dtype=TERM)}
             yield self._sum(view, unit[case], figures, _F1, "total", named)
+
+    def _two_models(self, view: View, calls: pl.DataFrame, figures: Figures) -> pl.DataFrame:
+        """Sets the latest calls of each two models on a case side by side, in both orders."""
+        latest, unit = np.flatnonzero(calls["is_latest"]), calls["unit"].to_numpy()
+        one, other = (latest[at] for at in matches(unit[latest], unit[latest]))
+        one, other = one[one != other], other[one != other]
+        marks, agreed = figures[F.MARKS], figures[F.AGREED]
+        is_right = np.isclose(marks, agreed)
+        both: Figures = {
+            F.CASES: np.ones(len(one)),
+            F.MARKED: marks[one] + marks[other] > 0,
+            F.MARKS: marks[one],
+            F.AGREED: agreed[one],
+            F.PEERS_MARKS: marks[other],
+            F.PEERS_AGREED: agreed[other],
+            F.FIXED: is_right[one] & ~is_right[other],
+            F.BROKEN: is_right[other] & ~is_right[one],
+        }
+        view = View.BOTH_ON_PEOPLE if view is View.PEOPLE else View.BOTH_ON_REFERENCE
+        named = {"rater": calls["rater"][one], "model": calls["rater"][other]}
+        return self._sum(view, unit[one], both, _DIFFERENCE, "total", named)
 
     def _beside_people(
         self, sides: Sides, rows: pl.DataFrame, own: Ints, figures: Figures

@@ -21,6 +21,7 @@ from agreement_core.stats import alt_test
 from agreement_core.stats.moments import difference
 
 _STANDARDS = {"humans": View.PEOPLE, "reference": View.REFERENCE}
+_BOTH_ON = {"humans": View.BOTH_ON_PEOPLE, "reference": View.BOTH_ON_REFERENCE}
 _OF_MODEL = ["model", "slice_name", "slice_value"]
 
 
@@ -119,6 +120,13 @@ def _judge_tables(counts: Counts, rows: pl.DataFrame) -> Iterator[tuple[str, pl.
     scores = conform([_judge_scores(counts, rows, name) for name in _STANDARDS], "judge_scores")
     yield "judge_scores", scores
     yield "corrected_rates_history", conform([], "corrected_rates_history")  # of classes only
+    compared = [
+        beside(
+            _comparison(rows.filter(view=view)), against=name, weights=counts.scale.rater_weights
+        )
+        for name, view in _BOTH_ON.items()
+    ]
+    yield "judge_comparisons", conform(compared, "judge_comparisons")
     n, is_blank = pl.col("n"), pl.col("calls").is_null()
     models = counts.judged.filter(WHOLE_POPULATION).group_by("model")
     judges = models.agg(n_labelled=n.filter(~is_blank).sum(), n_missing=n.filter(is_blank).sum())
@@ -144,6 +152,29 @@ def _judge_tables(counts: Counts, rows: pl.DataFrame) -> Iterator[tuple[str, pl.
     )
     yield "judges", conform([judges.hstack(pl.concat(outcomes))], "judges")
     yield "judge_tests", conform(list(tests), "judge_tests")
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _comparison(rows: pl.DataFrame) -> pl.DataFrame:
+    """Returns each two models' F1 on the cases that both labelled, and the difference."""
+    rows = rows.filter(pl.col("model") < pl.col("rater")).rename(
+        {"model": "model_a", "rater": "model_b"}
+    )
+    pairs = Summed.of(rows, keys_of(rows, "model_a", "model_b"))
+    sums, b, a = pairs.sums, (F.AGREED, F.MARKS), (F.PEERS_AGREED, F.PEERS_MARKS)
+    gap = difference(sums, b, a, sums.units(F.MARKED))
+    return beside(
+        pairs.keys,
+        kappa_a=sums.total(a[0]) / sums.total(a[1]),
+        kappa_b=sums.total(b[0]) / sums.total(b[1]),
+        difference=gap.value,
+        ci_low=gap.low,
+        ci_high=gap.high,
+        weighted=sums.is_weighted,
+        **pairs.counts(
+            n_cases={F.CASES: 1}, n_fixed={F.FIXED: 1}, n_broken={F.BROKEN: 1}
+        ).to_dict(),
+    )
 
 
 def _alt_test(counts: Counts, rows: pl.DataFrame, model: str) -> tuple[pl.DataFrame, pl.DataFrame]:
