@@ -174,7 +174,7 @@ class _Tables:
         "newest": """SELECT question, rubric_version, slice_name, slice_value, max(last_day) AS day
             FROM trend WHERE class IS NULL AND last_day <= DATE '{tomorrow}' GROUP BY ALL""",
         "judges": "FROM latest_judges WHERE status = 'ok'",
-        "kappas": """FROM latest_metrics WHERE metric = 'cohen_kappa' AND class IS NULL
+        "kappas": """FROM latest_metrics WHERE metric IN ('cohen_kappa', 'f1') AND class IS NULL
             AND comparison IN ('model', 'reference') AND n_cases > 0""",
     }
 
@@ -269,7 +269,9 @@ class _Cases:
         """Returns the kappas with people or the reference: one rater's, or everyone's."""
         if self.headline is None:
             return []
-        rows = self.tables.of("kappas", self.question).filter(weights=kappa_weights(self.headline))
+        is_f1 = self.headline["metric"] == "f1"  # which spans and boxes have in place of kappa
+        weights = self.headline["weights"] if is_f1 else kappa_weights(self.headline)
+        rows = self.tables.of("kappas", self.question).filter(weights=weights)
         return [row for row in _in_slice(rows, self.slice) if rater in (None, row["rater_a"])]
 
 
@@ -335,7 +337,8 @@ def _today() -> dt.date:
 
 def _kappa(row: Row) -> str:
     whom = "people" if row["comparison"] == "model" else "the reference"
-    return f"kappa of {estimate(row)} with {whom}, on {counted(row['n_cases'], 'case')}"
+    name = "pooled F1" if row["metric"] == "f1" else "kappa"
+    return f"{name} of {estimate(row)} with {whom}, on {counted(row['n_cases'], 'case')}"
 
 
 def _line(review: Row) -> str:

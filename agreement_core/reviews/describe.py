@@ -9,6 +9,7 @@ _FLAGS = {
     "random": "agrees with the others little more than chance would",
     "inverted": "agrees with the others less often than chance would",
 }
+_FLAGS_ON_MARKS = {"constant": "marks next to nothing", "random": "hardly ever marks as others do"}
 _STANDARDS = {Metric.WITH_PEOPLE.value: "the people", Metric.WITH_REFERENCE.value: "the reference"}
 _MIX_READINGS = (
     "That is mainly because {}, not because raters disagree more. Either the cases have changed, "
@@ -74,13 +75,14 @@ class _Words:
             self.place += f" in {place(review.within)}"
         self.baseline = figure(self.figures.baseline, self.figures.metric)
         self.recent = figure(self.figures.recent, self.figures.metric)
+        self.how = "as F1" if self.figures.is_f1 else "beyond chance"
         self.cases = counted(self.figures.n_cases, "case")
         self.since = f"{self.cases} since {review.since}"
 
     @property
     def headline(self) -> str:
         if standard := _STANDARDS.get(self.figures.metric):
-            return f"Agreement of {self.place} with {standard}, beyond chance,"
+            return f"Agreement of {self.place} with {standard}, {self.how},"
         after = "After revisions, " * self.figures.is_current
         return f"{after}{coefficients.coefficient(self.figures.model_dump())} of {self.place}"
 
@@ -103,10 +105,11 @@ class _Words:
     def rater(self) -> str:
         name, flag = self.review.subject.name, self.review.flag
         if flag is None:
-            return f"Agreement of {self.place} with the others, beyond chance, {self.fell}"
+            return f"Agreement of {self.place} with the others, {self.how}, {self.fell}"
         if flag in _FLAGS:
+            fault = (_FLAGS_ON_MARKS if self.figures.is_f1 else _FLAGS)[flag]
             return (
-                f"Rater '{name}' {_FLAGS[flag]}. Their agreement beyond chance is {self.recent} "
+                f"Rater '{name}' {fault}. Their agreement {self.how} is {self.recent} "
                 f"on {self.since}, where the others reach {self.baseline}."
             )
         return (

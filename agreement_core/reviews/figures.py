@@ -184,6 +184,7 @@ def _review(
     days: list[dt.date],
     losses: tuple[float, float],
 ) -> Review:
+    figures.is_f1 = window.has_marks
     return Review(
         question=window.question,
         rubric_version=window.rubric_version,

@@ -96,6 +96,7 @@ class Figures(BaseModel):
     n_baseline: int | None = None
     n_cases: int
     is_current: bool = False  # they are of the labels after revisions, not of the first pass
+    is_f1: bool = False  # agreement is F1 on spans or boxes, and not corrected for chance
     at_this_mix: float | None = None  # what `baseline` would be with the slices in today's shares
     harder: tuple[float, float] | None = None  # of a slice that grew: its agreement, and the rest's
 
