@@ -56,6 +56,7 @@ class Labelled:
 
     results: ResultsFile
     questions: dict[str, Question]
+    hears_reviewed: bool = False  # whether labels that a rater's review withheld are evidence
 
     @classmethod
     def of(cls, results: ResultsFile, question: str | None) -> Self:
@@ -84,8 +85,9 @@ class Labelled:
 
     @cached_property
     def evidence(self) -> dict[str, pl.DataFrame]:
-        """Each question's counted first passes and tiebreaks that no review has taken out."""
-        labels = self.labels(f"{IS_COUNTED} AND withheld_by IS NULL")
+        """Each question's counted first passes and tiebreaks, without those that are withheld."""
+        is_heard = "withheld_by IS NULL" + " OR withheld_by = 'review'" * self.hears_reviewed
+        labels = self.labels(f"{IS_COUNTED} AND ({is_heard})")
         if len(self.questions) == 1 and labels.height:  # which spares a copy
             return dict.fromkeys(self.questions, labels)
         return {

@@ -1,6 +1,6 @@
 """`agreement queue`: the cases to adjudicate, to label again or to redo, most useful first."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -10,7 +10,7 @@ from agreement_core.reviews.review import LIVE, Cause
 from agreement_core.store.results import ResultsFile
 from agreement_core.support.text import counted
 from agreement_core.work.doubt import with_doubt
-from agreement_core.work.labelled import Labelled
+from agreement_core.work.labelled import IS_COUNTED, Labelled
 
 _COLUMNS = ["question", "case_id", "reason", "not_raters", "role", "case_version", "rubric_version"]
 _BASIS, _N_LABELS = pl.col("basis"), pl.col("n_labels")
@@ -91,7 +91,11 @@ def _second_label(labelled: Labelled) -> _Ranked:
     """Cases with one label come first. Then those with the least likely label do."""
     # Another label settles neither a case with a reference nor a conflict.
     is_open = (_N_LABELS > 0) & (_BASIS != "reference") & ~_is_among(_in_conflict(labelled))
-    is_single = _N_LABELS == 1
+    # A reviewed rater has no vote, but their dissent is still a ground for doubt, as far as their
+    # skill goes. So such a case takes its turn among those with several labels.
+    labelled = replace(labelled, hears_reviewed=True)
+    lost_a_vote = _is_among(labelled.labels(f"{IS_COUNTED} AND withheld_by IS NOT NULL")["case_no"])
+    is_single = (_N_LABELS == 1) & ~lost_a_vote
     doubt = pl.coalesce(_DOUBT, "gap", 1)
     cases = (
         with_doubt(labelled)
@@ -101,6 +105,8 @@ def _second_label(labelled: Labelled) -> _Ranked:
     what = (
         pl.when(is_single)
         .then(pl.lit("one label"))
+        .when(_N_LABELS == 1)
+        .then(pl.lit("one label is not withheld"))
         .when(_BASIS == "unanimous")
         .then(pl.format("{} labels agree", _N_LABELS))
         .otherwise(pl.format("{} labels differ", _N_LABELS))
