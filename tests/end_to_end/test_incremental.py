@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime as dt
+import json
 import random
 import shutil
 
@@ -218,6 +219,15 @@ ANSWERS = {
     "interval": lambda level: level * 1.5 - 2,
     "ratio": lambda level: level**2,
     "multilabel": lambda level: "|".join("pqr"[bit] for bit in range(3) if (level + 1) >> bit & 1),
+    "spans": lambda level: json.dumps(
+        [
+            {"start": 9 * at, "end": 9 * at + 3 + level % 2, "label": "pq"[at]}
+            for at in range(level % 3)
+        ]
+    ),
+    "boxes": lambda level: json.dumps(
+        [{"x": 2 * level, "y": 0, "width": 10, "height": 10, "label": "pq"[level % 2]}]
+    ),
 }
 ROLES = ["independent"] * 12 + ["discussed", "tiebreak", "reference"]
 
