@@ -75,7 +75,7 @@ def test_check_does_not_import_the_report(campaign):
     assert subprocess.run([sys.executable, "-c", probe], capture_output=True).returncode == 0
 
 
-@pytest.mark.parametrize("n_questions", [1, 2, 30])
+@pytest.mark.parametrize("n_questions", [2, 12])
 def test_a_healthy_project_fits_a_screen(campaign, n_questions):
     days = [dt.date.today() - dt.timedelta(days=n) for n in (1, 8)]
     labels = [

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import polars as pl
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -28,6 +29,7 @@ def deliver(campaign, n_questions, n_cases, text="Hello."):
     campaign.run()
 
 
+@pytest.mark.thorough
 def test_more_questions_take_no_more_queries(campaign, monkeypatch):
     queries, sql = [], ResultsFile.sql
 
@@ -42,6 +44,7 @@ def test_more_questions_take_no_more_queries(campaign, monkeypatch):
     assert n_queries(2) == n_queries(8)
 
 
+@pytest.mark.thorough
 def test_a_page_that_is_too_large_keeps_the_worst_and_says_what_it_left_out(campaign, monkeypatch):
     deliver(campaign, 8, 120, text="word " * 400)
     assert (campaign.store / "report.html").stat().st_size > 90_000
