@@ -4,7 +4,6 @@ Every position is a percentage of the plot, so one drawing fits a phone, a deskt
 """
 
 import datetime as dt
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -108,7 +107,8 @@ def line_chart(
         cases = "" if point.n_cases is None else f", n = {point.n_cases:,}"
         return f"{point.day}: {figure(point.value)}{cases}"
 
-    ticks = points[:: -math.ceil(len(points) / _DATE_TICKS)][::-1]
+    n_gaps = min(len(points), _DATE_TICKS) - 1
+    ticks = [points[round(at * (len(points) - 1) / n_gaps)] for at in range(n_gaps + 1)]
     return LineChart(
         description=f"A line from {told(points[0])} to {told(points[-1])}",
         line=path((point.day, point.value) for point in points),
@@ -121,7 +121,7 @@ def line_chart(
         values=[
             Placed(y(tick), f"{tick:.0%}" if is_share else f"{tick:g}") for tick in ruler.ticks
         ],
-        days=_spaced([Placed(x(point.day), str(point.day)) for point in ticks], 17),
+        days=_spaced([Placed(x(point.day), str(point.day)) for point in ticks], 20),
         level=Placed(y(level.value), f"{level.title} {figure(level.value)}") if level else None,
         events=_joined(
             [Placed(start(day), title) for day, title in sorted(events) if day >= first]

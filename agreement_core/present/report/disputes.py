@@ -30,8 +30,9 @@ class Confusion(NamedTuple):
 
     @property
     def is_one_way(self) -> bool:
-        """Whether one direction outnumbers the other by more than chance, in a sign test."""
-        return self.n_one - self.n_other >= 2 * math.sqrt(max(self.n_one + self.n_other, 1))
+        """Whether one direction has twice the cases of the other, and not by chance."""
+        is_sure = self.n_one - self.n_other >= 2 * math.sqrt(max(self.n_one + self.n_other, 1))
+        return is_sure and self.n_one >= 2 * self.n_other
 
 
 @dataclass

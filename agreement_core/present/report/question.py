@@ -4,7 +4,7 @@ from functools import cached_property
 
 from agreement_core.model.coefficients.overall import chance_correction
 from agreement_core.present.explain.explanation import facts
-from agreement_core.present.findings import command
+from agreement_core.present.findings import command, subject_name
 from agreement_core.present.report.charts import Event, LineChart, Ruler, line_chart, points_of
 from agreement_core.present.report.count_tables import HeatMap
 from agreement_core.present.report.disputes import Disputes
@@ -163,9 +163,10 @@ class QuestionReport:
         if not self.snapshot.is_latest:
             return line_chart(points_of(self.snapshot.earlier_headlines[self.scope], "as_of"))
         events = [
-            Event(row["first_day"] or row["opened_on"], f"#{row['review_id']}")
+            Event(row["first_day"], f"#{row['review_id']}")
             for row in self.snapshot.summary.reviews
-            if scope_of(row) == self.scope
+            # A slice's fall may not show in this line, and would look like a false alarm on it.
+            if scope_of(row) == self.scope and row["first_day"] and subject_name(row) == "all cases"
         ]
         return line_chart(points_of(self.summary.trend), events=events)
 
