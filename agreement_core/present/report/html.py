@@ -17,6 +17,7 @@ from agreement_core.present import sentences
 from agreement_core.support.text import CONTROL, counted, listed
 
 _PACKAGE = "agreement_core.present.report"
+_DAY = re.compile(r"(?<= )\d{4}-\d\d-\d\d\b")
 _NONE = "–"
 _LONGEST_NAME = 300
 _LONGEST_SENTENCE = 2_000
@@ -97,6 +98,7 @@ def _name(text: str) -> Markup:
 def _prose(text: str) -> Markup:
     """Isolates the right-to-left words of a sentence, which would scramble the figures by them."""
     shown = str(escape(_visible(_shortened(text, _LONGEST_SENTENCE))))
+    shown = _DAY.sub(r"<time>\g<0></time>", shown)  # which keeps it on one line
     return Markup(sentences.RIGHT_TO_LEFT.sub(r"<bdi>\g<0></bdi>", shown))
 
 
