@@ -190,12 +190,11 @@ def _is_long_past(found: Review, horizon: dt.date) -> bool:
 
 
 def _publish_reach(ledger: Ledger, queue: Queue, windows: list[Window]) -> None:
-    slices = [
-        slices_reached(window, each.scanned).with_columns(review_id=each.review_id)
-        for window in windows
-        for each in queue.about(window.question, window.rubric_version)
-        if each.is_in_force
-    ]
+    slices = []
+    for window in windows:
+        reviews = [r for r in queue.about(window.question, window.rubric_version) if r.is_in_force]
+        reached = slices_reached(window, {each.scanned for each in reviews})
+        slices += [reached[each.scanned].with_columns(review_id=each.review_id) for each in reviews]
     replace_rows(ledger, "review_slices", pl.concat(slices) if slices else [])
 
 

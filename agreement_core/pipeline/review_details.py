@@ -35,7 +35,7 @@ def detail_reviews(
     writer = _Writer(ledger, config, review_windows(ledger, config, state, run_id))
     for review in reviews:
         window = writer.window_of(review)
-        counts = window and (state.versions[window.scope] if _is_followed(review, window) else "")
+        counts = window and _version(review, window, state)
         if anew:
             fingerprints.discard(review.review_id)
         now = Fingerprint(config.digest(), digest(review.until, counts))
@@ -86,6 +86,16 @@ class _Writer:
         names = searched(attribute_columns(self.ledger))
         guarded = [name for name in names if name not in chosen(self.config)]
         return Privacy(self.config, many_valued(self.ledger, guarded, MOST_VALUES))
+
+
+def _version(review: Review, window: Window, state: AlignmentState) -> str:
+    """Returns a text that changes whenever the counts behind a review's details do."""
+    if not _is_followed(review, window):
+        return ""
+    if review.subject in window.raters:  # who often gets no more work, while the question does
+        own = window.daily.by_rater.filter(rater=window.raters[review.subject])
+        return digest(own.sort(own.columns).rows())
+    return state.versions[window.scope]
 
 
 def _is_followed(review: Review, window: Window) -> bool:

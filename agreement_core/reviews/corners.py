@@ -37,7 +37,7 @@ def corner_drops(
     if cut and (parts := _parts(window, scan, cut.row, without)):
         # Any slice could have been looked at, and each corner can be reached from two.
         threshold = parts.threshold(2 * false_alarms / is_slice.sum())
-        stands_out = lead_over_family(parts, min_drop) > _STANDS_OUT
+        stands_out = (lead_over_family(parts, min_drop) > _STANDS_OUT) & parts.has_held
         for part in parts.strongest(drop_z_score(parts, min_drop), threshold, stands_out):
             rows = cut.row, scan.subjects.index(parts.subjects[part.row])
             yield Cut(max(rows, key=lambda row: z[row, part.column]), part.column)

@@ -108,9 +108,10 @@ class _Words:
             return f"Agreement of {self.place} with the others, {self.how}, {self.fell}"
         if flag in _FLAGS:
             fault = (_FLAGS_ON_MARKS if self.figures.is_f1 else _FLAGS)[flag]
+            others = f", where the others reach {self.baseline}" * bool(self.figures.n_baseline)
             return (
                 f"Rater '{name}' {fault}. Their agreement {self.how} is {self.recent} "
-                f"on {self.since}, where the others reach {self.baseline}."
+                f"on {self.since}{others}."
             )
         return (
             f"Rater '{name}' gave the same label as {listed(self.review.partners)} on "

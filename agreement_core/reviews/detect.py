@@ -9,7 +9,7 @@ from agreement_core.reviews.review import Subject
 from agreement_core.reviews.scan import Cut, Scan
 from agreement_core.stats.arrays import Floats
 from agreement_core.stats.contingency import homogeneity_p_value
-from agreement_core.stats.drift import Change, Rates
+from agreement_core.stats.drift import Rates
 
 # A class's disputes must also have grown among all cases. Otherwise it only got rarer.
 _MORE_DISPUTES = 1.5
@@ -34,6 +34,7 @@ def local_drops(
     is_likelier = (z[0] > threshold[0]) & (z**2 > z[0] ** 2 + _LIKELIER) & (lead > _SOME_LEAD)
     fits = (
         (scan.excess >= min_drop * scan.usual_chance)
+        & scan.has_held
         & (scan.disputes.z_score() > _MORE_DISPUTES)
         & ~(scan.is_class & scan.is_down_to_mix)
         & ((lead > threshold) | (is_likelier & (not has_fallen)))
@@ -121,14 +122,20 @@ def lead_over_family(scan: Scan, min_drop: float) -> Floats:
     def of_others(rates: Rates) -> Rates:
         return rates.of_others(scan.family)
 
-    others = Change(of_others(change.baseline), of_others(change.recent), change.overdispersion)
-    in_points = others.rise / of_others(scan.chance.baseline).rate * scan.usual_chance
-    in_proportion = others.rise / others.baseline.rate * change.baseline.rate
+    # Other slices are each held to their own past, so that new shares among them are no change.
+    is_slice = scan.are("slice")[:, None]
+    recent = change.recent.where(~is_slice | (change.baseline.n > 0))
+    level = np.nan_to_num(change.baseline.rate)
+    at_own_levels = of_others(recent.with_mean(level, np.zeros_like(level))).rate
+    usual = np.where(is_slice, at_own_levels, of_others(change.baseline).rate)
+    others = of_others(recent)
+    in_points = (others.rate - usual) / of_others(scan.chance.baseline).rate * scan.usual_chance
+    in_proportion = (others.rate - usual) / usual * change.baseline.rate
     shared = np.fmax(in_points, np.where(np.isfinite(in_proportion), in_proportion, 0))
     # A general fall is never quite even, so it earns the same margin as noise does.
     allowed = np.maximum(shared + np.minimum(shared, min_drop / 2 * scan.usual_chance), 0)
     # The others' rise has an error too, which matters when they are few.
-    share_of_others = others.recent.m / (others.recent.m + change.recent.m)
+    share_of_others = others.m / (others.m + change.recent.m)
     return np.asarray(change.z_score(allowed) * np.sqrt(share_of_others))
 
 
@@ -143,8 +150,7 @@ def coverage_drops(scan: Scan, false_alarms: float) -> Iterator[Cut]:
         return
     lone, start = scan.lone, scan.start
     days = np.pad((daily.n > 0).cumsum(axis=1), [(0, 0), (1, 0)])
-    usual_days = days[:, start] - np.take_along_axis(days, scan.first, axis=1)
-    usual_number = (lone.baseline.m - lone.baseline.x) / usual_days
+    usual_number = (lone.baseline.m - lone.baseline.x) / scan.baseline_days(daily)
     number = (lone.recent.m - lone.recent.x) / (days[:, -1:] - days[:, start])
     fits = (
         (1 - lone.recent.rate < _DRY * (1 - lone.baseline.rate))

@@ -51,7 +51,7 @@ class Unexplained:
             elif subject in base.subjects:
                 is_hidden[base.subjects.index(subject)] |= days
         signals = self.without(live | apart).signals.where(~is_apart, base.signals)
-        return replace(base, signals=signals.where(~is_hidden))
+        return replace(base, signals=signals.where(~is_hidden), is_apart=is_apart)
 
     def without(self, subjects: Collection[Subject]) -> Scan:
         key = frozenset(subjects) - {WHOLE}

@@ -140,6 +140,8 @@ def flag_review(
     else:
         usual, n_others = others.since(since)
         figures = _from_losses(Metric.WITH_OTHERS, usual, loss, n_others, n_cases)
+        if not n_others:  # of two raters, the other has nobody else to agree with
+            figures.baseline, usual = None, loss / 2
     days = [since, line.days.filter(line.rate.n[0] > 0)[-1]]
     review = _review(window, found.rater, Cause.RATER, figures, days, (usual, loss))
     review.flag, review.partners = found.flag, found.partners

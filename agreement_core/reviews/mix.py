@@ -54,4 +54,6 @@ def _is_unusual(scan: Scan, daily: Rates, cut: Cut) -> bool:
     start = scan.start[cut.column]
     before, after = daily.days(np.arange(start)), daily.days(np.arange(start, len(scan.days)))
     moved = stabilized(after.total().rate[cut.row]) - stabilized(before.total().rate[cut.row])
-    return bool(abs(moved[0]) > _UNUSUAL * usual_swing(before, scan.family)[cut.row])
+    # After a short baseline, the days since say more about what is usual.
+    sides = [before, after] if 2 * start < len(scan.days) else [before]
+    return all(abs(moved[0]) > _UNUSUAL * usual_swing(s, scan.family)[cut.row] for s in sides)

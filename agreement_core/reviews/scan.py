@@ -17,7 +17,7 @@ from agreement_core.reviews.review import Subject
 from agreement_core.reviews.signals import Signals
 from agreement_core.stats.arrays import Flags, Floats, Ints
 from agreement_core.stats.drift import Change, Rates, overdispersion, thresholds
-from agreement_core.stats.levels import Mix, find_steps, held_since
+from agreement_core.stats.levels import HELD_DAYS, Mix, find_steps, held_since
 
 MOST_RECENT_DAYS = 42
 BASELINE_DAYS = 28
@@ -43,6 +43,7 @@ class Scan:
     signals: Signals
     # In a scan of a model, or of accuracy: the people's own rates on the same subjects and days.
     people: tuple[Rates, ...] = ()
+    is_apart: Flags | None = None  # (subjects, 1): those whose cases are in no other's rates
 
     @cached_property
     def family(self) -> Ints:
@@ -122,7 +123,22 @@ class Scan:
         """How the subjects divided the cases, in the whole question's baselines and since."""
         _, recent, spread = self.disagreement
         baseline = self.signals.disagreement.between(self.first[0], self.start)
-        return Mix.of(baseline, recent, self.family, spread)
+        if self.is_apart is not None:
+            baseline, recent = baseline.where(~self.is_apart), recent.where(~self.is_apart)
+        return Mix.of(
+            baseline, recent, self.family, spread, self.has_held | self.are("rater")[:, None]
+        )
+
+    @cached_property
+    def has_held(self) -> Flags:
+        """Whether the baseline has enough days to be a level. This week's batch has too few."""
+        days = self.baseline_days(self.signals.disagreement)
+        return np.asarray(days >= np.minimum(HELD_DAYS, days[0] / 2))
+
+    def baseline_days(self, daily: Rates) -> Ints:
+        """Returns (subjects, cuts): the days of each baseline on which the subject has cases."""
+        days = np.pad((daily.n > 0).cumsum(axis=1), [(0, 0), (1, 0)])
+        return np.asarray(days[:, self.start] - np.take_along_axis(days, self.first, axis=1))
 
     def _mix_effect(self) -> Floats:
         """Returns (cuts,): how far the whole's disagreement moves with the slices' shares alone.

@@ -35,11 +35,14 @@ def counts_without(window: Window, subjects: Collection[Subject]) -> Daily:
     return Daily(*(pl.concat(frames) for frames in zip(*parts, strict=True)))
 
 
-def slices_reached(window: Window, subject: Subject) -> pl.DataFrame:
-    """Returns `slice_name` and `slice_value` of the slices that the subject has any case in."""
-    return window.dictionary.slices(window.stored.slices_of(select(window, [subject]))).drop(
-        "slice"
-    )
+def slices_reached(window: Window, subjects: Collection[Subject]) -> dict[Subject, pl.DataFrame]:
+    """Returns `slice_name` and `slice_value` of the slices that each subject has any case in."""
+    raters = {each: window.raters[each] for each in subjects if each in window.raters}
+    terms = {s: window.stored.slices_of(select(window, [s])) for s in subjects if s not in raters}
+    if raters:  # a crowd can have hundreds under review, so they share one query
+        rows = window.stored.slices_of_raters(list(raters.values()))
+        terms |= {each: rows.filter(rater=term)["slice"] for each, term in raters.items()}
+    return {each: window.dictionary.slices(own).drop("slice") for each, own in terms.items()}
 
 
 def usual_wait(window: Window, subject: Subject) -> int:

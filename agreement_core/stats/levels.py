@@ -65,11 +65,14 @@ class Mix(NamedTuple):
     after: Floats
 
     @classmethod
-    def of(cls, baseline: Rates, recent: Rates, family: Ints, overdispersion: Floats) -> "Mix":
+    def of(
+        cls, baseline: Rates, recent: Rates, family: Ints, overdispersion: Floats, is_known: Flags
+    ) -> "Mix":
+        """`is_known` marks the subjects whose baseline is long enough to have a level."""
         everyone = baseline.of_family(family)
         others = everyone - baseline
         z = z_score(baseline, others, others.rate, overdispersion)
-        differs = (np.abs(z) > _DIFFERENT) & (baseline.n >= FEWEST_BASELINE_CASES)
+        differs = (np.abs(z) > _DIFFERENT) & (baseline.n >= FEWEST_BASELINE_CASES) & is_known
         shared = baseline.where(~differs).of_family(family).rate
         shared = np.where(np.isnan(shared), everyone.rate, shared)
         levels = np.nan_to_num(np.where(differs, baseline.rate, shared))
@@ -85,7 +88,10 @@ class Mix(NamedTuple):
         return np.array([parts[self.family == each].sum(axis=0) for each in np.unique(self.family)])
 
     def usual_effect(self, daily: Rates, members: Flags, first: Ints, start: Ints) -> Floats:
-        """Returns (cuts,): one family's largest effect on any baseline stretch of equal length."""
+        """Returns (cuts,): one family's largest effect on any baseline stretch of equal length.
+
+        It is infinite where the baseline is too short to show what is usual for that length.
+        """
         cases, levels = daily.m[members], self.levels[members]
         weight = np.append(0, cases.sum(axis=0).cumsum())
         expected = np.pad((levels.T @ cases).cumsum(axis=1), [(0, 0), (1, 0)])
@@ -95,7 +101,8 @@ class Mix(NamedTuple):
         begin = np.maximum(begin, 0)
         rates = (expected - np.take_along_axis(expected, begin, 1)) / (weight[end] - weight[begin])
         highest = np.where(is_inside, np.nan_to_num(rates), 0).max(axis=1)
-        return np.asarray(np.fmax(highest - (self.before[members] * levels).sum(axis=0), 0))
+        usual = np.fmax(highest - (self.before[members] * levels).sum(axis=0), 0)
+        return np.where(2 * (cases.shape[1] - start) > start - first, np.inf, usual)
 
 
 def usual_swing(daily: Rates, family: Ints) -> Floats:

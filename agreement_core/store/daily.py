@@ -96,6 +96,15 @@ class DailyCounts:
             WHERE {_IN_SCOPE} AND {is_in(chosen)}"""
         )["slice"]
 
+    def slices_of_raters(self, raters: list[int]) -> pl.DataFrame:
+        """Returns each `rater` with each `slice` that they have a case in."""
+        columns = ", ".join([str(EVERYTHING), *self.slice_columns])
+        return self._query(
+            f"""SELECT DISTINCT rater, unnest([{columns}]) AS slice
+            FROM units JOIN ratings USING (unit)
+            WHERE {_IN_SCOPE} AND {GIVEN} AND rater IN {raters}"""
+        )
+
     def waits(self, since: dt.date, chosen: Selection) -> pl.DataFrame:
         """Returns the `days` that each compared case took to be labelled, or to be delivered."""
         return self._query(

@@ -15,8 +15,11 @@ def date(day):
     return START + dt.timedelta(days=day)
 
 
-def labelled(days, *, careless=None, care=0.5, cases=300, pool=8, panel=2, truth=None):
-    """Raters give the `truth` with a care of 0.92, or `care` where `careless`; else they guess."""
+def labelled(days, *, careless=None, care=0.5, cases=300, pool=8, panel=2, truth=None, also=()):
+    """Raters give the `truth` with a care of 0.92, or `care` where `careless`; else they guess.
+
+    Those in `also` label every case as well. `expert` and `honeypot` always give the truth.
+    """
     rng = np.random.default_rng([days[0], len(days)])
     n = len(days) * cases
     draw = truth or (lambda rng, locales: rng.choice(CLASSES, len(locales)))
@@ -31,13 +34,16 @@ def labelled(days, *, careless=None, care=0.5, cases=300, pool=8, panel=2, truth
         }
     )
     raters = rng.random((n, pool)).argsort(axis=1)[:, :panel].T.ravel()
+    names = [*(f"r{number}" for number in raters), *(name for name in also for _ in range(n))]
+    panel += len(also)
     rows = pl.concat([about] * panel).with_columns(
-        rater=pl.Series([f"r{number}" for number in raters]),
+        rater=pl.Series(names),
         guess=pl.concat(about["truth"].shuffle(days[0] + seat) for seat in range(panel)),
         luck=rng.random(n * panel),
     )
     level = pl.when(False if careless is None else careless).then(care).otherwise(0.92)
-    label = pl.when(pl.col("luck") < level).then("truth").otherwise("guess")
+    knows = (pl.col("luck") < level) | pl.col("rater").is_in(["expert", "honeypot"])
+    label = pl.when(knows).then("truth").otherwise("guess")
     return rows.with_columns(label=label).drop("truth", "guess", "luck")
 
 

@@ -4,33 +4,11 @@ import numpy as np
 import polars as pl
 import pytest
 
-from agreement_core.config.loading import load_project
-from agreement_core.pipeline import nightly
-from agreement_core.pipeline.run import Request, Run
-from agreement_core.reviews.watch import Watch
-from agreement_core.reviews.window import Window
-from agreement_core.store.ledger import Ledger
-from agreement_core.store.migrations import create
-from agreement_core.support.progress import Progress
-from tests.reviews.made_up import CLASSES, EVERYWHERE, IN_JAPANESE, SLICES, labelled, with_a_drop
+from tests.reviews.made_up import CLASSES, EVERYWHERE, IN_JAPANESE, labelled, with_a_drop
 
 BEFORE, AFTER = range(10), range(10, 14)
 IS_R0 = pl.col("rater") == "r0"
 JAPANESE_DROP = [("agreement_drop", "ja")]
-
-
-@pytest.fixture
-def found(campaign):
-    def look(*rows, scale="nominal", settings=""):
-        campaign.configure(SLICES, rest=f'[questions.label]\nscale = "{scale}"\n{settings}')
-        campaign.write("labels.csv", pl.concat(rows))
-        run = Run.start(create(Ledger(None)), load_project(campaign.config), Request(), Progress())
-        nightly.ingest(run, nightly.find_files(run))
-        scope = nightly.align(run).state.scopes[-1]
-        window = Window(run.ledger, run.config, scope, scale, run.cutoff)
-        return sorted((r.cause, r.subject.name) for r in Watch(window, 1).findings([]))
-
-    return look
 
 
 def test_steady_work_opens_nothing(found):
@@ -119,9 +97,63 @@ def test_fewer_raters_a_case_is_no_drop(found):
     assert found(labelled(BEFORE, panel=5), labelled(AFTER, panel=2)) == []
 
 
-def test_a_new_rubric_version_is_a_new_baseline(found):
-    old, new = labelled(BEFORE), labelled(AFTER, careless=EVERYWHERE)
-    assert found(old.with_columns(rubric_version=1), new.with_columns(rubric_version=2)) == []
+@pytest.mark.parametrize(("care", "expected"), [(0.88, []), (0.7, [("weak_start", "all")])])
+def test_a_new_rubric_version_is_a_new_baseline_unless_it_is_far_lower(found, care, expected):
+    old, new = labelled(BEFORE), labelled(AFTER, careless=EVERYWHERE, care=care)
+    rubrics = old.with_columns(rubric_version=1), new.with_columns(rubric_version=2)
+    assert found(*rubrics) == expected
+
+
+def test_the_baseline_is_the_level_last_held(found):
+    learning = labelled(range(20), careless=EVERYWHERE, care=0.6)
+    held, relapse = labelled(range(20, 26)), labelled(range(26, 29), careless=EVERYWHERE, care=0.8)
+    assert found(learning, held, relapse) == [("agreement_drop", "all")]
+
+
+def more_japanese(days, **settings):
+    """The hard locale has half of the cases, and all of those are chats."""
+    is_moved = pl.col("locale").is_in(["ja", "pt", "sv"])
+    rows = labelled(days, careless=is_moved, care=0.65, **settings)
+    return rows.with_columns(
+        locale=pl.when(is_moved).then(pl.lit("ja")).otherwise("locale"),
+        channel=pl.when(is_moved).then(pl.lit("chat")).otherwise("channel"),
+    )
+
+
+def test_a_hard_slice_that_grows_blames_nobody(found):
+    before = labelled(BEFORE, careless=IN_JAPANESE, care=0.65)
+    assert found(before, more_japanese(AFTER)) == [("mix_shift", "ja")]
+
+
+def test_a_hard_slice_that_shrinks_hides_no_fall(found):
+    after = labelled(AFTER, careless=EVERYWHERE, care=0.8).filter(pl.col("locale") < "ja")
+    before = more_japanese(BEFORE).with_columns(channel=labelled(BEFORE)["channel"])
+    assert found(before, after) == [("agreement_drop", "all")]
+
+
+def test_a_weaker_crew_is_no_news_on_its_usual_days_but_is_if_it_takes_over(found):
+    def crew(days):
+        rows = labelled(days, careless=EVERYWHERE, care=0.75, cases=150)
+        return rows.with_columns(pl.col("rater") + "w")
+
+    weeks = [
+        part for n in (0, 7, 14, 21) for part in (labelled(range(n, n + 5)), crew([n + 5, n + 6]))
+    ][1:]
+    assert found(*weeks) == []
+    assert found(*weeks, crew(range(28, 36))) == [("agreement_drop", "all")]
+
+
+def test_a_class_that_comes_and_goes_with_the_batches_is_no_shift(found):
+    def week(number, share):
+        def truth(rng, locales):
+            return rng.choice(CLASSES, len(locales), p=[0.4 - share, 0.3, 0.3, share])
+
+        return labelled(range(7 * number, 7 * number + 7), truth=truth)
+
+    def gone(rows):
+        return rows.with_columns(pl.col("label").replace("d", "a"))
+
+    assert found(week(0, 0.1), gone(week(1, 0.1)), week(2, 0.2), gone(week(3, 0.1))) == []
 
 
 @pytest.mark.parametrize("where", ["all", "ja"])

@@ -33,12 +33,12 @@ def test_its_figures_are_the_headline_of_the_days_before_and_after(reviewed):
 def test_show_names_the_fall_the_confusions_and_cases_to_read(reviewed):
     shown = reviewed.cli("reviews", "show", 1).out
     disputed = reviewed.sql(
-        f"""SELECT case_id FROM disagreements WHERE locale = 'ja' AND labelled_on >= '{date(10)}'
-        ORDER BY labelled_on DESC, case_id"""
+        f"FROM disagreements WHERE locale = 'ja' AND labelled_on >= '{date(10)}'"
     )
+    ((first,),) = reviewed.sql("SELECT case_id FROM review_cases WHERE rank = 1")
     assert "Krippendorff's alpha of locale = ja fell from 0.8" in shown
-    assert "Most confused" in shown
-    assert f"of {len(disputed)} disputed cases\n    {disputed[0][0]} " in shown
+    assert all(part in shown for part in ("On its latest days", f"{date(12)}  0.", "Most confused"))
+    assert f"of {len(disputed)} disputed cases\n    {first} " in shown
 
 
 def test_weeks_of_trouble_stay_one_review_until_it_recovers(reviewed):

@@ -7,13 +7,14 @@ from contextlib import nullcontext
 from types import SimpleNamespace
 from urllib.parse import unquote_plus
 
+import polars as pl
 import pytest
 import requests
 from apprise import NotifyBase
 
 from agreement_core.support.notify import Message, Notifier
 from tests.production.support import holds, web_server
-from tests.reviews.made_up import SLICES, date, night, reviews, with_a_drop
+from tests.reviews.made_up import SLICES, date, labelled, night, reviews, with_a_drop
 
 SECRET = "s3cr3t-t0ken"
 
@@ -38,6 +39,14 @@ def hook(monkeypatch):
         monkeypatch.setenv("HOOK", f"{hook.url}/{SECRET}")
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         yield hook
+
+
+def test_flags_that_are_found_together_go_in_one_message(campaign, hook):
+    campaign.configure(SLICES, rest='[reviews]\nnotify = ["${HOOK}"]')
+    night(campaign, labelled([0], careless=pl.col("rater").is_in(["r0", "r1"]), care=0, cases=900))
+    ((_, message),) = hook.received
+    assert "2 reviews" in message["title"]
+    assert "r0" in message["message"] and "r1" in message["message"]
 
 
 def test_each_address_hears_once_and_one_that_failed_is_tried_again(campaign, hook, caplog):
