@@ -19,6 +19,7 @@ from agreement_core.ingest.jobs import Content, Delivery, Job, in_bundles, in_gr
 from agreement_core.ingest.large_files import map_content
 from agreement_core.ingest.locations import Found
 from agreement_core.ingest.mapping import Mapped
+from agreement_core.ingest.readers import file_is_rater
 from agreement_core.ingest.reading import Mapper
 from agreement_core.ingest.remap import remap
 from agreement_core.ingest.reused_ids import refuse_reused_ids
@@ -213,22 +214,25 @@ class Intake:
         """Makes new content the file's own, and stores the labels of its new records."""
         file, catalog = job.file, self.catalog
         batch_id = catalog.add_batch(content.batch) if content.batch else None
-        is_new = content.matches.is_null()
         places = _places(content, job.base, batch_id)
         if job.base is file:
             self.stale |= self.rewrites.note_losses(file, content, places, batch_id, is_correction)
         elif job.base:
-            self.stale |= catalog.hold(file, places.filter(~is_new), self.run_id)
+            self.stale |= catalog.hold(
+                file, places.filter(content.matches.is_not_null()), self.run_id
+            )
             self.stale |= self.rewrites.withdraw_cut_row(job.base, content)
         if batch_id:
-            catalog.hold(file, places.filter(is_new) if job.base else places, self.run_id)
+            new = places.filter(content.matches.is_null()) if job.base else places
+            catalog.hold(file, new, self.run_id)
             for rows in content.labels:
                 self.writer.add(Origin(batch_id, file.file_id, self.run_id, self.run_id), rows)
         file.set_content(places)
         file.good_sha256, file.good_size = file.sha256, content.size
-        file.format = content.records.format
+        earlier_format, file.format = file.format, content.records.format
         self._reads.record(file.file_id, _as_read(file, job.mapper))
-        self._renew_mapper(file, job.mapper.sources)  # its format may bear on its settings
+        if file_is_rater(file.format) or file_is_rater(earlier_format):  # part of its settings
+            self._renew_mapper(file, job.mapper.sources)
         file.ends_mid_line, file.reader_notes = content.ends_mid_line, list(content.records.notes)
         self.rejected[file.name] = reading.describe(file, content.mapped)
 
@@ -246,14 +250,14 @@ def _begin(
 
 def _places(content: Content, base: KnownFile | None, new_batch: int | None) -> pl.DataFrame:
     """Returns where each record lies: where the base has it, or else in the new batch."""
-    is_new = content.matches.is_null().to_numpy()
+    matches = content.matches
+    is_new = matches.is_null().to_numpy() if matches.count() else np.ones(len(matches), bool)
     places = {"batch_id": np.full(len(is_new), new_batch or 0), "position": is_new.cumsum() - 1}
     if base and not is_new.all():
-        matched = base.places[content.matches.drop_nulls()]
+        matched = base.places[matches.drop_nulls()]
         for name, column in places.items():
             column[~is_new] = matched[name].to_numpy()
-    numbers = content.records.frame[ROW_NUMBER]
-    return pl.DataFrame([*(pl.Series(*column) for column in places.items()), numbers])
+    return content.records.frame.hstack([pl.Series(*column) for column in places.items()])
 
 
 def _as_read(file: KnownFile, mapper: Mapper) -> Fingerprint:

@@ -178,7 +178,7 @@ def describe(file: KnownFile, mapped: list[Mapped]) -> pl.DataFrame:
 
 def _independent_raters(labels: pl.DataFrame) -> set[str]:
     """Returns the folded names of the raters, or of some if there are several."""
-    first = labels[["rater", "role"]].head(_ENOUGH_LABELS).iter_rows()
+    first = zip(*(labels[name].head(5).to_list() for name in ("rater", "role")), strict=True)
     if len(found := {fold(name) for name, role in first if name and role == "independent"}) > 1:
         return found
     names = labels["rater"].filter(labels["role"] == "independent").unique().to_list()

@@ -23,7 +23,7 @@ from agreement_core.ingest.mapping.parsed import Parsed
 from agreement_core.ingest.mapping.rejection import rejected_rows
 from agreement_core.model.labels import Mapped
 from agreement_core.model.records import FILE, REJECTED, Records
-from agreement_core.stats.arrays import Ints
+from agreement_core.stats.arrays import Ints, ranked
 from agreement_core.support.normalize import fold
 
 
@@ -83,7 +83,11 @@ def _by_file(parsed: Parsed, n_files: int) -> Iterator[Parsed]:
     assert readings is not None
     of_record, of_row = parsed.fields[FILE].to_numpy(), rows[FILE].to_numpy()
     is_good = np.ones(rows.height, bool) if reason is None else reason.is_null().to_numpy()
-    of_label, labels, places = of_row[is_good], whole.labels, readings.places.to_numpy()
+    of_label, labels, places = (
+        of_row[is_good],
+        whole.labels,
+        readings.places.cast(pl.Int64).to_numpy(),
+    )
     of_attributes = of_record
     if whole.case_attributes.height < len(of_record):
         of_attributes = of_record[np.unique(rows[RECORD].to_numpy()[is_good])]
@@ -96,7 +100,7 @@ def _by_file(parsed: Parsed, n_files: int) -> Iterator[Parsed]:
     for records, (start, n_rows), good, described in zip(*spans, strict=True):
         own = rows.slice(start, n_rows)
         why = reason.slice(start, n_rows) if reason is not None and good[1] < n_rows else None
-        used, at = np.unique(places[start : start + n_rows], return_inverse=True)
+        used, at = ranked(places[start : start + n_rows], len(readings.values))
         yield replace(
             parsed,
             mapped=replace(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 
+import numpy as np
 import polars as pl
 
 from agreement_core.errors import RefusedFileError
@@ -38,8 +39,8 @@ def check_size(rows: int, columns: int) -> None:
 
 def numbered(frame: pl.DataFrame, first: int) -> pl.DataFrame:
     """Adds ROW_NUMBER, counting from `first`, as the first column."""
-    numbers = pl.int_range(first, first + frame.height, dtype=pl.Int64, eager=True)
-    return pl.DataFrame([numbers.alias(ROW_NUMBER), *frame])
+    numbers = pl.Series(ROW_NUMBER, np.arange(first, first + frame.height, dtype=np.int64))
+    return numbers.to_frame().hstack(frame.get_columns())
 
 
 def stacked(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -96,7 +97,11 @@ def _are_blank(cells: pl.Series) -> pl.Series:
 
 def _repeats_of_header(table: pl.DataFrame, titles: dict[str, str | None]) -> list[int]:
     """Returns the rows that equal the header, unless other rows show that its cells are values."""
-    rows = _rows_where(table, titles, lambda cells: cells.eq_missing(titles[cells.name] or None))
+
+    def are_titles(cells: pl.Series) -> pl.Series:
+        return cells == title if (title := titles[cells.name]) else cells.is_null()
+
+    rows = _rows_where(table, titles, are_titles)
     if not rows:
         return []
     others = table.filter(~table[ROW_NUMBER].is_in(rows))
