@@ -26,7 +26,7 @@ from agreement_core.ingest.reused_ids import refuse_reused_ids
 from agreement_core.ingest.rewrites import Rewrites
 from agreement_core.ingest.sources import Sources, remembered
 from agreement_core.ingest.survey import register
-from agreement_core.model.records import ROW_NUMBER, Records
+from agreement_core.model.records import Records
 from agreement_core.store.attributes import mark_replaced
 from agreement_core.store.catalog import Catalog, KnownFile
 from agreement_core.store.fingerprints import Fingerprint, Fingerprints, Stale, digest
