@@ -31,7 +31,8 @@ def delivery(kind, night):
     )
 
 
-@pytest.mark.parametrize("kind", ["spans", pytest.param("boxes", marks=pytest.mark.thorough)])
+@pytest.mark.thorough
+@pytest.mark.parametrize("kind", ["spans", "boxes"])
 def test_a_night_equals_a_recomputation(campaign, kind):
     configured(campaign, kind, ROLES + GROUPS, 'slices = ["desk"]\ncluster = "thread"')
     for night in range(2):
@@ -43,6 +44,7 @@ def test_a_night_equals_a_recomputation(campaign, kind):
     assert {"current", "independent"} == {*campaign.frame("FROM latest_marks")["comparison"]}
 
 
+@pytest.mark.thorough
 def test_a_new_iou_counts_the_stored_boxes_again(campaign):
     campaign.write(
         "a.csv", plain.table("boxes", [[[((0, 0, 10, 10), "A")], [((0, 0, 10, 6), "A")]]])
@@ -114,6 +116,7 @@ def test_init_finds_marks_in_a_table(campaign, kind, is_wide):
     assert f'scale = "{kind}"' in written and 'classes = ["A", "B"]' in written
 
 
+@pytest.mark.thorough
 def test_the_gate_on_a_model_and_the_tables_on_raters_use_f1(campaign):
     cases = [[panel[0], panel[0], panel[1]] for panel in random_cases("boxes", 30)]
     campaign.write("a.csv", plain.table("boxes", cases))

@@ -55,7 +55,7 @@ def test_the_split_and_the_ratios_equal_brute_force(kind, monkeypatch):
         assert number(result, "mean_iou")["value"] == pytest.approx(np.mean(ious), abs=1e-9)
 
 
-@KINDS
+@pytest.mark.parametrize("kind", ["spans", pytest.param("boxes", marks=pytest.mark.thorough)])
 @FEW
 @given(data=st.data())
 def test_order_and_names_change_nothing(kind, data):

@@ -222,5 +222,10 @@ def test_coco_names_cases_classes_and_raters():
     assert "only their boxes" in notes(coco({"segmentation": [[1, 2]]}, {}), "ann.json")
 
 
+def test_coco_with_numbers_as_text_keeps_its_boxes():
+    result = mapped(coco({"iscrowd": "0"}, {"iscrowd": "1"}), "ann.json")
+    assert answers(result) == [("ann", [(1, 2, 3, 4, "car")]), ("ann", [])]
+
+
 def test_coco_with_an_unlisted_id_is_refused():
     assert "Annotation 2 has an `image_id`" in refusal(coco({}, {"image_id": 9}), "ann.json")

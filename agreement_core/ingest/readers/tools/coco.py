@@ -79,7 +79,7 @@ def _broken(cause: str) -> RefusedFileError:
 
 def _task(item: Object, questions: Questions) -> Task:
     image = item["image"]
-    made = [each for each in item["made"] if not each.get("iscrowd")]
+    made = [each for each in item["made"] if each.get("iscrowd") not in (1, "1")]
     remarks = [
         f"{shapes} are not scored, only their boxes. Annotations that have them"
         for each in made
