@@ -29,6 +29,7 @@ from agreement_core.stats.drift import Rates
 _MOST_PAIRS = 300_000  # of labels, read on a night with no suspect
 _SUSPECT = 0.6  # of the agreement that the better raters reach
 _MOST_ONSETS = 5
+_CAUTION = 10  # a false alarm here accuses two people, and takes their votes
 _PAIR = ["rater_a", "rater_b"]
 
 
@@ -177,7 +178,7 @@ class RecentWork:
         pairs = self.window.stored.pairs(days, _MOST_PAIRS / max(needed[0], 1), [])
         onsets: dict[dt.date, list[int]] = {}
         for run in quiet_runs(self._counted(pairs, _PAIR)):
-            is_new = run.p < false_alarms and not self._settled.issuperset(run.raters)
+            is_new = run.p < false_alarms / _CAUTION and not self._settled.issuperset(run.raters)
             if is_new and len(onsets) < _MOST_ONSETS:
                 onsets.setdefault(run.since, []).extend(run.raters)
         return onsets

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from agreement_core.reviews.scan import Cut, Scan
-from agreement_core.stats.drift import Rates
+from agreement_core.stats.drift import FEWEST_BASELINE_CASES, Rates
 from agreement_core.stats.levels import stabilized, usual_swing
 
 # A class has few disputes, so over a day or two its confusion can pass for rarity.
@@ -42,7 +42,7 @@ def less_variety(scan: Scan, min_drop: float, false_alarms: float) -> Iterator[C
     is_settled = ~scan.is_class | (scan.days_after(scan.start) >= _FEWEST_RARE_DAYS)
     is_gone = variety.recent.x == 0
     fits = (is_gone | (fall >= min_drop) & is_settled) & scan.is_down_to_mix
-    found = scan.strongest(z, threshold, fits)
+    found = scan.strongest(z, threshold, fits & (variety.recent.n >= FEWEST_BASELINE_CASES))
     # A slice's shift moves all of its classes, so it goes before them.
     for cut in sorted(found, key=lambda cut: scan.is_class[cut.row, 0]):
         if _is_unusual(scan, scan.signals.variety, cut):

@@ -141,7 +141,7 @@ class DailyCounts:
     def first_day_of_rater(self, rater: int) -> dt.date:
         day: dt.date = self._query(
             f"""SELECT min(day) AS day FROM label_spans
-            WHERE {_IN_SCOPE} AND {_LABEL_GIVEN} AND rater = {rater}"""
+            WHERE {_IN_SCOPE} AND state = {LabelState.LABEL} AND rater = {rater}"""
         ).item()
         return day
 
