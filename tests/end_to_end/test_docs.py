@@ -22,7 +22,7 @@ ROOT = Path(__file__).parents[2]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
 MANUAL = (
     "tutorial config commands tables methods checks reviews raters judges spans queue deployment "
-    "performance architecture"
+    "performance architecture glossary"
 )
 COMMAND = typer.main.get_command(app)
 each_page = pytest.mark.parametrize("path", PAGES, ids=lambda path: str(path.relative_to(ROOT)))
