@@ -215,6 +215,12 @@ def coco(*annotations):
     return json.dumps({"images": images, "annotations": listed, "categories": categories})
 
 
+def test_spans_with_no_scale_are_not_taken_for_sets_of_labels():
+    cells = ["[]", json.dumps([span(0, 3)])] * 30
+    rows = [{"case_id": at, "rater": "a", "label": cell} for at, cell in enumerate(cells)]
+    assert 'scale = "spans"' in mapped(json_lines(*rows), "a.jsonl").refusal
+
+
 def test_coco_names_cases_classes_and_raters():
     result = mapped(zipped({"ann.json": coco({}, {"iscrowd": 1}), "bo.json": coco()}), "all.zip")
     assert result.labels["case_id"].to_list() == ["a.jpg", "b.jpg"] * 2

@@ -23,7 +23,7 @@ from agreement_core.ingest.infer.columns import Profile
 from agreement_core.ingest.infer.draft import Setting, Settings, Table, render
 from agreement_core.ingest.infer.evidence import Trial, given_labels, map_files, unshared_labels
 from agreement_core.ingest.infer.groups import Group, group_files
-from agreement_core.ingest.infer.names import is_named, roles_by_name
+from agreement_core.ingest.infer.names import is_models_file, is_named, roles_by_name
 from agreement_core.ingest.infer.partners import holds_attributes, pair_up
 from agreement_core.ingest.infer.paths import path_settings
 from agreement_core.ingest.infer.questions import guess_questions
@@ -144,7 +144,8 @@ def _roles(kept: list[tuple[Group, Trial]]) -> list[Table]:
         paths = group.sample * len(trial.candidate.parts)
         for path, result in zip(paths, trial.mapped, strict=True):
             people = result.labels.filter(role="independent")["rater"].drop_nulls()
-            is_models = is_named(path.stem, "model") and not is_named(path.stem, "people")
+            has_reasoning = bool(group.view.profile.named("reasoning"))
+            is_models = is_models_file(path, has_reasoning) and not is_named(path.stem, "people")
             role = trial.candidate.role or ("model" if is_models else None)
             for rater in people.unique(maintain_order=True):
                 by_file.setdefault(rater, set()).add(role)

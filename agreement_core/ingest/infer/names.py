@@ -4,6 +4,9 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 from os.path import commonprefix
+from pathlib import PurePath
+
+from agreement_core.support.normalize import fold
 
 _PERSON = (
     r"rater|annotator|worker|coder|judge|reviewer|label+er|grader|assessor|evaluator|observer"
@@ -83,6 +86,12 @@ def is_named(name: str, *kinds: str) -> bool:
     """Tells whether a name suggests any of these kinds, which are keys of `_PATTERNS`."""
     words = "index" if name == "(column 1)" else _words(name)  # a data frame's has no name
     return any(re.fullmatch(_PATTERNS[kind], words) for kind in kinds)
+
+
+def is_models_file(path: PurePath, has_reasoning: bool = False) -> bool:
+    """Tells whether a file's name suggests a model. `judge1.csv` is as often a person's."""
+    is_machine_written = has_reasoning or ".json" in path.name.lower()
+    return is_named(path.stem, "model") or ("judge" in fold(path.stem) and is_machine_written)
 
 
 def stem_of(name: str) -> str:

@@ -6,7 +6,7 @@ from agreement_core.ingest.infer.candidate import Candidate, Hints, Layout, Supp
 from agreement_core.ingest.infer.choice import Choice, add_time_and_text
 from agreement_core.ingest.infer.evidence import try_out
 from agreement_core.ingest.infer.ids import case_of_rows
-from agreement_core.ingest.infer.names import is_named
+from agreement_core.ingest.infer.names import is_models_file, is_named
 from agreement_core.support.normalize import fold
 
 Answers = dict[str, str]  # each question with its column
@@ -59,13 +59,11 @@ class _Table:
         """`reference` or `model`, if the file's name or a judge's columns suggest it."""
         if self.names_raters:
             return self.kept.role if self.kept else None
-        stem = self.choice.group.paths[0].stem
-        if is_named(stem, "reference"):
+        path, has_reasoning = self.choice.group.paths[0], bool(self.profile.named("reasoning"))
+        if is_named(path.stem, "reference"):
             return "reference"
-        # A file called `judge1.csv` is as often a person's.
-        is_judge = "judge" in fold(stem) and self.is_machine_written
-        explains = self.model_column and self.profile.named("reasoning")
-        return "model" if is_judge or explains or is_named(stem, "model") else None
+        explains = self.model_column and has_reasoning
+        return "model" if explains or is_models_file(path, has_reasoning) else None
 
     @property
     def possible_answers(self) -> list[str]:

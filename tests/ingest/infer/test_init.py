@@ -195,6 +195,13 @@ def test_a_judge_beside_one_person_whose_columns_have_other_names(guessed):
     assert config["roles"] == {"model": ["judge"]}
 
 
+def test_two_judges_beside_a_person_with_the_same_columns(guessed):
+    person = table("id,verdict", ((c, intent(c, "bo")) for c in CASES))
+    judges = {f"judge_v{n}.jsonl": judged(verdict=lambda c: intent(c, "")) for n in (1, 2)}
+    config = guessed({"expert.csv": person, **judges})
+    assert config["roles"] == {"model": ["judge_v1", "judge_v2"]}
+
+
 def test_two_grades_of_a_judge_are_not_two_raters(guessed):
     person = table("id,tone,clarity", ((c, stars(c), stars(c, "bo")) for c in CASES))
     config = guessed({"ann.csv": person, "judge.jsonl": judged(tone=stars, clarity=stars)})
