@@ -79,6 +79,9 @@ def _answers(
     numbers = [_text(reading) for reading in own.values()] if rubric.takes_numbers else []
     sets = {index: r.answer.label for index, r in own.items() if r.answer.is_set}
     are_gaps = set(sets.values()) == {""} and rubric.scale is None and MULTILABEL not in rows
+    # Beside lists that were rejected, such as spans with no `scale`, the fault is in those.
+    if are_gaps and any(r.answer.fault and _text(r).startswith("[") for r in own.values()):
+        are_gaps = False
     return Answers(
         question=rubric.name,
         takes_any_class=rubric.takes_any_class,
