@@ -123,6 +123,25 @@ def strange_references(question: QuestionEvidence) -> Iterator[Note]:
     )
 
 
+def strange_calls(question: QuestionEvidence) -> Iterator[Note]:
+    """Finds labels that only models give, and often. A failed call's message is such a label."""
+    counts = question.counts
+    if counts.judged.is_empty() or counts.settings.classes or not counts.scale.takes_any_word:
+        return
+    is_checked = pl.col("pattern").is_not_null() | pl.col("reference").is_not_null()
+    calls = counts.each_call(counts.judged.filter(is_checked, slice_name="all"))
+    strange = calls.join(question.usage.remove(role=Role.MODEL), on="label", how="anti")
+    for (model,), rows in sorted(strange.partition_by("model", as_dict=True).items()):
+        if rows["n"].sum() >= ENOUGH_CASES:
+            yield Note(
+                "calls",
+                f"'{model}' gives {_named(_side(rows.rename({'model': 'rater'})).labels)} on "
+                f"'{question.name}', which no person ever chose, and each is scored as an error. "
+                f"If that is a failed call, list it in `missing` under {question.section}; if it "
+                "is another name for a class, use `recode`.",
+            )
+
+
 def unknown_labels(run: RunEvidence) -> Iterator[Note]:
     """Finds a label that keeps rejecting rows, which hides every disagreement about it."""
     recurring = run.rejections.filter(pl.col("n") >= ENOUGH_CASES).sort("reason")

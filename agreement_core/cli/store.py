@@ -21,6 +21,8 @@ def verify(config: ConfigOption = None, store: StoreOption = None) -> None:
     verdict = verify(options.project_with_store(config, store), Bars())
     if verdict.skips_models:
         say("Models' numbers are left out: that run scored their first labels, not their latest.")
+    if verdict.is_renamed:
+        say("Intervals of kappas between raters are left out: a rater was renamed since that run.")
     if not verdict.differences:
         rows, tables = sum(verdict.rows.values()), len(verdict.rows)
         say(f"Run {verdict.run_id} matches the ledger: {rows:,} rows in {tables} tables.")

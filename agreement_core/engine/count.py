@@ -62,7 +62,7 @@ COUNT_TABLES = {
     "judged_pairs": CountTable(
         [*SCOPE, "slice", "model_a", "model_b", "calls_a", "calls_b", *_STANDARDS]
     ),
-    "usage": CountTable([*SCOPE, "role", "rater", "label"]),
+    "usage": CountTable([*SCOPE, "role", "rater", "label"], ("n", "n_control")),
     # For answers that have no useful patterns; see sums.py, and model/marks.py for the keys.
     "sums": CountTable(
         [
@@ -219,7 +219,10 @@ class _Counter:
     def _models(self) -> Iterator[Part]:
         given = self.calls.drop_nulls("label").select(rater="model", label="label", n="k")
         usage = _tally(given, ["rater", "label"], sums=("n",))
-        yield "usage", usage.with_columns(role=pl.lit(Role.MODEL, pl.UInt8))
+        yield (
+            "usage",
+            usage.with_columns(role=pl.lit(Role.MODEL, pl.UInt8), n_control=pl.col("n") * 0),
+        )
         judged = self._judged()
         yield (
             "judged",
@@ -268,8 +271,17 @@ class _Counter:
         )
 
     def _usage(self) -> pl.DataFrame:
-        """Counts who gave which label, CONFLICT included. A revised label is `discussed`."""
-        given = _tally(self.ratings, ["role", "rater", "first", "last"])
+        """Counts who gave which label, CONFLICT included. A revised label is `discussed`.
+
+        `n_control` counts those of them that people gave on control cases.
+        """
+        keys, is_control = ["role", "rater", "first", "last"], self.units["is_control"]
+        if is_control.any():
+            marked = self.ratings.with_columns(is_control[self.ratings["unit"]])
+            given = _tally(marked, [*keys, "is_control"])
+            given = given.select(*keys, "n", n_control=pl.col("n") * pl.col("is_control"))
+        else:
+            given = _tally(self.ratings, keys).with_columns(n_control=pl.col("n") * 0)
         role = pl.col("role")
         given = given.filter(role != Role.MODEL)
         revised = given.filter(role == Role.INDEPENDENT, pl.col("last").ne_missing(pl.col("first")))

@@ -79,11 +79,13 @@ class Counts:
 
 
 def stray_raters(usage: pl.DataFrame) -> frozenset[str]:
-    """Returns the names with only a label or two, beside two raters who each have far more.
+    """Returns the names with two labels at most, beside two raters who each have far more.
 
-    Such a name is most likely a typo. `usage` has the columns `role`, `rater` and `n`.
+    Such a name is a typo, or someone who took only the control cases, which are not counted here.
+    `usage` has the columns `role`, `rater`, `n` and `n_control`.
     """
-    totals = usage.filter(role=Role.INDEPENDENT).group_by("rater").agg(pl.sum("n"))
+    n = (pl.col("n") - pl.col("n_control")).sum()
+    totals = usage.filter(role=Role.INDEPENDENT).group_by("rater").agg(n)
     if not 2 < totals.height <= FEW_RATERS:  # among more, pairs are not counted by slice
         return frozenset()
     most = min(FEW_ROWS, totals["n"].sort()[-2] / _TIMES_BUSIER)

@@ -18,7 +18,8 @@ from agreement_core.reviews.review import Subject
 from agreement_core.store import renaming
 from agreement_core.store.catalog import Catalog
 from agreement_core.store.erasure import PLACEHOLDERS
-from agreement_core.store.forgotten import Forgotten
+from agreement_core.store.fingerprints import Fingerprints
+from agreement_core.store.forgotten import Forgotten, note_renaming
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.published import PastRun, latest_run, past_configs
 from agreement_core.support.normalize import fold
@@ -54,6 +55,9 @@ def forget_raters(
     unknown = [name for name in unknown if ALIAS not in names.as_name(name)]
 
     renaming.rename_raters(ledger, names)
+    note_renaming(ledger, latest.run_id)
+    for stage in ("score", "trend", "raters"):  # a pair may now be the other way round
+        Fingerprints(ledger, stage).outdate()
     _rename_in_reviews(Queue(ledger), names)
     n_cells = _rename_in_records(ledger, project, names, plain)
     renamed = latest_run(ledger)

@@ -23,7 +23,7 @@ from agreement_core.schemas.results import TABLES
 from agreement_core.store import comparison, published
 from agreement_core.store.fingerprints import Fingerprints
 from agreement_core.store.folder import open_ledger
-from agreement_core.store.forgotten import last_erasure
+from agreement_core.store.forgotten import is_renamed_since, last_erasure
 from agreement_core.store.migrations import migrate
 from agreement_core.store.model_errors import judged_scopes
 from agreement_core.store.results import ResultsFile
@@ -47,6 +47,7 @@ class Verdict:
     has_forgotten: bool
     is_upgraded: bool  # since that run
     skips_models: bool  # that run scored their first labels, as version 0.1 did
+    is_renamed: bool  # a rater was forgotten since, so the intervals of pairs are left out
 
 
 def verify(project: Project, progress: Progress) -> Verdict:
@@ -69,6 +70,7 @@ def verify(project: Project, progress: Progress) -> Verdict:
             _recompute(replace(run, run_id=latest.run_id, cutoff=latest.cutoff), latest)
             skips_models = has_first_labels and bool(judged_scopes(ledger))
             schemas = dict.fromkeys(TABLES, "published") | dict.fromkeys(_CASE_TABLES, _RECOMPUTED)
+            is_renamed = is_renamed_since(ledger, latest.run_id)
             found = {
                 name: comparison.compare(
                     ledger,
@@ -77,7 +79,7 @@ def verify(project: Project, progress: Progress) -> Verdict:
                     columns,
                     comparison.without_models(name, columns) if skips_models else "true",
                 )
-                for name, columns in comparison.published_columns(ledger).items()
+                for name, columns in comparison.published_columns(ledger, is_renamed).items()
                 if name in schemas and not (is_upgraded and name in _WORDED | lacking)
             }
             return Verdict(
@@ -87,6 +89,7 @@ def verify(project: Project, progress: Progress) -> Verdict:
                 has_forgotten=bool(last_erasure(ledger)),
                 is_upgraded=is_upgraded,
                 skips_models=skips_models,
+                is_renamed=is_renamed,
             )
 
 

@@ -7,10 +7,16 @@ from agreement_core.store.ledger import Ledger
 from agreement_core.support.sql import identifier
 
 _DECIMALS = 9  # another processor or NumPy may round the last bits otherwise
+_WITH_PAIRS = ("metrics", "summary_history", "trend")
+_OF_A_PAIR = "metric = 'cohen_kappa' AND comparison IN ('independent', 'current')"
 
 
-def published_columns(ledger: Ledger) -> dict[str, list[str]]:
-    """Returns each published table's columns, as SQL that rounds the fractional ones."""
+def published_columns(ledger: Ledger, is_renamed: bool) -> dict[str, list[str]]:
+    """Returns each published table's columns, as SQL that rounds the fractional ones.
+
+    The interval of a pair's kappa depends slightly on whose name sorts first (`stats/prior.py`).
+    So it cannot be recomputed once a rater `is_renamed`, and is NULL here.
+    """
     rows = ledger.rows("""
         SELECT table_name, column_name, data_type FROM duckdb_columns()
         WHERE database_name = 'results' ORDER BY table_name, column_index
@@ -18,7 +24,9 @@ def published_columns(ledger: Ledger) -> dict[str, list[str]]:
     columns: dict[str, list[str]] = {}
     for table, name, kind in rows:
         column = identifier(name)
-        rounded = f"round({column}, {_DECIMALS}) AS {column}"
+        is_lost = is_renamed and table in _WITH_PAIRS and name in ("ci_low", "ci_high")
+        value = f"if({_OF_A_PAIR}, NULL, {column})" if is_lost else column
+        rounded = f"round({value}, {_DECIMALS}) AS {column}"
         columns.setdefault(table, []).append(rounded if kind == "DOUBLE" else column)
     return columns
 

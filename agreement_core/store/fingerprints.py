@@ -7,7 +7,7 @@ when today's fingerprint differs, and the part that differs is the reason that t
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 import polars as pl
@@ -73,6 +73,11 @@ class Fingerprints:
 
     def discard(self, subject: object) -> None:
         self._recorded.pop(str(subject), None)
+
+    def outdate(self) -> None:
+        """Makes every subject stale, but keeps which code last worked on it."""
+        self._recorded = {key: replace(each, inputs="") for key, each in self._recorded.items()}
+        self.save(self._recorded)
 
     def save(self, subjects: Iterable[object]) -> None:
         """Stores the fingerprints of the subjects that still exist."""

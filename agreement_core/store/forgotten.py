@@ -14,6 +14,7 @@ from agreement_core.engine.dictionary import RATER
 from agreement_core.store.ledger import Ledger
 from agreement_core.support.pseudonyms import Pseudonyms, name_digest
 
+_RENAMED_AFTER = "renamed_after_run"
 _ERASURE = "erasure"
 
 
@@ -36,6 +37,15 @@ def id_rules(sources: Iterable[FileSet]) -> set[str]:
 def last_erasure(ledger: Ledger) -> str | None:
     """Returns a token that changes with every `forget`, or None if there has been none."""
     return ledger.meta(_ERASURE)
+
+
+def note_renaming(ledger: Ledger, latest_run_id: int) -> None:
+    ledger.set_meta(_RENAMED_AFTER, str(latest_run_id))
+
+
+def is_renamed_since(ledger: Ledger, run_id: int) -> bool:
+    """Returns whether a rater was forgotten while this run was the latest."""
+    return ledger.meta(_RENAMED_AFTER) == str(run_id)
 
 
 class Forgotten:

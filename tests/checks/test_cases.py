@@ -95,6 +95,29 @@ def test_references_that_slipped_by_a_row_block(classes, scale):
     assert "contradict" in said(slipped, **keywords)["references"]
 
 
+@pytest.mark.parametrize(
+    ("classes", "scale"), [(CLASSES, None), (["yes", "no"], None), (list("12345"), "ordinal")]
+)
+def test_gold_that_single_raters_match_only_by_chance_blocks(classes, scale):
+    rows = labels(raters=("ann", "key"), care=0.75, classes=classes)
+    is_work = pl.col("case_id").cast(int) < 20
+    rows = rows.remove(by("key") & is_work)
+    keywords = {"roles": {"gold": ["key"]}, "scale": scale}
+    assert not said(rows, **keywords)
+    slipped = changed(rows, by("key"), label=LABEL.shift(3))
+    assert "hardly better than chance" in said(slipped, **keywords)["gold"]
+    assert not said(slipped.remove(is_work), **keywords)  # a candidate who failed the test
+
+
+def test_a_label_that_only_a_model_gives_is_noted():
+    rows, roles = labels(raters=("ann", "judge")), {"model": ["judge"]}
+    assert "calls" not in said(rows, roles=roles, severity="note")
+    failed = changed(
+        rows, by("judge") & (pl.col("case_id").cast(int) < 30), label=pl.lit("Timeout")
+    )
+    assert "'judge' gives 'Timeout'" in said(failed, roles=roles, severity="note")["calls"]
+
+
 def test_a_reference_that_is_always_a_step_stricter_contradicts_nobody():
     rows = labels(raters=("ann", "bo", "lead"), care=1, classes=list("23456"))
     strict = changed(rows, by("lead"), label=(LABEL.cast(int) - 1).cast(str))

@@ -14,8 +14,10 @@ def disputed_marks(
     kind: str, answers: pl.Series, one: Ints, other: Ints, least_iou: float
 ) -> tuple[Ints, Ints]:
     """Returns how many marks `answers[one]` and `answers[other]` have, and how many not agreed."""
+    if not len(one):
+        return one, one
     sizes, regions, names = from_json(kind, answers)
-    if not (len(one) and len(names)):
+    if not len(names):
         return np.zeros_like(one), np.zeros_like(one)
     # Each answer keeps its own spelling of a class.
     klass = Groups.of_texts(names.replace({name: fold(name) for name in names.unique()})).index
