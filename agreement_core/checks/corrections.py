@@ -8,11 +8,12 @@ from agreement_core.checks.evidence import ENOUGH_CASES, QuestionEvidence, RunEv
 from agreement_core.engine.score import headline
 from agreement_core.model.codes import Role
 from agreement_core.model.notes import Note
-from agreement_core.model.scales import SCALES
+from agreement_core.model.scales import SCALES, Scale
 from agreement_core.support.text import counted
 
 _FAR_WORSE = 0.3  # the agreement that is lost with each revised label, or in the headline
 _FEWEST_CONTRADICTED = 15
+_ONE_SIDED = 0.8  # the share of gold cases with one and the same answer
 _MARK = r"\{[^}]*\}"
 _REMEDY = (
     "A column that was sorted alone does this, and so do ids that are used again for other cases. "
@@ -102,15 +103,9 @@ def _overturned(question: QuestionEvidence) -> str | None:
 
 def contradicting_references(run: RunEvidence) -> Iterator[Note]:
     """Finds references that contradict the raters where all agree, overall or in one delivery."""
-    references = run.labels.sample.filter(role=Role.REFERENCE)
-    if references.is_empty():
-        return
-    votes = run.first_passes.join(references["unit", "label", "delivery"], on="unit", suffix="_ref")
-    scales = {name: (scale, classes) for name, scale, classes in run.questions.iter_rows()}
-    for (name,), rows in sorted(votes.partition_by("question", as_dict=True).items()):
-        scale, classes = scales[name]
-        cases = _against_reference(rows, classes, SCALES[scale].is_ordered)
-        if SCALES[scale].has_marks:  # a reference that shares any mark contradicts nobody
+    for name, scale, referenced in _beside_references(run, run.first_passes):
+        cases = referenced.filter("agree")
+        if scale.has_marks:  # a reference that shares any mark contradicts nobody
             ours, theirs = (pl.col(side).str.extract_all(_MARK) for side in ("label", "label_ref"))
             is_near = ours.list.set_intersection(theirs).list.len() > 0
             cases = cases.with_columns(
@@ -118,7 +113,7 @@ def contradicting_references(run: RunEvidence) -> Iterator[Note]:
             )
         parts = cases.sort("delivery_ref").partition_by("delivery_ref")
         for part in [cases, *(parts if len(parts) > 1 else ())]:
-            if found := _contradicted(part, SCALES[scale].is_ordered):
+            if found := _contradicted(part, scale.is_ordered):
                 yield Note.blocker(
                     "references",
                     f"On '{name}', references contradict {found[0]:,} of {found[1]:,} cases on "
@@ -130,13 +125,55 @@ def contradicting_references(run: RunEvidence) -> Iterator[Note]:
                 break
 
 
-def _against_reference(votes: pl.DataFrame, classes: list[str], is_ordered: bool) -> pl.DataFrame:
-    """Returns the cases on which raters agree, with their `label` and the `label_ref`.
+def missed_gold(run: RunEvidence) -> Iterator[Note]:
+    """Finds gold answers that the raters' commonest labels match no better than chance.
 
-    On an ordered scale both are numbers, and raters agree if they are close.
+    Gold cases are not picked for being disputed, so one label, or a split vote, is evidence too.
+    """
+    if not run.config.roles.gold:
+        return
+    # Someone who took only the gold cases, as a candidate does, has spoiled no label.
+    is_working = ~pl.col("is_control").all().over("question", "rater")
+    for name, scale, cases in _beside_references(
+        run, run.first_passes.filter("is_control", is_working)
+    ):
+        # Chance explains every hit if the answer is nearly always the same, as on attention checks.
+        commonest = cases["label_ref"].unique_counts().sort().tail(1).sum()
+        if scale.has_marks or commonest > _ONE_SIDED * cases.height:
+            continue
+        is_told = _contradicted(cases.filter("agree"), scale.is_ordered)  # as any reference is
+        if not is_told and (found := _contradicted(cases, scale.is_ordered, by_half=False)):
+            yield Note.blocker(
+                "gold",
+                f"On '{name}', the raters miss {found[0]:,} of {found[1]:,} gold cases, which is "
+                "hardly better than chance. Either the answers slipped against their ids or are "
+                "coded the other way, or the labels are wrong. Put the file right and run "
+                "`agreement run --replace FILE`, or `exclude` the raters under [raters.NAME].",
+                name,
+            )
+
+
+def _beside_references(
+    run: RunEvidence, votes: pl.DataFrame
+) -> Iterator[tuple[str, type[Scale], pl.DataFrame]]:
+    """Yields each question that has references, with its scale and `_against_reference`."""
+    references = run.labels.sample.filter(role=Role.REFERENCE)
+    if references.is_empty():
+        return
+    votes = votes.join(references["unit", "label", "delivery"], on="unit", suffix="_ref")
+    scales = {name: (SCALES[scale], classes) for name, scale, classes in run.questions.iter_rows()}
+    for (name,), rows in sorted(votes.partition_by("question", as_dict=True).items()):
+        scale, classes = scales[name]
+        yield name, scale, _against_reference(rows, classes, scale.is_ordered)
+
+
+def _against_reference(votes: pl.DataFrame, classes: list[str], is_ordered: bool) -> pl.DataFrame:
+    """Returns each case's commonest `label`, its `label_ref`, and whether several raters `agree`.
+
+    On an ordered scale both are numbers, `label` is the median, and raters agree if they are close.
     """
     label, labels = pl.col("label"), pl.col("label", "label_ref")
-    agree, verdict = label.n_unique() == 1, label.first()
+    agree, verdict = label.n_unique() == 1, label.mode().min()
     if is_ordered:
         places = {name: float(place) for place, name in enumerate(classes)}
         number = labels.cast(pl.Float64, strict=False)
@@ -148,11 +185,16 @@ def _against_reference(votes: pl.DataFrame, classes: list[str], is_ordered: bool
     cases = votes.group_by("unit").agg(
         verdict, pl.first("label_ref", "delivery_ref"), agree=agree & (pl.len() > 1)
     )
-    return cases.filter("agree").sort("unit")
+    return cases.sort("unit")
 
 
-def _contradicted(cases: pl.DataFrame, is_ordered: bool) -> tuple[int, int] | None:
-    """Returns how many cases are contradicted out of how many, if that is too many."""
+def _contradicted(
+    cases: pl.DataFrame, is_ordered: bool, by_half: bool = True
+) -> tuple[int, int] | None:
+    """Returns how many cases are contradicted out of how many, if that is too many.
+
+    Too many is nearly as many as by chance, or with `by_half` more than half.
+    """
     n, n_missed = cases.height, int((cases["label"] != cases["label_ref"]).sum())
     if n < ENOUGH_CASES or n_missed < _FEWEST_CONTRADICTED:
         return None
@@ -163,4 +205,5 @@ def _contradicted(cases: pl.DataFrame, is_ordered: bool) -> tuple[int, int] | No
     is_unrelated = n_missed >= 0.8 * by_chance * n and 4 * n_missed >= n
     # A reference that is a step off on an ordered scale contradicts nobody.
     tracks = is_ordered and cases.select(pl.corr("label", "label_ref").fill_nan(0)).item() > 0.4
-    return (n_missed, n) if (2 * n_missed > n or is_unrelated) and not tracks else None
+    is_most = by_half and 2 * n_missed > n
+    return (n_missed, n) if (is_most or is_unrelated) and not tracks else None

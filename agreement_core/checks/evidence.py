@@ -130,8 +130,8 @@ class LabelFacts:
     names: list[str]  # everyone who has a row in any role; references lose theirs in `raters`
     # question, rater_a, rater_b, n, n_differ: first passes on shared cases
     pairs: pl.DataFrame
-    # unit, case_id, question, rater, role, label, labelled_at, first_run, delivery: the label
-    # that counts, for each rating of the sampled cases. A delivery is the rows that came together.
+    # unit, case_id, question, rater, role, label, labelled_at, first_run, delivery, is_control: the
+    # label that counts, for each rating of the sampled cases. A delivery is rows that came at once.
     sample: pl.DataFrame
     # question, delivery, n, n_tied, n_quick: the sample's first passes, and those of them that
     # have several labels in one delivery, either at one time or within a minute
@@ -266,7 +266,7 @@ def _sample(encoded: Encoded) -> pl.DataFrame:
     return (
         encoded.ratings.select("unit", "rater", "role", source, label=label)
         .filter(pl.col("label") > CONFLICT)
-        .join(encoded.units.select("unit", *UNIT), on="unit")
+        .join(encoded.units.select("unit", *UNIT, "is_control"), on="unit")
         .join(origins, on=keys)
         .join(encoded.case_ids, on="case_no")
         .drop("case_no", "rubric_version", "case_version", "source")

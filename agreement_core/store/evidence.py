@@ -74,7 +74,7 @@ def load_label_facts(ledger: Ledger, cutoff: dt.date) -> Encoded:
         names=ledger.frame("SELECT DISTINCT rater FROM label_spans")["rater"],
         pairs=pl.concat([ledger.frame(_PAIRS), pairs_on_marks(ledger.frame(_PAIRS_ON_MARKS))]),
         case_ids=of_cases(f"FROM case_ids WHERE {_PICKED}"),
-        units=of_cases(f"SELECT unit, {', '.join(UNIT)} FROM units WHERE {_PICKED}"),
+        units=of_cases(f"SELECT unit, {', '.join(UNIT)}, is_control FROM units WHERE {_PICKED}"),
         ratings=of_cases(f"FROM ratings WHERE {_PICKED}"),
         labels=of_cases(f"FROM labels WHERE {_PICKED} AND day <= $cutoff", cutoff=cutoff),
         attributes=attributes.rename(dict(zip(attributes.columns, [CASE, *columns], strict=True))),

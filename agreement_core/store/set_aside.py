@@ -42,10 +42,10 @@ def label_uses(ledger: Ledger, config: Config, cutoff: dt.date) -> pl.DataFrame:
 
 
 def labels_per_rater(ledger: Ledger, scope: Scope) -> pl.DataFrame:
-    """Returns `role, rater, n` for one question and rubric version."""
+    """Returns `role, rater, n, n_control` for one question and rubric version."""
     return ledger.frame(
-        """SELECT role, rater, sum(n)::BIGINT AS n FROM total_usage
-        WHERE question = $question AND rubric_version = $rubric GROUP BY ALL""",
+        """SELECT role, rater, sum(n)::BIGINT AS n, sum(n_control)::BIGINT AS n_control
+        FROM total_usage WHERE question = $question AND rubric_version = $rubric GROUP BY ALL""",
         question=scope[0],
         rubric=scope[1],
     )

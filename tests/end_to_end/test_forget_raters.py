@@ -86,6 +86,20 @@ def test_the_name_goes_and_the_labels_stay_in_later_deliveries_too(campaign, del
     assert campaign.sql("SELECT rater FROM raters ORDER BY ALL")[0] == ("forgotten_rater_1",)
 
 
+@pytest.mark.thorough
+def test_verify_holds_when_the_pseudonym_turns_a_pair_around(campaign):
+    rows = labels(40, team=("marisabel", "zbigniew"))
+    rows = rows.filter((pl.col("label") != "a") | (pl.col("locale") == "en"))
+    campaign.write("labels.csv", rows)
+    campaign.configure().run()
+    campaign.cli("forget", "--rater", "zbigniew")
+    assert (verified := campaign.cli("verify")).code == 0, verified.text
+    assert "left out" in verified.text
+    campaign.run()
+    assert (verified := campaign.cli("verify")).code == 0, verified.text
+    assert "left out" not in verified.text
+
+
 def test_a_short_name_goes_only_where_it_names_the_rater(campaign):
     rows = labels(9, team=("a", "b")).with_columns(locale=pl.lit("a"))
     campaign.configure('slices = ["locale"]').write("labels.csv", rows)

@@ -172,6 +172,19 @@ def test_a_label_counts_in_its_own_week_and_a_control_only_for_accuracy(campaign
     assert campaign.sql("SELECT rater FROM labels WHERE role = 'gold'") == [("honeypot",)]
 
 
+def test_a_rater_of_gold_cases_alone_leaves_the_headline_to_the_other_two(campaign):
+    rows = [
+        (f"c{n}", who, "abc"[(n + (who == "bo" and n % 7 == 0)) % 3], day(0))
+        for n in range(40)
+        for who in ("ann", "bo", *(("key", "trainee") if n < 10 else ()))
+    ]
+    campaign.write("labels.csv", frame(rows))
+    campaign.configure(rest='[roles]\ngold = ["key"]').run()
+    for table in ("summary", "trend"):
+        headline = f"SELECT metric, n_cases FROM {table} WHERE class IS NULL"
+        assert campaign.sql(headline) == [("cohen_kappa", 30)]
+
+
 @pytest.mark.thorough
 def test_excluding_a_crowd_gives_the_numbers_of_those_who_stay(campaign, tmp_path):
     rng = random.Random(3)

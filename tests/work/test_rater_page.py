@@ -99,3 +99,11 @@ def test_scores_sets_and_work_that_nobody_shares(campaign):
     assert re.search(r"furthest from the others' far \S+ You: 3 Others' mean: 45.0 Question", said)
     assert "You: a Majority: a|b" in said
     assert "Nobody else has labelled any of your cases" in said
+
+
+def test_a_rater_who_marked_every_span_as_agreed_gets_a_page(campaign):
+    span = '[{"start": 0, "end": 3, "label": "PER"}]'
+    rows = {"case_id": ["a", "a"], "rater": ["ann", "bo"], "label": [span, span]}
+    campaign.write("labels.csv", pl.DataFrame(rows))
+    campaign.configure(rest='[questions.label]\nscale = "spans"').run()
+    assert "ann" in words(page(campaign, "ann"))
