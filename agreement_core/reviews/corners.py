@@ -16,7 +16,8 @@ from agreement_core.reviews.signals import Signals, as_arrays
 from agreement_core.reviews.units import by_slice, select
 from agreement_core.reviews.window import Window
 
-_NEARLY = 2.2  # how far under its threshold a slice's z-score may be, to be worth a look
+_INDEPENDENT = 1.1  # the most overdispersion at which cases count as independent
+_NEARLY = 1.5  # how far under its threshold a slice's z-score may be, to be worth a look
 _STANDS_OUT = 2.0  # a z-score
 
 
@@ -31,9 +32,17 @@ def corner_drops(
     is_slice[0] = False
     if len(np.unique(scan.family[is_slice])) < 2:
         return
-    z, fits = drop_z_score(scan, min_drop), scan.excess >= min_drop * scan.usual_chance
-    nearly = scan.threshold(false_alarms) - _NEARLY
-    cut = next(scan.strongest(z, nearly, fits & is_slice[:, None]), None)
+    z, threshold = drop_z_score(scan, min_drop), scan.threshold(false_alarms)
+    fits = (
+        is_slice[:, None]
+        & (scan.excess >= min_drop * scan.usual_chance)
+        # Where the slice or the mix has plainly changed, each part has too, and one will stand out.
+        & (z <= threshold)
+        & (scan.explained[0] < min_drop / 2 * scan.usual_chance[0])
+        # Where cases come in threads, one hard thread can fill a corner.
+        & (scan.disagreement.overdispersion < _INDEPENDENT)
+    )
+    cut = next(scan.strongest(z, threshold - _NEARLY, fits), None)
     if cut and (parts := _parts(window, scan, cut.row, without)):
         # Any slice could have been looked at, and each corner can be reached from two.
         threshold = parts.threshold(2 * false_alarms / is_slice.sum())
