@@ -6,6 +6,7 @@ import polars as pl
 
 from agreement_core.checks.evidence import ENOUGH_CASES, QuestionEvidence, RunEvidence
 from agreement_core.checks.likeness import closest_name
+from agreement_core.model.codes import Role
 from agreement_core.model.notes import Note
 from agreement_core.support.normalize import fold
 from agreement_core.support.toml import section, toml_string
@@ -33,6 +34,20 @@ def mistyped_exclusions(run: RunEvidence) -> Iterator[Note]:
             )
         else:
             yield Note("config", f"{text} Write the name as the table `labels` has it.")
+
+
+def unused_gold(question: QuestionEvidence) -> Iterator[Note]:
+    """Finds gold answers on cases that no person has labelled, as when their ids differ."""
+    n_gold, n_taken = (
+        question.usage.filter(role=role)["n_control"].sum()
+        for role in (Role.REFERENCE, Role.INDEPENDENT)
+    )
+    if n_gold and not n_taken and question.counts.raters:
+        yield Note(
+            "gold",
+            f"No rater has labelled a gold case of '{question.name}', so nobody is scored on "
+            "them. If they have, give the answers the same case_id and versions as their labels.",
+        )
 
 
 def slices_of_raters(question: QuestionEvidence) -> Iterator[Note]:

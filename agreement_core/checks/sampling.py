@@ -48,6 +48,12 @@ def _why_nothing(question: QuestionEvidence) -> str:
             '{ rater = "…" } names the right column; with a file per rater use '
             'set = { rater = "{stem}" }; and see that [roles] leaves two people independent.'
         )
+    if question.usage.filter(role=Role.INDEPENDENT)["n_control"].sum():
+        return (
+            "No case has labels from two raters, apart from gold cases, which stay out of "
+            "agreement. If those are ordinary work, list who answered them under `reference` in "
+            "[roles], and not under `gold`."
+        )
     if question.coverage["n_conflict"]:
         return (
             "Raters gave several labels to one id. If the ids repeat, use a compound case_id in "

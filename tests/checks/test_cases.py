@@ -109,6 +109,23 @@ def test_gold_that_single_raters_match_only_by_chance_blocks(classes, scale):
     assert not said(slipped.remove(is_work), **keywords)  # a candidate who failed the test
 
 
+def test_gold_on_every_case_or_on_none_is_explained():
+    rows, keywords = labels(raters=("ann", "bo", "key")), {"roles": {"gold": ["key"]}}
+    assert "apart from gold" in said(rows, severity="note", **keywords)["nothing_compared"]
+    apart = changed(rows, by("key"), case_id="G-" + pl.col("case_id"))
+    assert "nobody is scored" in said(apart, severity="note", **keywords)["gold"]
+
+
+@pytest.mark.parametrize(("unit", "blockers"), [(1, []), (0.01, ["references"])])
+def test_references_whose_boxes_are_in_other_units_block(unit, blockers):
+    def box(x, unit=1):
+        return f'[{{"x": {x * unit}, "y": 0, "width": {20 * unit}, "height": 9, "label": "car"}}]'
+
+    answers = {"ann": box(10), "bo": box(11), "lead": box(10.5, unit)}
+    rows = labels(25, raters=tuple(answers)).with_columns(label=pl.col("rater").replace(answers))
+    assert list(said(rows, roles={"reference": ["lead"]}, scale="boxes")) == blockers
+
+
 def test_a_label_that_only_a_model_gives_is_noted():
     rows, roles = labels(raters=("ann", "judge")), {"model": ["judge"]}
     assert "calls" not in said(rows, roles=roles, severity="note")
