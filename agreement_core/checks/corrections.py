@@ -14,6 +14,7 @@ from agreement_core.support.text import counted
 _FAR_WORSE = 0.3  # the agreement that is lost with each revised label, or in the headline
 _FEWEST_CONTRADICTED = 15
 _ONE_SIDED = 0.8  # the share of gold cases with one and the same answer
+_HARDLY_ANY = 0.1  # of a rater's marks
 _MARK = r"\{[^}]*\}"
 _REMEDY = (
     "A column that was sorted alone does this, and so do ids that are used again for other cases. "
@@ -151,6 +152,37 @@ def missed_gold(run: RunEvidence) -> Iterator[Note]:
                 "`agreement run --replace FILE`, or `exclude` the raters under [raters.NAME].",
                 name,
             )
+
+
+def unmatched_marks(question: QuestionEvidence) -> Iterator[Note]:
+    """Finds references with which hardly any of the people's spans or boxes agree.
+
+    `contradicting_references` needs equal answers, which boxes and long texts seldom have.
+    """
+    counts, references = question.counts, question.usage.filter(role=Role.REFERENCE)
+    if not counts.scale.has_marks or (n_references := references["n"].sum()) < ENOUGH_CASES:
+        return
+    metric, weights = headline(counts)
+    people = question.scores.metrics.filter(
+        pl.col("class").is_null() & pl.col("rater_a").is_in(counts.raters),
+        comparison="reference",
+        slice_name="all",
+        metric=metric,
+        weights=weights,
+    ).drop_nulls("value")
+    n = people["n_cases"].sum()
+    # A reviewer may give references only where one rater was wrong. Gold is not chosen so.
+    is_fair = references["n_control"].sum() == n_references or 2 * n >= 3 * n_references
+    if n >= ENOUGH_CASES and is_fair and (people["value"] < _HARDLY_ANY).all():
+        yield Note.blocker(
+            "references",
+            f"On '{question.name}', no rater reaches an F1 of {_HARDLY_ANY} with the references, "
+            "which decide `case_labels`. Offsets counted another way do this, and so do boxes in "
+            "other units. Put the file right and run `agreement run --replace FILE`, or list it "
+            "in `exclude`.",
+            question.name,
+            "marks",
+        )
 
 
 def _beside_references(

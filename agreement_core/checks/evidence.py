@@ -62,7 +62,7 @@ class QuestionEvidence:
     counts: Counts
     declared: Question  # its config, in which the scale may be unset
     coverage: Mapping[str, int]  # of the first pass on all cases
-    usage: pl.DataFrame  # role, rater, label, n; the label is null for a conflict
+    usage: pl.DataFrame  # role, rater, label, n, n_control; the label is null for a conflict
     scores: Scores
 
     @property

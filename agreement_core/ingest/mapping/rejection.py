@@ -24,6 +24,7 @@ _REASONS: dict[str, Callable[[str | None], str]] = {
     "rater": lambda _: "a label with no rater; if the file is one person's, use `set` to name them",
     "role": lambda cell: (
         f"role {quoted(cell)} is none of independent, discussed, tiebreak, model and reference; "
+        "for gold, list the rater under [roles]; "
         'if the column means something else, use set = { role = "independent" }'
     ),
     "labelled_at": lambda cell: (
