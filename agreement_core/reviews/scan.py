@@ -99,6 +99,8 @@ class Scan:
         """The rise in disagreement that the mix of cases, or a fall among the people, gives."""
         explained = np.zeros_like(self.disagreement.rise)
         explained[0] = self._mix_effect()
+        if self.people:  # an easier mix hides their fall too, so it cannot count against the model
+            explained = np.maximum(explained, 0)
         for people in map(self.change, self.people):
             in_points = np.where(people.z_score() > 1, people.rise, np.nan)
             # What makes cases harder costs most to whoever already missed most.
