@@ -95,7 +95,10 @@ def _stretches_near_chance(labels: pl.DataFrame) -> list[tuple[int, dt.date, boo
     n, n_all = pl.col("n"), pl.col("n_all")
     n_others, miss_others = n_all - n, pl.col("miss_all") - _MISS
     usual = miss_others / (pl.col("chance_all") - _CHANCE)
-    variance = pl.col("square_all") / n_all - (pl.col("miss_all") / n_all) ** 2
+    variance = pl.max_horizontal(  # everyone's alone would make too much of a short unlucky run
+        pl.col("square") / n - (_MISS / n) ** 2,
+        pl.col("square_all") / n_all - (pl.col("miss_all") / n_all) ** 2,
+    )
     z = (_MISS / n - miss_others / n_others) / (variance * (1 / n + 1 / n_others)).sqrt()
     # A stretch begins where the misses most exceed those of a rater halfway to chance.
     excess = (_MISS - _CHANCE * (1 + usual) / 2).fill_nan(None)
