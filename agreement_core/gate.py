@@ -190,6 +190,30 @@ class _Tables:
         is_rubric = rows["rubric_version"] == question["rubric_version"]
         return rows.filter((rows["question"] == question["question"]) & is_rubric)
 
+    def unchecked_rubric(self, question: str, model: str) -> str | None:
+        """Returns the rubric version of a model's newest calls, if nobody has checked it there."""
+        if "labels" not in self._results.tables:  # an earlier release published them
+            return None
+        unchecked = self._results.sql(
+            """SELECT rubric_version FROM latest_judges
+            WHERE question = $question AND model = $model
+            EXCEPT SELECT rubric_version FROM latest_judge_scores
+            WHERE question = $question AND model = $model AND n_cases > 0""",
+            question=question,
+            model=model,
+        )["rubric_version"]
+        if unchecked.is_empty():
+            return None
+        newest = self._results.sql(
+            """SELECT rubric_version FROM labels
+            WHERE question = $question AND rater = $model AND role = 'model'
+            GROUP BY rubric_version
+            QUALIFY rank() OVER (ORDER BY max(labelled_on) DESC) = 1""",
+            question=question,
+            model=model,
+        )["rubric_version"]
+        return max(newest, default=None) if set(newest) <= set(unchecked) else None
+
     @cached_property
     def with_cases(self) -> set[str]:
         """The questions that have cases. `forget` can erase them all, while the numbers stand."""
@@ -256,6 +280,8 @@ class _Cases:
     def _faults_of(self, model: str) -> Iterator[str]:
         if not (kappas := self._kappas(model)):
             yield "was compared with no person and no reference"
+        elif (rubric := self.tables.unchecked_rubric(self.question["question"], model)) is not None:
+            yield f"was last called under rubric version '{rubric}', where nobody has checked it"
         for row in kappas:
             if row["status"] != "ok" or row["ci_low"] <= 0:
                 yield f"is not surely better than chance: {_kappa(row)}"

@@ -108,6 +108,8 @@ class _Words:
             return f"Agreement of {self.place} with the others, {self.how}, {self.fell}"
         if flag in _FLAGS:
             fault = (_FLAGS_ON_MARKS if self.figures.is_f1 else _FLAGS)[flag]
+            if self.review.is_on_gold:
+                fault = "matches the gold little more than chance would"
             others = f", where the others reach {self.baseline}" * bool(self.figures.n_baseline)
             return (
                 f"Rater '{name}' {fault}. Their agreement {self.how} is {self.recent} "

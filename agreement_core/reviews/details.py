@@ -174,7 +174,7 @@ class Details:
         review, metric = self.review, self.review.figures.metric
         if (model := _model(self.window, review)) is not None:
             return span.errors(model, are_blanks=metric == Metric.ANSWERED)
-        if review.cause is Cause.ACCURACY_DROP:
+        if review.cause is Cause.ACCURACY_DROP or review.is_on_gold:
             return span.misses(are_agreed=metric == Metric.ACCURACY_WHEN_AGREED)
         if review.partners:
             pair = review.subject, Subject("rater", review.partners[0])

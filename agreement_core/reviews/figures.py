@@ -149,6 +149,15 @@ def flag_review(
     return review, has_fallen
 
 
+def gold_review(window: Window, rater: Subject, since: dt.date, own: Line, others: Line) -> Review:
+    """Returns the review of a rater who is near chance on gold, where the others are not."""
+    (loss, n_cases), (usual, n_others) = own.since(since), others.since(since)
+    figures = _from_losses(Metric.WITH_REFERENCE, usual, loss, n_others, n_cases)
+    review = _review(window, rater, Cause.RATER, figures, [since, own.days[-1]], (usual, loss))
+    review.flag = "random"
+    return review
+
+
 def coverage_review(window: Window, scan: Scan, cut: Cut) -> Review:
     """Returns the review of a fall in the share of cases that get a second label."""
     baseline, recent, _ = scan.lone

@@ -153,6 +153,11 @@ class Review(BaseModel):
         return self.is_live or (is_under_floor and self.state is State.RESOLVED)
 
     @property
+    def is_on_gold(self) -> bool:
+        """Whether it is of a rater, and their misses on gold cases opened it."""
+        return self.cause is Cause.RATER and self.figures.metric == Metric.WITH_REFERENCE
+
+    @property
     def scanned(self) -> Subject:
         """The subject's row in a scan. A model has scans of its own, whose rows are slices."""
         return self.within if self.subject.kind == "model" else self.subject

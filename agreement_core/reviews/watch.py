@@ -13,6 +13,7 @@ from agreement_core.reviews import detect, figures, mix, starts
 from agreement_core.reviews.corners import corner_drops
 from agreement_core.reviews.drops import Drops, Unexplained, closed_days, of_whole
 from agreement_core.reviews.flagged import RecentWork, sameness, shared_cases
+from agreement_core.reviews.gold import Gold
 from agreement_core.reviews.recovery import Line, last_bad_day
 from agreement_core.reviews.review import WHOLE, Cause, Metric, Review, State
 from agreement_core.reviews.scan import Cut, Scan
@@ -36,6 +37,7 @@ class Watch:
         self.false_alarms = FALSE_ALARMS_A_NIGHT / n_questions
         self.people = Unexplained(lambda without: Scan(window.days, *read_signals(window, without)))
         self.standards = Standards(window, self.people, self.false_alarms)
+        self.gold = Gold(window)
 
     @np.errstate(divide="ignore", invalid="ignore")  # a rate of no cases is NaN, and fails tests
     def findings(self, earlier: list[Review], suspects: Collection[str] = ()) -> list[Review]:
@@ -55,6 +57,7 @@ class Watch:
             found += [r for r in fallen if not _fell_with_whole(r, [*known(*_OF_PEOPLE), *fallen])]
             named = {review.subject for review in found}
             found += [review for review, _ in flagged if review.subject not in named]
+        found += self.gold.careless_raters(known(Cause.RATER))
         found += _search(self.standards.accuracy_drop, known(Cause.ACCURACY_DROP, *_OF_PEOPLE))
         found += self.standards.judge_drops(known(Cause.JUDGE_DROP, Cause.ACCURACY_DROP))
         if len(self.window.days) > 1:
@@ -74,6 +77,8 @@ class Watch:
         """Returns the daily rate that a review follows, or None if its subject has no cases."""
         if review.cause in (Cause.ACCURACY_DROP, Cause.JUDGE_DROP):
             return self.standards.line(review)
+        if review.is_on_gold:
+            return self.gold.line(review.subject)
         if not len(self.window.days):
             return None
         if review.partners:

@@ -187,7 +187,8 @@ class DailyCounts:
                 FROM referenced WHERE {LOT} * (SELECT count(*) FROM referenced) < {most}
             )
             SELECT unit, if(is_control, ratings.day, drawn.day) AS day, rater, first AS label,
-                label AS reference, weight, is_control OR n_labels = 1 AS is_alone {slices}
+                label AS reference, weight, is_control,
+                is_control OR n_labels = 1 AS is_alone {slices}
             FROM drawn JOIN ratings USING (unit, case_no)
             WHERE {GIVEN} AND NOT is_reference AND if(is_control, ratings.day, drawn.day) >= $first
             ORDER BY 1, 2, 3""",

@@ -136,6 +136,23 @@ def test_one_person_with_a_model_is_compared_and_each_model_has_its_own_gate(cam
     assert gate(campaign, "--model", "god") == 2
 
 
+def test_a_model_is_not_vouched_for_by_its_calls_under_another_rubric(campaign):
+    calls = [("ann", "v1", 1), ("moved", "v1", 2), ("moved", "v2", 3)]
+    calls += [("stayed", "v0", 1), ("stayed", "v1", 2)]
+    rows = [
+        f"{case},{rater},{'ab'[case % 2]},{rubric},2026-03-0{day}\n"
+        for case in range(30)
+        for rater, rubric, day in calls
+    ]
+    campaign.write(
+        "labels.csv", "".join(["case_id,rater,label,rubric_version,labelled_at\n", *rows])
+    )
+    campaign.configure(rest='[roles]\nmodel = ["moved", "stayed"]').run()
+    assert gate(campaign, "--model", "stayed") == 0
+    closed = campaign.cli("gate", "--model", "moved")
+    assert closed.code == 1 and "under rubric version 'v2'" in closed.out
+
+
 def test_a_model_that_is_clearly_below_the_people_may_not_be_used(campaign):
     campaign.write("a.csv", labels(care=0.95) + labels(raters=["weak"], care=0.5))
     campaign.configure(rest='[roles]\nmodel = ["weak"]').run()

@@ -37,6 +37,16 @@ def test_gold_is_dated_by_each_label_when_its_cases_come_round_again(found):
     assert found(labelled(range(14)), *days) == [("accuracy_drop", "c")]
 
 
+@pytest.mark.parametrize("careless", [range(0), range(14), range(9, 14)])
+def test_a_rater_who_works_alone_is_found_on_the_gold(found, careless):
+    rows = labelled(range(14), panel=1, also=["honeypot"])
+    is_careless = (pl.col("rater") == "r1") & pl.col("labelled_at").is_in(list(map(date, careless)))
+    any_label = pl.col("label").shuffle(seed=1)
+    rows = rows.with_columns(label=pl.when(is_careless).then(any_label).otherwise("label"))
+    work = rows.filter(IS_PERSON | pl.col("case_id").str.contains("[0-3]$"))
+    assert found(work) == [("rater", "r1")] * bool(careless)
+
+
 @pytest.mark.parametrize("panel", [2, 3])
 def test_references_that_settle_disputes_do_not_count(found, panel):
     rows = labelled(range(14), also=["expert"], panel=panel)
