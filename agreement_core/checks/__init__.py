@@ -67,6 +67,7 @@ RUN_CHECKS: list[Callable[[RunEvidence], Iterable[Note]]] = [
     raters.one_name_for_several,
     raters.mistyped_roles,
     roster.mistyped_exclusions,
+    roster.future_exclusions,
     raters.stray_names,
     vocabulary.disjoint_deliveries,
     vocabulary.unknown_labels,

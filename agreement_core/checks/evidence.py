@@ -113,6 +113,7 @@ class Night:
     """What only a run on a store has to tell. `measure` leaves all of it empty."""
 
     as_of: dt.date | None = None  # if it was asked for
+    today: dt.date = dt.date.max
     is_future: bool = False
     later_run: tuple[int, dt.date] | None = None  # the latest, if this one is for an earlier day
     unfinished: Sequence[str] = ()  # files that were being written

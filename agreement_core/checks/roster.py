@@ -36,6 +36,21 @@ def mistyped_exclusions(run: RunEvidence) -> Iterator[Note]:
             yield Note("config", f"{text} Write the name as the table `labels` has it.")
 
 
+def future_exclusions(run: RunEvidence) -> Iterator[Note]:
+    """Finds an exclusion that begins after tomorrow, as with a mistyped year."""
+    for name, rater in run.config.raters.items():
+        for since in (each.since for each in rater.exclude if each.since):
+            if (since - run.night.today).days > 1:
+                yield Note.blocker(
+                    "config",
+                    f"{section('raters', name)} excludes labels from {since}, which is still to "
+                    "come, so it takes none out. Correct `from` in its `exclude`.",
+                    "exclude",
+                    name,
+                    str(since),
+                )
+
+
 def unused_gold(question: QuestionEvidence) -> Iterator[Note]:
     """Finds gold answers on cases that no person has labelled, as when their ids differ."""
     n_gold, n_taken = (

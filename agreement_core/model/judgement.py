@@ -7,6 +7,7 @@ from agreement_core.support.text import counted
 
 Row = Mapping[str, Any]
 
+LOW = 0.5  # under it, most of the disagreement that chance would give remains
 _MOST_SLICES = 3
 _WHOM = {"humans": "people", "reference": "the reference"}
 
@@ -18,7 +19,9 @@ def concerns(scores: Iterable[Row]) -> list[str]:
     """
     rows = list(scores)
     overall = {row["against"]: row for row in rows if _is_whole(row)}
-    phrases = [_phrase(row, row) for _, row in sorted(overall.items()) if row["concern"]]
+    phrases = [
+        _phrase(row, row) for _, row in sorted(overall.items()) if row["concern"] or is_low(row)
+    ]
     slices: dict[tuple[str, str], Row] = {}  # a slice is named once, though both standards show it
     for row in sorted((row for row in rows if row["concern"] and not _is_whole(row)), key=_rank):
         if not only_follows(row, overall[row["against"]]):
@@ -53,6 +56,12 @@ def verdict(judge: Row, scores: Iterable[Row] = ()) -> str:
     return f"{text}, yet it is clearly below the people{where}"
 
 
+def is_low(row: Row) -> bool:
+    """Tells whether a model is surely under `LOW` overall, with no two people to set it beside."""
+    is_alone = _is_whole(row) and not row["n_with_two"]
+    return bool(is_alone and row["status"] == "ok" and row["ci_high"] < LOW)
+
+
 def _is_whole(row: Row) -> bool:
     return bool(row["slice_name"] == "all")
 
@@ -77,15 +86,18 @@ def _where(row: Row) -> str:
 def _phrase(row: Row, whole: Row) -> str:
     where = "" if _is_whole(row) else f" {_where(row)}"
     blanks = f", {row['n_missing']:,} blank" if row["n_missing"] else ""
+    name = "F1" if row["metric"] == "f1" else "kappa"
     if row["concern"] == "below_people":
         return (
-            f"clearly below the people{where}: kappa {row['judge_kappa']:z.2f} with them, "
+            f"clearly below the people{where}: {name} {row['judge_kappa']:z.2f} with them, "
             f"{row['human_alpha']:z.2f} among them, on {counted(row['n_with_two'], 'case')}{blanks}"
         )
     kappa = (
-        f"kappa {row['value']:z.2f} ({row['ci_low']:z.2f} to {row['ci_high']:z.2f}) with "
+        f"{name} {row['value']:z.2f} ({row['ci_low']:z.2f} to {row['ci_high']:z.2f}) with "
         f"{_WHOM[row['against']]}, on {counted(row['n_cases'], 'case')}{blanks}"
     )
     if row["concern"] == "chance":
         return f"not clearly better than chance: {kappa}"
+    if _is_whole(row):
+        return f"weak throughout: {kappa}"
     return f"weak{where}: {kappa}, against {whole['value']:z.2f} on all cases"

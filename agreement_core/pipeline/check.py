@@ -77,6 +77,7 @@ def _night(run: Run, intake: Intake, state: AlignmentState) -> Night:
     paths, latest = [file.path for file in intake.catalog.files], run.previous
     return Night(
         as_of=run.request.as_of,
+        today=now().date(),
         is_future=run.as_of > now().date(),
         later_run=(latest.run_id, latest.as_of) if latest and not run.is_latest else None,
         unfinished=intake.unfinished,

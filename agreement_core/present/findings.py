@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
+from agreement_core.model.judgement import LOW
 from agreement_core.present import sentences
 from agreement_core.present.summary import QuestionSummary, Row, RunSummary, Scope, scope_of
 from agreement_core.reviews.review import LIVE, Cause
@@ -16,7 +17,6 @@ from agreement_core.support.normalize import fold
 from agreement_core.support.text import counted, listed
 
 STALE_AFTER_DAYS = 14
-_LOW = 0.5  # under it, raters keep most of the disagreement that chance would give
 _MOST_OF_A_KIND = 3  # weak classes or slices of a question that are findings of their own
 
 
@@ -213,7 +213,7 @@ def _of_the_headline(question: QuestionSummary, summary: RunSummary) -> Iterator
     row, scope = question.headline, question.scope
     text, explain = sentences.headline_sentence(row), _explain(question)
     is_one_raters_doing = any(
-        r["flag"] and (r["alpha_without"] or 0) > _LOW for r in question.raters
+        r["flag"] and (r["alpha_without"] or 0) > LOW for r in question.raters
     )
     closes = any((kind, name) == ("empty", scope[0]) for kind, _, name, _ in summary.gate_reasons)
     if closes or (row["status"] == "empty" and not question.checks):
@@ -222,8 +222,8 @@ def _of_the_headline(question: QuestionSummary, summary: RunSummary) -> Iterator
         yield Finding("empty", title, text, queue, Urgency.CLOSES_GATE, 0, scope, subject="empty")
     elif row["status"] == "undefined":
         yield _weakness("headline", "Agreement has no value", f"{text}.", explain, 0, row)
-    elif row["status"] == "ok" and row["ci_high"] < _LOW and not is_one_raters_doing:
-        text += f". Its whole interval is under {_LOW}."
+    elif row["status"] == "ok" and row["ci_high"] < LOW and not is_one_raters_doing:
+        text += f". Its whole interval is under {LOW}."
         harm = (1 - row["value"]) * row["n_cases"]
         yield _weakness("headline", "Agreement is low throughout", text, explain, harm, row)
     day = question.newest_day

@@ -51,12 +51,12 @@ class Judge:
     @property
     def harm(self) -> float:
         """An estimate of the cases on which it does worse than it should, where that is most."""
-        best = max((score["value"] or 0 for score in self.scores), default=0)
+        best = max([judgement.LOW, *(score["value"] or 0 for score in self.scores)])
         return max(
             (
                 score["n_cases"] * abs(score["difference"] or best - (score["value"] or 0))
                 for score in self.scores
-                if score["concern"]
+                if score["concern"] or judgement.is_low(score)
             ),
             default=0,
         )

@@ -246,9 +246,10 @@ def _accounts(questions: Sequence[QuestionSummary]) -> list[tuple[str, ...]]:
     lone = total("n_cases") - total("n_compared")
     if all(question.checks for question in questions):  # their cases meet a model or a reference
         cases, lone = f"{counted(total('n_cases'), 'case')} seen", 0
+    why = f"with fewer than two labels{questions[0].or_gold}" if lone else ""
     return [
         (f"{labels}: {shares}" if shares else labels,),
-        (f"{cases}, {lone:,} with fewer than two labels" if lone else cases,),
+        (f"{cases}, {lone:,} {why}" if lone else cases,),
     ]
 
 

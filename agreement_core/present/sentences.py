@@ -89,6 +89,11 @@ def limits(row: Mapping[str, Any], name: str) -> dict[str, Any]:
     return {"value": row[name], "ci_low": low, "ci_high": high, "status": status}
 
 
+def or_gold(config: Mapping[str, Any]) -> str:
+    """Returns the words to add to why cases were not compared, if a run's config has gold."""
+    return ", or gold" if config.get("roles", {}).get("gold") else ""
+
+
 def standard_sentence(row: Mapping[str, Any]) -> str:
     """Describes a kappa with people or the reference, from `judge_scores` or `weakest.against`."""
     whom = "people" if row["against"] == "humans" else "the reference"

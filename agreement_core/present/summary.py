@@ -109,7 +109,7 @@ class RunSummary:
                 about,
                 {name: groups[scope_of(about)] for name, groups in tables.items()},
                 standards_of.get(scope_of(about)),
-                self.config.get("trend", "week"),
+                self.config,
                 is_alone=questions.height == 1,
             )
             for about in questions.to_dicts()
@@ -133,10 +133,11 @@ class QuestionSummary:
         about: Row,
         own: dict[str, list[Row]],
         standards: pl.DataFrame | None,
-        period: str,
+        config: Row,
         is_alone: bool,
     ) -> None:
-        self.about, self.scope, self.period = about, scope_of(about), period
+        self.about, self.scope, self.period = about, scope_of(about), config.get("trend", "week")
+        self.or_gold = sentences.or_gold(config)
         self.scale = SCALES[about["scale"]]
         self.headline, self.coverage = own["headline"][0], own["coverage"][0]
         self.classes, self.slices, self.trend = own["classes"], own["slices"], own["trend"]

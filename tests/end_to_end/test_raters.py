@@ -179,7 +179,9 @@ def test_a_rater_of_gold_cases_alone_leaves_the_headline_to_the_other_two(campai
         for who in ("ann", "bo", *(("key", "trainee") if n < 10 else ()))
     ]
     campaign.write("labels.csv", frame(rows))
-    campaign.configure(rest='[roles]\ngold = ["key"]').run()
+    said = campaign.configure(rest='[roles]\ngold = ["key"]').run().out
+    assert "10 with fewer than two labels, or gold" in said
+    assert "raters' labels, or gold" in " ".join(campaign.cli("explain").out.split())
     for table in ("summary", "trend"):
         headline = f"SELECT metric, n_cases FROM {table} WHERE class IS NULL"
         assert campaign.sql(headline) == [("cohen_kappa", 30)]
@@ -226,6 +228,9 @@ def test_a_slice_of_raters_and_a_mistyped_exclusion_are_pointed_out(campaign):
     outcome = campaign.cli("check")
     said = " ".join(outcome.text.split())
     assert outcome.code == 1 and "[raters.quillon]" in said and 'rater_group = "vendor"' in said
+
+    outcome = campaign.configure(rest="[raters.quillon]\nexclude.from = 2962-03-01").cli("check")
+    assert outcome.code == 1 and "from 2962-03-01, which is still" in " ".join(outcome.text.split())
 
 
 @pytest.mark.parametrize(

@@ -122,3 +122,11 @@ def test_one_expert_leads_with_the_judge(campaign):
     said = campaign.configure('roles.model = ["judge"]').run().out
     assert "(1 rater)\n  judge: Cohen's kappa 0.85" in said and "Nothing could be" not in said
     assert "Needs attention" not in said and "'1': true positive rate 90.0%" in said
+
+
+def test_a_weak_judge_beside_one_expert_needs_attention(campaign):
+    labels = [(f"c{n}", "ann", n % 2) for n in range(200)]
+    labels += [(f"c{n}", "judge", (n + (n % 10 < 4)) % 2) for n in range(200)]
+    campaign.configure('roles.model = ["judge"]').write("a.csv", labels)
+    said = " ".join(campaign.cli("check").out.split())
+    assert "The model judge falls short It is weak throughout: kappa 0.20" in said

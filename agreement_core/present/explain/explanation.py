@@ -18,7 +18,7 @@ from agreement_core.present.explain.lookup import (
 )
 from agreement_core.present.explain.marks import explain_marks
 from agreement_core.present.explain.tables import MOST_LABELS_SHOWN, Grid, grids, read_table
-from agreement_core.present.sentences import LEFT_OUT, estimate
+from agreement_core.present.sentences import LEFT_OUT, estimate, or_gold
 from agreement_core.store.results import ResultsFile
 from agreement_core.support.text import counted, listed
 
@@ -132,18 +132,18 @@ def facts(number: Row, question: Row, run: Row, coverage: Row) -> dict[str, str]
         "Classes": classes,
         "Pairing": f"{number['comparison']}: {_PAIRING[number['comparison']]}. "
         "Labels meet on case id, case version and rubric version",
-        "Left out": _left_out(number, coverage),
+        "Left out": _left_out(number, coverage, or_gold(json.loads(run["config"]))),
         "Weights": "none: an ICC reads the scores" if is_icc else weights,
         "Interval": _INTERVALS[number["ci_method"]],
         "Tool version": f"agreement {run['tool_version']}, config {run['config_hash']}",
     }
 
 
-def _left_out(number: Row, coverage: Row) -> str:
+def _left_out(number: Row, coverage: Row, gold: str) -> str:
     """Describes the cases and labels that were read but do not count towards the number."""
     labels = ", ".join(f"{coverage[column]:,} {word}" for column, word in LEFT_OUT.items())
     if number["rater_a"] is None:
-        lacking, n = "with fewer than two raters' labels", coverage["n_compared"]
+        lacking, n = f"with fewer than two raters' labels{gold}", coverage["n_compared"]
     else:
         pair = f"'{number['rater_a']}' and '{number['rater_b']}'"
         lacking, n = f"without labels from both {pair}", number["n_cases"]
