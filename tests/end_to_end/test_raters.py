@@ -181,7 +181,7 @@ def test_a_rater_of_gold_cases_alone_leaves_the_headline_to_the_other_two(campai
     campaign.write("labels.csv", frame(rows))
     said = campaign.configure(rest='[roles]\ngold = ["key"]').run().out
     assert "10 with fewer than two labels, or gold" in said
-    assert "raters' labels, or gold" in " ".join(campaign.cli("explain").out.split())
+    assert "both 'ann' and 'bo', or gold" in " ".join(campaign.cli("explain").out.split())
     for table in ("summary", "trend"):
         headline = f"SELECT metric, n_cases FROM {table} WHERE class IS NULL"
         assert campaign.sql(headline) == [("cohen_kappa", 30)]

@@ -143,11 +143,13 @@ def _left_out(number: Row, coverage: Row, gold: str) -> str:
     """Describes the cases and labels that were read but do not count towards the number."""
     labels = ", ".join(f"{coverage[column]:,} {word}" for column, word in LEFT_OUT.items())
     if number["rater_a"] is None:
-        lacking, n = f"with fewer than two raters' labels{gold}", coverage["n_compared"]
+        lacking, n = "with fewer than two raters' labels", coverage["n_compared"]
     else:
         pair = f"'{number['rater_a']}' and '{number['rater_b']}'"
         lacking, n = f"without labels from both {pair}", number["n_cases"]
-    whose = "independent labels" if number["comparison"] in ("reference", "model") else "labels"
+    is_among_raters = number["comparison"] not in ("reference", "model")
+    whose = "labels" if is_among_raters else "independent labels"
+    lacking += gold * is_among_raters
     return (
         f"{counted(coverage['n_cases'] - n, 'case')} {lacking} "
         f"({coverage['n_version_mismatch']:,} split across versions); {whose}: {labels}"
