@@ -1,5 +1,7 @@
 """The tables with a row per case or label. The config adds columns for slices and `show`."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from agreement_core.schemas.columns import QUESTION, RUBRIC
@@ -76,7 +78,10 @@ CASE_LABELS = Table(
         **_FROM_RUN,
         **VOTE_COLUMNS,
     },
+    rules=_RULES,
 )
+# The rows of `case_labels` never leave DuckDB, so Pandera is given one of each kind.
+VERDICTS = replace(CASE_LABELS, columns=_VERDICT)
 
 FORMER_CASE_LABELS = Table(
     "former_case_labels",

@@ -24,6 +24,7 @@ from agreement_core.schemas.cases import (
     CASE_LABELS,
     DISAGREEMENTS,
     FORMER_CASE_LABELS,
+    VERDICTS,
     VOTE_COLUMNS,
 )
 from agreement_core.schemas.judges import MODEL_ERRORS
@@ -107,6 +108,7 @@ class CaseTables:
     def _add(self, changed: Changed, since: int) -> None:
         if self.state:
             gold = Roster.of(self.config, self.dictionary).gold
+            self._checked(VERDICTS, self.coded.verdicts(changed))
             self.coded.add_cases(changed, self.state)
             self.coded.add_labels(changed, self.state, gold, self.config.has_groups)
             self.coded.name_terms(self.state)

@@ -107,6 +107,14 @@ class CodedTables:
             **changed.inputs,
         )
 
+    def verdicts(self, changed: Changed) -> pl.DataFrame:
+        """Returns a `basis` and `label` for each basis that the cases have with one, or without."""
+        return self.ledger.frame(
+            f"""SELECT basis, min(label) AS label FROM {changed.among("units")}
+            WHERE newest GROUP BY basis, label IS NULL""",
+            **changed.inputs,
+        )
+
     def add_labels(
         self, changed: Changed, state: AlignmentState, gold: Collection[int], has_groups: bool
     ) -> None:

@@ -149,7 +149,7 @@ class Prefect:
 
         def ended():
             tasks = (task for task in self.of_run("task_runs", run) if task["end_time"])
-            return next((task for task in tasks if task["name"].startswith(name)), None)
+            return next((task for task in tasks if task["name"].split("-")[0] == name), None)
 
         return eventually(ended, f"the task {name}")
 

@@ -31,7 +31,7 @@ COUNTS = {"n_cases": 3, "n_compared": 3, "n_labels": 6, "n_missing": 0}
         ),
         (
             "case_labels",
-            "exactly the unresolved and the unlabelled lack a label",
+            "the basis says whether there is a label",
             {"basis": "single", "label": "A"},
             {"basis": "unresolved"},
         ),

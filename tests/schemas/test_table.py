@@ -41,7 +41,7 @@ def results(tmp_path_factory):
         ("summary_history", {"n_all": pl.col("n_any") + 1}, "everyone is someone"),
         ("files", {"status": pl.lit("refused")}, "has a reason"),
         ("runs", {"status": pl.lit("failed")}, "status is known"),
-        ("case_labels", {"basis": pl.lit("majority")}, "lack a label"),
+        ("case_labels", {"basis": pl.lit("majority")}, "whether there is a label"),
     ],
 )
 def test_a_rule_catches_its_fault(results, table, damage, rule):
