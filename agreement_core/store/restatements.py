@@ -42,13 +42,16 @@ def find_restatements(ledger: Ledger, batch_id: int, run_id: int, lost: pl.DataF
 
 
 def _list(ledger: Ledger, batch_id: int, run_id: int, lost: pl.DataFrame) -> None:
+    """A label that the batch holds more often than it was lost is given anew, so is not listed."""
     columns = ", ".join(f"old.{key}" for key in SAME_LABEL)
+    counted = f"SELECT *, count(*) OVER (PARTITION BY {', '.join(SAME_LABEL)}) AS n"
     ledger.execute(
         f"""INSERT INTO restatements BY NAME
         SELECT $batch_id AS batch_id, $run_id AS run_id, old.former_batch, {columns},
             min(coalesce(earlier.first_run, old.first_run)) AS first_run
-        FROM (FROM lost JOIN case_ids USING (case_id)) AS old
-        SEMI JOIN (FROM labels WHERE batch_id = $batch_id) AS new ON {_alike("old", "new")}
+        FROM ({counted} FROM lost JOIN case_ids USING (case_id)) AS old
+        SEMI JOIN ({counted} FROM labels WHERE batch_id = $batch_id) AS new
+            ON {_alike("old", "new")} AND new.n <= old.n
         ANTI JOIN (FROM restatements WHERE batch_id = $batch_id) AS listed
             ON listed.former_batch = old.former_batch AND {_alike("old", "listed")}
         LEFT JOIN restatements AS earlier

@@ -59,9 +59,9 @@ def test_files_that_an_earlier_day_brought_reach_the_next_night(three_days, full
 @pytest.mark.parametrize(
     "damage",
     [
-        "UPDATE metrics SET ci_low = ci_low - 1e-6",
-        "DELETE FROM confusion WHERE label_a = 'A'",
-        "UPDATE case_labels SET label = 'B' WHERE label = 'A'",
+        "UPDATE _scored_metrics SET ci_low = ci_low - 1e-6",
+        "DELETE FROM _scored_confusion WHERE label_a = 'A'",
+        "UPDATE _case_labels SET label = (SELECT min(label) FROM _case_labels)",
     ],
 )
 @pytest.mark.thorough
