@@ -41,6 +41,7 @@ def test_mishaps_in_one_file_of_many_block(campaign):
     assert campaign.sql(BLOCKERS) == [("references",), ("vocabulary",)]
 
 
+@pytest.mark.thorough
 def test_a_short_career_that_comes_again_under_a_new_name_blocks_on_every_night(campaign):
     rows = labels(40, care=0.6)
     campaign.write("all.csv", rows)
@@ -72,6 +73,7 @@ def test_a_refusal_for_reused_ids_can_be_overruled(campaign):
     assert campaign.coverage()["n_compared"] == 9
 
 
+@pytest.mark.thorough
 def test_free_text_beside_a_real_question_is_left_out_until_its_answers_repeat(campaign):
     def write(n_answered, n_different):
         why = pl.format("I think that this one is about topic {}", pl.int_range(60) % n_different)
@@ -93,6 +95,7 @@ def test_free_text_beside_a_real_question_is_left_out_until_its_answers_repeat(c
     assert campaign.cli("verify").code == 0
 
 
+@pytest.mark.thorough
 def test_files_that_linger_are_named(campaign):
     for first, name in enumerate(["kept", "oops", "pilot"]):
         campaign.write(f"{name}.csv", labels(30, first=100 * first))

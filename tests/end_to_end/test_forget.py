@@ -51,6 +51,7 @@ def test_a_forgotten_file_stays_out_though_it_is_still_there(three_days):
     assert three_days.cli("verify").code == 0
 
 
+@pytest.mark.thorough
 def test_what_the_store_lacks_is_named_and_barred_in_advance(three_days):
     three_days.run()
     assert three_days.cli("forget").code == 2
@@ -118,6 +119,7 @@ SHARED_ROWS = {
 
 
 @pytest.mark.parametrize("shape", SHARED_ROWS)
+@pytest.mark.thorough
 def test_in_a_row_of_several_cases_only_that_cases_cells_go(campaign, shape):
     query, cells = SHARED_ROWS[shape]
     rows = [{"rater": f"r{n}", **cells(*pair)} for n, pair in enumerate(PAIRS)]
@@ -150,6 +152,7 @@ def test_the_same_row_number_on_another_sheet_stays(campaign):
     assert case_ids(campaign) == {"b-1"}
 
 
+@pytest.mark.thorough
 def test_names_that_only_the_case_had_leave_history_and_the_numbers_stay(campaign):
     rows = [
         {"case_id": f"T-{n}", "rater": who, "label": "AB"[n % 2], "firm": "common", "v": "1"}
@@ -181,6 +184,7 @@ def test_names_that_only_the_case_had_leave_history_and_the_numbers_stay(campaig
     assert campaign.cli("verify").code == 0
 
 
+@pytest.mark.thorough
 def test_a_file_leaves_no_name_that_it_has_had_now_or_later(campaign):
     campaign.configure(source='set = { rater = "{stem}" }')
     for name in ("ann", "janedoe"):
@@ -196,6 +200,7 @@ def test_a_file_leaves_no_name_that_it_has_had_now_or_later(campaign):
     assert campaign.coverage()["n_labels"] == 3
 
 
+@pytest.mark.thorough
 def test_a_refused_file_does_not_quote_a_forgotten_case(campaign):
     campaign.write("a.csv", [("1", "ann", "A"), ("1", "bo", "A")])
     campaign.write("headless.csv", "CUST-1,ann,A,my card was stolen\nCUST-2,bo,A,hello\n")
@@ -215,6 +220,7 @@ def test_a_row_that_a_query_drops_is_erased_too(campaign):
 
 
 @pytest.mark.parametrize("forgotten_first", [True, False])
+@pytest.mark.thorough
 def test_a_case_stays_out_when_ids_are_built_in_another_way(campaign, forgotten_first):
     rows = [(case, rater, "A") for case in ("1", "T-7", "T-8") for rater in ("ann", "bo")]
     campaign.write("1.csv", rows)
@@ -231,6 +237,7 @@ def test_a_case_stays_out_when_ids_are_built_in_another_way(campaign, forgotten_
     assert traces(campaign, "T-7") == []
 
 
+@pytest.mark.thorough
 def test_labels_that_no_run_has_scored_wait_for_the_next(three_days):
     three_days.run()
     late = [("late", "ann", "A"), ("case-0-1", "cy", "A")]
@@ -244,6 +251,7 @@ def test_labels_that_no_run_has_scored_wait_for_the_next(three_days):
     assert "late" in case_ids(three_days) and three_days.cli("verify").code == 0
 
 
+@pytest.mark.thorough
 def test_forgetting_after_a_restore_removes_the_snapshots(three_days, tmp_path):
     three_days.configure(rest='[publish]\nparquet = "out"').run()
     shutil.copytree(three_days.store, tmp_path / "backup")
@@ -262,6 +270,7 @@ def test_the_next_run_finishes_a_forget_that_was_killed(three_days):
     assert traces(three_days, "private-words-1-0") == traces(three_days, "case-1-0") == []
 
 
+@pytest.mark.thorough
 def test_a_file_is_found_by_an_old_name_and_a_moved_target_is_erased_too(three_days):
     three_days.configure(rest='[publish]\nparquet = "agreement-store/out"').run()
     (three_days.folder / "day-1.csv").rename("later.csv")

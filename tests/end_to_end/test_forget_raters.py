@@ -100,6 +100,7 @@ def test_verify_holds_when_the_pseudonym_turns_a_pair_around(campaign):
     assert "left out" not in verified.text
 
 
+@pytest.mark.thorough
 def test_a_short_name_goes_only_where_it_names_the_rater(campaign):
     rows = labels(9, team=("a", "b")).with_columns(locale=pl.lit("a"))
     campaign.configure('slices = ["locale"]').write("labels.csv", rows)

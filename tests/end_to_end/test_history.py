@@ -22,6 +22,7 @@ def test_a_day_in_the_future_says_what_it_will_hide(three_days):
     assert f"as of {soon}, is still the latest" in three_days.run().out
 
 
+@pytest.mark.thorough
 def test_a_backfill_gives_what_each_night_would_have_and_leaves_the_latest(three_days, tmp_path):
     three_days.run()
     before = three_days.sql("FROM case_label_history ORDER BY ALL")
@@ -36,6 +37,7 @@ def test_a_backfill_gives_what_each_night_would_have_and_leaves_the_latest(three
         assert numbers(nightly, night) == numbers(three_days, night + 1)
 
 
+@pytest.mark.thorough
 def test_a_backfill_that_passes_the_latest_run_takes_over(three_days):
     three_days.run("--as-of", DAYS[1])
     three_days.cli("backfill", "--from", DAYS[0], "--to", DAYS[2])

@@ -50,6 +50,7 @@ def two_nights(campaign):
     return {name: campaign.sql(f"FROM {name} ORDER BY ALL") for name in TABLES}
 
 
+@pytest.mark.thorough
 def test_small_parts_give_the_results_of_one(campaign, tmp_path, monkeypatch):
     whole = two_nights(campaign)
     for name, size in SMALL_PARTS.items():

@@ -255,10 +255,10 @@ def mixed_rows(rng, night, questions, spread):
 
 
 SCORES = ("interval", "ratio")
-MORE_SEEDS = [pytest.param(seed, 7, marks=pytest.mark.thorough) for seed in range(1, 5)]
 
 
-@pytest.mark.parametrize(("seed", "nights"), [(0, 3), *MORE_SEEDS])
+@pytest.mark.thorough
+@pytest.mark.parametrize(("seed", "nights"), [(0, 3), *((seed, 7) for seed in range(1, 5))])
 def test_every_night_equals_a_full_run_on_every_scale(campaign, tmp_path, seed, nights):
     assert ANSWERS.keys() >= SCALES.keys()
     rng, twin = random.Random(seed), Campaign(tmp_path / "twin")

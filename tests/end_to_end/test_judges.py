@@ -139,6 +139,7 @@ def test_a_case_counts_once_in_a_period_by_its_last_calls(campaign):
     assert campaign.sql(counted) == [("2026-03-10",)]
 
 
+@pytest.mark.thorough
 def test_errors_are_listed_and_placed_and_a_forgotten_case_leaves_them(campaign):
     rng, rows = random.Random(0), []
     for n in range(400):

@@ -96,6 +96,7 @@ def test_a_case_with_two_weights_takes_neither(campaign):
     assert campaign.sql(f"SELECT value, n_cases {WHOLE}") == [(1, 2)]
 
 
+@pytest.mark.thorough
 def test_renaming_a_class_drops_no_stored_label_in_silence(campaign):
     path = campaign.write("a.csv", [*PAIRS, ("90", "ann", "Chargeback")])
     question(campaign, f"classes = {[*CLASSES, 'chargeback']}").run()
@@ -106,6 +107,7 @@ def test_renaming_a_class_drops_no_stored_label_in_silence(campaign):
     assert campaign.sql(LABELS)[-1] == ("90", "dispute", "single")
 
 
+@pytest.mark.thorough
 def test_a_file_with_an_old_column_is_refused_only_until_it_is_archived(campaign):
     old = campaign.write("a.csv", "case_id,rater,intent\n1,ann,x\n1,bo,x\n")
     campaign.configure(source='columns = { label = "intent" }').run()

@@ -23,6 +23,7 @@ def numbers(campaign):
     return {tuple(row[:4]): row[4:] for row in rows}
 
 
+@pytest.mark.thorough
 def test_a_survey_that_gains_a_case_and_an_edit_gives_only_those(campaign, tmp_path):
     campaign.configure(source=SURVEY).write("s.csv", "rater,Q 1,Q 2\nann,a,b\nbo,a,a\n")
     campaign.run("--as-of", "2026-03-01")
@@ -31,6 +32,7 @@ def test_a_survey_that_gains_a_case_and_an_edit_gives_only_those(campaign, tmp_p
     assert campaign.coverage() == {"n_cases": 3, "n_compared": 3, "n_labels": 6, "n_revised": 1}
 
 
+@pytest.mark.thorough
 def test_a_forgotten_case_leaves_no_column_behind(campaign):
     header = "rater,Q kept-1,Q secret-77,Time on secret-77"
     campaign.configure(source=SURVEY).write("s.csv", f"{header}\nann,a,b,4\nbo,a,a,5\n")
@@ -50,6 +52,7 @@ def test_one_file_cannot_have_two_layouts(campaign):
     assert outcome.code and "only one layout" in outcome.text
 
 
+@pytest.mark.thorough
 def test_counts_give_the_pooled_numbers_of_named_raters_and_no_others(campaign):
     scale = '[questions.label]\nscale = "interval"'
     campaign.configure(path="long.csv", rest=scale).write("long.csv", LONG)

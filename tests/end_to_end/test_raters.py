@@ -112,6 +112,7 @@ def test_a_decision_waits_for_a_run_and_a_retrained_rater_counts_again(campaign,
     assert verdicts(campaign)[changed] == ("refund", "single")
 
 
+@pytest.mark.thorough
 def test_each_scale_reaches_its_label_and_a_slice_keeps_its_name(campaign):
     votes = {
         ("grade", "low low high"): ("low", "majority", 2 / 3, 5 / 3),

@@ -95,6 +95,7 @@ def test_renaming_a_raters_file_renames_the_rater(campaign):
     assert campaign.sql("SELECT raters FROM latest_questions") == [(["anna", "bo"],)]
 
 
+@pytest.mark.thorough
 def test_exclude_can_be_undone(started):
     started.write("more.csv", [("3", "ann", "A")])
     started.run()
@@ -152,6 +153,7 @@ def test_a_file_that_starts_empty_is_read_once_it_fills(started):
     assert started.coverage()["n_labels"] == 5
 
 
+@pytest.mark.thorough
 def test_a_new_config_applies_from_the_ledger_alone(campaign):
     campaign.write("labels.csv", "case_id,rater,label,second,locale\n1,a,x,x,en\n1,b,x,y,en\n")
     campaign.run()
@@ -236,6 +238,7 @@ def test_a_note_in_a_row_neither_repeats_nor_redates_its_labels(campaign, replac
     assert campaign.cli("verify").code == 0
 
 
+@pytest.mark.thorough
 def test_a_label_that_goes_back_in_cumulative_exports(campaign):
     rows = [("1", "bo", "A"), ("1", "ann", "A"), ("1", "ann", "B"), ("1", "ann", "A")]
     for night, size in enumerate([2, 3, 4, 4]):

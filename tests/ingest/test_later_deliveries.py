@@ -21,6 +21,7 @@ def batch(*assignments):
     return "HITId,WorkerId,AssignmentStatus,SubmitTime,Answer.ok\n" + "".join(lines)
 
 
+@pytest.mark.thorough
 def test_a_rejection_withdraws_the_label_until_the_work_is_approved(campaign):
     for status, expected in (("Submitted", 2), ("Rejected", 1), ("Approved", 2)):
         campaign.write("batch.csv", batch(("w1", "Approved", 1), ("w2", status, 1)))
@@ -55,6 +56,7 @@ def locales(campaign, name, ann, bo):
         pytest.param("a{}.csv", 'show = ["locale"]', marks=pytest.mark.thorough),
     ],
 )
+@pytest.mark.thorough
 def test_a_raters_new_value_replaces_only_their_own(campaign, name, top):
     campaign.configure(top)
     nights = [("jp", "jp"), ("ja", "jp"), ("ja", "ja"), ("", "")]

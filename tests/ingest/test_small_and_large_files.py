@@ -82,6 +82,7 @@ def test_files_that_are_mapped_together_give_what_each_gives_alone(keys):
             assert contents(mapped[0]) == contents(alone)
 
 
+@pytest.mark.thorough
 def test_forgetting_a_case_leaves_none_of_it_in_a_file_that_batches_share(campaign):
     for n in range(3):
         campaign.write(f"{n}.csv", made_up(n, 5, first=100 * n))

@@ -66,6 +66,7 @@ def test_a_killed_run_closes_it(sound):
     assert gate(sound) == 0
 
 
+@pytest.mark.thorough
 def test_resolving_does_not_lift_a_floor_and_dismissing_lifts_only_its_own(campaign):
     campaign.write("a.csv", labels(care=0.3, locale="ja"))
     floors = '{ at_least = 0.7 }, { at_least = 0.6, slice = "locale" }'
@@ -95,6 +96,7 @@ def test_a_floor_holds_for_the_labels_after_revisions(campaign):
     assert "After revisions" in campaign.cli("gate").out and gate(campaign) == 1
 
 
+@pytest.mark.thorough
 def test_a_floor_holds_for_an_older_rubric_while_it_supplies_labels(campaign):
     campaign.write("a.csv", labels(care=0.3, rubric_version="v1"))
     campaign.write("b.csv", labels(first=500, care=0.95, rubric_version="v2"))
@@ -105,6 +107,7 @@ def test_a_floor_holds_for_an_older_rubric_while_it_supplies_labels(campaign):
     assert campaign.sql("SELECT state FROM reviews") == [("recovered",)] and gate(campaign) == 0
 
 
+@pytest.mark.thorough
 def test_a_floor_that_matches_nothing_is_a_blocker_that_is_told_once_and_can_be_accepted(campaign):
     campaign.write("a.csv", labels(care=0.95))
     floor, sent = '[reviews]\nfloors = [{ at_least = 0.5, question = "lable" }]', []
@@ -119,6 +122,7 @@ def test_a_floor_that_matches_nothing_is_a_blocker_that_is_told_once_and_can_be_
     assert gate(campaign) == 0
 
 
+@pytest.mark.thorough
 def test_a_review_of_a_renamed_question_or_slice_value_still_closes_it(reviewed):
     renamed = "slices = [\"locale\"]\n[derive]\nlocale = \"replace(locale, 'ja', 'jp')\""
     reviewed.configure(renamed).run()
@@ -160,6 +164,7 @@ def test_a_model_that_is_clearly_below_the_people_may_not_be_used(campaign):
     assert "too far below the people" in campaign.cli("gate", "--model", "weak").out
 
 
+@pytest.mark.thorough
 def test_a_dismissal_accepts_one_level_and_no_far_lower_one(campaign):
     campaign.write("a.csv", labels(300, care=0.85))
     with_floors(campaign, "{ at_least = 0.9 }").run()
@@ -169,6 +174,7 @@ def test_a_dismissal_accepts_one_level_and_no_far_lower_one(campaign):
     assert "Review 2 is open" in campaign.cli("gate").out
 
 
+@pytest.mark.thorough
 def test_a_slices_review_that_a_dismissal_opens_holds_only_that_slice(campaign):
     campaign.write("a.csv", labels(care=0.1, locale="de") + labels(first=500, locale="en"))
     floors = '{ at_least = 0.8 }, { at_least = 0.6, slice = "locale" }'

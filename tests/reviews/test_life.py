@@ -41,6 +41,7 @@ def test_show_names_the_fall_the_confusions_and_cases_to_read(reviewed):
     assert f"of {len(disputed)} disputed cases\n    {first} " in shown
 
 
+@pytest.mark.thorough
 def test_weeks_of_trouble_stay_one_review_until_it_recovers(reviewed):
     said = night(reviewed, labelled(range(13, 110), careless=IN_JAPANESE, cases=60)).out
     assert reviews(reviewed) == [OPEN]
@@ -97,6 +98,7 @@ def test_mistakes(reviewed, arguments, message):
     assert reviews(reviewed) == [OPEN]
 
 
+@pytest.mark.thorough
 def test_weekly_deliveries_without_times_between_two_raters(campaign):
     for week, careless in enumerate([None, EVERYWHERE]):
         rows = labelled([7 * week], careless=careless, care=0.7, pool=2)
@@ -106,6 +108,7 @@ def test_weekly_deliveries_without_times_between_two_raters(campaign):
     assert found == [("all", None, "cohen_kappa", date(7))]
 
 
+@pytest.mark.thorough
 def test_a_floor_opens_one_review_and_says_what_is_too_small_to_tell(campaign):
     def run(floors):
         campaign.configure(SLICES, rest=f"[reviews]\nfloors = [{floors}]")

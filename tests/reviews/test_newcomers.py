@@ -35,6 +35,7 @@ def sharing(rows):
     return rows.with_columns(label=pl.coalesce(copied, "label"))
 
 
+@pytest.mark.thorough
 def test_two_raters_who_begin_to_share_answers(campaign):
     campaign.configure(SLICES)
     night(campaign, pl.concat([labelled(BEFORE, pool=5), sharing(labelled(range(10, 16), pool=5))]))

@@ -49,6 +49,7 @@ def test_flags_that_are_found_together_go_in_one_message(campaign, hook):
     assert "r0" in message["message"] and "r1" in message["message"]
 
 
+@pytest.mark.thorough
 def test_each_address_hears_once_and_one_that_failed_is_tried_again(campaign, hook, caplog):
     caplog.set_level(logging.DEBUG)
     campaign.configure(SLICES, rest=f'[reviews]\nnotify = ["{hook.url}/team", "${{HOOK}}"]')
@@ -66,6 +67,7 @@ def test_each_address_hears_once_and_one_that_failed_is_tried_again(campaign, ho
     assert holds(campaign.store, SECRET) == []
 
 
+@pytest.mark.thorough
 def test_what_a_backfill_opens_is_never_notified(campaign, hook):
     campaign.configure(SLICES, rest='[reviews]\nnotify = ["${HOOK}"]').write("a.csv", with_a_drop())
     campaign.cli("backfill", "--from", date(12), "--to", date(12))

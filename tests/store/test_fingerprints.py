@@ -47,6 +47,7 @@ def test_a_change_of_config_is_named(two_questions):
     assert " 0 of 2 " in said["ingest"] and "the config changed" in said["score"]
 
 
+@pytest.mark.thorough
 def test_an_upgrade_does_everything_again_and_changes_no_label(two_questions, upgrade):
     two_questions.write("tone.csv", [row | {"label": "A"} for row in rows("tone")])
     two_questions.run()
@@ -61,6 +62,7 @@ def test_an_upgrade_does_everything_again_and_changes_no_label(two_questions, up
     )
 
 
+@pytest.mark.thorough
 def test_a_reader_that_was_fixed_corrects_its_rows_and_keeps_the_first_pass(
     campaign, upgrade, monkeypatch
 ):

@@ -68,6 +68,7 @@ def test_an_ordinary_run_migrates_it_and_reads_its_rows_again(stored):
 
 
 @pytest.mark.parametrize("has_results", [True, False])
+@pytest.mark.thorough
 def test_a_decision_before_any_run_changes_only_the_review(stored, has_results):
     if not has_results:
         (stored.store / "results.duckdb").unlink()
@@ -106,6 +107,7 @@ def test_a_migrated_ledger_has_the_tables_of_a_new_one(stored):
 
 
 @pytest.mark.parametrize("stored", [1], indirect=True)
+@pytest.mark.thorough
 def test_a_new_result_table_or_column_needs_no_step(stored, monkeypatch):
     columns = {**TABLES["notes"].columns, "extra": optional(TEXT, "Made up.")}
     monkeypatch.setitem(TABLES, "notes", replace(TABLES["notes"], columns=columns))

@@ -1,6 +1,7 @@
 """A question that did not change is published for each run, but stored once."""
 
 import duckdb
+import pytest
 
 from agreement_core.store.history import scored_tables
 
@@ -13,6 +14,7 @@ def labels(question, cases):
     ]
 
 
+@pytest.mark.thorough
 def test_new_labels_on_old_cases_score_only_their_own_question(campaign):
     campaign.write("1.csv", labels("still", range(9)) + labels("late", range(5)))
     campaign.run()
@@ -22,6 +24,7 @@ def test_new_labels_on_old_cases_score_only_their_own_question(campaign):
     assert campaign.cli("verify").code == 0
 
 
+@pytest.mark.thorough
 def test_an_unchanged_question_is_shown_for_each_run_and_stored_once(campaign):
     campaign.write("1.csv", labels("still", range(9)) + labels("busy", range(9)))
     campaign.run()

@@ -51,6 +51,7 @@ def test_a_second_config_in_a_folder_gets_a_store_of_its_own(campaign):
     assert "belongs to" in other.run("--store", campaign.store, code=2).err
 
 
+@pytest.mark.thorough
 def test_the_default_config_neither_reads_nor_changes_a_neighbours_store(campaign):
     campaign.write("a.csv", LABELS)
     neighbour(campaign, "tone").run()
@@ -73,6 +74,7 @@ def test_a_renamed_config_keeps_its_store_and_a_stranger_does_not_inherit_it(cam
     assert "looks like another" in other.run(code=2).err and other.cli("gate").code == 2
 
 
+@pytest.mark.thorough
 def test_a_moved_project_keeps_its_files_and_exclusions(campaign, tmp_path):
     data = tmp_path / "data"
     good, bad = campaign.write(data / "good.csv", LABELS), campaign.write(data / "bad.csv", MORE)
@@ -96,6 +98,7 @@ def test_a_target_with_a_file_of_the_users_is_left_as_it_is(campaign, name):
     assert list(own.parent.iterdir()) == [own] and own.read_text() == "mine"
 
 
+@pytest.mark.thorough
 def test_a_target_serves_one_store_even_beside_a_copy_of_it(campaign, tmp_path):
     rest = f'[publish]\nparquet = "{tmp_path}/out"'
     campaign.configure(rest=rest).write("a.csv", LABELS)
@@ -109,6 +112,7 @@ def test_a_target_serves_one_store_even_beside_a_copy_of_it(campaign, tmp_path):
     campaign.run()
 
 
+@pytest.mark.thorough
 def test_a_target_in_the_exports_folder_hides_only_its_own_tables(campaign):
     campaign.configure(path="in/**/*.*", rest='[publish]\nparquet = "in"').write("in/a.csv", LABELS)
     campaign.run()
@@ -125,6 +129,7 @@ def test_the_report_replaces_only_a_report(campaign):
     assert campaign.cli("report").code == 2 and own.read_text() == "<title>Mine</title>"
 
 
+@pytest.mark.thorough
 def test_a_new_store_is_private_and_files_keep_their_modes(campaign):
     campaign.configure(rest='[publish]\nparquet = "out"').write("a.csv", LABELS)
     campaign.run()
@@ -140,6 +145,7 @@ def test_a_new_store_is_private_and_files_keep_their_modes(campaign):
         assert path.stat().st_mode & 0o777 == 0o640, path
 
 
+@pytest.mark.thorough
 def test_a_neighbours_store_is_no_export(campaign):
     campaign.write("a.csv", LABELS)
     campaign.run()
