@@ -31,6 +31,7 @@ from agreement_core.store.published import (
     replace_rows,
     scale_names,
 )
+from agreement_core.support.normalize import fold
 from agreement_core.support.text import counted
 
 _LONG_PAST = dt.timedelta(days=28)
@@ -159,6 +160,10 @@ def _watch(
 
     watch = Watch(window, len({each.scope[0] for each in windows}), last)
     for each in earlier:
+        if each.is_live and each.partners and not _is_still_a_pair(run, window, each):
+            each.until = each.through or each.since
+            why = "One of the two names has no labels any more."
+            queue.move(each, State.RECOVERED, run.as_of, f"run {run.run_id}", why)
         if each.is_live and each.since and (day := watch.last_bad_day(each)):
             each.until = day
             queue.move(
@@ -171,6 +176,14 @@ def _watch(
         if each.is_live and each.flag and len(window.days):
             each.label_share = label_share(window, each)
     return watch.findings(earlier, flagged)
+
+
+def _is_still_a_pair(run: Run, window: Window, copy: Review) -> bool:
+    """Tells whether both sides of a `copy` remain, which an alias or an exclusion can end."""
+    scope = {"question": window.question, "rubric_version": window.rubric_version}
+    raters = read_rows(run.ledger, "questions", run_id=run.run_id, **scope)["raters"]
+    names = {fold(name) for listed in raters.to_list() for name in listed}
+    return fold(copy.subject.name) in names and not names.isdisjoint(map(fold, copy.partners))
 
 
 def _horizon(run: Run) -> dt.date:

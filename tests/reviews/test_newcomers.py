@@ -75,3 +75,19 @@ def test_a_guesser_who_left_long_ago_gets_no_review(found):
 def test_of_two_raters_one_who_always_gave_one_label(found):
     lazy = pl.when(IS_R0).then(pl.lit("a")).otherwise("label")
     assert found(labelled(BEFORE, pool=2).with_columns(label=lazy)) == [("rater", "r0")]
+
+
+@pytest.mark.thorough
+def test_a_copy_review_ends_when_an_alias_makes_the_two_one_person(campaign):
+    rows = [
+        (f"c{n}", who, "abc"[(n + (who == "bo" and n % 4 == 0)) % 3])
+        for n in range(300)
+        for who in ("ann", "ann.smith", "bo")
+    ]
+    campaign.configure().write("a.csv", rows)
+    campaign.run(code=1)
+    assert campaign.sql("SELECT DISTINCT flag, state FROM reviews") == [("copy", "open")]
+    campaign.configure(rest='[raters.ann]\naliases = ["ann.smith"]').run()
+    assert campaign.sql("SELECT DISTINCT state FROM reviews") == [("recovered",)]
+    assert campaign.sql("SELECT DISTINCT n_labels FROM case_labels") == [(2,)]
+    assert campaign.cli("gate").code == 0
