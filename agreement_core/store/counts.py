@@ -143,12 +143,19 @@ def load_periods(
     ledger: Ledger, name: str, scope: Scope, period: str, starts: list[dt.date] | None
 ) -> pl.DataFrame:
     """First-pass counts summed by `period_start`: for the periods that `starts` names, or all."""
+    first_pass = f"FROM daily_{name} WHERE comparison = {Comparison.INDEPENDENT.value}"
+    return sum_by_period(ledger, first_pass, scope, period, starts)
+
+
+def sum_by_period(
+    ledger: Ledger, daily: str, scope: Scope, period: str, starts: list[dt.date] | None
+) -> pl.DataFrame:
+    """Sums a scope's rows of the query `daily` by `period_start`, each with its `last_day`."""
     return ledger.frame(
         f"""SELECT * EXCLUDE (day, n), date_trunc($period, day)::DATE AS period_start,
             max(day) AS last_day, sum(n)::BIGINT AS n
-        FROM daily_{name}
+        FROM ({daily})
         WHERE question = $question AND rubric_version = $rubric AND day >= $earliest
-            AND comparison = {Comparison.INDEPENDENT.value}
             AND ($starts IS NULL OR list_contains($starts, date_trunc($period, day)::DATE))
         GROUP BY ALL""",
         question=scope[0],

@@ -8,6 +8,7 @@ import polars as pl
 from agreement_core.engine.align.scopes import Scope
 from agreement_core.engine.count import LAST_CALLS
 from agreement_core.store import published
+from agreement_core.store.counts import sum_by_period
 from agreement_core.store.ledger import Ledger
 
 
@@ -37,17 +38,5 @@ def load_periods(
 ) -> pl.DataFrame:
     """Returns the counts of the last calls on each case in each period, by `period_start`."""
     ends_period = "true" if period == "day" else f"ends_{period}"
-    return ledger.frame(
-        f"""SELECT * EXCLUDE (day, n, {", ".join(LAST_CALLS)}),
-            date_trunc($period, day)::DATE AS period_start, sum(n)::BIGINT AS n
-        FROM daily_{table}
-        WHERE question = $question AND rubric_version = $rubric AND day >= $earliest
-            AND {ends_period}
-            AND ($starts IS NULL OR list_contains($starts, date_trunc($period, day)::DATE))
-        GROUP BY ALL""",
-        question=scope[0],
-        rubric=scope[1],
-        period=period,
-        starts=starts,
-        earliest=min(starts or [dt.date.min]),
-    )
+    last = f"SELECT * EXCLUDE ({', '.join(LAST_CALLS)}) FROM daily_{table} WHERE {ends_period}"
+    return sum_by_period(ledger, last, scope, period, starts).drop("last_day")
