@@ -140,6 +140,12 @@ def test_the_readme_on_your_own_labels(campaign):
         perform(campaign, command, code=int("agreement gate" in command))  # a review is open
 
 
+def test_the_readme_shows_a_judge_with_lines_that_are_tested():
+    _lead, judge = fenced((ROOT / "README.md").read_text("utf-8"), "text")
+    tested = "".join(blocks("judges", "console"))
+    assert [line for line in judge.splitlines() if line not in tested] == []
+
+
 def test_the_tutorial(campaign):
     campaign.config.unlink()
     campaign.write("coded.csv", blocks("tutorial", "csv")[0])
