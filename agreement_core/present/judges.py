@@ -1,6 +1,6 @@
 """What matters about one model judge on one question, for every reader to word alike."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -27,7 +27,8 @@ class Judge:
         # People come first, and then the reference.
         self.overall = [each for _, each in sorted(self._whole.items()) if each["n_cases"]]
         self.main = max(self.overall, key=lambda score: score["n_cases"], default=None)
-        self.concerns = judgement.concerns(scores)
+        blanks = mostly_blank([row, *self.overall])
+        self.concerns = [*filter(None, [blanks]), *judgement.concerns(scores)]
         self.verdict = judgement.verdict(row, scores)
 
     @property
@@ -113,6 +114,16 @@ class Judge:
                         f" ({share['ci_low']:.1%} to {share['ci_high']:.1%})"
                     )
                 yield text
+
+
+def mostly_blank(counts: Iterable[Row]) -> str | None:
+    """Describes the first row of `judges` or `judge_scores` in which most cases are blank."""
+    for row in counts:
+        n_blank, n_labelled = row.get("n_missing") or 0, row.get("n_labelled", row["n_cases"])
+        if n_blank > (n_labelled or 0):
+            which = "cases" if "n_labelled" in row else "checked cases"
+            return f"blank on {n_blank:,} of its {n_blank + n_labelled:,} {which}"
+    return None
 
 
 def judges_of(tables: Mapping[str, Sequence[Row]], kappas: Sequence[Row] = ()) -> list[Judge]:
