@@ -119,8 +119,8 @@ class Judge:
 def mostly_blank(counts: Iterable[Row]) -> str | None:
     """Describes the first row of `judges` or `judge_scores` in which most cases are blank."""
     for row in counts:
-        n_blank, n_labelled = row.get("n_missing") or 0, row.get("n_labelled", row["n_cases"])
-        if n_blank > (n_labelled or 0):
+        n_blank, n_labelled = row.get("n_missing") or 0, row.get("n_labelled", row["n_cases"]) or 0
+        if n_blank > n_labelled:
             which = "cases" if "n_labelled" in row else "checked cases"
             return f"blank on {n_blank:,} of its {n_blank + n_labelled:,} {which}"
     return None
