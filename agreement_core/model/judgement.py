@@ -1,6 +1,6 @@
 """Says in words what the tables hold against a model judge, so that every reader words it alike."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from agreement_core.support.text import counted
@@ -18,15 +18,19 @@ def concerns(scores: Iterable[Row]) -> list[str]:
     `scores` is the model's rows of `judge_scores` for one question. A healthy model gets none.
     """
     rows = list(scores)
+    overall = sorted(filter(_is_whole, rows), key=lambda row: row["against"])
+    phrases = [_phrase(row, row) for row in overall if row["concern"] or is_low(row)]
+    return phrases + slice_concerns(rows)
+
+
+def slice_concerns(rows: Sequence[Row]) -> list[str]:
+    """Returns those of `concerns` that are about a slice."""
     overall = {row["against"]: row for row in rows if _is_whole(row)}
-    phrases = [
-        _phrase(row, row) for _, row in sorted(overall.items()) if row["concern"] or is_low(row)
-    ]
     slices: dict[tuple[str, str], Row] = {}  # a slice is named once, though both standards show it
     for row in sorted((row for row in rows if row["concern"] and not _is_whole(row)), key=_rank):
         if not only_follows(row, overall[row["against"]]):
             slices.setdefault((row["slice_name"], row["slice_value"]), row)
-    phrases += [_phrase(row, overall[row["against"]]) for row in slices.values()][:_MOST_SLICES]
+    phrases = [_phrase(row, overall[row["against"]]) for row in slices.values()][:_MOST_SLICES]
     if (rest := len(slices) - _MOST_SLICES) > 0:
         phrases.append(f"weak on {counted(rest, 'more slice')}, which judge_scores lists")
     return phrases

@@ -56,9 +56,12 @@ def scarce_classes(classes: list[Row]) -> list[Row]:
     return sorted(scarce, key=lambda row: (row["n_any"], row["class"]))
 
 
-def kappa_weights(headline: dict[str, Any]) -> str:
-    """Returns the weights under which a rater is compared with the reference or with people."""
-    return "quadratic" if implies_order(headline["weights"]) else "nominal"
+def kappa_measure(headline: Row) -> dict[str, str]:
+    """Returns the metric and weights by which a rater is compared with a reference or people."""
+    if headline["metric"] == "f1":  # spans and boxes have no kappa
+        return {"metric": "f1", "weights": headline["weights"]}
+    weights = "quadratic" if implies_order(headline["weights"]) else "nominal"
+    return {"metric": "cohen_kappa", "weights": weights}
 
 
 def against(metrics: pl.DataFrame, comparison: str, headline: dict[str, Any]) -> pl.DataFrame:
@@ -68,10 +71,7 @@ def against(metrics: pl.DataFrame, comparison: str, headline: dict[str, Any]) ->
     """
     rows = metrics.filter(_IS_WHOLE, ~_IS_CLASS, comparison=comparison)
     same = rows.filter(metric="accuracy", weights="nominal")
-    measure = {"metric": "cohen_kappa", "weights": kappa_weights(headline)}
-    if headline["metric"] == "f1":  # spans and boxes have no kappa
-        measure = {name: headline[name] for name in measure}
-    kappas = rows.filter(**measure).join(
+    kappas = rows.filter(**kappa_measure(headline)).join(
         same.select("rater_a", accuracy="value"), on="rater_a", how="left"
     )
     return kappas.with_columns(against="rater_b").sort("ci_high", "rater_a", nulls_last=True)
