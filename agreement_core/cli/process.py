@@ -78,6 +78,8 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 def tune_process() -> None:
     # The matrices are small, and idle BLAS threads spin on the cores that Polars needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Polars hands freed memory back within a second, and the next part faults it in afresh.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:5000,muzzy_decay_ms:0")
     sys.meta_path.insert(0, _UnusedPackages())
     # Importing makes a million objects that never die, and a run makes little cyclic garbage.
     gc.set_threshold(200_000)

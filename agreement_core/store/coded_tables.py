@@ -22,22 +22,28 @@ from agreement_core.support.normalize import MEMBER_SEPARATOR
 from agreement_core.support.sql import literal
 
 _UNIT = "case_no, question, rubric_version, case_version"
-_UNIT_TYPES = dict.fromkeys(_UNIT.split(", "), "INTEGER")
+_RLE = "USING COMPRESSION rle"  # for a column that seldom varies, so that DuckDB tries no other
+_UNIT_TYPES = {
+    **dict.fromkeys(["case_no", "question"], "INTEGER"),
+    **dict.fromkeys(["rubric_version", "case_version"], f"INTEGER {_RLE}"),
+}
 _COLUMNS = {
     "_terms": {"term": "INTEGER", "kind": "VARCHAR", "spelling": "VARCHAR"},
     "_paths": {"file_id": "INTEGER", "path": "VARCHAR"},
     "_labels": {
         **_UNIT_TYPES,
-        **dict.fromkeys(["rater", "rater_group", "label", "file_id"], "INTEGER"),
+        **dict.fromkeys(["rater", "rater_group", "label"], "INTEGER"),
+        "file_id": f"INTEGER {_RLE}",
         "labelled_at": "TIMESTAMP",
         "digits": "INTEGER",  # one for each of _DIGITS, since every column costs time to write
     },
     "_case_labels": {
         **_UNIT_TYPES,
         "case_id": "VARCHAR",
-        **dict.fromkeys(["label", "n_votes", "n_for", "from_run"], "INTEGER"),
+        **dict.fromkeys(["label", "n_votes", "n_for"], "INTEGER"),
+        "from_run": f"INTEGER {_RLE}",
         "basis": "UTINYINT",
-        "needs_reassessment": "BOOLEAN",
+        "needs_reassessment": f"BOOLEAN {_RLE}",
         "score": "DOUBLE",
     },
 }

@@ -1,22 +1,24 @@
 -- The records as the config reads them. Derived: they can be dropped and mapped again.
+-- Columns that seldom vary name their compression, which spares DuckDB trying the others.
 
 CREATE OR REPLACE TABLE labels (
-    batch_id INTEGER NOT NULL,
-    file_id INTEGER NOT NULL,  -- the first of the files that hold the record
+    batch_id INTEGER NOT NULL USING COMPRESSION rle,
+    file_id INTEGER NOT NULL USING COMPRESSION rle,  -- the first of the files that hold the record
     case_no INTEGER NOT NULL,
-    question INTEGER NOT NULL,
-    case_version INTEGER NOT NULL,
-    rubric_version INTEGER NOT NULL,
+    question INTEGER NOT NULL USING COMPRESSION rle,
+    case_version INTEGER NOT NULL USING COMPRESSION rle,
+    rubric_version INTEGER NOT NULL USING COMPRESSION rle,
     rater INTEGER,
-    role UTINYINT NOT NULL,
-    state UTINYINT NOT NULL,
+    role UTINYINT NOT NULL USING COMPRESSION rle,
+    state UTINYINT NOT NULL USING COMPRESSION rle,
     label INTEGER,
     labelled_at TIMESTAMP,
     day DATE NOT NULL,  -- of labelled_at, else the as_of of first_run
-    sample_weight DOUBLE,
-    copies INTEGER NOT NULL,  -- files that hold the record
-    first_run INTEGER NOT NULL,  -- the first and the last run that brought one of them
-    last_run INTEGER NOT NULL
+    sample_weight DOUBLE USING COMPRESSION rle,
+    copies INTEGER NOT NULL USING COMPRESSION rle,  -- files that hold the record
+    -- The first and the last run that brought one of them.
+    first_run INTEGER NOT NULL USING COMPRESSION rle,
+    last_run INTEGER NOT NULL USING COMPRESSION rle
 );
 
 -- Work that a tool marks as rejected, and the labels that this takes out; see rejections.py.
