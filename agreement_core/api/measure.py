@@ -177,8 +177,8 @@ def _as_polars(frame: Any) -> pl.DataFrame:
     if type(frame).__module__.partition(".")[0] == "pandas":
         # Arrow refuses a column that mixes numbers and words, which a spreadsheet often gives.
         mixed = {name: "string" for name in frame if _is_mixed(frame[name])}
-        named_index = any(frame.index.names)
-        return pl.from_pandas(frame.astype(mixed).reset_index(drop=not named_index))
+        frame = frame.astype(mixed) if mixed else frame
+        return pl.from_pandas(frame.reset_index() if any(frame.index.names) else frame)
     return frame.collect() if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame)
 
 

@@ -45,9 +45,9 @@ def publish(
 ) -> Published:
     """Publishes what the ledger holds. `ends_failure` says that a run is about to succeed."""
     _replay_if_needed(ledger, project)
+    with meanwhile(prepare_report):
+        call(publish_database, ledger, project)
     with ledger.checkpointing():
-        with meanwhile(prepare_report):
-            call(publish_database, ledger, project)
         summary = call(publish_report, project, ends_failure).summary
     try:
         if project.config.publish.parquet:

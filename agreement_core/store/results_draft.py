@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,9 +12,10 @@ import duckdb
 from agreement_core.schemas.runs import STORE_INFO
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.result_copies import copy_tables, create_tables
-from agreement_core.support.atomic import replacing
+from agreement_core.support.atomic import flush, replacing
 from agreement_core.support.paths import LEDGER, RESULTS
 from agreement_core.support.sql import literal
+from agreement_core.support.threads import meanwhile
 from agreement_core.support.versions import FORMAT_VERSION, code_version, refuse_newer, tool_version
 
 _LATEST_RUN = (
@@ -59,7 +61,8 @@ def drafting(ledger: Ledger, store: Path, base: Base | None) -> Iterator[None]:
         if base:
             shutil.copyfile(store / RESULTS, draft)
         with attached(ledger, draft, "STORAGE_VERSION 'v1.0.0'"):
-            with ledger.transaction():
+            # The copy reaches the disk during the changes, so the checkpoint need not wait for it.
+            with meanwhile(partial(flush, draft)), ledger.transaction():
                 if base is None:
                     _write_store_info(ledger)
                 # An earlier version's case tables last until a run rebuilds them, but no others do.
