@@ -17,7 +17,6 @@ from agreement_core.diagnose.situations import situation_rows
 from agreement_core.engine.align.scopes import Scope
 from agreement_core.engine.decode import decode
 from agreement_core.engine.score.anonymous import are_anonymous
-from agreement_core.model.scales import SCALES
 from agreement_core.pipeline.run import Work, title
 from agreement_core.schemas.diagnosis import DIAGNOSIS
 from agreement_core.schemas.results import TABLES
@@ -27,20 +26,17 @@ from agreement_core.store.attributes import attribute_columns, many_valued
 from agreement_core.store.counts import load_first_pass
 from agreement_core.store.fingerprints import Fingerprint, Fingerprints, digest
 from agreement_core.store.ledger import Ledger
-from agreement_core.support.normalize import fold
 from agreement_core.support.threads import two_at_a_time
 
-_FULL_SAMPLES = 4  # more questions than this share as many cases between them
+SHARED_SAMPLE = 4 * SAMPLE_CASES  # more than four searches share these cases between them
 
 
 def diagnose(ledger: Ledger, config: Config, state: AlignmentState, run_id: int) -> Work:
     """Brings the diagnosis of each question's newest rubric version up to date."""
     scopes, attributes = list(state.newest_rubrics.items()), list(attribute_columns(ledger))
-    sample_size = max(SAMPLE_CASES * _FULL_SAMPLES // max(len(scopes), 1), SMALLEST_SAMPLE)
-    guarded = [name for name in searched(attributes) if name not in chosen(config)]
-    many = many_valued(ledger, guarded, MOST_VALUES)
-    scales = published.scale_names(ledger, run_id)
-    with_sets = {fold(name) for (name, _), scale in scales.items() if SCALES[scale].has_sets}
+    sample_size = max(SHARED_SAMPLE // max(len(scopes), 1), SMALLEST_SAMPLE)
+    many = many_valued_attributes(ledger, config, attributes)
+    with_sets = published.questions_with_sets(ledger, run_id)
 
     fingerprints, stale, versions = Fingerprints(ledger, "diagnose"), {}, state.versions
     shared = digest(sample_size, attributes, sorted(many), sorted(with_sets))
@@ -70,6 +66,12 @@ def diagnose(ledger: Ledger, config: Config, state: AlignmentState, run_id: int)
             published.add_rows(ledger, table.name, pl.concat(frames))
     reasons = {title(ledger, scope): reason for scope, reason in stale.items()}
     return Work("Diagnosed", "question", reasons, len(scopes))
+
+
+def many_valued_attributes(ledger: Ledger, config: Config, attributes: list[str]) -> frozenset[str]:
+    """Returns the attributes whose values no situation may name, since there are so many."""
+    guarded = [name for name in searched(attributes) if name not in chosen(config)]
+    return many_valued(ledger, guarded, MOST_VALUES) if guarded else frozenset()
 
 
 def _diagnose(

@@ -3,20 +3,18 @@
 import polars as pl
 
 from agreement_core.config import Config
-from agreement_core.diagnose.compared import SAMPLE_CASES, searched
 from agreement_core.diagnose.model_errors import model_situations
-from agreement_core.diagnose.privacy import MOST_VALUES, Privacy, chosen
+from agreement_core.diagnose.privacy import Privacy
+from agreement_core.pipeline.diagnose import SHARED_SAMPLE, many_valued_attributes
 from agreement_core.pipeline.run import Work, title
 from agreement_core.schemas.judges import MODEL_SITUATIONS
 from agreement_core.store import published
 from agreement_core.store.alignment import AlignmentState
-from agreement_core.store.attributes import attribute_columns, many_valued
+from agreement_core.store.attributes import attribute_columns
 from agreement_core.store.fingerprints import Fingerprint, Fingerprints, digest
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.model_errors import judged_scopes
 from agreement_core.store.votes import reviewed_work
-
-_FULL_SAMPLES = 4  # more models and questions than this share as many cases between them
 
 
 def place_model_errors(
@@ -27,9 +25,8 @@ def place_model_errors(
     n_models = judged_scopes(ledger)
     scopes = [scope for scope in state.newest_rubrics.items() if scope in n_models]
     attributes = list(attribute_columns(ledger)) if scopes else []
-    guarded = [name for name in searched(attributes) if name not in chosen(config)]
-    many = many_valued(ledger, guarded, MOST_VALUES) if guarded else set()
-    sample_size = SAMPLE_CASES * _FULL_SAMPLES // max(sum(n_models[each] for each in scopes), 1)
+    many = many_valued_attributes(ledger, config, attributes)
+    sample_size = SHARED_SAMPLE // max(sum(n_models[each] for each in scopes), 1)
     for scope in scopes:
         if anew:
             fingerprints.discard(scope)

@@ -21,7 +21,6 @@ from agreement_core.pipeline.run import Run, Work, title
 from agreement_core.store import published, rater_counts
 from agreement_core.store.fingerprints import Fingerprint, Fingerprints, digest
 from agreement_core.store.ledger import Ledger
-from agreement_core.support.normalize import fold
 
 _PERIODS = pl.Schema({"question": TERM, "rubric_version": TERM, "period_start": pl.Date})
 
@@ -52,9 +51,7 @@ def score_raters(run: Run, recount: Recount) -> Work:
         _restate_trend(run, pl.DataFrame(periods, _PERIODS, orient="row"), by_class)
     published.keep_scopes(ledger, "rater_groups", [each for each in scopes if each not in reasons])
     if run.config.has_groups:
-        with_sets = {
-            fold(q) for q, name in questions["question", "scale"].rows() if SCALES[name].has_sets
-        }
+        with_sets = published.questions_with_sets(ledger, run.run_id)
         frames = [_group_rows(run, scope, with_sets) for scope in reasons]
         if frames := [rows for rows in frames if rows.height]:
             published.add_rows(ledger, "rater_groups", pl.concat(frames, how="diagonal"))

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 import polars as pl
 
 from agreement_core.engine.align.scopes import SCOPE, Scope
-from agreement_core.engine.count import COUNT_TABLES, Part
+from agreement_core.engine.count import COUNT_TABLES, LAST_CALLS, Part
 from agreement_core.engine.decode import no_counts
 from agreement_core.engine.dictionary import EVERYTHING
 from agreement_core.engine.score.among_raters import FEWEST_SHARED_CASES
@@ -144,10 +144,19 @@ def load_periods(
 ) -> pl.DataFrame:
     """First-pass counts summed by `period_start`: for the periods that `starts` names, or all."""
     first_pass = f"FROM daily_{name} WHERE comparison = {Comparison.INDEPENDENT.value}"
-    return sum_by_period(ledger, first_pass, scope, period, starts)
+    return _sum_by_period(ledger, first_pass, scope, period, starts)
 
 
-def sum_by_period(
+def load_last_calls(
+    ledger: Ledger, name: str, scope: Scope, period: str, starts: list[dt.date] | None
+) -> pl.DataFrame:
+    """Like `load_periods`, but counts the models' last calls on each case in each period."""
+    ends_period = "true" if period == "day" else f"ends_{period}"
+    last = f"SELECT * EXCLUDE ({', '.join(LAST_CALLS)}) FROM daily_{name} WHERE {ends_period}"
+    return _sum_by_period(ledger, last, scope, period, starts).drop("last_day")
+
+
+def _sum_by_period(
     ledger: Ledger, daily: str, scope: Scope, period: str, starts: list[dt.date] | None
 ) -> pl.DataFrame:
     """Sums a scope's rows of the query `daily` by `period_start`, each with its `last_day`."""

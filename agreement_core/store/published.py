@@ -10,6 +10,7 @@ import polars as pl
 from agreement_core.config import Config
 from agreement_core.config.loading import stored_config
 from agreement_core.engine.align.scopes import Scope
+from agreement_core.model.scales import SCALES
 from agreement_core.schemas.results import TABLES
 from agreement_core.store.history import CARRIED_OVER, is_scored, rows_query, scored_tables, stored
 from agreement_core.store.ledger import Ledger
@@ -114,17 +115,18 @@ def delete_scored_rows(ledger: Ledger, run_id: int) -> None:
         ledger.execute(query, id=run_id)
 
 
-def carry_over_trend(ledger: Ledger, scopes: Collection[Scope], run_id: int) -> None:
-    keep_scopes(ledger, "trend", scopes)
-    ledger.execute("UPDATE published.trend SET run_id = $run_id", run_id=run_id)
+def carry_over_trend(ledger: Ledger, name: str, scopes: Collection[Scope], run_id: int) -> None:
+    """Gives a new run the rows of a trend, for the scopes that still exist."""
+    keep_scopes(ledger, name, scopes)
+    ledger.execute(f"UPDATE published.{name} SET run_id = $run_id", run_id=run_id)
 
 
-def delete_periods(ledger: Ledger, starts: Mapping[Scope, list[dt.date] | None]) -> None:
+def delete_periods(ledger: Ledger, name: str, starts: Mapping[Scope, list[dt.date] | None]) -> None:
     """Deletes each scope's trend for the periods that begin on its `starts`, or for all."""
     if starts:
         days = pl.Series("starts", list(starts.values()), pl.List(pl.Date))
         ledger.execute(
-            """DELETE FROM published.trend AS t USING scopes AS s
+            f"""DELETE FROM published.{name} AS t USING scopes AS s
             WHERE t.question = s.question AND t.rubric_version = s.rubric_version
                 AND (starts IS NULL OR list_contains(starts, period_start))""",
             scopes=_named(ledger, starts).with_columns(days),
@@ -142,6 +144,12 @@ def scale_names(ledger: Ledger, run_id: int) -> dict[tuple[str, str], str]:
     """Returns the scale that a run scored each question and rubric version on."""
     rows = read_rows(ledger, "questions", run_id=run_id)["question", "rubric_version", "scale"]
     return {(question, rubric): scale for question, rubric, scale in rows.iter_rows()}
+
+
+def questions_with_sets(ledger: Ledger, run_id: int) -> set[str]:
+    """Returns the folded names of the questions whose answers a run scored as sets."""
+    scales = scale_names(ledger, run_id).items()
+    return {fold(question) for (question, _), scale in scales if SCALES[scale].has_sets}
 
 
 def review_records(ledger: Ledger) -> list[str]:
