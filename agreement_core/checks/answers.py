@@ -6,7 +6,13 @@ from collections.abc import Iterator, Mapping
 import polars as pl
 
 from agreement_core.checks.evidence import ENOUGH_CASES, QuestionEvidence, RunEvidence
-from agreement_core.checks.likeness import FEW_VALUES, GRADES, are_grades
+from agreement_core.checks.likeness import (
+    FEW_VALUES,
+    GRADES,
+    SEPARATORS,
+    are_grades,
+    outlying_codes,
+)
 from agreement_core.model.codes import Role
 from agreement_core.model.notes import Note
 from agreement_core.support.cells import as_number, quoted
@@ -16,7 +22,8 @@ from agreement_core.support.toml import section, toml_string
 
 _NEARLY_ALL = 0.9
 _CONFLICT_RATIO = 20  # one label in this many is more than accidents explain
-_SEPARATORS = "|;,\n"
+_FEWEST_CODES = 5  # uses of a code for no answer; fewer may be typos
+_TIMES_LARGER = 5
 _SHORTEST_RANKING = 3  # an order of two is just one of two classes
 
 
@@ -91,11 +98,33 @@ def _meetings(question: QuestionEvidence) -> pl.DataFrame:
     return pl.concat(parts).filter(pl.col("n") > 0)
 
 
+def missing_codes(question: QuestionEvidence) -> Iterator[Note]:
+    """Finds a code for no answer, such as 99, among grades. A few such cases lift alpha to 1."""
+    if not question.counts.scale.is_ordered or question.declared.classes:
+        return
+    numbers = question.usage.select("n", number=pl.col("label").cast(pl.Float64, strict=False))
+    codes = outlying_codes(numbers["number"].drop_nulls())
+    for code in codes:
+        n = int(numbers.filter(number=code)["n"].sum())
+        # 9 beside 1 to 3, or 98 beside 70 to 80, may well be a grade.
+        rest = numbers.remove(pl.col("number").is_in(list(map(float, codes))))["number"]
+        is_code = code < 0 or (_TIMES_LARGER * rest < code).all()
+        yield Note.finding(
+            "missing_code",
+            f"{code} lies far outside the other numbers of '{question.name}', so its "
+            f"{counted(n, 'label')} can outweigh the rest. If it means no answer, set "
+            f'missing = ["{code}"] under {question.section}.',
+            question.name,
+            str(code),
+            is_sure=is_code and n >= _FEWEST_CODES and question.coverage["n_cases"] >= ENOUGH_CASES,
+        )
+
+
 def sets_as_classes(question: QuestionEvidence) -> Iterator[Note]:
     """Finds cells such as `a|b` that are each taken for one class."""
     if not question.is_undeclared or _orders(question.uses):
         return
-    for separator in _SEPARATORS:
+    for separator in SEPARATORS:
         if joined := _joined(question.uses, separator):
             yield _finding(
                 question,
@@ -126,8 +155,7 @@ def _joined(uses: Mapping[str, int], separator: str) -> list[str]:
 
 def rankings(question: QuestionEvidence) -> Iterator[Note]:
     """Finds answers that list the same members in different orders."""
-    uses = question.uses
-    if not question.is_undeclared or not uses:
+    if not question.is_undeclared or not (uses := question.uses):
         return
     commonest = next(iter(uses))
     if question.counts.scale.has_sets:
@@ -152,7 +180,7 @@ def rankings(question: QuestionEvidence) -> Iterator[Note]:
 
 def _orders(uses: Mapping[str, int]) -> list[str]:
     """Returns the labels that order the same members, if nearly all labels are such."""
-    for separator in (">", *_SEPARATORS, "<", "-", " "):
+    for separator in (">", *SEPARATORS, "<", "-", " "):
         alike = defaultdict(list)
         for label in uses:
             if len(parts := label.split(separator)) >= _SHORTEST_RANKING:

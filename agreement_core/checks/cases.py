@@ -15,6 +15,7 @@ from agreement_core.support.toml import toml_string
 _FEWEST_DISPUTES = 5
 _MOST_ATTRIBUTES = 30
 _TRUTH_VALUES = ["0", "1", "true", "false", "yes", "no"]
+_NO_TWINS = pl.DataFrame(schema=dict.fromkeys(["labels", "labels_b"], pl.List(pl.String)))
 _EXACT = (
     "Ids are exact text: make them alike with a `query`, or map the column they share to case_id "
     "in `columns`."
@@ -27,9 +28,6 @@ def plain_id(case_id: pl.Expr) -> pl.Expr:
     return text.str.replace_all(r"(^|[^0-9.])0+([0-9])", "${1}${2}")
 
 
-_NO_TWINS = pl.DataFrame(schema=dict.fromkeys(["labels", "labels_b"], pl.List(pl.String)))
-
-
 def ids_apart(run: RunEvidence) -> Iterator[Note]:
     """Finds one case under two ids: its labels then never meet, or they all count twice."""
     labels, case_id = run.labels.sample, pl.col("case_id")
@@ -40,9 +38,10 @@ def ids_apart(run: RunEvidence) -> Iterator[Note]:
     # An id that was changed further, as by a prefix, still has its digits. So do the ids of
     # related cases, so here the very same disputes must have come twice.
     digits = case_id.str.extract_all("[1-9][0-9]*").list.join(" ").replace("", None)
-    copies = _twins(labels, digits).filter(pl.col("labels") == pl.col("labels_b"))
+    twins = _twins(labels, digits)
+    copies = twins.filter(pl.col("labels") == pl.col("labels_b"))
     if copies.height >= ENOUGH_CASES:
-        related = _twins(labels, digits).join(copies["form"].to_frame(), on="form", how="anti")
+        related = twins.join(copies["form"].to_frame(), on="form", how="anti")
         disputes = [each.filter(pl.col("is_split")).height for each in (copies, related)]
         if disputes[0] >= max(_FEWEST_DISPUTES, 10 * disputes[1]):
             yield _twins_note(copies)

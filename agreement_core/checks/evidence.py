@@ -13,11 +13,13 @@ from agreement_core.config import Config, Question
 from agreement_core.engine.align.units import UNIT
 from agreement_core.engine.decode import name_terms
 from agreement_core.engine.dictionary import CONFLICT, Dictionary
+from agreement_core.engine.score import headline
 from agreement_core.engine.score.tables import Scores
 from agreement_core.model.codes import Comparison, Role
 from agreement_core.model.counts import Counts
 from agreement_core.model.marks import Figure, View
 from agreement_core.model.records import is_anonymous
+from agreement_core.model.scales import Measure
 from agreement_core.support.toml import section
 
 ENOUGH_CASES = 20  # a finding on fewer is at most a note
@@ -77,6 +79,12 @@ class QuestionEvidence:
     def is_undeclared(self) -> bool:
         """Whether the config says nothing of what kind the answers are."""
         return not (self.declared.scale or self.declared.classes)
+
+    def overall(self, comparison: str, measure: Measure | None = None) -> pl.DataFrame:
+        """Returns a comparison's rows of `metrics` on all cases, by default for the headline."""
+        metric, weights = measure or headline(self.counts)
+        rows = self.scores.metrics.filter(comparison=comparison, metric=metric, weights=weights)
+        return rows.filter(pl.col("class").is_null(), slice_name="all")
 
     @cached_property
     def uses(self) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""What some labels or names look like: prose, grades, sets, or typos of each other."""
+"""Says what some labels or names look like: prose, grades, sets, or typos of each other."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -6,14 +6,19 @@ from decimal import Decimal
 from difflib import get_close_matches
 from statistics import median
 
+import polars as pl
+
 from agreement_core.support.cells import as_number
 from agreement_core.support.normalize import MEMBER_SEPARATOR, fold
 
 FEW_VALUES = 10  # with fewer, nothing can be said of what kind they are
 GRADES = range(4, 12)  # three numbers are as often codes, and weights would flatter those
 MOST_CLASSES_COMPARED = 200
+SEPARATORS = "|;,\n"  # that people put between several labels in one cell
 
 _PATH_STEP = " > "  # joins the levels of a class in a taxonomy
+# How statistics packages have people write "no answer".
+_MISSING_CODES = (9, 77, 88, 97, 98, 99, 999, 9999, -9, -99, -999)
 _CLOSE_NAMES = 0.75
 _MOST_TYPOS = 2
 _TIMES_COMMONER = 10
@@ -24,8 +29,8 @@ _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]+")
 
 
 def joined_labels(labels: Collection[str]) -> tuple[str, str] | None:
-    """A label that is made of others, and what joins them."""
-    for separator in "|;,\n":
+    """Returns a label that is made of other labels, and the separator that joins them."""
+    for separator in SEPARATORS:
         split = {label: label.split(separator) for label in labels if separator in label}
         if not split:
             continue
@@ -38,7 +43,10 @@ def joined_labels(labels: Collection[str]) -> tuple[str, str] | None:
 
 
 def looks_like_prose(labels: Collection[str], count: int) -> bool:
-    """Long values that seldom repeat. A case's own text repeats once for each of its raters."""
+    """Returns whether distinct labels are long, and seldom repeat in their `count` rows.
+
+    A case's own text repeats once for each of its raters.
+    """
     if len(labels) < FEW_VALUES or any(_PATH_STEP in label for label in labels):
         return False
     words, novelty = median(len(_WORD.findall(label)) for label in labels), len(labels) / count
@@ -60,15 +68,25 @@ def are_comments(uses: Mapping[str, int]) -> bool:
 
 
 def are_grades(labels: Collection[str]) -> bool:
-    """Whole numbers from a short scale, such as 1 to 5."""
+    """Returns whether labels are whole numbers from a short scale, such as 1 to 5."""
     if len(labels) < GRADES.start or not all(fold(label).isdecimal() for label in labels):
         return False
     numbers = {Decimal(fold(label)) for label in labels}
     return len(numbers) >= GRADES.start and max(numbers) - min(numbers) + 1 in GRADES
 
 
+def outlying_codes(numbers: pl.Series) -> list[int]:
+    """Returns the usual codes for no answer that lie further from the rest than those spread."""
+    is_code = numbers.is_in(list(map(float, _MISSING_CODES)))
+    codes, rest = numbers.filter(is_code).unique().sort(), numbers.filter(~is_code).to_numpy()
+    if not len(rest) or (low := rest.min()) == (high := rest.max()):
+        return []
+    reach = max(high - low, 3)
+    return [int(code) for code in codes if not low - reach < code < high + reach]
+
+
 def likely_typos(uses: Mapping[str, int]) -> dict[str, str]:
-    """Each label that is used once or twice, with the far commoner one that is a typo away."""
+    """Returns each label used once or twice, with the far commoner one that is a typo away."""
     if len(uses) > MOST_CLASSES_COMPARED:
         return {}
     return {
@@ -81,7 +99,7 @@ def likely_typos(uses: Mapping[str, int]) -> dict[str, str]:
 
 
 def _is_a_typo(typed: str, meant: str) -> bool:
-    """One letter added, dropped, changed or swapped, inside a long word."""
+    """Returns whether one letter was added, dropped, changed or swapped inside a long word."""
     ours, theirs = fold(typed).split(), fold(meant).split()
     differing = [(a, b) for a, b in zip(ours, theirs, strict=False) if a != b]
     if len(ours) != len(theirs) or len(differing) != 1:

@@ -63,6 +63,8 @@ def _sign(run: RunEvidence, pair: dict[str, Any], files: list[str] | None) -> st
     both = _side_by_side(run, a, b)
     if _share_moments(run, both):
         return "those were given at the very same moments"
+    if is_many and _share_boxes(both):
+        return "their boxes are the same to the last digit, as copied or pre-filled ones are"
     if n_differ or not stands_out:
         return None
     for old, new in ((a, b), (b, a)):
@@ -134,6 +136,13 @@ def _identical_files(run: RunEvidence) -> dict[frozenset[str], list[str]]:
 def _side_by_side(run: RunEvidence, a: str, b: str) -> pl.DataFrame:
     labels = run.first_passes
     return labels.filter(rater=a).join(labels.filter(rater=b), on="unit", suffix="_b")
+
+
+def _share_boxes(both: pl.DataFrame) -> bool:
+    """Returns whether two raters' boxes are identical, which boxes drawn by hand never are."""
+    has_boxes = pl.col("label").str.contains('"width":', literal=True)
+    same = both.filter(has_boxes).select(pl.col("label") == pl.col("label_b")).to_series()
+    return same.sum() >= max(ENOUGH_CASES, _NEARLY_ALL * len(same))
 
 
 def _share_moments(run: RunEvidence, both: pl.DataFrame) -> bool:

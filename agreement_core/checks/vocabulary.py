@@ -50,6 +50,8 @@ def disjoint_deliveries(run: RunEvidence) -> Iterator[Note]:
     )
     given = sample.select("question", "rater", "label", "delivery", pattern="unit", n=1)
     for (name,), rows in sorted(given.partition_by("question", as_dict=True).items()):
+        if rows["delivery"].n_unique() == 1:
+            continue
         by_delivery = rows.with_columns(voice=pl.struct("rater", "delivery").rank("dense"))
         sides = _disjoint(by_delivery, rows)
         # Where whole raters differ, `disjoint_labels` has said so.

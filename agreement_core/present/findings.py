@@ -119,19 +119,13 @@ def _shared_subjects(found: Sequence[Finding]) -> Iterator[tuple[Hashable, Hasha
 
 
 def _of_the_gate(summary: RunSummary) -> Iterator[Finding]:
-    """Yields the gate's reasons other than reviews, blockers and refusals, which say more."""
-    scopes = {q.scope[0]: q.scope for q in summary.questions if q.about["is_newest_rubric"]}
+    """Yields the gate's reasons that no table has: a failed run, and a store with no labels."""
     for kind, text, question, _ in summary.gate_reasons:
-        scope, closes = scopes.get(question or ""), Urgency.CLOSES_GATE
         if kind == "failure":
             title, wrong = "The last run failed", Urgency.WRONG_NUMBERS
             yield Finding(kind, title, text, command("run"), wrong, math.inf)
-        elif kind == "empty" and not scope:
-            yield Finding(kind, "There are no labels", text, command("check"), closes)
-        elif kind not in ("blocker", "refused", "review", "empty"):
-            yield Finding(
-                "gate", "The labels cannot be vouched for", text, command("gate"), closes, 0, scope
-            )
+        elif kind == "empty" and question is None:
+            yield Finding(kind, "There are no labels", text, command("check"), Urgency.CLOSES_GATE)
 
 
 def _of_the_run(summary: RunSummary) -> Iterator[Finding]:

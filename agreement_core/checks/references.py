@@ -1,105 +1,18 @@
-"""Checks on revisions and references, which overrule the first pass in `case_labels`."""
+"""Checks on references and gold answers, which overrule the raters in `case_labels`."""
 
 from collections.abc import Iterator
 
 import polars as pl
 
 from agreement_core.checks.evidence import ENOUGH_CASES, QuestionEvidence, RunEvidence
-from agreement_core.engine.score import headline
 from agreement_core.model.codes import Role
 from agreement_core.model.notes import Note
 from agreement_core.model.scales import SCALES, Scale
-from agreement_core.support.text import counted
 
-_FAR_WORSE = 0.3  # the agreement that is lost with each revised label, or in the headline
 _FEWEST_CONTRADICTED = 15
 _ONE_SIDED = 0.8  # the share of gold cases with one and the same answer
 _HARDLY_ANY = 0.1  # of a rater's marks
 _MARK = r"\{[^}]*\}"
-_REMEDY = (
-    "A column that was sorted alone does this, and so do ids that are used again for other cases. "
-    "Put the file right and run `agreement run --replace FILE`, or make the ids unique with "
-    'columns = { case_id = ["week", "id"] } and set = { week = "{stem}" }.'
-)
-
-
-def harmful_revisions(question: QuestionEvidence) -> Iterator[Note]:
-    """Finds revisions that ruin agreement, or that overturn what the raters had agreed on."""
-    usage = question.usage.filter(role=Role.DISCUSSED).group_by("rater").agg(revised=pl.sum("n"))
-    if usage["revised"].sum() < ENOUGH_CASES:
-        return
-    raters = _agreement_by_rater(question).join(usage, on="rater", how="left").fill_null(0)
-    if harm := _lost_agreement(raters) or _fallen_headline(question) or _overturned(question):
-        text = f"On '{question.name}', {harm}. {_REMEDY}"
-        yield Note.blocker("revisions", text, question.name)
-
-
-def _agreement_by_rater(question: QuestionEvidence) -> pl.DataFrame:
-    """Returns `rater, n, lost`: their compared labels, and what agreement revisions cost."""
-    n, size = pl.col("n"), pl.col("size")
-    rows = question.by_rater.filter(size > 1).join(
-        question.counts.patterns, on=["pattern", "label"]
-    )
-    agreed = n * (pl.col("k") - 1) / (size - 1)
-
-    def share(comparison: str) -> pl.Expr:
-        of = pl.col("comparison") == comparison
-        return (agreed.filter(of).sum() / n.filter(of).sum()).fill_nan(None)
-
-    first = n.filter(pl.col("comparison") == "independent").sum()
-    lost = (first * (share("independent") - share("current"))).round(6)
-    return rows.group_by("rater").agg(n=first, lost=lost)
-
-
-def _lost_agreement(raters: pl.DataFrame) -> str | None:
-    lost, revised = pl.col("lost"), pl.col("revised")
-    is_harmful = (
-        (revised >= ENOUGH_CASES)
-        & (lost >= _FAR_WORSE * revised)
-        & (lost >= 3 * revised.sqrt())  # a second look gains and loses some by chance
-        & (lost >= pl.min_horizontal(pl.col("n") / 50, 100))
-    )
-    worst = raters.filter(is_harmful).sort("revised", "rater", descending=[True, False])
-    if worst.height:
-        rater, n = worst["rater", "revised"].row(0)
-        return f"'{rater}' revised {counted(n, 'label')}, and those now agree far less with others"
-    if raters.select(pl.sum("n", "lost", "revised")).filter(is_harmful).height:
-        return f"{counted(int(raters['revised'].sum()), 'revised label')} now agree far less"
-    return None
-
-
-def _fallen_headline(question: QuestionEvidence) -> str | None:
-    """Serves scores, which seldom match exactly either before or after."""
-    if question.coverage["n_revised"] < ENOUGH_CASES:
-        return None
-    metric, weights = headline(question.counts)
-    rows = question.scores.metrics.filter(
-        pl.col("class").is_null(), slice_name="all", metric=metric, weights=weights
-    )
-    first, now = (rows.filter(comparison=name).head(1) for name in ("independent", "current"))
-    for before, after in zip(first.to_dicts(), now.to_dicts(), strict=False):
-        if None in (before["value"], before["ci_low"], after["value"], after["ci_high"]):
-            continue
-        if before["value"] - after["value"] >= _FAR_WORSE and after["ci_high"] < before["ci_low"]:
-            return f"revisions take agreement from {before['value']:.2f} to {after['value']:.2f}"
-    return None
-
-
-def _overturned(question: QuestionEvidence) -> str | None:
-    """Serves reused ids whose new labels agree as well as the old did.
-
-    Settling a dispute takes at most the labels on that case, so any more were on unanimous ones.
-    """
-    first = question.by_rater.filter(pl.col("size") > 1, comparison="independent")
-    agreed = int(first.filter(~pl.col("is_split"))["n"].sum())
-    revised = question.usage.filter(role=Role.DISCUSSED)["n"].sum()
-    revised = min(revised, question.coverage["n_revised"])
-    overturned = revised - (question.coverage["n_labels"] - agreed)
-    if overturned >= max(2 * ENOUGH_CASES, agreed / 3):
-        return (
-            f"revisions change at least {overturned:,} of the {agreed:,} labels that were unanimous"
-        )
-    return None
 
 
 def contradicting_references(run: RunEvidence) -> Iterator[Note]:
@@ -118,7 +31,7 @@ def contradicting_references(run: RunEvidence) -> Iterator[Note]:
                 yield Note.blocker(
                     "references",
                     f"On '{name}', references contradict {found[0]:,} of {found[1]:,} cases on "
-                    "which the raters agree, and they decide `case_labels`. Rows that slipped "
+                    "which the raters agree, and they decide `case_labels`. Rows that are shifted "
                     "against their ids do this. Put the file right and run "
                     "`agreement run --replace FILE`, or list it in `exclude`.",
                     name,
@@ -147,7 +60,7 @@ def missed_gold(run: RunEvidence) -> Iterator[Note]:
             yield Note.blocker(
                 "gold",
                 f"On '{name}', the raters miss {found[0]:,} of {found[1]:,} gold cases, which is "
-                "hardly better than chance. Either the answers slipped against their ids or are "
+                "hardly better than chance. Either the answers are shifted against their ids or "
                 "coded the other way, or the labels are wrong. Put the file right and run "
                 "`agreement run --replace FILE`, or `exclude` the raters under [raters.NAME].",
                 name,
@@ -162,14 +75,8 @@ def unmatched_marks(question: QuestionEvidence) -> Iterator[Note]:
     counts, references = question.counts, question.usage.filter(role=Role.REFERENCE)
     if not counts.scale.has_marks or (n_references := references["n"].sum()) < ENOUGH_CASES:
         return
-    metric, weights = headline(counts)
-    people = question.scores.metrics.filter(
-        pl.col("class").is_null() & pl.col("rater_a").is_in(counts.raters),
-        comparison="reference",
-        slice_name="all",
-        metric=metric,
-        weights=weights,
-    ).drop_nulls("value")
+    rows = question.overall("reference").drop_nulls("value")
+    people = rows.filter(pl.col("rater_a").is_in(counts.raters))
     n = people["n_cases"].sum()
     # A reviewer may give references only where one rater was wrong. Gold is not chosen so.
     is_fair = references["n_control"].sum() == n_references or 2 * n >= 3 * n_references
