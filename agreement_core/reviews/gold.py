@@ -13,6 +13,7 @@ import polars as pl
 
 from agreement_core.reviews.figures import gold_review
 from agreement_core.reviews.flagged import label_share
+from agreement_core.reviews.marks_standards import marks_missed
 from agreement_core.reviews.recovery import Line
 from agreement_core.reviews.review import Cause, Review, State, Subject
 from agreement_core.reviews.window import Window
@@ -37,7 +38,7 @@ class Gold:
     def careless_raters(self, known: list[Review]) -> Iterator[Review]:
         """Yields a review of each rater who is near chance, unless a `known` review has them."""
         window = self.window
-        if window.has_marks or not (window.config.roles.gold and len(window.days)):
+        if not (window.config.roles.gold and len(window.days)):
             return
         labels = self._labels
         for review in known:
@@ -69,6 +70,9 @@ class Gold:
         labels = labels.filter("is_control", pl.col("day") <= window.until)
         if labels.is_empty():
             return labels.with_columns(miss=0.0, chance=0.0)
+        if window.has_marks:  # by chance every mark is missed
+            marks, missed = marks_missed(window, labels)
+            return labels.with_columns(miss=missed / marks.clip(1), chance=marks.clip(max=1))
         given, answers = window.codes(labels["label"]), window.codes(labels["reference"])
         kinds, kind = np.unique(given, return_inverse=True)
         places = (np.arange(_MOST_ANSWERS) + 0.5) * len(answers) / _MOST_ANSWERS

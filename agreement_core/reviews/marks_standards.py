@@ -14,8 +14,24 @@ from agreement_core.reviews.marks import rates_by
 from agreement_core.reviews.review import Subject
 from agreement_core.reviews.scan import Scan
 from agreement_core.reviews.signals import Signals, as_arrays
-from agreement_core.reviews.window import CLOSEST
+from agreement_core.reviews.window import CLOSEST, Window
 from agreement_core.stats.arrays import Floats, Ints, sums
+
+
+def marks_missed(window: Window, labels: pl.DataFrame) -> tuple[Floats, Floats]:
+    """Returns the marks in each `label` and its `reference`, and those that are not agreed."""
+    both = pl.concat([labels["label"], labels["reference"]])
+    return _compare(window, np.tile(np.arange(labels.height), 2), both)
+
+
+def _compare(window: Window, case: Ints, answers: pl.Series) -> tuple[Floats, Floats]:
+    """Returns the marks on each case, and those of them that are not agreed."""
+    comparer, n = window.comparer, int(case.max(initial=-1)) + 1
+    found = np.zeros((2, n))
+    for rows in comparer.in_batches(pl.DataFrame({"unit": case, "label": answers})):
+        at = rows["unit"].unique(maintain_order=True).to_numpy()
+        found += [sums(at, each, n) for each in comparer.panels(rows).per_case]
+    return found[0], found[0] - found[1]
 
 
 class MarksAccuracy(Accuracy):
@@ -34,20 +50,10 @@ class MarksAccuracy(Accuracy):
 
     def _described(self, labels: pl.DataFrame) -> pl.DataFrame:
         case = labels.select(pl.struct(CASE).rle_id()).to_series().to_numpy().astype(np.int64)
-        marks, missed = self._compare(case, labels["label"])
+        marks, missed = _compare(self.window, case, labels["label"])
         is_agreed = (np.bincount(case) > 1) & (WORST_GRADE * missed <= self._closest * marks)
-        both = pl.concat([labels["label"], labels["reference"]])
-        marks, missed = self._compare(np.tile(np.arange(labels.height), 2), both)
+        marks, missed = marks_missed(self.window, labels)
         return labels.with_columns(is_agreed=is_agreed[case], marks=marks, missed=missed)
-
-    def _compare(self, case: Ints, answers: pl.Series) -> tuple[Floats, Floats]:
-        """Returns the marks on each case, and those of them that are not agreed."""
-        comparer, n = self.window.comparer, int(case.max(initial=-1)) + 1
-        found = np.zeros((2, n))
-        for rows in comparer.in_batches(pl.DataFrame({"unit": case, "label": answers})):
-            at = rows["unit"].unique(maintain_order=True).to_numpy()
-            found += [sums(at, each, n) for each in comparer.panels(rows).per_case]
-        return found[0], found[0] - found[1]
 
     @cached_property
     def _closest(self) -> float:

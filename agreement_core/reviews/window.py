@@ -111,9 +111,9 @@ class Window:
     @cached_property
     def daily(self) -> Daily:
         days = self.days.to_list()
-        if self.has_marks:  # only how many cases each rater shared is known
-            shared = self.sums.filter(view=View.RATER, figure=Figure.CASES)
-            by_rater = shared.with_columns(label="label_a", pattern="label_a")
+        if self.has_marks:  # only how many answers each rater gave is known
+            given = self.sums.filter(view=View.USAGE, figure=Figure.CASES)
+            by_rater = given.with_columns(label="label_a", pattern="label_a")
         else:
             by_rater = self.stored.counts("by_rater", days)
         return Daily(
@@ -123,9 +123,10 @@ class Window:
 
     @cached_property
     def sums(self) -> pl.DataFrame:
-        """On spans or boxes, the daily sums of raters against each other."""
+        """On spans or boxes, the daily sums of raters: their answers, and how they agree."""
         rows = self.stored.counts("sums", self.days.to_list()).drop("comparison")
-        return rows.filter(pl.col("view").is_in([View.POOLED, View.RATER])).drop("cluster")
+        views = [View.POOLED, View.RATER, View.USAGE]
+        return rows.filter(pl.col("view").is_in(views)).drop("cluster")
 
     @cached_property
     def comparer(self) -> Comparer:

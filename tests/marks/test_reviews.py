@@ -89,3 +89,15 @@ def test_a_rater_who_marks_nothing_is_flagged_and_a_floor_holds(campaign):
         ("r1", "constant")
     ]
     assert sorted(reviews(campaign)) == [("below_floor", "all", "open"), ("rater", "r1", "open")]
+
+
+@pytest.mark.parametrize("lazy", ["r2", pytest.param(None, marks=thorough)])
+def test_a_rater_who_works_alone_is_found_on_the_gold(campaign, lazy):
+    configure(campaign, "spans", '[roles]\ngold = ["truth"]')
+    rows = marked("spans", range(2), lambda *_: False, extra=["truth"])
+    rater, is_gold = pl.col("rater"), pl.col("case_id").str.starts_with("0")
+    rows = rows.filter(is_gold | (pl.int_range(pl.len()).over("case_id") == 0))
+    label = pl.when(rater == lazy).then(pl.lit("[]")).otherwise("label") if lazy else "label"
+    night(campaign, rows.with_columns(label=label))
+    assert reviews(campaign) == [("rater", "r2", "open")] * bool(lazy)
+    assert ("matches the gold" in campaign.cli("gate").out.split("\n\n")[0]) == bool(lazy)

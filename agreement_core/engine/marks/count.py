@@ -80,7 +80,7 @@ class MarksCounter:
         """Counts each rater's answers and each class's marks, on uncompared cases too."""
         marks, unit = panels.answers.marks, unit[panels.case]
         answers, made = {F.CASES: np.ones(len(unit))}, {F.OWN: np.ones(len(marks.klass))}
-        yield self._sum(View.USAGE, unit, answers, (), "total", {"rater": rater})
+        yield self._sum(View.USAGE, unit, answers, (), "day", {"rater": rater})
         named = {"label_a": panels.answers.classes[marks.klass]}
         yield self._sum(View.USAGE, unit[marks.answer], made, (), "total", named, Share.CLASS)
 

@@ -5,7 +5,13 @@ from collections import Counter, defaultdict
 
 import polars as pl
 
-from agreement_core.checks.likeness import FEW_VALUES, GRADES, joined_labels, likely_typos
+from agreement_core.checks.likeness import (
+    FEW_VALUES,
+    GRADES,
+    joined_labels,
+    likely_typos,
+    outlying_codes,
+)
 from agreement_core.ingest.infer.columns import GAPS, consistency
 from agreement_core.ingest.infer.draft import Setting, Table
 from agreement_core.ingest.infer.marks import marks_among
@@ -19,8 +25,6 @@ _MOST_CODES = 1_000
 _AGREED = 0.25  # above chance
 _SKIPS = frozenset({"skip", "skipped", "abstain", "unsure"})
 _TRUTHS = {"1": "1", "true": "1", "yes": "1", "y": "1", "0": "0", "false": "0", "no": "0", "n": "0"}
-# How statistics packages have people write "no answer".
-_MISSING_CODES = frozenset({"9", "77", "88", "97", "98", "99", "999", "9999", "-9", "-99", "-999"})
 _NUMBERED = re.compile(r"([0-9]{1,2}) ?[-–:=(] ?[^\W\d]")  # as in `4 - Good`
 _RATING_WORDS = (
     ("none", "very low", "low", "mid", "medium", "high", "very high", "critical"),
@@ -132,13 +136,12 @@ def _settings(uses: Counter[str], is_multilabel: bool, are_codes: bool) -> list[
 
 def _missing_codes(labels: list[str]) -> list[str]:
     """Returns numbers such as 99 that lie far outside a short scale."""
-    codes = [label for label in labels if fold(label) in _MISSING_CODES]
-    grades = [as_number(label) for label in labels if label not in codes]
-    if not (codes and 1 < len(grades) < GRADES.stop and all(grades)) or "." in str(grades):
+    numbers = {label: float(number) for label in labels if (number := as_number(label))}
+    codes = outlying_codes(pl.Series(list(numbers.values()), dtype=pl.Float64))
+    grades = [numbers.get(label) for label in labels if numbers.get(label) not in codes]
+    if len(grades) >= GRADES.stop or any(grade is None or grade % 1 for grade in grades):
         return []
-    low, high = min(numbers := [float(grade or 0) for grade in grades]), max(numbers)
-    reach = max(high - low, 3)
-    return [code for code in codes if not low - reach < float(fold(code)) < high + reach]
+    return [label for label, number in numbers.items() if number in codes]
 
 
 def _stray_words(uses: Counter[str], labels: list[str]) -> list[str]:
