@@ -23,22 +23,26 @@ _WHO = ["case_id", "question", "case_version", "rubric_version", "rater", "role"
 class Earlier:
     """An earlier content, as far as is needed to recognise its rows."""
 
-    def __init__(self, parts: Iterable[tuple[pl.Series, Records]]) -> None:
+    def __init__(self, parts: Iterable[tuple[pl.Series, Records]], n_records: int) -> None:
         """`parts` are its records, with the index that each has in the whole."""
-        hashed, last = [], -1
+        hashes = {name: np.empty(n_records, np.uint64) for name in _SEEDS}
+        first_read = np.empty(n_records, "datetime64[us]")
         for index, records in parts:
             frame, self.format = records.frame, records.format
             self.columns = set(frame.columns) - set(RESERVED)
-            hashed.append(_hashes(frame).with_columns(frame[READ_AT], index=index))
-            if index[at := index.arg_max() or 0] > last:
-                last, self.last_row = index[at], frame[[at]]
-        rows = pl.concat(hashed)
-        self.first_read = rows[READ_AT][rows["index"].arg_sort()]
-        self.by_hash = rows.drop(READ_AT).sort("hash", "index").rechunk()
+            first_read[at := index.to_numpy()] = frame[READ_AT].to_numpy()
+            for column in _hashes(frame):
+                hashes[column.name][at] = column.to_numpy()
+            if at[-1] == n_records - 1:
+                self.last_row = frame[[-1]]
+        self.first_read = pl.Series(READ_AT, first_read)
+        order = np.argsort(hashes["hash"], kind="stable").astype(np.uint32)
+        self.by_hash = pl.DataFrame({n: hashes.pop(n)[order] for n in _SEEDS} | {"index": order})
 
     @classmethod
     def of(cls, catalog: Catalog, file: KnownFile) -> "Earlier | None":
-        return cls(catalog.parts(file.places)) if file.n_rows else None
+        places = file.places
+        return cls(catalog.parts(places), places.height) if file.n_rows else None
 
 
 class Comparison:
@@ -129,12 +133,10 @@ def count_edits(lost: list[Mapped], now: list[Mapped], with_rejected: bool = Tru
 
 
 def _redescribed(lost: Mapped, now: Mapped) -> int:
-    """The cases that have lost one value of an attribute and gained another."""
-    if lost.labels.height:
-        return 0  # beside labels, columns such as a note or a duration change all the time
-    names = set(lost.case_attributes.columns) & set(now.case_attributes.columns) - set(
-        ATTRIBUTE_KEYS
-    )
+    """Counts the cases that have lost one value of an attribute and gained another."""
+    names = {*lost.case_attributes.columns} & {*now.case_attributes.columns} - {*ATTRIBUTE_KEYS}
+    if not names:
+        return 0
     old, new = (
         each.case_attributes.unpivot(
             list(names), index="case_id", variable_name="#name", value_name="#value"

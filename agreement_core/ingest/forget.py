@@ -131,9 +131,9 @@ class RecordEraser:
         """Stores a batch's edited records, and takes those that are gone from every file."""
         catalog = self.catalog
         self._note_erased(catalog.records(batch.batch_id), frame, file, is_gone)
-        batch.name = catalog.ledger.records.save(frame)
+        batch.name = catalog.ledger.records.save_like(batch.name, frame)
         self.intake.stale.add(batch.batch_id)
-        gone = pl.col("position").is_in(is_gone.arg_true().cast(pl.Int64).implode())
+        gone = pl.col("position").is_in(is_gone.arg_true().cast(pl.Int32).implode())
         for holder in catalog.files:
             holdings = [h for h in catalog.holdings[holder.file_id] if h.batch_id == batch.batch_id]
             for holding in holdings:

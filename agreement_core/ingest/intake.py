@@ -203,15 +203,16 @@ class Intake:
             # The same bytes are no revision: rows that they no longer give were misread.
             self.reasons[file.name] = job.reread
             wrong = file.places.filter(~pl.int_range(pl.len()).is_in(content.matches.implode()))
-        if content:
-            self._accept(job, content, is_correction=job.replaces or is_same)
+        if content and (batch_id := self._accept(job, content, job.replaces or is_same)):
+            for rows in content.labels:
+                self.writer.add(Origin(batch_id, file.file_id, self.run_id, self.run_id), rows)
         if not delivery.refusal and (job.replaces or (is_same and job.reread is Stale.CONFIG)):
             wrong = self.catalog.superseded(file)  # under another encoding, all of it was misread
         if wrong is not None:
             self.stale |= self.rewrites.withdraw(file, wrong, content)
 
-    def _accept(self, job: Job, content: Content, is_correction: bool) -> None:
-        """Makes new content the file's own, and stores the labels of its new records."""
+    def _accept(self, job: Job, content: Content, is_correction: bool) -> int | None:
+        """Makes new content the file's own. Returns the batch of its new records, if it has any."""
         file, catalog = job.file, self.catalog
         batch_id = catalog.add_batch(content.batch) if content.batch else None
         places = _places(content, job.base, batch_id)
@@ -225,8 +226,6 @@ class Intake:
         if batch_id:
             new = places.filter(content.matches.is_null()) if job.base else places
             catalog.hold(file, new, self.run_id)
-            for rows in content.labels:
-                self.writer.add(Origin(batch_id, file.file_id, self.run_id, self.run_id), rows)
         file.set_content(places)
         file.good_sha256, file.good_size = file.sha256, content.size
         earlier_format, file.format = file.format, content.records.format
@@ -235,6 +234,7 @@ class Intake:
             self._renew_mapper(file, job.mapper.sources)
         file.ends_mid_line, file.reader_notes = content.ends_mid_line, list(content.records.notes)
         self.rejected[file.name] = reading.describe(file, content.mapped)
+        return batch_id
 
 
 def _begin(
@@ -252,7 +252,10 @@ def _places(content: Content, base: KnownFile | None, new_batch: int | None) -> 
     """Returns where each record lies: where the base has it, or else in the new batch."""
     matches = content.matches
     is_new = matches.is_null().to_numpy() if matches.count() else np.ones(len(matches), bool)
-    places = {"batch_id": np.full(len(is_new), new_batch or 0), "position": is_new.cumsum() - 1}
+    places = {
+        "batch_id": np.full(len(is_new), new_batch or 0, np.int32),
+        "position": is_new.cumsum(dtype=np.int32) - 1,
+    }
     if base and not is_new.all():
         matched = base.places[matches.drop_nulls()]
         for name, column in places.items():

@@ -10,6 +10,7 @@ from typing import IO
 
 import polars as pl
 
+from agreement_core.config import Source
 from agreement_core.errors import IndivisibleError, RefusedFileError
 from agreement_core.ingest.difference import Comparison
 from agreement_core.ingest.jobs import Content
@@ -71,7 +72,9 @@ def read_in_parts(
                     if isinstance(error, AmbiguousTimeError) or not part.has_header:
                         raise IndivisibleError from error
                     raise
-                rows.append(records.frame[[ROW_NUMBER]].with_columns(matches.alias("match")))
+                rows.append(
+                    pl.DataFrame([records.frame[ROW_NUMBER].cast(pl.Int32), matches.alias("match")])
+                )
                 notes |= dict.fromkeys(records.notes)
                 is_completed = is_completed or completes(comparison, new)
                 if new.frame.height:
@@ -133,7 +136,7 @@ class _PartMappers:
         ]
 
 
-def is_stored_in_parts(catalog: Catalog, file: KnownFile) -> bool:
+def _is_stored_in_parts(catalog: Catalog, file: KnownFile) -> bool:
     batches = (catalog.batches[held.batch_id] for held in catalog.holdings[file.file_id])
     is_big = file.good_size > LARGE_BYTES or any(batch.is_in_pieces for batch in batches)
     return is_big and file.format == TABLE.name and file.n_rows > 0
@@ -142,7 +145,7 @@ def is_stored_in_parts(catalog: Catalog, file: KnownFile) -> bool:
 def map_content(catalog: Catalog, file: KnownFile, mapper: Mapper) -> list[Mapped]:
     """Maps a file's last good content. Of a large one, only examples of the labels are kept."""
     order = catalog.day_first(file)
-    if is_stored_in_parts(catalog, file):
+    if _is_stored_in_parts(catalog, file):
         mappers = _PartMappers(mapper, order)
         try:
             for _, records in catalog.parts(file.places):
@@ -153,29 +156,33 @@ def map_content(catalog: Catalog, file: KnownFile, mapper: Mapper) -> list[Mappe
     return mapper.stored(catalog.content(file), order)
 
 
-def map_same_cases(
+def map_to_compare(
     catalog: Catalog,
     places: pl.DataFrame,
     mapper: Mapper,
     order: bool | None,
-    like: Sequence[Mapped],
+    like: Sequence[Mapped] = (),
 ) -> list[Mapped]:
-    """Maps some stored records, and keeps what they say about the cases that are in `like`."""
-    ids = pl.concat(each.case_attributes["case_id"] for each in like).unique().implode()
-    is_wanted = pl.col("case_id").is_in(ids)
-
+    """Maps some stored records for `count_edits`. With `like`, it keeps only the cases in that."""
+    is_wanted = pl.lit(True)
+    if like:
+        ids = pl.concat(each.case_attributes["case_id"] for each in like).unique()
+        is_wanted = pl.col("case_id").is_in(ids.implode())
     by_source: list[list[Mapped]] = [[] for _ in mapper.sources]
     for _, records in catalog.parts(places):
-        for parts, each in zip(by_source, mapper.stored(records, order), strict=True):
-            labels, attributes = (
-                rows.filter(is_wanted) for rows in (each.labels, each.case_attributes)
-            )
-            parts.append(Mapped(copied(labels), copied(attributes), each.rejected))
+        mapped = mapper.stored(records, order)
+        for source, parts, each in zip(mapper.sources, by_source, mapped, strict=True):
+            attributes = each.case_attributes
+            if isinstance(source, Source):  # beside labels, a note or a duration changes often
+                attributes = attributes[["case_id"]].unique()
+            labels, attributes = (copied(r.filter(is_wanted)) for r in (each.labels, attributes))
+            parts.append(replace(each, labels=labels, case_attributes=attributes))
     return [
         replace(
             parts[0],
             labels=pl.concat(each.labels for each in parts),
-            case_attributes=pl.concat(each.case_attributes for each in parts),
+            case_attributes=pl.concat((each.case_attributes for each in parts), how="diagonal"),
+            rejections=pl.concat(each.rejections for each in parts),
         )
         for parts in by_source
         if parts

@@ -1,7 +1,7 @@
 """What becomes of the rows that a file held once and holds no longer."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 import polars as pl
@@ -9,11 +9,11 @@ import polars as pl
 from agreement_core.errors import RefusedFileError
 from agreement_core.ingest.difference import count_edits
 from agreement_core.ingest.jobs import Content
-from agreement_core.ingest.large_files import is_stored_in_parts, map_same_cases
+from agreement_core.ingest.large_files import map_to_compare
 from agreement_core.ingest.mapping import Mapped
 from agreement_core.ingest.reading import Mapper
 from agreement_core.ingest.rescoring import IS_UNTIMED_CALL
-from agreement_core.model.records import ROW_NUMBER, Records
+from agreement_core.model.records import ROW_NUMBER
 from agreement_core.store.catalog import Catalog, KnownFile
 from agreement_core.store.labels import LabelWriter
 from agreement_core.store.rejections import count_withdrawn
@@ -47,7 +47,7 @@ class Rewrites:
             mapped = [
                 (batch_id, each)
                 for (batch_id,), part in lost.partition_by("batch_id", as_dict=True).items()
-                for each in self._map(file, self.catalog.gather(part.drop("index")))
+                for each in self._map(file, part.drop("index"))
             ]
             if new_batch:
                 self._lost[new_batch] = pl.concat(
@@ -57,7 +57,7 @@ class Rewrites:
             if not is_correction:
                 before, now = [each for _, each in mapped], content.mapped
                 if content.is_in_parts:
-                    now = self._of_same_cases(file, places, before)
+                    now = self._map(file, places, like=before)
                 edits = count_edits(before, now, with_rejected=False)
                 self.edits[file.name].update(
                     revised=edits.changed, kept=edits.vanished, described=edits.attributes
@@ -97,27 +97,22 @@ class Rewrites:
         if superseded.is_empty():
             return set()
         with suppress(RefusedFileError):
-            before = self._map(file, self.catalog.gather(superseded))
+            before = self._map(file, superseded)
             if content and not content.is_in_parts:
                 now = content.mapped
-            elif is_stored_in_parts(self.catalog, file):
-                now = self._of_same_cases(file, file.places, before)
             else:
-                now = self._map(file, self.catalog.content(file))
+                now = self._map(file, file.places, like=before)
             edits = count_edits(before, now)
             self.edits[file.name].update(
                 corrected=edits.changed, withdrawn=edits.vanished, described=edits.attributes
             )
         return self.catalog.withdraw(file, superseded, self.run_id)
 
-    def _of_same_cases(
-        self, file: KnownFile, places: pl.DataFrame, like: list[Mapped]
+    def _map(
+        self, file: KnownFile, places: pl.DataFrame, like: Sequence[Mapped] = ()
     ) -> list[Mapped]:
         mapper, order = self.mappers[file.file_id], self.catalog.day_first(file)
-        return map_same_cases(self.catalog, places, mapper, order, like)
-
-    def _map(self, file: KnownFile, records: Records | None) -> list[Mapped]:
-        return self.mappers[file.file_id].stored(records, self.catalog.day_first(file))
+        return map_to_compare(self.catalog, places, mapper, order, like)
 
 
 def _lost(base: KnownFile, content: Content) -> pl.DataFrame:

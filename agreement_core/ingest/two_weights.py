@@ -24,12 +24,14 @@ def reject_two_weights(catalog: Catalog, mappers: Mapping[int, Mapper]) -> Itera
     batches = set(cases["batch_id"])
     for file in catalog.files:
         is_involved = any(held.batch_id in batches for held in catalog.held(file))
-        if is_involved and file.file_id in mappers and (content := catalog.content(file)):
-            with suppress(RefusedFileError):  # the note still counts its cases
-                bad = mappers[file.file_id].cases(content).join(cases, on="case_id", how="semi")
-                numbers = content.frame[ROW_NUMBER][bad["position"]].unique()
+        if not is_involved or file.file_id not in mappers:
+            continue
+        with suppress(RefusedFileError):  # the note still counts its cases
+            for _, part in catalog.parts(file.places):
+                bad = mappers[file.file_id].cases(part).join(cases, on="case_id", how="semi")
+                numbers = part.frame[ROW_NUMBER][bad["position"]]
                 rows.append(pl.DataFrame({"path": file.name, "row_number": numbers}, _ROWS))
-    replace_rejections(catalog.ledger, _REASON, pl.concat(rows))
+    replace_rejections(catalog.ledger, _REASON, pl.concat(rows).unique(maintain_order=True))
     return weight_notes(cases["case_id"].n_unique())
 
 

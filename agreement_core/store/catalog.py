@@ -22,7 +22,7 @@ from agreement_core.store.records import beside_strays
 
 Mask = NDArray[np.bool_]
 # Where each row of a file lies in the ledger.
-PLACES = pl.Schema({"batch_id": pl.Int64, "position": pl.Int64, ROW_NUMBER: pl.Int64})
+PLACES = pl.Schema({"batch_id": pl.Int32, "position": pl.Int32, ROW_NUMBER: pl.Int32})
 
 
 @dataclass
@@ -62,14 +62,17 @@ class KnownFile:
     @property
     def places(self) -> pl.DataFrame:
         steps = np.frombuffer(zlib.decompress(self.content) if self.content else b"", np.int32)
-        columns = steps.reshape(len(PLACES), len(steps) // len(PLACES)).cumsum(axis=1)
+        columns = steps.reshape(len(PLACES), len(steps) // len(PLACES)).cumsum(1, np.int32)
         return pl.DataFrame(list(columns), PLACES, orient="col")
 
     def set_content(self, places: pl.DataFrame) -> None:
         self.n_rows = places[ROW_NUMBER].n_unique()
         # Neighbouring rows nearly always lie side by side, so the steps compress to nothing.
-        steps = np.diff([places[name].to_numpy() for name in PLACES], axis=1, prepend=0)
-        self.content = zlib.compress(steps.astype(np.int32).tobytes(), 1)
+        steps = np.empty((len(PLACES), places.height), np.int32)
+        for row, name in zip(steps, PLACES, strict=True):
+            row[:] = places[name].to_numpy()
+            row[1:] -= row[:-1]
+        self.content = zlib.compress(steps.ravel().data, 1)
 
 
 @dataclass
@@ -215,7 +218,8 @@ class Catalog:
                 is_here = (start <= positions) & (positions < start + records.frame.height)
                 if (here := own.filter(is_here)).height:
                     frame = _at(records.frame, here["position"] - start)
-                    frame = frame.with_columns(here[ROW_NUMBER]) if ROW_NUMBER in here else frame
+                    if ROW_NUMBER in here:
+                        frame = frame.with_columns(here[ROW_NUMBER].cast(pl.Int64))
                     yield here["index"], Records(frame, records.format)
 
     def day_first(self, file: KnownFile) -> bool | None:
@@ -259,11 +263,8 @@ class Catalog:
         for holding in self.held(file):
             mask = holding.mask(self.batches[holding.batch_id].size)
             positions = np.flatnonzero(mask & ~present.get(holding.batch_id, np.False_))
-            parts.append(
-                pl.DataFrame(
-                    {"batch_id": np.full_like(positions, holding.batch_id), "position": positions}
-                )
-            )
+            batches = np.full_like(positions, holding.batch_id)
+            parts.append(pl.DataFrame([batches, positions], parts[0].schema, orient="col"))
         return pl.concat(parts)
 
     def _masks(self, places: pl.DataFrame) -> dict[int, Mask]:

@@ -8,6 +8,7 @@ A batch's name lists its pieces, with spaces between. A piece is a whole file, o
 """
 
 import io
+import math
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -37,6 +38,11 @@ class RecordFiles:
             file.write(buffer.getbuffer())
         flush(path)
         return path.name
+
+    def save_like(self, name: str, frame: pl.DataFrame) -> str:
+        """Saves a batch's edited records in as many pieces as it had."""
+        size = math.ceil(frame.height / len(name.split()))
+        return " ".join(map(self.save, frame.iter_slices(size)))
 
     def save_together(self, frames: Sequence[pl.DataFrame]) -> list[str]:
         """Saves batches with the same columns in one file, and returns the name of each."""
@@ -97,6 +103,9 @@ class NoRecords:
     """For a ledger in memory. It lasts one run, and only a later run would read records again."""
 
     def save(self, frame: pl.DataFrame) -> str:
+        return ""
+
+    def save_like(self, name: str, frame: pl.DataFrame) -> str:
         return ""
 
     def save_together(self, frames: Sequence[pl.DataFrame]) -> list[str]:

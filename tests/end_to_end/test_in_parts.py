@@ -88,10 +88,12 @@ ROWS = st.lists(st.tuples(*[st.sampled_from(["a", "b", None])] * 2), max_size=12
 def test_each_old_row_matches_one_new_row_at_most(new, old, at_once):
     def frame(rows):
         texts = pl.DataFrame(rows, {"one": pl.String, "other": pl.String}, orient="row")
-        return texts.with_row_index(ROW_NUMBER).with_columns(pl.lit(0).alias(READ_AT))
+        return texts.with_row_index(ROW_NUMBER).with_columns(
+            pl.lit(0, pl.Datetime("us")).alias(READ_AT)
+        )
 
     earlier = frame(old)["other", "one", ROW_NUMBER, READ_AT]
-    comparison = Comparison(Earlier([(earlier[ROW_NUMBER], Records(earlier, "table"))]))
+    comparison = Comparison(Earlier([(earlier[ROW_NUMBER], Records(earlier, "table"))], len(old)))
     parts = (Records(rows, "table") for rows in frame(new).iter_slices(at_once))
     matches = [match for part in parts for match in comparison.split(part)[1]]
     seen, expected = Counter(), []

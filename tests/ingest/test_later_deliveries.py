@@ -147,3 +147,15 @@ def test_an_empty_folder_is_an_error_only_where_a_share_was_mounted(campaign):
         file.unlink()
         campaign.run()
     assert "no longer mounted" in campaign.run(code=2).err
+
+
+@pytest.mark.thorough
+def test_a_models_rows_are_told_apart_by_any_of_hundreds_of_columns(campaign):
+    campaign.configure(rest='[roles]\nmodel = ["judge"]')
+    for name in "ab":
+        about = {f"x{at:03}": "same" for at in range(300)} | {"z_seed": name}
+        given = {"ann": "yes", "bo": "yes", "judge": "no"}
+        rows = [{"case_id": 1, "rater": r, "label": x} | about for r, x in given.items()]
+        campaign.write(f"{name}.csv", rows)
+    assert campaign.cli("run", "--no-prefect").code != 2
+    assert campaign.sql("SELECT n_calls FROM model_errors") == [(2,)]

@@ -105,6 +105,7 @@ FILES = {
     + b"Total,,3,,,\n",
     "windows.csv": b"\xef\xbb\xbf" + TABLE.replace(b"\n", b"\r\n").rstrip(),
     "ragged.csv": TABLE.replace(b"n300\n", b"n300,more\n") + TABLE,
+    "transcript.csv": TABLE.replace(b",n200\n", b',"' + b"a line\n" * 3_000 + b'"\n'),
     "packed.csv.gz": gzip.compress(TABLE),
     "lines.jsonl": as_json_lines(ROWS).replace(b'n33"}\n', b'n33"}\n\n'),
 }
@@ -177,6 +178,7 @@ def test_a_large_file_gives_the_results_of_a_small_one(
     assert three_nights(in_parts, name, written) == whole
     assert all(whole[1]) and len(list((in_parts.store / "records").iterdir())) > 5
     assert in_parts.cli("forget", "--case", "T-390").code == 0
+    assert len(list((in_parts.store / "records").iterdir())) > 5
     assert in_parts.cli("run", "--no-prefect").code != 2 and in_parts.cli("verify").code == 0
 
 

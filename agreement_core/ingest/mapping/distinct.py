@@ -49,7 +49,7 @@ def distinct(frame: pl.DataFrame, name: str) -> Distinct[str | None]:
     found = pl.Series([None]) if column is None else column.unique(maintain_order=True)
     if column is None or len(found) <= 1:
         return Distinct(found.to_list()[: frame.height], _ZERO.new_from_index(0, frame.height))
-    texts = found.drop_nulls()
+    texts = found.drop_nulls().cast(pl.String)
     places = column.cast(pl.Enum(texts)).to_physical()
     if len(texts) == len(found):
         return Distinct(texts.to_list(), places)

@@ -16,6 +16,7 @@ from agreement_core.model.records import ROW_NUMBER, Records
 
 _FIELDS_JUDGED = (ROW_NUMBER, "question", "sample_weight")
 _ROWS_JUDGED = (ROW_NUMBER, "case_id", "question", "rubric_version", "label")
+_REPEATED = "^(question|rubric_version|label)$"
 _EXAMPLE_RECORDS = 2_000
 _EXAMPLE_LABELS = 100  # of each question
 
@@ -74,7 +75,9 @@ class PartMapper:
             case_attributes=copied(attributes.head(0 if self._parts else _EXAMPLE_RECORDS)),
         )
         fields, rows = (
-            frame[[name for name in frame.columns if name in names]]
+            frame[[name for name in frame.columns if name in names]].with_columns(
+                pl.col(ROW_NUMBER).cast(pl.Int32), pl.col(_REPEATED).cast(pl.Categorical)
+            )
             for frame, names in ((parsed.fields, _FIELDS_JUDGED), (parsed.rows, _ROWS_JUDGED))
         )
         if "case_id" in rows:  # ids are only counted, and only where there are many questions

@@ -26,7 +26,6 @@ from agreement_core.model.records import ROW_NUMBER, Records
 PART_BYTES = 16_000_000
 _PEEKED_BYTES = 2**16
 _HEAD_LINES, _GUARD_LINES = 120, 8  # more than are searched for a header, and for totals
-_MOST_LINES_IN_A_CELL = 1_000
 
 
 class Part(NamedTuple):
@@ -108,11 +107,10 @@ class _Lines:
         with refusing_damage("text"):
             taken = [self.stream.read(n_bytes), *(self._line() for _ in range(n_lines))]
             n_quotes = sum(each.count(b'"') for each in taken)
-            for _ in range(_MOST_LINES_IN_A_CELL):
-                if n_quotes % 2 == 0:
-                    break
-                taken.append(self._line())
-                n_quotes += taken[-1].count(b'"')
+            end = self.stream.tell() + MAX_CELL_BYTES  # further on, the quote is a stray one
+            while n_quotes % 2 and self.stream.tell() < end and (line := self._line()):
+                taken.append(line)
+                n_quotes += line.count(b'"')
         return b"".join(taken)
 
     def _line(self) -> bytes:
