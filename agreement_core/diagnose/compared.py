@@ -15,6 +15,7 @@ from agreement_core.store.ledger import Ledger
 SAMPLE_CASES = 12_000
 SMALLEST_SAMPLE = 3_000
 SAMPLE_CHARACTERS = 4_000_000  # long texts shrink the sample
+_MOST_BYTES = 32_000_000  # and very long ones shrink it below SMALLEST_SAMPLE
 MOST_ATTRIBUTES = 200
 _EXAMPLES = 3
 
@@ -45,6 +46,8 @@ class ComparedCases:
         Sampling by outcome changes neither an odds ratio nor the validity of Fisher's test.
         """
         size, n_disputed = min(size, self._affordable()), self.disputes.n_disputed
+        if n_bytes := self.units.long_bytes():
+            size = min(size, max(_MOST_BYTES * self.disputes.n_compared // n_bytes, 1))
         n_agreed = self.disputes.n_compared - n_disputed
         disputed = min(n_disputed, max(size // 3, size - n_agreed))
         names = searched(self.columns)

@@ -13,6 +13,7 @@ from agreement_core.engine.align.derive import Probe, mentioned, type_probe
 from agreement_core.engine.align.slices import CASE_VERSION
 from agreement_core.store.cases import IS_TOUCHED, touched_span
 from agreement_core.store.ledger import Ledger
+from agreement_core.store.long_texts import abridged
 
 _REAL_COLUMNS = 256
 _COUNTED_AT_ONCE = 16  # each count of distinct values has a hash table of its own
@@ -21,16 +22,18 @@ _FIRST_ROWS = 5_000
 # For each row of the touched cases, the attributes that each of its raters gave again later.
 _REPLACED = """
     WITH continued AS (
-        SELECT rowid AS row_id, * FROM case_attributes JOIN lineages USING (batch_id)
-        WHERE {is_touched}
+        FROM (
+            SELECT rowid AS row_id, batch_id, case_no, case_version, day, raters,
+                list_concat(list_filter([{filled}], lambda a: a <> ''), a_names) AS names
+            FROM case_attributes WHERE {is_touched}
+        ) JOIN lineages USING (batch_id)
         WINDOW same_case AS (PARTITION BY lineage, case_no)
         QUALIFY min(batch_id) OVER same_case < max(batch_id) OVER same_case
     ),
     given AS (
         SELECT row_id, lineage, batch_id, case_no, coalesce(case_version, -1) AS case_version,
             coalesce(day, DATE '0001-01-01') AS day, list_unique(raters) AS n_raters,
-            unnest(list_distinct(raters)) AS rater,
-            list_concat(list_filter([{filled}], lambda a: a <> ''), a_names) AS names
+            unnest(list_distinct(raters)) AS rater, names
         FROM continued
     ),
     by_attribute AS (
@@ -164,7 +167,8 @@ def probe_types(ledger: Ledger, expressions: dict[str, str]) -> dict[str, Probe]
     """Returns what kinds of value each attribute holds that the expressions mention."""
     columns, probes = attribute_columns(ledger), {}
     for name in mentioned(expressions, columns):
-        values = f"SELECT DISTINCT {columns[name]} AS a FROM ({known_attributes([columns[name]])})"
+        column = columns[name]
+        values = f"SELECT DISTINCT {abridged(column)} AS a FROM ({known_attributes([column])})"
         (found,) = ledger.rows(f"SELECT {type_probe('a')} FROM ({values})", cutoff=dt.date.max)
         probes[name] = Probe(*found)
     return probes
@@ -174,12 +178,13 @@ def many_valued(ledger: Ledger, names: list[str], most: int) -> frozenset[str]:
     """Returns those of the attributes that have more than `most` values over all cases."""
     columns, found = attribute_columns(ledger), set[str]()
     # The first rows settle it for the attributes that would be slow to count, such as texts.
-    for rows in (f"(FROM case_attributes LIMIT {_FIRST_ROWS})", "case_attributes"):
+    for limit in (f"LIMIT {_FIRST_ROWS}", ""):
         rest = [name for name in names if name not in found]
         for start in range(0, len(rest), _COUNTED_AT_ONCE):
             some = rest[start : start + _COUNTED_AT_ONCE]
-            counts = ", ".join(f"count(DISTINCT {value_of(columns[name])})" for name in some)
-            (row,) = ledger.rows(f"SELECT {counts} FROM {rows}")
+            values = ", ".join(abridged(value_of(columns[name])) for name in some)
+            rows = f"SELECT {values} FROM case_attributes {limit}"
+            (row,) = ledger.rows(f"SELECT count(DISTINCT COLUMNS(*)) FROM ({rows})")
             found |= {name for name, n in zip(some, row, strict=True) if n > most}
     return frozenset(found)
 

@@ -13,7 +13,7 @@ import polars as pl
 from agreement_core.engine.align.units import Aligned
 from agreement_core.engine.count import COUNT_TABLES
 from agreement_core.store import counts
-from agreement_core.store.ledger import Ledger, script
+from agreement_core.store.ledger import BYTES_AT_ONCE, Ledger, script
 
 CaseRange = dict[str, int]  # the `low` and the `high` case number of a part of bounded size
 
@@ -130,10 +130,15 @@ def touched_span(ledger: Ledger) -> dict[str, Any]:
 
 
 def case_ranges(ledger: Ledger, rows: str, size: str = "1", **inputs: Any) -> list[CaseRange]:
-    """Cuts some rows into parts of a bounded size."""
+    """Cuts some rows into parts of a bounded size, which counts their cases' long texts too."""
     blocks = ledger.frame(
-        f"""SELECT min(case_no) AS low, max(case_no) AS high, sum({size})::BIGINT AS n
-        FROM {rows} GROUP BY case_no >> 8 ORDER BY low""",
+        f"""SELECT low, high, (n + coalesce(n_texts, 0))::BIGINT AS n FROM (
+            SELECT case_no >> 8 AS block, min(case_no) AS low, max(case_no) AS high, sum({size}) n
+            FROM {rows} GROUP BY block
+        ) LEFT JOIN (
+            SELECT case_no >> 8 AS block, sum(n_bytes) * {_ROWS_AT_ONCE / BYTES_AT_ONCE} AS n_texts
+            FROM case_attributes WHERE n_bytes IS NOT NULL GROUP BY block
+        ) USING (block) ORDER BY low""",
         **inputs,
     )
     part = (pl.col("n").cum_sum() - pl.col("n")) // _ROWS_AT_ONCE

@@ -90,6 +90,18 @@ class ComparedUnits:
         length: float | None = self.ledger.value(f"SELECT avg(length({column})) FROM ({first})")
         return length
 
+    def long_bytes(self) -> int:
+        """Returns the size of the compared cases' attributes, counting only long ones."""
+        rows = "case_attributes WHERE n_bytes IS NOT NULL"
+        if not self.ledger.value(f"SELECT EXISTS (FROM {rows})"):
+            return 0
+        total: int | None = self.ledger.value(
+            f"""WITH {self._compared} SELECT sum(n) FROM compared
+            JOIN (SELECT case_no, max(n_bytes) AS n FROM {rows} GROUP BY ALL) USING (case_no)""",
+            **{name: each for name, each in self._inputs.items() if name != "cutoff"},
+        )
+        return total or 0
+
     def point_to(self, examples: pl.DataFrame) -> pl.DataFrame:
         """Replaces each example's `unit` by a key into `disagreements` that holds no case id."""
         rows = self.ledger.frame(

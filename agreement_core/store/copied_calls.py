@@ -7,8 +7,9 @@ calls even if they say the same, unless their file repeats all of the earlier on
 import polars as pl
 
 from agreement_core.model.codes import Role
-from agreement_core.store.attributes import attribute_columns
+from agreement_core.store.attributes import attribute_columns, value_of
 from agreement_core.store.ledger import Ledger
+from agreement_core.store.long_texts import abridged
 from agreement_core.store.restatements import SAME_LABEL
 
 _BATCHES = ["earlier", "batch_id"]
@@ -74,8 +75,12 @@ def _told_apart(ledger: Ledger, copies: pl.DataFrame) -> pl.DataFrame:
     if copies.is_empty() or not columns:
         return copies.select("index").clear()
     differ = " OR ".join(f"coalesce(a.{name} <> b.{name}, false)" for name in columns)
+    values = ", ".join(f"{abridged(value_of(name))} AS {name}" for name in columns)
     return ledger.frame(
-        f"""WITH given AS (FROM case_attributes WHERE case_no BETWEEN $low AND $high)
+        f"""WITH given AS (
+            SELECT batch_id, case_no, raters, {values}
+            FROM case_attributes WHERE case_no BETWEEN $low AND $high
+        )
         SELECT index FROM copies AS c
         JOIN given AS a ON a.batch_id = c.earlier AND a.case_no = c.case_no
         JOIN given AS b ON b.batch_id = c.batch_id AND b.case_no = c.case_no

@@ -14,6 +14,7 @@ from agreement_core.model.codes import Comparison, LabelState, Role
 from agreement_core.model.marks import View
 from agreement_core.store.attributes import comparable_columns, known_attributes
 from agreement_core.store.ledger import Ledger
+from agreement_core.store.long_texts import abridged
 
 _USAGE = f"""
     SELECT rater, role,
@@ -62,9 +63,12 @@ def load_label_facts(ledger: Ledger, cutoff: dt.date) -> Encoded:
         )
 
     columns = comparable_columns(ledger, newest.head(size.described))
+    values = "".join(f", {abridged(column)} AS {column}" for column in columns.values())
     attributes = of_cases(
-        f"""SELECT {", ".join([_CASE_AND_VERSION, *columns.values()])}
-        FROM ({known_attributes(columns.values())}) WHERE {_PICKED}
+        f"""SELECT {", ".join([_CASE_AND_VERSION, *columns.values()])} FROM (
+            SELECT case_no, case_version{values}
+            FROM ({known_attributes(columns.values())}) WHERE {_PICKED}
+        )
         QUALIFY count(*) OVER (PARTITION BY case_no, case_version) > 1""",
         newest.head(size.described),
         cutoff=cutoff,

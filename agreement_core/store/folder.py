@@ -15,6 +15,7 @@ import filelock
 from agreement_core.errors import StoreError
 from agreement_core.store import migrations
 from agreement_core.store.ledger import Ledger
+from agreement_core.store.long_texts import make_room
 from agreement_core.support.atomic import replacing
 from agreement_core.support.paths import LEDGER, LOCK, LOCK_HOLDER, RESULTS, SPILL, STORE_ENTRIES
 from agreement_core.support.sql import identifier, literal
@@ -41,6 +42,7 @@ def open_ledger(store: Path, *, create: bool = False, migrate: bool = True) -> I
                 migrations.require_readable(ledger)
                 if migrate:
                     migrations.migrate(ledger)
+                    make_room(ledger)
                 tidy(ledger)  # after a command that was killed
                 yield ledger
                 tidy(ledger)
@@ -77,6 +79,7 @@ def _rewrite(ledger: Ledger, path: Path) -> None:
         ledger.db.close()
     shutil.rmtree(path.with_name(SPILL), ignore_errors=True)  # a killed run's temporary data
     ledger.db = Ledger(path).db
+    make_room(ledger)
 
 
 def _prepare_folder(store: Path, create: bool) -> None:

@@ -14,7 +14,8 @@ from agreement_core.model.labels import ATTRIBUTE_KEYS, GIVEN_BY, Mapped
 from agreement_core.stats.arrays import sorting
 from agreement_core.store.attributes import add_attributes, as_stored
 from agreement_core.store.case_numbers import CaseNumbers
-from agreement_core.store.ledger import Appender, Ledger, script
+from agreement_core.store.ledger import BYTES_AT_ONCE, Appender, Ledger, script
+from agreement_core.store.long_texts import make_room, with_sizes
 from agreement_core.store.rejections import apply_rejections
 from agreement_core.support.threads import meanwhile
 
@@ -38,13 +39,11 @@ class LabelWriter:
     def __init__(self, ledger: Ledger, run_days: Mapping[int, dt.date]) -> None:
         self.ledger, self.run_days = ledger, run_days
         self._pending: list[tuple[Origin, Mapped]] = []
-        self._rows = 0
+        self._rows = self._bytes = 0
         self._columns: dict[str, str] = {}
         self._numbers = CaseNumbers(ledger)
-        self._labels, self._case_attributes = (
-            ledger.appender("labels"),
-            ledger.appender("case_attributes"),
-        )
+        self._labels = ledger.appender("labels")
+        self._case_attributes = Appender(self._insert_attributes)
         self._touched = ledger.appender("touched")
         # These rows are written while the next ones are being encoded.
         self._encoded: list[tuple[Appender, pl.DataFrame]] = []
@@ -55,7 +54,8 @@ class LabelWriter:
         self._pending.append((origin, rows))
         self._written.add(origin.batch_id)
         self._rows += max(rows.labels.height, rows.case_attributes.height)
-        if self._rows >= _ROWS_AT_ONCE:
+        self._bytes += int(rows.case_attributes.estimated_size())
+        if self._rows >= _ROWS_AT_ONCE or self._bytes >= BYTES_AT_ONCE:
             self._encode()
 
     def remove(self, batches: Collection[int]) -> None:
@@ -99,7 +99,7 @@ class LabelWriter:
         self._written.clear()
 
     def _encode(self) -> None:
-        pending, self._pending, self._rows = self._pending, [], 0
+        pending, self._pending, self._rows, self._bytes = self._pending, [], 0, 0
         if not pending:
             return
         labels = [rows.labels for _, rows in pending]
@@ -120,7 +120,7 @@ class LabelWriter:
                 version = dictionary.encode(VERSION, rows["case_version"])
                 day = pl.when("has_labels").then("day")
                 columns = ("batch_id", "case_no", version, day, "^(raters|a_.*)$")
-                yield self._case_attributes, as_stored(rows.select(columns))
+                yield self._case_attributes, as_stored(with_sizes(rows.select(columns)))
 
         with meanwhile(lambda: list(encode())) as encoded:
             self._write()
@@ -134,6 +134,11 @@ class LabelWriter:
         encoded, self._encoded = self._encoded, []
         for table, rows in encoded:
             table.add(rows)
+
+    def _insert_attributes(self, rows: pl.DataFrame) -> None:
+        if sizes := rows["n_bytes"].drop_nulls().to_list():
+            make_room(self.ledger, sizes)
+        self.ledger.insert("case_attributes", rows)
 
     def _numbered(self, labels: pl.DataFrame, case_attributes: pl.DataFrame) -> list[pl.DataFrame]:
         """Replaces `case_id` by `case_no` in both frames, and marks those cases as touched."""

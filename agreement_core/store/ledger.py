@@ -20,12 +20,15 @@ from agreement_core.model.marks import PART
 from agreement_core.store.records import NoRecords, RecordFiles
 from agreement_core.support.threads import meanwhile
 
+BYTES_AT_ONCE = 64_000_000  # of rows with long texts, which are too few to be cut by their number
+_MEMORY = 512_000_000  # DuckDB spills beyond it, and Polars needs room beside it
+_VECTORS_HELD = 3  # by a thread: as read, as changed by a function, and as written
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "python_enable_replacements": False,
     "preserve_insertion_order": True,
     "write_buffer_row_group_count": 1,  # rows go to disk as they come, not at the commit
-    "memory_limit": "512MB",  # DuckDB spills beyond it, and Polars needs room beside it
+    "memory_limit": f"{_MEMORY}B",
     "threads": min(os.cpu_count() or 1, 4),  # it asks for 125 MB a thread
     "default_block_size": 65_536,  # each table that a night changes takes at least one new block
     "checkpoint_threshold": "256MB",  # a night's log is folded in by `checkpointing`
@@ -49,6 +52,14 @@ class Ledger:
         self.records = RecordFiles(path) if path else NoRecords()
         self._in_transaction = False
         self._turn = threading.RLock()  # threads may share the connection, a query at a time
+
+    def allow_vectors_of(self, n_bytes: int) -> None:
+        """Raises the memory limit, since DuckDB cannot spill the rows that it is working on."""
+        if self.path:
+            each = _VECTORS_HELD * n_bytes
+            threads = min(max(_MEMORY // each, 1), _SETTINGS["threads"])
+            limit = _MEMORY + threads * each
+            self.execute(f"SET threads = {threads}; SET memory_limit = '{limit}B'")
 
     def start_generation(self) -> None:
         """Makes the next publication start from nothing instead of from the last results."""
@@ -181,6 +192,8 @@ class Appender:
         if self._waiting is not None:
             rows = pl.concat([self._waiting, rows], how="diagonal")
         whole = rows.height // _ROWS_AT_ONCE * _ROWS_AT_ONCE
+        if not whole and rows.select(pl.col(pl.String)).estimated_size() > BYTES_AT_ONCE:
+            whole = rows.height
         if whole:
             self._write(rows[:whole].rechunk())
         self._waiting = rows[whole:]
