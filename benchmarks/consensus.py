@@ -65,7 +65,7 @@ def ours(labels):
     from agreement_core.work.consensus import weigh
 
     start = time.process_time()
-    found = weigh(labels, "case_id")
+    found = weigh(labels.cast(pl.Categorical), "case_id").cast({pl.Categorical: pl.String})
     return found, time.process_time() - start
 
 

@@ -84,8 +84,7 @@ def store_folder(config: Path | None, store: Path | None) -> Path:
 def _refuse_stranger(config: Path, store: Path) -> None:
     """Tells a renamed config from another project's, now that the store's own is gone."""
     from agreement_core.pipeline.ownership import refuse_stranger
-    from agreement_core.reviews.disputed import latest_config
-    from agreement_core.store.results import ResultsFile
+    from agreement_core.store.results import ResultsFile, latest_config
 
     with ResultsFile(store) as results:
         refuse_stranger(project(config, store), latest_config(results))

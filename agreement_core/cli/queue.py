@@ -8,7 +8,6 @@ import typer
 
 from agreement_core.cli import options
 from agreement_core.cli.options import ConfigOption, Format, FormatOption, StoreOption
-from agreement_core.cli.reviews import printing_to
 from agreement_core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -80,9 +79,9 @@ def queue(
     Example: agreement queue --for adjudication --limit 200 --out disputes.csv
     """
     from agreement_core.api.results import open_results
-    from agreement_core.cli.terminal import print_data, say
-    from agreement_core.reviews.export import as_sheet, as_tasks
-    from agreement_core.work.adjudication import disputes
+    from agreement_core.cli.terminal import print_data, printing_to, say
+    from agreement_core.work.adjudication import of_queue
+    from agreement_core.work.export import as_sheet, as_tasks
     from agreement_core.work.queue import headline, queue
 
     format = _format(format, out)
@@ -95,7 +94,7 @@ def queue(
         work = queue(results, purpose, limit, question, random)
         advice = work.advice
         if is_tasks or (is_adjudication and out and format is QueueFormat.CSV):
-            export = (as_tasks if is_tasks else as_sheet)(disputes(work, blind))
+            export = (as_tasks if is_tasks else as_sheet)(of_queue(work, blind))
             with printing_to(out):
                 print_data(export.content)
             advice = export.instructions
@@ -117,7 +116,7 @@ def _format(format: QueueFormat | None, out: Path | None) -> QueueFormat:
 def _write_rows(rows: "pl.DataFrame", format: Format, out: Path | None) -> None:
     import polars as pl
 
-    from agreement_core.cli.terminal import print_frame
+    from agreement_core.cli.terminal import print_frame, printing_to
 
     if format is not Format.JSON:
         rows = rows.with_columns(pl.col(pl.List(pl.String)).list.join("|"))

@@ -1,8 +1,6 @@
 """`agreement reviews`: the queue. Only a decision needs the store's lock."""
 
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -138,14 +136,15 @@ def export(
     Example: agreement reviews export 3 --out review-3.csv
     """
     from agreement_core.api.results import open_results
-    from agreement_core.cli.terminal import print_data, say
+    from agreement_core.cli.terminal import print_data, printing_to, say
     from agreement_core.reviews.disputed import ReviewedCases
-    from agreement_core.reviews.export import Disputes, as_sheet, as_tasks
     from agreement_core.support.text import counted
+    from agreement_core.work.adjudication import of_review
+    from agreement_core.work.export import as_sheet, as_tasks
 
     format = format or _destination(out)
     with open_results(options.store_folder(config, store)) as results:
-        cases = Disputes.of_review(ReviewedCases.of(results, review_id))
+        cases = of_review(ReviewedCases.of(results, review_id))
         made = as_sheet(cases) if format is Destination.CSV else as_tasks(cases)
     with printing_to(out):
         print_data(made.content)
@@ -160,17 +159,3 @@ def _destination(out: Path | None) -> Destination:
         case ".xlsx" | ".xls" | ".parquet" | ".tsv" | ".jsonl":
             raise UsageError(f"{out}: name a .csv for a sheet, or a .json for Label Studio.")
     return Destination.CSV
-
-
-@contextmanager
-def printing_to(path: Path | None) -> Iterator[None]:
-    """Sends stdout to a new file, if one is named. An old one may hold answers, so is refused."""
-    if path is None:
-        yield
-        return
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8", newline="") as file, redirect_stdout(file):
-            yield
-    except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}. Name another file with --out.") from error

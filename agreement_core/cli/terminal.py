@@ -5,7 +5,9 @@ import logging
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from decimal import Decimal
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -16,6 +18,7 @@ from rich.table import Table
 from rich.text import Text
 
 from agreement_core.cli.options import Format
+from agreement_core.errors import UsageError
 from agreement_core.support.progress import Item, Progress
 from agreement_core.support.text import CONTROL
 
@@ -25,7 +28,7 @@ if TYPE_CHECKING:
     from agreement_core.present.sections import Block, Section
 
 _SHORT_LINE = 96
-_JSON_ROWS_AT_ONCE = 1_000
+_JSON_ROWS_AT_ONCE, _CSV_ROWS_AT_ONCE = 1_000, 100_000
 _MOST_TABLE_ROWS = 2_000  # laying out more takes seconds, for a table that nobody reads
 
 
@@ -49,6 +52,20 @@ def print_data(text: str) -> None:
     """Prints CSV or JSON: exactly into a file or a pipe, with control codes spelled on a screen."""
     is_terminal = sys.stdout.isatty()
     sys.stdout.write(_without_controls(text.replace("\r\n", "\n")) if is_terminal else text)
+
+
+@contextmanager
+def printing_to(path: Path | None) -> Iterator[None]:
+    """Sends stdout to a new file, if one is named. An old one may hold answers, so is refused."""
+    if path is None:
+        yield
+        return
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8", newline="") as file, redirect_stdout(file):
+            yield
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}. Name another file with --out.") from error
 
 
 def _without_controls(text: str) -> str:
@@ -107,9 +124,7 @@ def print_frame(
     if format is Format.JSON:
         _print_json(frame)
     elif format is Format.CSV:
-        from agreement_core.support.spreadsheet import inert_csv
-
-        print_data(inert_csv(_flattened(frame), for_programs=True))
+        _print_csv(frame)
     else:
         console(stderr=stderr).print(_table(frame.head(_MOST_TABLE_ROWS)))
         if frame.height > _MOST_TABLE_ROWS:
@@ -133,19 +148,24 @@ def _cell(value: object) -> Text:
     return plain(f"{value:.6g}" if isinstance(value, float) and abs(value) < 1e5 else value)
 
 
+def _print_csv(frame: "pl.DataFrame") -> None:
+    """Prints rows in parts, so that the text of millions is never held at once."""
+    from agreement_core.support.spreadsheet import inert_csv
+
+    header = inert_csv(_flattened(frame.clear()))
+    print_data(header)
+    for part in frame.iter_slices(_CSV_ROWS_AT_ONCE):
+        print_data(inert_csv(_flattened(part), for_programs=True).removeprefix(header))
+
+
 def _flattened(frame: "pl.DataFrame") -> "pl.DataFrame":
     """Turns lists, maps and durations, which CSV lacks, into JSON or text."""
     import polars as pl
 
     def text(value: object) -> str | None:
-        is_nested = isinstance(value, list | dict)
-        return (
-            json.dumps(value, default=_as_json)
-            if is_nested
-            else None
-            if value is None
-            else str(value)
-        )
+        if isinstance(value, list | dict):
+            return json.dumps(value, default=_as_json)
+        return None if value is None else str(value)
 
     return frame.with_columns(
         pl.Series(column.name, map(text, column.to_list()), pl.String)
@@ -187,7 +207,6 @@ def show_log(name: str) -> None:
 
 def finish(done: str, parquet_failure: str | None, left_in_parquet: str) -> None:
     """Says what was done. Parquet is written last, so the change stands even if that failed."""
-
     say(done)
     if parquet_failure:
         say(f"Warning: {parquet_failure} {left_in_parquet}", "red", stderr=True)

@@ -7,8 +7,7 @@ import polars as pl
 
 from agreement_core.present.sections import Block, Section
 from agreement_core.reviews.describe import figure
-from agreement_core.reviews.disputed import ReviewedCases
-from agreement_core.reviews.export import first_pass
+from agreement_core.reviews.disputed import ReviewedCases, disputes_of, first_pass
 from agreement_core.reviews.review import LIVE, Cause
 from agreement_core.support.text import counted
 
@@ -84,19 +83,12 @@ def _days(cases: ReviewedCases) -> Block:
 
 
 def _confusions(cases: ReviewedCases) -> Block:
-    rater = cases.review["rater"]
-    confusions: list[tuple[str, ...]] = (
-        [
-            (
-                f"{rater} gave '{one}', another '{other}'" if rater else f"'{one}' and '{other}'",
-                counted(n, "case"),
-            )
-            for one, other, n in cases.confusions().head(_MOST_CONFUSIONS).iter_rows()
-        ]
-        if cases.has_disputes and not cases.has_marks
-        else []
-    )
-    return Block("Most confused", confusions)
+    rater, rows = cases.review["rater"], list[tuple[str, ...]]()
+    if cases.has_disputes and not cases.has_marks:
+        for one, other, n in cases.confusions().head(_MOST_CONFUSIONS).iter_rows():
+            pair = f"{rater} gave '{one}', another '{other}'" if rater else f"'{one}' and '{other}'"
+            rows.append((pair, counted(n, "case")))
+    return Block("Most confused", rows)
 
 
 def _to_read(cases: ReviewedCases) -> Block:
@@ -111,10 +103,12 @@ def _to_read(cases: ReviewedCases) -> Block:
             shown = unread_first.head(_MOST_CASES).with_columns(
                 first_pass(cases.has_sets).alias("labels")
             )
-    filled = [name for name in cases.shown_columns if name in shown and shown[name].count()]
+    texts = [
+        text for text in disputes_of(cases.results, shown)[cases.columns.shown] if text.count()
+    ]
     rows: list[tuple[str, ...]] = [
-        (case_id, labels, *(_shortened(text) for text in texts))
-        for case_id, labels, *texts in shown.select("case_id", "labels", *filled).iter_rows()
+        (case_id, labels, *map(_shortened, own))
+        for case_id, labels, *own in zip(shown["case_id"], shown["labels"], *texts, strict=True)
     ]
     return Block(title, rows)
 

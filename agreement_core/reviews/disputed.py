@@ -1,21 +1,34 @@
-"""Reads a review and its disputed cases from the published results."""
+"""Reads a review and its disputed cases from the published results.
+
+In the rows of `disagreements` that are returned, `labels` is a list of `key` and `value`.
+"""
 
 import datetime as dt
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import polars as pl
 
 from agreement_core.config import Config
-from agreement_core.config.loading import stored_config
-from agreement_core.errors import UsageError
 from agreement_core.model.marks import written_class
 from agreement_core.model.scales import SCALES
-from agreement_core.reviews.review import Cause
-from agreement_core.schemas.cases import DISAGREEMENTS
-from agreement_core.store.results import ResultsFile
+from agreement_core.reviews.review import Cause, no_such_review
+from agreement_core.schemas.cases import DISAGREEMENTS, UNIT
+from agreement_core.store.results import ResultsFile, latest_config
 from agreement_core.support.normalize import fold
+from agreement_core.support.sql import all_equal, identifier
+
+_SCOPE = ("question", "rubric_version")
+_RATER, _LABEL = pl.element().struct.field("key"), pl.element().struct.field("value")
+
+
+class AddedColumns(NamedTuple):
+    """The columns that the config adds to `disagreements`."""
+
+    slices: dict[str, str]  # by the folded name of the slice
+    shown: list[str]
 
 
 @dataclass(frozen=True)
@@ -37,30 +50,31 @@ class ReviewedCases:
         return latest_config(self.results)
 
     @cached_property
+    def columns(self) -> AddedColumns:
+        return added_columns(self.results, self.config)
+
+    @cached_property
     def question(self) -> dict[str, Any]:
         """The row of `questions`. If all its files were excluded, it has no scale or classes."""
-        rows = self.results.sql("FROM latest_questions").filter(self._is_in_scope)
-        return rows.row(0, named=True) if rows.height else {"scale": None, "classes": []}
+        for row in self.results.sql("FROM latest_questions").iter_rows(named=True):
+            if all(fold(row[name]) == fold(self.review[name]) for name in _SCOPE):
+                return row
+        gone = {"scale": None, "classes": [], "raters": []}
+        return gone | {name: self.review[name] for name in _SCOPE}
 
     @cached_property
     def disputed(self) -> pl.DataFrame:
-        """Rows of `disagreements`, the newest first. `labels` is a list of `key` and `value`."""
+        """Rows of `disagreements` without what `show` lists, the newest first."""
+        columns = map(identifier, [*UNIT, "basis", *self.columns.slices.values()])
         rows = self.results.sql(
-            """SELECT * REPLACE (map_entries(labels) AS labels) FROM disagreements
-            WHERE labelled_on BETWEEN $first AND $last
+            f"""SELECT {", ".join(columns)}, map_entries(labels) AS labels FROM disagreements
+            WHERE labelled_on BETWEEN $first AND $last AND {all_equal(_SCOPE)}
             ORDER BY labelled_on DESC, case_id, case_version""",
             first=self.review["first_day"] or dt.date.min,
             last=self.review["last_day"] or dt.date.max,
-        ).filter(self._is_in_scope)
+            **{name: self.question[name] for name in _SCOPE},
+        )
         return rows.filter(self._is_of_subject())
-
-    @property
-    def slice_columns(self) -> list[str]:
-        return self._added_columns[0]
-
-    @property
-    def shown_columns(self) -> list[str]:
-        return self._added_columns[1]
 
     @property
     def has_sets(self) -> bool:
@@ -75,19 +89,13 @@ class ReviewedCases:
     @property
     def has_disputes(self) -> bool:
         """Whether the review is about cases on which people differ, and there are some."""
-        others = (Cause.COVERAGE_DROP, Cause.ACCURACY_DROP, Cause.JUDGE_DROP)
-        is_about = self.review["cause"] not in others and self.review["partner"] is None
-        return is_about and not self.disputed.is_empty()
+        return is_about_disputes(self.review) and not self.disputed.is_empty()
 
     def examples(self) -> pl.DataFrame:
-        """Returns the rows of `review_cases`, with the shown attributes of the disputed ones."""
-        query = "FROM review_cases WHERE review_id = $id ORDER BY rank"
-        rows, key = (
-            self.results.sql(query, id=self.review["review_id"]),
-            ["case_id", "case_version"],
-        )
-        shown = self.disputed.select(*key, *self.shown_columns)
-        return rows.select(*key, "labels").join(shown, key, "left", maintain_order="left")
+        """Returns the cases of `review_cases`, with their `labels` in one line."""
+        query = "SELECT case_id, case_version, labels FROM review_cases WHERE review_id = $id ORDER BY rank"
+        rows = self.results.sql(query, id=self.review["review_id"])
+        return rows.with_columns(**{name: pl.lit(self.question[name]) for name in _SCOPE})
 
     def confusions(self) -> pl.DataFrame:
         """Returns each pair of labels, `one` and `other`, with the `n` cases that got both.
@@ -96,60 +104,71 @@ class ReviewedCases:
         """
         labels = self.disputed.select("labels").with_row_index().explode("labels").unnest("labels")
         pairs = labels.join(labels, on="index").rename({"value": "one", "value_right": "other"})
-        if (rater := self.review["rater"]) is not None:
-            pairs = pairs.filter(_is(pl.col("key"), rater), pl.col("one") != pl.col("other"))
+        if self._rater is not None:
+            pairs = pairs.filter(pl.col("one") != pl.col("other"), key=self._rater)
         else:
             pairs = pairs.filter(pl.col("one") < pl.col("other"))
         counted = pairs.group_by("one", "other").agg(n=pl.col("index").n_unique())
         return counted.sort("n", "one", "other", descending=[True, False, False])
 
-    @cached_property
-    def _added_columns(self) -> tuple[list[str], list[str]]:
-        return added_columns(self.results, self.config)
-
     @property
-    def _is_in_scope(self) -> pl.Expr:
-        is_rubric = _is(pl.col("rubric_version"), self.review["rubric_version"])
-        return _is(pl.col("question"), self.review["question"]) & is_rubric
+    def _rater(self) -> str | None:
+        return spelled_today(self.review["rater"], self.question["raters"])
 
     def _is_of_subject(self) -> pl.Expr:
         """Returns the filter for the cases of the reviewed rater, class or slice."""
-        review, entry = self.review, pl.element().struct
-        if review["rater"] is not None:
-            return pl.col("labels").list.eval(_is(entry.field("key"), review["rater"])).list.any()
-        if review["class"] is not None:
-            label = entry.field("value")
+        review, labels = self.review, pl.col("labels").list
+        if self._rater is not None:
+            return labels.eval(self._rater == _RATER).list.any()
+        if (name := spelled_today(review["class"], self.question["classes"])) is not None:
             if self.has_marks:
-                has_it = label.str.to_lowercase().str.contains(
-                    written_class(review["class"]), literal=True
-                )
-                return pl.col("labels").list.eval(has_it).list.any()
-            gave = _is(label, review["class"])
-            if self.has_sets:
-                gave = label.str.split("|").list.eval(_is(pl.element(), review["class"])).list.any()
-            return pl.col("labels").list.eval(gave).list.n_unique() > 1
+                has_it = _LABEL.str.to_lowercase().str.contains(written_class(name), literal=True)
+                return labels.eval(has_it).list.any()
+            in_set = ("|" + _LABEL + "|").str.contains(f"|{name}|", literal=True)
+            return labels.eval(in_set if self.has_sets else _LABEL.eq(name)).list.n_unique() > 1
         if review["slice_name"] == "all":
             return pl.lit(True)
-        columns = dict(zip(map(fold, self.config.slices), self.slice_columns, strict=True))
-        if (column := columns.get(fold(review["slice_name"]))) is None:
+        if (column := self.columns.slices.get(fold(review["slice_name"]))) is None:
             return pl.lit(False)  # the config no longer has the slice
-        return _is(pl.col(column), review["slice_value"])
+        return pl.col(column).str.to_lowercase() == pl.lit(review["slice_value"].lower())
 
 
-def added_columns(results: ResultsFile, config: Config) -> tuple[list[str], list[str]]:
-    """Returns the columns of `disagreements` that come from `slices`, and those from `show`."""
+def is_about_disputes(review: dict[str, Any]) -> bool:
+    """Returns whether a row of `reviews` is about the cases on which people differ."""
+    is_of_a_model = review["rater"] is not None and review["cause"] != Cause.RATER
+    others = (Cause.COVERAGE_DROP, Cause.ACCURACY_DROP)
+    return not (is_of_a_model or review["partner"] or review["cause"] in others)
+
+
+def added_columns(results: ResultsFile, config: Config) -> AddedColumns:
     added = results.sql("FROM disagreements LIMIT 0").columns[len(DISAGREEMENTS.columns) :]
-    return added[: len(config.slices)], added[len(config.slices) :]
+    slices = dict(zip(map(fold, config.slices), added, strict=False))
+    return AddedColumns(slices, added[len(config.slices) :])
 
 
-def latest_config(results: ResultsFile) -> Config:
-    return stored_config(*results.sql("SELECT run_id, config FROM latest_run").row(0))
+def disputes_of(results: ResultsFile, units: pl.DataFrame) -> pl.DataFrame:
+    """Returns each unit's row of `disagreements`, which is all nulls if nobody differs on it."""
+    results.db.register("wanted_units", units[UNIT].to_arrow())
+    try:
+        rows = results.sql(
+            f"""SELECT * REPLACE (map_entries(labels) AS labels)
+            FROM disagreements SEMI JOIN wanted_units USING ({", ".join(UNIT)})"""
+        )
+    finally:
+        results.db.unregister("wanted_units")
+    return units[UNIT].join(rows, UNIT, "left", maintain_order="left")
 
 
-def no_such_review(review_id: int) -> UsageError:
-    return UsageError(f"There is no review {review_id}. See `agreement reviews list --all`.")
+def first_pass(has_sets: bool | pl.Expr) -> pl.Expr:
+    """Returns an expression for all raters' labels in one line. Sets are written as JSON lists."""
+    members = '["' + _LABEL.str.replace_all("|", '", "', literal=True) + '"]'
+    as_set = pl.when(_LABEL == "").then(pl.lit("[]")).otherwise(members)
+    sets, plain = (pl.col("labels").list.eval(_RATER + ": " + each) for each in (as_set, _LABEL))
+    return pl.when(has_sets).then(sets).otherwise(plain).list.join("; ").alias("first_pass")
 
 
-def _is(names: pl.Expr, name: str) -> pl.Expr:
-    """Compares names in any letter case, since the config may have respelled them."""
-    return names.str.to_lowercase() == name.lower()
+def spelled_today(name: str | None, names: Sequence[str]) -> str | None:
+    """Returns a name as `names` spell it, since the config may have changed after a review."""
+    if name is None or name in names:
+        return name
+    return next((each for each in names if fold(each) == fold(name)), name)

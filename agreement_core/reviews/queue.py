@@ -6,8 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from agreement_core.reviews.describe import describe, unchecked
-from agreement_core.reviews.disputed import no_such_review
-from agreement_core.reviews.review import Review, State, Subject, closes_gate
+from agreement_core.reviews.review import Review, State, Subject, closes_gate, no_such_review
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.published import (
     add_rows,

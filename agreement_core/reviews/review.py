@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from pydantic import BaseModel
 
+from agreement_core.errors import UsageError
 from agreement_core.support.normalize import fold, fold_slice
 
 
@@ -178,6 +179,10 @@ class Review(BaseModel):
             fold(question),
             fold(rubric_version),
         )
+
+
+def no_such_review(review_id: int) -> UsageError:
+    return UsageError(f"There is no review {review_id}. See `agreement reviews list --all`.")
 
 
 LEAVE_THE_GATE_OPEN = (Cause.MIX_SHIFT, Cause.JUDGE_DROP)

@@ -1,33 +1,26 @@
 """Reads cases and the labels that people gave them from the published results."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
+import numpy as np
 import polars as pl
 
-from agreement_core.config import Config
+from agreement_core.engine.groups import Groups
 from agreement_core.errors import UsageError, nearest
 from agreement_core.model.scales import SCALES, Scale
-from agreement_core.reviews.disputed import latest_config
-from agreement_core.store.results import ResultsFile, require_tables
+from agreement_core.store.coded_results import read_coded
+from agreement_core.store.results import ResultsFile, latest_config, require_tables
 from agreement_core.support.normalize import fold
 
-UNIT = ["question", "case_id", "case_version", "rubric_version"]
-_CASES = f"""
-    SELECT {", ".join(UNIT)}, label, basis, n_labels, needs_reassessment
-    FROM case_labels WHERE question IN $questions"""
-_LABELS = f"""
-    SELECT case_no, question, label, rater, {{columns}}
-    FROM labels JOIN wanted_cases USING ({", ".join(UNIT)})
-    WHERE role IN $roles AND ({{where}})"""
-_PEOPLE = ("independent", "discussed", "tiebreak")
-IS_COUNTED = "status = 'counted' AND role <> 'discussed'"  # a first pass or a tiebreak
+STATUS, ROLE, WITHHELD_BY = pl.col("status"), pl.col("role"), pl.col("withheld_by")
+IS_A_PERSON = ROLE.is_in(["independent", "discussed", "tiebreak"])
+IS_COUNTED = (STATUS == "counted") & ROLE.is_in(["independent", "tiebreak"])
 
 
 @dataclass(frozen=True)
-class Question:
+class PublishedQuestion:
     """A question's scale and classes, over all its rubric versions."""
 
     name: str
@@ -47,68 +40,63 @@ class Question:
         return bool(self.classes) and not (self.scale.has_sets or self.scale.has_marks)
 
 
-@dataclass(frozen=True)
-class Labelled:
-    """The cases of some questions in their newest versions, and the labels that people gave them.
+Evidence = tuple[PublishedQuestion, pl.DataFrame]  # with its `case_no`, `rater` and `label`
 
-    Cases are numbered as `case_no`, which is also their row in `cases`.
+
+class Labelled:
+    """The cases of some questions in their newest versions, and the labels that they were given.
+
+    Cases are numbered as `case_no`, which is also their row in `cases`. Names are enums.
     """
 
-    results: ResultsFile
-    questions: dict[str, Question]
-    hears_reviewed: bool = False  # whether labels that a rater's review withheld are evidence
+    def __init__(self, results: ResultsFile, questions: dict[str, PublishedQuestion]) -> None:
+        self.results, self.questions = results, questions
+        self.config = latest_config(results)
+        self.cases, self.labels = read_coded(results, list(questions))
 
-    @classmethod
-    def of(cls, results: ResultsFile, question: str | None) -> Self:
-        """Takes all questions, or the one that a user named in any letter case."""
-        require_tables(results, "labels")
-        rows = results.sql("FROM latest_questions ORDER BY question, is_newest_rubric DESC")
-        questions = {
-            name: Question(name, rubrics.to_dicts())
-            for (name,), rubrics in rows.group_by("question", maintain_order=True)
-            if question is None or fold(name) == fold(question)
-        }
-        if question is not None and not questions:
-            hint = nearest(question, rows["question"])
-            raise UsageError(f"There is no question '{question}'. {hint}")
-        return cls(results, questions)
+    def evidence(self, hears_reviewed: bool = False) -> Iterator[Evidence]:
+        """Yields each question's counted first passes and tiebreaks, if it has any.
 
-    @cached_property
-    def config(self) -> Config:
-        return latest_config(self.results)
-
-    @cached_property
-    def cases(self) -> pl.DataFrame:
-        """The rows of `case_labels`, in order of question and case."""
-        rows = self.results.sql(_CASES, questions=list(self.questions))
-        return rows.sort("question", "case_id").with_row_index("case_no")
-
-    @cached_property
-    def evidence(self) -> dict[str, pl.DataFrame]:
-        """Each question's counted first passes and tiebreaks, without those that are withheld."""
-        is_heard = "withheld_by IS NULL" + " OR withheld_by = 'review'" * self.hears_reviewed
-        labels = self.labels(f"{IS_COUNTED} AND ({is_heard})")
-        if len(self.questions) == 1 and labels.height:  # which spares a copy
-            return dict.fromkeys(self.questions, labels)
-        return {
-            name: part for (name,), part in labels.partition_by("question", as_dict=True).items()
-        }
-
-    def labels(
-        self,
-        where: str,
-        columns: Sequence[str] = (),
-        cases: pl.DataFrame | None = None,
-        roles: Sequence[str] = _PEOPLE,
-    ) -> pl.DataFrame:
-        """Returns the labels that meet a SQL condition, with more `columns` of `labels`.
-
-        By default they are people's labels, on all cases.
+        Withheld labels are left out, except those under a rater's review if `hears_reviewed`.
         """
-        wanted = (self.cases if cases is None else cases).select("case_no", *UNIT)
-        self.results.db.register("wanted_cases", wanted.to_arrow())
-        try:
-            query = _LABELS.format(where=where, columns=", ".join(columns))
-            return self.results.sql(query, roles=list(roles))
-        finally:
-            self.results.db.unregister("wanted_cases")
+        is_heard = WITHHELD_BY.is_null() | WITHHELD_BY.is_in(["review"] * hears_reviewed)
+        labels = self.where(IS_COUNTED & is_heard, "case_no", "rater", "label")
+        if len(self.questions) == 1 and labels.height:  # which spares a copy
+            yield *self.questions.values(), labels
+            return
+        labels = labels.with_columns(self.cases["question"][labels["case_no"]])
+        for (name,), own in labels.partition_by("question", as_dict=True).items():
+            yield self.questions[name], own
+
+    def where(self, condition: pl.Expr, *columns: str) -> pl.DataFrame:
+        """Returns some columns of the labels that meet a condition."""
+        return self.labels.lazy().filter(condition).select(columns).collect()
+
+    def count_labels(self, condition: pl.Expr) -> pl.Series:
+        """Counts each case's labels that meet a condition."""
+        case_no = self.where(condition, "case_no").to_series()
+        return pl.Series(np.bincount(case_no, minlength=self.cases.height))
+
+    def has_label(self, condition: pl.Expr) -> pl.Series:
+        """Marks the cases that have a label which meets a condition."""
+        return self.count_labels(condition) > 0
+
+    def by_case(self, parts: list[pl.DataFrame], **columns: pl.DataType) -> pl.DataFrame:
+        """Puts rows with a `case_no` in the order of `cases`, with nulls for a case without one."""
+        rows = pl.concat([pl.DataFrame(schema={"case_no": pl.UInt32(), **columns}), *parts])
+        return rows.drop("case_no")[Groups.numbered(rows["case_no"], self.cases.height).members()]
+
+
+def asked_questions(results: ResultsFile, question: str | None) -> dict[str, PublishedQuestion]:
+    """Returns all questions, or the one that a user named in any letter case."""
+    require_tables(results, "labels")
+    rows = results.sql("FROM latest_questions ORDER BY question, is_newest_rubric DESC")
+    questions = {
+        name: PublishedQuestion(name, rubrics.to_dicts())
+        for (name,), rubrics in rows.group_by("question", maintain_order=True)
+        if question is None or fold(name) == fold(question)
+    }
+    if question is not None and not questions:
+        hint = nearest(question, rows["question"])
+        raise UsageError(f"There is no question '{question}'. {hint}")
+    return questions

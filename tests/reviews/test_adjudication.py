@@ -131,3 +131,19 @@ def test_help_is_in_whole_sentences(campaign, command):
     said = campaign.cli(*command, "--help").out.split("\n", 1)[1]
     assert "..." not in said
     assert "int range" not in said
+
+
+def test_a_review_of_a_class_has_the_disputes_on_exactly_that_class(campaign):
+    """`C` and `c` are two classes, and a dispute between them is one on each."""
+    answers = {"mine": "Cc", "other": "cx", "fine": "xx"}
+    rows = [
+        (f"{kind}{n}", rater, label)
+        for kind, labels in answers.items()
+        for n in range(30)
+        for rater, label in zip(("ann", "bo"), labels, strict=True)
+    ]
+    campaign.write("labels.csv", rows)
+    floor = '[reviews]\nfloors = [{ class = "C", at_least = 0.9 }]'
+    campaign.configure(rest=f'[questions.label]\nclasses = ["C", "c", "x"]\n{floor}').run()
+    sheet = pl.read_csv(io.StringIO(campaign.cli("reviews", "export", 1).out))
+    assert set(sheet["case_id"]) == {f"mine{n}" for n in range(30)}

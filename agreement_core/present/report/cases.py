@@ -32,12 +32,6 @@ class Case(NamedTuple):
         return sorted(votes.items(), key=lambda vote: -len(vote[1]))
 
 
-def added_columns(snapshot: Snapshot) -> list[str]:
-    """Returns the columns of `disagreements` that come from the config's `slices` and `show`."""
-    columns = snapshot.results.sql("FROM disagreements LIMIT 0").columns
-    return [name for name in columns if name not in DISAGREEMENTS.columns]
-
-
 def read_cases(snapshot: Snapshot, keys: Collection[CaseKey]) -> dict[CaseKey, Case]:
     """Returns those of the cases that are disputed."""
     days, ids = {key.labelled_on for key in keys}, {key.case_id for key in keys}

@@ -24,6 +24,7 @@ from agreement_core.present.report.selections import Selection
 from agreement_core.present.report.snapshot import Snapshot
 from agreement_core.present.summary import SCOPE, QuestionSummary, Row, scope_of
 from agreement_core.reviews.describe import figure, is_share
+from agreement_core.reviews.disputed import is_about_disputes
 from agreement_core.reviews.review import LIVE, Cause
 from agreement_core.support.text import counted
 
@@ -92,7 +93,8 @@ class Card:
                 for verb in ("export", "resolve", "dismiss")
             )
             if self.row["state"] in LIVE:
-                steps.append((export("--out", "cases.csv"), "to have its cases read"))
+                if is_about_disputes(self.row):
+                    steps.append((export("--out", "cases.csv"), "to have its cases read"))
                 steps.append((resolve("--note", "TEXT"), "once the cause is fixed"))
             steps.append((dismiss("--note", "TEXT"), "to accept the new level"))
         elif self.question:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -15,9 +16,9 @@ from agreement_core.model.scales import SCALES
 from agreement_core.present.report.charts import LineChart, Point, line_chart
 from agreement_core.present.report.html import render
 from agreement_core.present.report.marks import MarksView, marks_view
-from agreement_core.present.report.rater_misses import FEWEST_CASES, Misses, misses
-from agreement_core.reviews.disputed import latest_config
-from agreement_core.store.results import ResultsFile, require_tables
+from agreement_core.present.report.rater_misses import FEWEST_CASES, Misses, first_labels, misses
+from agreement_core.store.coded_results import names_of, read_coded
+from agreement_core.store.results import ResultsFile, latest_config, require_tables
 from agreement_core.support.atomic import replacing
 from agreement_core.support.normalize import fold
 
@@ -89,7 +90,8 @@ def _page(results: ResultsFile, name: str) -> str:
     figures, periods, classes = (
         results.sql(q, rater=rater) for q in (_FIGURES, _PERIODS, _CLASSES)
     )
-    missed = misses(results, rater, figures, config)
+    cases, labels = read_coded(results, figures["question"].to_list())
+    missed = misses(results, first_labels(cases, labels, rater), figures, config)
     questions = [
         Feedback(
             row | {"scale": SCALES[row["scale"]]},
@@ -99,7 +101,7 @@ def _page(results: ResultsFile, name: str) -> str:
         )
         for row in figures.iter_rows(named=True)
     ]
-    mention = _mention(_other_names(results, config, rater))
+    mention = _mention(_other_names(names_of(labels["rater"]), config, rater))
     return render(
         "rater.html.jinja",
         rater=rater,
@@ -148,9 +150,8 @@ def _published_name(results: ResultsFile, config: Config, name: str) -> str:
     )
 
 
-def _other_names(results: ResultsFile, config: Config, rater: str) -> set[str]:
+def _other_names(seen: Iterable[str], config: Config, rater: str) -> set[str]:
     """Returns every name and alias in any role, except the rater's own."""
-    seen = results.sql("SELECT DISTINCT rater FROM labels WHERE rater IS NOT NULL")["rater"]
     owners = {name: name for name in seen} | published_names(config.raters)
     return {name for name, owner in owners.items() if name and fold(owner) != fold(rater)}
 

@@ -6,31 +6,19 @@ import numpy as np
 import polars as pl
 
 from agreement_core.config import Config
+from agreement_core.config.project import PERIOD_LENGTHS
 from agreement_core.engine.marks.published import disputed_marks
 from agreement_core.model.scales import SCALES
 from agreement_core.present.report.charts import Point
-from agreement_core.reviews.disputed import added_columns
+from agreement_core.reviews.disputed import added_columns, disputes_of
+from agreement_core.schemas.cases import UNIT
+from agreement_core.store.coded_results import as_text
 from agreement_core.store.results import ResultsFile
 
 FEWEST_CASES = 5  # of a period, for it to be a point of a line
 _MOST_CASES = 50
 _MOST_MIX_UPS = 5
-_UNIT = ["question", "case_id", "case_version", "rubric_version"]
 _SCORE = pl.col("said").cast(pl.Float64, strict=False)
-# A control case is left out: its answer must stay secret, or it could not be used again.
-_OWN_LABELS = f"""
-    WITH own AS (
-        FROM labels WHERE rater = $rater AND role = 'independent' AND status = 'counted'
-    ), others AS (
-        SELECT {", ".join(_UNIT)}, bool_or(role = 'gold') AS is_control,
-            avg(TRY_CAST(label AS DOUBLE)) FILTER (is_vote AND rater <> $rater) AS mean
-        FROM labels SEMI JOIN own USING ({", ".join(_UNIT)}) GROUP BY ALL
-    )
-    SELECT {", ".join(_UNIT)}, labelled_on, date_trunc($period, labelled_on)::DATE AS period_start,
-        own.label AS said, settled.label AS agreed, basis, mean
-    FROM own JOIN others USING ({", ".join(_UNIT)})
-        JOIN case_labels AS settled USING ({", ".join(_UNIT)})
-    WHERE NOT is_control"""
 
 
 class Misses(NamedTuple):
@@ -45,14 +33,28 @@ class Misses(NamedTuple):
     correlations: list[Point]  # of scores with the standard, in each period
 
 
+def first_labels(cases: pl.DataFrame, labels: pl.DataFrame, rater: str) -> pl.DataFrame:
+    """Returns what a rater `said` on each case, beside the `agreed` label and the others' `mean`.
+
+    It takes the frames of `read_coded`. Gold cases are left out, since their answers are secret.
+    """
+    is_theirs, case_no = pl.col("rater") == rater, pl.col("case_no")
+    own = labels.filter(is_theirs, role="independent", status="counted")
+    beside = labels.filter(case_no.is_in(own["case_no"].implode()))
+    score = pl.col("label").cast(pl.String).cast(pl.Float64, strict=False)
+    others = beside.group_by(case_no).agg(
+        is_gold=(pl.col("role") == "gold").any(),
+        mean=score.filter(pl.col("is_vote") & ~is_theirs).mean(),
+    )
+    rows = own.select(case_no, "labelled_on", said="label").join(others, case_no).remove("is_gold")
+    return as_text(rows.hstack(cases.select(*UNIT, "basis", agreed="label")[rows["case_no"]]))
+
+
 def misses(
-    results: ResultsFile, rater: str, questions: pl.DataFrame, config: Config
+    results: ResultsFile, own: pl.DataFrame, questions: pl.DataFrame, config: Config
 ) -> dict[str, Misses]:
-    """Returns the misses by question."""
-    own = results.sql(_OWN_LABELS, rater=rater, period=config.trend)
-    _, shown = added_columns(results, config)
-    disputes = results.sql("FROM disagreements WHERE map_contains(labels, $rater)", rater=rater)
-    texts = disputes.select(*_UNIT, shown=pl.concat_list(pl.lit(None, pl.String), *shown))
+    """Returns the misses by question, given a rater's `first_labels`."""
+    shown = pl.concat_list(pl.lit(None, pl.String), *added_columns(results, config).shown)
     found = {}
     for question in questions.iter_rows(named=True):
         labels = own.filter(
@@ -67,15 +69,18 @@ def misses(
             )
         counts = missed.group_by("said", "agreed").len()
         counts = counts.filter(pl.col("len") > 1, not scale.has_marks)
-        listed = missed.head(_MOST_CASES).join(texts, _UNIT, "left", maintain_order="left")
+        listed = missed.head(_MOST_CASES)
+        texts = disputes_of(results, listed).select(
+            shown=shown.list.filter(pl.element() != "(mixed)")
+        )
         found[question["question"]] = Misses(
             settled.height,
             labels.filter(pl.col("basis").is_in(["unresolved", "mean"])).height,
             missed.height,
             counts.sort(-pl.col("len").cast(int), "said", "agreed").head(_MOST_MIX_UPS).rows(),
-            listed.with_columns(pl.col("shown").list.filter(pl.element() != "(mixed)")).to_dicts(),
+            listed.hstack(texts).to_dicts(),
             are_scores,
-            _correlations(settled) if are_scores else [],
+            _correlations(settled, config.trend) if are_scores else [],
         )
     return found
 
@@ -103,7 +108,8 @@ def _furthest(labels: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     return settled, settled.filter(distance > 0).sort(-distance, "case_id")
 
 
-def _correlations(scores: pl.DataFrame) -> list[Point]:
-    periods = scores.group_by("period_start").agg(r=pl.corr(_SCORE, "mean"), n=pl.len())
+def _correlations(scores: pl.DataFrame, period: str) -> list[Point]:
+    start = pl.col("labelled_on").dt.truncate(PERIOD_LENGTHS[period])
+    periods = scores.group_by(period_start=start).agg(r=pl.corr(_SCORE, "mean"), n=pl.len())
     defined = periods.filter(pl.col("r").is_finite(), pl.col("n") >= FEWEST_CASES)
     return [Point(day, r, n_cases=n) for day, r, n in defined.sort("period_start").rows()]

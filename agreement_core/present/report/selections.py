@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import polars as pl
 
-from agreement_core.present.report.cases import added_columns
 from agreement_core.present.report.room import fair_share
 from agreement_core.present.report.snapshot import Snapshot
 from agreement_core.present.summary import QuestionSummary, Row, Scope
+from agreement_core.reviews.disputed import added_columns, spelled_today
+from agreement_core.store.results import latest_config
 from agreement_core.support.normalize import fold
 from agreement_core.support.sql import identifier
 
@@ -28,11 +29,11 @@ class Selection(NamedTuple):
 
     @property
     def rater(self) -> str | None:
-        return _spelled(self.subject.get("rater"), self.question.about["raters"])
+        return spelled_today(self.subject.get("rater"), self.question.about["raters"])
 
     @property
     def klass(self) -> str | None:
-        return _spelled(self.subject.get("class"), self.question.about["classes"])
+        return spelled_today(self.subject.get("class"), self.question.about["classes"])
 
     @property
     def place(self) -> tuple[str, str]:
@@ -52,32 +53,17 @@ class Selection(NamedTuple):
     @property
     def n_cases_at_most(self) -> float:
         """A bound on its cases from the subject's own figures, whatever the days."""
+        if not self.subject:
+            return math.inf
         question, place, klass, rater = self.question, self.place, self.klass, self.rater
-        bounds = (
-            [
-                *(
-                    r["n_cases"]
-                    for r in question.slices
-                    if (r["slice_name"], r["slice_value"]) == place
-                ),
-                *(
-                    r["n_any"] - r["n_all"]
-                    for r in question.classes
-                    if r["class"] == klass and r["n_any"]
-                ),
-                *(r["n_compared"] for r in question.raters if r["rater"] == rater),
-            ]
-            if self.subject
-            else []
-        )
+        slices = (r for r in question.slices if (r["slice_name"], r["slice_value"]) == place)
+        classes = (r for r in question.classes if r["class"] == klass and r["n_any"])
+        bounds = [
+            *(r["n_cases"] for r in slices),
+            *(r["n_any"] - r["n_all"] for r in classes),
+            *(r["n_compared"] for r in question.raters if r["rater"] == rater),
+        ]
         return min(bounds, default=math.inf)
-
-
-def _spelled(name: str | None, names: Sequence[str]) -> str | None:
-    """Returns a name as it is spelled today, since the config may have changed after a review."""
-    if name is None or name in names:
-        return name
-    return next((each for each in names if fold(each) == fold(name)), name)
 
 
 def sampling_steps(snapshot: Snapshot, selections: Sequence[Selection]) -> list[int]:
@@ -103,8 +89,7 @@ def read_selections(
     snapshot: Snapshot, selections: Sequence[Selection], steps: Sequence[int]
 ) -> pl.DataFrame:
     """Returns a row for each selection, by its `number`, and case, with `raters` and `given`."""
-    slices = map(fold, snapshot.summary.config.get("slices", []))
-    columns = dict(zip(slices, map(identifier, added_columns(snapshot)), strict=False))
+    columns = added_columns(snapshot.results, latest_config(snapshot.results)).slices
     numbers = {"all": 0} | {name: at for at, name in enumerate(columns, 1)}
     wanted = [
         {
@@ -121,7 +106,7 @@ def read_selections(
         for number, (each, step) in enumerate(zip(selections, steps, strict=True))
     ]
     in_slice = "".join(
-        f" WHEN {at} THEN lower(d.{column}) = s.slice_value"
+        f" WHEN {at} THEN lower(d.{identifier(column)}) = s.slice_value"
         for at, column in enumerate(columns.values(), 1)
     )
     return snapshot.results.sql(

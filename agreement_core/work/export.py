@@ -3,7 +3,7 @@
 import json
 import tomllib
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 from xml.sax.saxutils import quoteattr
 
 import polars as pl
@@ -13,7 +13,6 @@ from agreement_core.errors import UsageError
 from agreement_core.model.marks import BOXES
 from agreement_core.model.records import BOOKKEEPING
 from agreement_core.model.scales import SCALES
-from agreement_core.reviews.disputed import ReviewedCases
 from agreement_core.support.spreadsheet import inert_csv
 from agreement_core.support.text import first_few, listed
 from agreement_core.support.toml import section
@@ -36,7 +35,7 @@ class Export:
 
 
 @dataclass(frozen=True)
-class Disputes:
+class CasesToAdjudicate:
     """Cases to adjudicate, from a review or from the queue."""
 
     rows: pl.DataFrame  # the unit's columns, and those that the adjudicator is to see
@@ -44,18 +43,8 @@ class Disputes:
     questions: list[dict[str, Any]]  # their rows of `questions`
     config: Config
 
-    @classmethod
-    def of_review(cls, cases: ReviewedCases) -> Self:
-        """Takes the review's disputed cases that have no reference yet."""
-        waiting = cases.disputed.filter(pl.col("basis") != "reference")
-        rows = waiting.with_columns(first_pass(cases.has_sets)).select(
-            *dict.fromkeys([*_UNIT, "first_pass", *cases.shown_columns, *cases.slice_columns])
-        )
-        questions = [cases.question] if cases.question["scale"] else []
-        return cls(rows, cases.shown_columns, questions, cases.config)
 
-
-def as_sheet(cases: Disputes) -> Export:
+def as_sheet(cases: CasesToAdjudicate) -> Export:
     """Returns the cases as a CSV sheet with an empty column `label`."""
     sheet = cases.rows.select(
         "case_id",
@@ -78,7 +67,7 @@ def as_sheet(cases: Disputes) -> Export:
     return Export(sheet.height, inert_csv(sheet), f"{_how(cases)}\n{_way_back(cases, source)}")
 
 
-def as_tasks(cases: Disputes) -> Export:
+def as_tasks(cases: CasesToAdjudicate) -> Export:
     """Returns the cases as Label Studio tasks."""
     if len(names := dict.fromkeys(each["question"] for each in cases.questions)) > 1:
         raise UsageError(
@@ -109,16 +98,7 @@ def as_tasks(cases: Disputes) -> Export:
     )
 
 
-def first_pass(has_sets: bool | pl.Expr) -> pl.Expr:
-    """Returns an expression for all raters' labels in one line. Sets are written as JSON lists."""
-    rater, label = pl.element().struct.field("key"), pl.element().struct.field("value")
-    members = '["' + label.str.replace_all("|", '", "', literal=True) + '"]'
-    as_set = pl.when(label == "").then(pl.lit("[]")).otherwise(members)
-    sets, plain = (pl.col("labels").list.eval(rater + ": " + each) for each in (as_set, label))
-    return pl.when(has_sets).then(sets).otherwise(plain).list.join("; ").alias("first_pass")
-
-
-def _how(cases: Disputes) -> str:
+def _how(cases: CasesToAdjudicate) -> str:
     """Says how to fill in a sheet, with a line for each question where they differ."""
     forms = [_form(question, cases.config) for question in cases.questions]
     if len(set(forms)) < 2:
@@ -149,7 +129,7 @@ def _form(question: dict[str, Any], config: Config) -> str:
     return f"{form} Declare them as `classes` in the config, or a mistyped answer counts too."
 
 
-def _way_back(cases: Disputes, source: str) -> str:
+def _way_back(cases: CasesToAdjudicate, source: str) -> str:
     """Says where to save the answers, and gives the `source` to add if the config lacks it."""
     save = "Save the file under adjudicated/, beside the config"
     if Source(**tomllib.loads(source)["sources"][0]) in cases.config.sources:
