@@ -59,7 +59,7 @@ class ReviewedCases:
         for row in self.results.sql("FROM latest_questions").iter_rows(named=True):
             if all(fold(row[name]) == fold(self.review[name]) for name in _SCOPE):
                 return row
-        gone = {"scale": None, "classes": [], "raters": []}
+        gone: dict[str, Any] = {"scale": None, "classes": [], "raters": []}
         return gone | {name: self.review[name] for name in _SCOPE}
 
     @cached_property
@@ -93,7 +93,7 @@ class ReviewedCases:
 
     def examples(self) -> pl.DataFrame:
         """Returns the cases of `review_cases`, with their `labels` in one line."""
-        query = "SELECT case_id, case_version, labels FROM review_cases WHERE review_id = $id ORDER BY rank"
+        query = "FROM review_cases WHERE review_id = $id ORDER BY rank"
         rows = self.results.sql(query, id=self.review["review_id"])
         return rows.with_columns(**{name: pl.lit(self.question[name]) for name in _SCOPE})
 
@@ -119,7 +119,7 @@ class ReviewedCases:
         """Returns the filter for the cases of the reviewed rater, class or slice."""
         review, labels = self.review, pl.col("labels").list
         if self._rater is not None:
-            return labels.eval(self._rater == _RATER).list.any()
+            return labels.eval(_RATER.eq(self._rater)).list.any()
         if (name := spelled_today(review["class"], self.question["classes"])) is not None:
             if self.has_marks:
                 has_it = _LABEL.str.to_lowercase().str.contains(written_class(name), literal=True)

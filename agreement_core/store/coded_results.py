@@ -15,10 +15,11 @@ from agreement_core.store.coded_tables import ROLES, UNIT_KINDS, digit
 from agreement_core.store.results import ResultsFile
 
 _ROWS_AT_ONCE = 2**18
-_UNIT = "case_no::BIGINT << 32 | question AS key, case_version, rubric_version"
+# `key` is one number for a case and question.
+_UNIT = "case_no::BIGINT << 32 | question AS key, question, case_version, rubric_version"
 _CASES = f"""
-    SELECT {_UNIT}, question, case_id, label, basis, n_votes AS n_labels, needs_reassessment
-    FROM _case_labels WHERE true"""
+    SELECT {_UNIT}, case_id, label, basis, n_votes AS n_labels, needs_reassessment
+    FROM _case_labels"""
 _LABELS = f"""
     SELECT {_UNIT}, rater, label, labelled_at::DATE AS labelled_on, {digit("role")} AS role,
         {digit("status")} AS status, {digit("withheld_by")} AS withheld_by,
@@ -35,14 +36,14 @@ _CODES = {
 def read_coded(results: ResultsFile, questions: list[str]) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Returns some questions' rows of `case_labels`, and of `labels` on those cases' versions.
 
-    `case_no` is a case's row among the first. Models' labels are left out.
+    Both have `case_no`, the row of a case in the first frame. Models' labels are left out.
     """
     spellings = _spellings(results)
     terms, named = spellings["question"]
     asked = terms.filter(named.is_in(questions)).to_list()
 
     def read(query: str) -> Iterator[pl.DataFrame]:
-        rows = results.db.sql(f"{query} AND question IN {asked}").to_arrow_reader(_ROWS_AT_ONCE)
+        rows = results.db.sql(query).filter(f"question IN {asked}").to_arrow_reader(_ROWS_AT_ONCE)
         for part in map(pl.DataFrame, chain([rows.schema.empty_table()], rows)):
             yield part.with_columns(
                 part[name].replace_strict(*spellings[name], default=None)
@@ -50,15 +51,14 @@ def read_coded(results: ResultsFile, questions: list[str]) -> tuple[pl.DataFrame
             )
 
     cases = pl.concat(read(_CASES)).with_row_index("case_no")
-    units = cases["key", "case_no", "case_version", "rubric_version"].sort("key")
+    unit = ["key", "question", "case_version", "rubric_version"]
+    units = cases.select("case_no", *unit).sort("key")
 
     def on_cases(labels: pl.DataFrame) -> pl.DataFrame:
         # A join would hold a hash table that is several times the size of both frames.
         own = units[units["key"].search_sorted(labels["key"]).clip(0, max(units.height - 1, 0))]
-        is_newest = pl.all_horizontal(
-            labels[column.name] == column for column in own.drop("case_no")
-        )
-        return labels.drop(own.columns, strict=False).with_columns(own["case_no"]).filter(is_newest)
+        is_newest = pl.all_horizontal(labels[name] == own[name] for name in unit)
+        return labels.drop(unit).with_columns(own["case_no"]).filter(is_newest)
 
     return cases.drop("key"), pl.concat(map(on_cases, read(_LABELS)))
 

@@ -62,7 +62,7 @@ class Labelled:
         is_heard = WITHHELD_BY.is_null() | WITHHELD_BY.is_in(["review"] * hears_reviewed)
         labels = self.where(IS_COUNTED & is_heard, "case_no", "rater", "label")
         if len(self.questions) == 1 and labels.height:  # which spares a copy
-            yield *self.questions.values(), labels
+            yield next(iter(self.questions.values())), labels
             return
         labels = labels.with_columns(self.cases["question"][labels["case_no"]])
         for (name,), own in labels.partition_by("question", as_dict=True).items():
