@@ -18,6 +18,7 @@ from agreement_core.schemas.table import (
     optional,
 )
 
+UNIT = ["question", "case_id", "case_version", "rubric_version"]  # what labels meet on
 _CASE = {**QUESTION, "case_id": Column(TEXT, "The case.")}
 _VERSIONS = {
     "case_version": Column(TEXT, "The version of the case; '' if none is given."),

@@ -122,7 +122,6 @@ class Night:
 
     as_of: dt.date | None = None  # if it was asked for
     today: dt.date = dt.date.max
-    is_future: bool = False
     later_run: tuple[int, dt.date] | None = None  # the latest, if this one is for an earlier day
     unfinished: Sequence[str] = ()  # files that were being written
     n_forgotten: int = 0  # files that are there, and are left out

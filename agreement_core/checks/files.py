@@ -25,7 +25,7 @@ def day_of_the_run(run: RunEvidence) -> Iterator[Note]:
     if night.later_run:
         latest = "Run {}, as of {}, is still the latest.".format(*night.later_run)
         yield Note("history", f"This run is for an earlier day, so it only adds history. {latest}")
-    elif night.is_future:
+    elif night.as_of and night.as_of > night.today:
         text = f"{night.as_of} is in the future: runs until then will only add history."
         yield Note("history", text)
     if run.questions.is_empty():

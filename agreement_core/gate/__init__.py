@@ -12,10 +12,9 @@ from agreement_core.gate.models import Standards, find_model, kappa_sentence
 from agreement_core.gate.reviews import Reviews, closes, review_sentence
 from agreement_core.gate.tables import Row, Slice, Tables, today
 from agreement_core.present.sentences import headline_sentence
-from agreement_core.reviews.disputed import latest_config
 from agreement_core.reviews.review import Cause
 from agreement_core.store.failures import last_failure
-from agreement_core.store.results import ResultsFile, published_rows
+from agreement_core.store.results import ResultsFile, latest_config, published_rows
 from agreement_core.support.normalize import fold
 from agreement_core.support.text import counted
 

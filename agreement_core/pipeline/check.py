@@ -78,7 +78,6 @@ def _night(run: Run, intake: Intake, state: AlignmentState) -> Night:
     return Night(
         as_of=run.request.as_of,
         today=now().date(),
-        is_future=run.as_of > now().date(),
         later_run=(latest.run_id, latest.as_of) if latest and not run.is_latest else None,
         unfinished=intake.unfinished,
         n_forgotten=intake.n_forgotten,

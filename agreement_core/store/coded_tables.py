@@ -50,8 +50,8 @@ _COLUMNS = {
 _DIGITS = {"role": 1, "status": 10, "withheld_by": 100, "is_vote": 1000, "is_timed": 10_000}
 _NOT_WITHHELD = len(WithheldBy)
 # By code. A label that a tool made the reference is one, and gold is told from the rest by name.
-_ROLES = ["independent", "discussed", "tiebreak", "model", "reference", "reference", "gold"]
-_GOLD = _ROLES.index("gold")
+ROLES = ["independent", "discussed", "tiebreak", "model", "reference", "reference", "gold"]
+_GOLD = ROLES.index("gold")
 _PLAIN_STATUS = f"""CASE state WHEN {LabelState.LABEL} THEN {Status.COUNTED.value}
     WHEN {LabelState.ABSTAINED} THEN {Status.ABSTAINED.value} ELSE {Status.MISSING.value} END"""
 
@@ -195,15 +195,14 @@ class CodedTables:
         )
 
     def _labels_view(self) -> str:
-        terms = {**_UNIT_KINDS, "rater": RATER, "rater_group": GROUP}
-        digit = {name: f"(digits // {n} % 10)" for name, n in _DIGITS.items()}
+        terms = {**UNIT_KINDS, "rater": RATER, "rater_group": GROUP}
         columns = {
-            "role": _named(digit["role"], _ROLES),
-            "labelled_at": f"CASE {digit['is_timed']} WHEN 1 THEN labelled_at END",
+            "role": _named(digit("role"), ROLES),
+            "labelled_at": f"CASE {digit('is_timed')} WHEN 1 THEN labelled_at END",
             "labelled_on": "labelled_at::DATE",
-            "status": _named(digit["status"], names(Status)),
-            "is_vote": f"{digit['is_vote']} = 1",
-            "withheld_by": _named(digit["withheld_by"], names(WithheldBy)),
+            "status": _named(digit("status"), names(Status)),
+            "is_vote": f"{digit('is_vote')} = 1",
+            "withheld_by": _named(digit("withheld_by"), names(WithheldBy)),
         }
         ids = "SELECT case_no, question, case_id FROM _case_labels"
         joins = f"JOIN ({ids}) USING (case_no, question) LEFT JOIN _paths USING (file_id)"
@@ -218,7 +217,7 @@ class CodedTables:
             titles["score"]: "score",
             **{titles[column]: f"{column}_name" for column in self.slices},
         }
-        return self._view(table, {**_UNIT_KINDS, **self.slices}, columns)
+        return self._view(table, {**UNIT_KINDS, **self.slices}, columns)
 
     def _view(
         self, table: Table, terms: Mapping[str, str], columns: Mapping[str, str], joins: str = ""
@@ -237,12 +236,17 @@ class CodedTables:
             {table.comments("VIEW", view)}"""
 
 
-_UNIT_KINDS = {
+UNIT_KINDS = {
     "question": QUESTION,
     "case_version": VERSION,
     "rubric_version": RUBRIC,
     "label": "label",
 }
+
+
+def digit(name: str) -> str:
+    """Returns SQL for one of the codes that are packed into a row of `_labels`."""
+    return f"(digits // {_DIGITS[name]} % 10)"
 
 
 def _named(column: str, titles: Sequence[str]) -> str:

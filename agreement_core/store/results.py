@@ -5,7 +5,7 @@ import re
 from operator import or_
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import duckdb
 import polars as pl
@@ -15,6 +15,9 @@ from agreement_core.support.paths import RESULTS
 from agreement_core.support.sandbox import LOCKDOWN
 from agreement_core.support.sql import all_equal, identifier, literal
 from agreement_core.support.versions import code_version, refuse_newer
+
+if TYPE_CHECKING:
+    from agreement_core.config import Config
 
 
 class ResultsFile:
@@ -132,6 +135,13 @@ def _has_endless_time(column: pl.Series) -> bool:
 def published_rows(results: ResultsFile, name: str, /, **equal: object) -> pl.DataFrame:
     """Returns the rows of a table whose columns have the given values."""
     return results.sql(f"FROM {name} WHERE {all_equal(equal)}", **equal)
+
+
+def latest_config(results: ResultsFile) -> "Config":
+    """Returns the config that the latest run recorded."""
+    from agreement_core.config.loading import stored_config  # slow, and a plain query spares it
+
+    return stored_config(*results.sql("SELECT run_id, config FROM latest_run").row(0))
 
 
 def require_tables(results: ResultsFile, *names: str) -> None:
