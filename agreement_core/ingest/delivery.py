@@ -85,7 +85,7 @@ class Receiver:
                 if sha256 == file.good_sha256 and not job.reread:
                     return Delivery(job, sha256)
                 has_grown = _has_grown(job, stream)
-                if large_files.is_large(job.found) and self.catalog.ledger.path:
+                if large_files.is_large(job.found):
                     with suppress(IndivisibleError):
                         return Delivery(job, sha256, self._in_parts(job, sha256, has_grown, stream))
                 stream.seek(0)

@@ -21,23 +21,19 @@ from agreement_core.support.atomic import copy_access, flush
 from agreement_core.support.paths import RECORDS, is_in_a_store
 
 
-class RecordFiles:
-    """Files never change, and one that no committed batch names is swept away."""
+class RecordsInMemory:
+    """Saves and loads batches as Parquet. This class keeps the bytes for a ledger in memory."""
 
-    def __init__(self, ledger: Path) -> None:
-        self.ledger, self.folder = ledger, ledger.with_name(RECORDS)
-        self._shared = "", pl.DataFrame()  # the one that was read last
+    def __init__(self) -> None:
+        self._shared = "", pl.DataFrame()  # the file that was read last
+        self._held: dict[str, bytes] = {}
 
     def save(self, frame: pl.DataFrame) -> str:
-        self.folder.mkdir(exist_ok=True)
-        path = self.folder / f"{uuid.uuid4().hex}.parquet"
+        file = f"{uuid.uuid4().hex}.parquet"
         buffer = io.BytesIO()  # so that a full disk raises OSError, not an error of Polars
         frame.write_parquet(buffer, compression="zstd", compression_level=1, statistics=False)
-        with path.open("xb") as file:
-            copy_access(self.ledger, path)
-            file.write(buffer.getbuffer())
-        flush(path)
-        return path.name
+        self._write(file, buffer.getvalue())
+        return file
 
     def save_like(self, name: str, frame: pl.DataFrame) -> str:
         """Saves a batch's edited records in as many pieces as it had."""
@@ -70,6 +66,26 @@ class RecordFiles:
             yield shared[1].slice(int(rows[0]), int(rows[1]))
 
     def keep_only(self, names: Collection[str]) -> None:
+        """Does nothing, since a ledger in memory lasts one run."""
+
+    def flush(self) -> None:
+        """Does nothing, since there is no disk to wait for."""
+
+    def _write(self, file: str, data: bytes) -> None:
+        self._held[file] = data
+
+    def _read(self, file: str) -> pl.DataFrame:
+        return pl.read_parquet(self._held[file])
+
+
+class RecordFiles(RecordsInMemory):
+    """Keeps the bytes in files, which never change. One that no batch names is swept away."""
+
+    def __init__(self, ledger: Path) -> None:
+        super().__init__()
+        self.ledger, self.folder = ledger, ledger.with_name(RECORDS)
+
+    def keep_only(self, names: Collection[str]) -> None:
         kept = {piece.partition(":")[0] for name in names for piece in name.split()}
         for path in self.folder.glob("*.parquet"):
             if path.name not in kept and is_in_a_store(path):
@@ -78,6 +94,13 @@ class RecordFiles:
     def flush(self) -> None:
         if self.folder.exists():
             flush(self.folder)
+
+    def _write(self, file: str, data: bytes) -> None:
+        self.folder.mkdir(exist_ok=True)
+        with (path := self.folder / file).open("xb") as stream:
+            copy_access(self.ledger, path)
+            stream.write(data)
+        flush(path)
 
     def _read(self, file: str) -> pl.DataFrame:
         try:
@@ -97,25 +120,3 @@ def beside_strays(names: Collection[str]) -> list[list[str]]:
         held[file].append(name)
         missing[file] = missing.get(file, int(total)) - int(rows)
     return [batches for file, batches in held.items() if missing[file]]
-
-
-class NoRecords:
-    """For a ledger in memory. It lasts one run, and only a later run would read records again."""
-
-    def save(self, frame: pl.DataFrame) -> str:
-        return ""
-
-    def save_like(self, name: str, frame: pl.DataFrame) -> str:
-        return ""
-
-    def save_together(self, frames: Sequence[pl.DataFrame]) -> list[str]:
-        return [""] * len(frames)
-
-    def load(self, name: str) -> Iterator[pl.DataFrame]:
-        raise AssertionError("A ledger in memory keeps no records.")
-
-    def keep_only(self, names: Collection[str]) -> None:
-        """Does nothing, since there are no files."""
-
-    def flush(self) -> None:
-        """Does nothing, since there is no disk to wait for."""

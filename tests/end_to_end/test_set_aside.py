@@ -41,6 +41,7 @@ def test_two_weights_in_two_files_are_bad_rows_until_one_is_corrected(campaign):
     header = "case_id,rater,label,sample_weight\n"
     campaign.write("a.csv", header + "1,ann,x,2\n2,ann,y,2\n")
     campaign.write("b.csv", header + "2,bo,y,9\n1,bo,x,2\n")
+    assert "two different values of sample_weight" in campaign.cli("check").text
     campaign.run()
     bad = "SELECT path, row_number FROM rejected_rows ORDER BY ALL"
     assert campaign.sql(bad) == [("a.csv", 3), ("b.csv", 2)]
