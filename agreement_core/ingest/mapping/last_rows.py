@@ -7,6 +7,7 @@ they get a FAULT when the whole file is read, which is stored with them.
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import polars as pl
@@ -138,6 +139,5 @@ def completes(rows: pl.DataFrame, cut: pl.DataFrame) -> bool:
 def _declared(config: Config) -> set[str]:
     """Returns every label that the config names, folded."""
     questions = config.questions.values()
-    return {
-        fold(name) for q in questions for name in (*q.classes, *q.missing, *q.abstain, *q.recode)
-    }
+    names = ((*q.named_labels, *q.missing, *q.abstain, *q.recode) for q in questions)
+    return set(map(fold, chain.from_iterable(names)))

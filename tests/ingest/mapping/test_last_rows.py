@@ -53,3 +53,9 @@ def test_a_real_last_row_is_no_footer(sheet):
 def test_a_last_row_is_cut_if_it_stops_inside_a_usual_value(end, classes, expected):
     data, config = (LONG + end).encode(), Config(questions={"label": {"classes": classes}})
     assert cut_row(read(data, "a.csv", Source(path="a.csv")), data, config) == expected
+
+
+def test_a_class_of_one_rubric_version_is_a_whole_last_cell():
+    data = (LONG + "4,ann,ref").encode()
+    config = Config(questions={"label": {"rubrics": {"v2": {"classes": ["refund", "ref"]}}}})
+    assert cut_row(read(data, "a.csv", Source(path="a.csv")), data, config) == []
