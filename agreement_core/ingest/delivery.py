@@ -19,9 +19,10 @@ from agreement_core.ingest.erase import erase_cases
 from agreement_core.ingest.jobs import Content, Delivery, Job
 from agreement_core.ingest.locations import digest_of, fetch, opened
 from agreement_core.ingest.mapping import Mapped, as_delivered
-from agreement_core.ingest.mapping.last_rows import CUT_SHORT, completes, cut_row, with_fault
+from agreement_core.ingest.mapping.last_rows import CUT_SHORT, completes, cut_row, open_end
 from agreement_core.ingest.readers import Records
-from agreement_core.ingest.readers.parts import refuse_binary
+from agreement_core.ingest.readers.files import refuse_binary
+from agreement_core.ingest.readers.tables import with_bad_rows
 from agreement_core.ingest.reading import Mapper, day_first, footless, map_together, refusal
 from agreement_core.ingest.rename import renamed_records
 from agreement_core.ingest.rescoring import IS_UNTIMED_CALL, is_rescoring
@@ -92,7 +93,7 @@ class Receiver:
                 data = stream.read()
             others = self._other_records(job)
             records = readers.read(data, mapper.path.name, mapper.sources[0], others)
-            return _Read(job, sha256, len(data), has_grown, large_files.open_end(data), records)
+            return _Read(job, sha256, len(data), has_grown, open_end(data), records)
         except UnfinishedError:
             return Delivery(job, None)
         except RefusedFileError as error:
@@ -191,7 +192,8 @@ class Receiver:
             records = renamed_records(records, mapper, self.forgotten.raters)
         records = as_delivered(records, mapper.sources[0], mapper.config, mapper.path, is_footless)
         if end:
-            records = with_fault(records, cut_row(records, end, mapper.config), CUT_SHORT)
+            cut = cut_row(records, end, mapper.config)
+            records = replace(records, frame=with_bad_rows(records.frame, cut, CUT_SHORT))
         if self.forgotten.has_cases:
             records = _without_forgotten(records, mapper, self.forgotten)
         return records

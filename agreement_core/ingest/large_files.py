@@ -17,13 +17,13 @@ from agreement_core.ingest.jobs import Content
 from agreement_core.ingest.locations import Found
 from agreement_core.ingest.mapping import Mapped
 from agreement_core.ingest.mapping.in_parts import PartMapper, copied
+from agreement_core.ingest.mapping.last_rows import open_end
 from agreement_core.ingest.mapping.times import AmbiguousTimeError
 from agreement_core.ingest.readers import Records
 from agreement_core.ingest.readers.parts import read_parts
 from agreement_core.ingest.readers.registry import TABLE
 from agreement_core.ingest.readers.tables import check_size
 from agreement_core.ingest.reading import Mapper, day_first, refusal
-from agreement_core.limits import MAX_CELL_BYTES
 from agreement_core.model.records import RESERVED, ROW_NUMBER
 from agreement_core.store.catalog import Batch, Catalog, KnownFile
 from agreement_core.support.normalize import fold
@@ -34,11 +34,6 @@ _GZIP_RATIO = 8
 
 def is_large(found: Found) -> bool:
     return found.size * (_GZIP_RATIO if found.path.endswith(".gz") else 1) > LARGE_BYTES
-
-
-def open_end(data: bytes) -> bytes:
-    """Returns the last bytes of a file that stops in the middle of a line, and else none."""
-    return b"" if data.endswith((b"\n", b"\r")) else data[-MAX_CELL_BYTES:]
 
 
 class _NewColumnsError(Exception):

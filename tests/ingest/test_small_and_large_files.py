@@ -15,6 +15,7 @@ from agreement_core.errors import IndivisibleError, RefusedFileError
 from agreement_core.ingest import large_files, readers
 from agreement_core.ingest.mapping import as_delivered
 from agreement_core.ingest.readers import delimited, parts
+from agreement_core.ingest.readers.files import refuse_binary
 from agreement_core.ingest.reading import Mapper, footless, map_together
 from agreement_core.model.records import FAULT
 from tests.campaign import Campaign
@@ -137,12 +138,12 @@ def test_a_stray_file_is_refused_by_its_first_bytes_as_it_would_be_whole():
         files.writestr("call.wav", recording)
     for data in (recording, gzip.compress(recording), archive.getvalue()):
         with pytest.raises(RefusedFileError) as early:
-            parts.refuse_binary(io.BytesIO(data), "stray", source)
+            refuse_binary(io.BytesIO(data), "stray", source)
         with pytest.raises(RefusedFileError) as late:
             readers.read(data, "stray", source)
         assert str(early.value) == str(late.value)
-    parts.refuse_binary(io.BytesIO("é".encode() * 99_999 + b"x"), "text", source)
-    parts.refuse_binary(io.BytesIO(b"x" + "é".encode() * 99_999), "cut", source)
+    refuse_binary(io.BytesIO("é".encode() * 99_999 + b"x"), "text", source)
+    refuse_binary(io.BytesIO(b"x" + "é".encode() * 99_999), "cut", source)
 
 
 def three_nights(campaign, name, written):

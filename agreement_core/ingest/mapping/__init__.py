@@ -24,7 +24,7 @@ from agreement_core.ingest.mapping.labels import (
     typed_labels,
     versions,
 )
-from agreement_core.ingest.mapping.last_rows import FOOTER, ROWS_COMPARED, footer_rows, with_fault
+from agreement_core.ingest.mapping.last_rows import FOOTER, ROWS_COMPARED, footer_rows
 from agreement_core.ingest.mapping.layout import Layout, Paths, lay_out
 from agreement_core.ingest.mapping.marks import may_have_marks, read_marks
 from agreement_core.ingest.mapping.parsed import Parsed
@@ -37,6 +37,7 @@ from agreement_core.ingest.mapping.rejection import (
 from agreement_core.ingest.mapping.text import trimmed
 from agreement_core.ingest.mapping.times import Times, read_times
 from agreement_core.ingest.readers import reader_of
+from agreement_core.ingest.readers.tables import with_bad_rows, with_fault
 from agreement_core.model.labels import (
     ATTRIBUTE_KEYS,
     GIVEN_BY,
@@ -114,7 +115,8 @@ def as_delivered(
     if not is_footless and may_have_footers(records, path) and _has_header(records):
         end = layout_of(replace(records, frame=records.frame.tail(ROWS_COMPARED)), source, path)
         constants = source.set if isinstance(source, Source) else {}
-        records = with_fault(records, footer_rows(end, constants, config), FOOTER)
+        footers = footer_rows(end, constants, config)
+        records = replace(records, frame=with_bad_rows(records.frame, footers, FOOTER))
     if (
         isinstance(source, Source)
         and records.frame.height
@@ -184,9 +186,7 @@ def layout_of(records: Records, source: FileSet, path: Paths) -> Layout:
 def _map_labels(layout: Layout, times: Times, config: Config) -> Parsed:
     fields = _with_times(layout, times)
     if (faults := future_faults(layout.fields, times.at)) is not None:
-        fields = fields.with_columns(
-            pl.coalesce(fields.get_column(FAULT, default=None), faults).alias(FAULT)
-        )
+        fields = with_fault(fields, faults)
     rows = one_row_per_label(layout, fields)
     if marks := read_marks(layout, rows, config):
         rows = marks.rows

@@ -6,7 +6,6 @@ they get a FAULT when the whole file is read, which is stored with them.
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -14,7 +13,8 @@ import polars as pl
 
 from agreement_core.config import Config
 from agreement_core.ingest.mapping.layout import Layout
-from agreement_core.model.records import FAULT, RESERVED, ROW_NUMBER, Records
+from agreement_core.limits import MAX_CELL_BYTES
+from agreement_core.model.records import RESERVED, ROW_NUMBER, Records
 from agreement_core.support.cells import as_number
 from agreement_core.support.normalize import fold
 
@@ -27,15 +27,6 @@ _MOST_FOOTER_CELLS = 4  # besides the one in the column of ids
 _FEWEST_REAL_ROWS = 3
 _PHRASE = re.compile(r"[^\W\d_]{2}\S*\s+\S")
 _WORD = re.compile(r"\W*[^\W\d_]+\W*")
-
-
-def with_fault(records: Records, row_numbers: Collection[int], fault: str) -> Records:
-    """Gives a FAULT to those of the rows that have none yet."""
-    if not row_numbers:
-        return records
-    new = pl.when(pl.col(ROW_NUMBER).is_in(list(row_numbers))).then(pl.lit(fault))
-    faults = pl.coalesce(records.frame.get_column(FAULT, default=None), new)
-    return replace(records, frame=records.frame.with_columns(faults.alias(FAULT)))
 
 
 def footer_rows(end: Layout, constants: Collection[str], config: Config) -> list[int]:
@@ -104,6 +95,11 @@ def _shape(case_id: str) -> tuple[bool, bool]:
     return " " in case_id, any(map(str.isdigit, case_id))
 
 
+def open_end(data: bytes) -> bytes:
+    """Returns the last bytes of a file that stops in the middle of a line, and else none."""
+    return b"" if data.endswith((b"\n", b"\r")) else data[-MAX_CELL_BYTES:]
+
+
 def cut_row(records: Records, data: bytes, config: Config) -> list[int]:
     """Returns the last row's number, if the file stops in the middle of a word of that row.
 
@@ -111,7 +107,7 @@ def cut_row(records: Records, data: bytes, config: Config) -> list[int]:
     the config has, and the start of a value that the column repeats.
     """
     frame = records.frame
-    if frame.is_empty() or data.endswith((b"\n", b"\r")):
+    if frame.is_empty() or not open_end(data):
         return []
     last = frame.drop(RESERVED, strict=False).row(-1, named=True)
     ends = {name: cell for name, cell in last.items() if cell and data.endswith(cell.encode())}

@@ -15,8 +15,9 @@ from agreement_core.ingest.mapping.text import trimmed
 from agreement_core.ingest.readers import Reader, reader_of
 from agreement_core.ingest.readers.columns import Columns
 from agreement_core.ingest.readers.reshape import check_layout
+from agreement_core.ingest.readers.tables import with_fault
 from agreement_core.model.labels import ATTRIBUTE_KEYS, DEFAULT_QUESTION
-from agreement_core.model.records import BOOKKEEPING, FAULT, FILE, HAS_SUBMITTED, RESERVED, Records
+from agreement_core.model.records import BOOKKEEPING, FILE, HAS_SUBMITTED, RESERVED, Records
 from agreement_core.support.normalize import fold
 
 # A file's path, or for records that are stacked, the path of each FILE.
@@ -222,8 +223,7 @@ def _mark_footers(fields: pl.DataFrame, columns: Columns, id_column: str) -> pl.
     if at.is_empty():
         return fields
     footers = pl.repeat(None, fields.height, dtype=pl.String, eager=True).scatter(at, FOOTER)
-    earlier = fields.get_column(FAULT, default=None)
-    return fields.with_columns(pl.coalesce(earlier, footers).alias(FAULT))
+    return with_fault(fields, footers)
 
 
 def _is_blank(cells: pl.Series) -> pl.Series:

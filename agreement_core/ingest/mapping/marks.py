@@ -13,6 +13,7 @@ from agreement_core.ingest.mapping.labels import RECORD, read_answers
 from agreement_core.ingest.mapping.layout import SUBMITTED, Layout
 from agreement_core.ingest.mapping.mark_lists import EXAMPLES, as_plain_lists
 from agreement_core.ingest.mapping.span_texts import in_code_points, place_spans
+from agreement_core.ingest.readers.tables import with_fault
 from agreement_core.model.answers import ABSTAINED, Answer
 from agreement_core.model.marks import (
     REGION,
@@ -25,7 +26,7 @@ from agreement_core.model.marks import (
 )
 from agreement_core.model.notes import Note
 from agreement_core.model.records import ABSTAINED as SKIPPED
-from agreement_core.model.records import FAULT, MARKED_TEXT, MARKS, TEXT_REMOVED
+from agreement_core.model.records import MARKED_TEXT, MARKS, TEXT_REMOVED
 from agreement_core.stats.arrays import Flags, Ints, batches
 from agreement_core.stats.marks import sorted_distinct
 from agreement_core.stats.regions import with_positive_sizes
@@ -106,11 +107,8 @@ def read_marks(layout: Layout, rows: pl.DataFrame, config: Config) -> ReadMarks 
     ]
     answers = pl.concat(two_at_a_time(read, parts)).sort(_ROW)
     faults = rows["label"].clear(rows.height).scatter(answers[_ROW], answers["fault"])
-    rows = rows.with_columns(
-        rows["label"].clone().scatter(answers[_ROW], None),
-        pl.coalesce(column(FAULT), faults).alias(FAULT),
-    )
-    return ReadMarks(rows, answers)
+    rows = rows.with_columns(rows["label"].clone().scatter(answers[_ROW], None))
+    return ReadMarks(with_fault(rows, faults), answers)
 
 
 def _read(part: pl.DataFrame, rubric: Rubric, kind: str) -> pl.DataFrame:

@@ -12,7 +12,7 @@ from agreement_core.errors import RefusedFileError
 from agreement_core.ingest.readers.header import encodable, unique_names
 from agreement_core.ingest.readers.tables import numbered
 from agreement_core.limits import MAX_CELL_BYTES, MAX_JSON_DEPTH
-from agreement_core.model.records import FAULT, ROW_NUMBER
+from agreement_core.model.records import ROW_NUMBER
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=str)
 _PLAIN = frozenset({str, type(None)})
@@ -55,12 +55,6 @@ def json_lists(lists: pl.Series) -> pl.Series:
     """Returns lists of text as JSON."""
     objects = lists.to_frame("v").select(pl.struct("v").struct.json_encode()).to_series()
     return objects.str.strip_prefix('{"v":').str.strip_suffix("}").alias(lists.name)
-
-
-def with_fault(frame: pl.DataFrame, fault: pl.Expr) -> pl.DataFrame:
-    """Gives a FAULT to the rows that have none yet. A table without any gets no such column."""
-    marked = frame.with_columns(pl.coalesce(*{FAULT} & {*frame.columns}, fault).alias(FAULT))
-    return marked if marked[FAULT].count() else frame
 
 
 def frame_as_records(frame: pl.DataFrame, header: Sequence[str]) -> pl.DataFrame:

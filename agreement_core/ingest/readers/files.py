@@ -1,9 +1,13 @@
 """Unpacks and decodes a file by its first bytes, and hands the content to its reader."""
 
+import codecs
+import gzip
 import re
+import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import PurePosixPath
+from typing import IO
 
 import polars as pl
 
@@ -12,7 +16,7 @@ from agreement_core.errors import RefusedFileError
 from agreement_core.ingest.readers.cells import check_cell_sizes
 from agreement_core.ingest.readers.delimited import read_delimited
 from agreement_core.ingest.readers.objects import Objects, is_json, read_keyed, read_objects
-from agreement_core.ingest.readers.packed import gunzip, unzip
+from agreement_core.ingest.readers.packed import gunzip, members_of, refusing_damage, unzip
 from agreement_core.ingest.readers.parquet import class_names, read_parquet
 from agreement_core.ingest.readers.reader import Content
 from agreement_core.ingest.readers.registry import READERS, choose_reader
@@ -22,6 +26,7 @@ from agreement_core.model.records import Records
 from agreement_core.support.normalize import fold
 
 GZIP, ZIP, _PARQUET, _XLS = b"\x1f\x8b", b"PK\x03\x04", b"PAR1\x15", b"\xd0\xcf\x11\xe0"
+_PEEKED_BYTES = 2**16
 _FENCE = re.compile(r"(?P<above>\s*)(?P<marks>`{3,}|~{3,})[\w ]*(?=[\r\n])")
 _USUAL_NAMES = frozenset(
     [*FIELDS, "id", "annotator", *(n for reader in READERS.values() for n in reader.header_names)]
@@ -46,11 +51,44 @@ def read(data: bytes, name: str, source: FileSet, others: Iterable[Records] = ()
         # JSON is parsed only as it is read, and its being invalid outranks any other fault.
         for member, held in content.files.items():
             if isinstance(held, Objects):
-                with naming(member) if data.startswith(ZIP) else nullcontext():
+                with _naming(member) if data.startswith(ZIP) else nullcontext():
                     held.check()
         raise
     check_cell_sizes(records.frame)
     return reshape(records, source)
+
+
+def refuse_binary(stream: IO[bytes], name: str, source: FileSet) -> None:
+    """Refuses a recording, an archive of images or the like, as its first bytes show it to be."""
+    start = stream.read(_PEEKED_BYTES)
+    if start.startswith(ZIP):
+        with refusing_damage("a zip or xlsx file"), zipfile.ZipFile(stream) as archive:
+            members = {member.filename: member for member in members_of(archive)}
+
+            def start_of(title: str) -> bytes:
+                return archive.open(members[title]).read(_PEEKED_BYTES) if title in members else b""
+
+            if not is_workbook(dict.fromkeys(members, b"") | {"mimetype": start_of("mimetype")}):
+                for title in members:
+                    with _naming(title):
+                        _refuse_start(start_of(title), title, source)
+    elif start.startswith(GZIP):
+        stream.seek(0)
+        with refusing_damage("gzip"):
+            start = gzip.GzipFile(fileobj=stream).read(_PEEKED_BYTES)
+        if not start.startswith(ZIP):
+            _refuse_start(start, name.removesuffix(".gz"), source)
+    else:
+        _refuse_start(start, name, source)
+
+
+def _refuse_start(start: bytes, name: str, source: FileSet) -> None:
+    if not is_text(start, name):
+        return
+    with suppress(UnicodeError):  # a character may be cut in two at the end
+        if "\0" not in codecs.getincrementaldecoder(source.encoding)().decode(start):
+            return
+    decode(start, source.encoding)
 
 
 def _contents(data: bytes, name: str, source: FileSet) -> dict[str, pl.DataFrame | Objects]:
@@ -64,13 +102,13 @@ def _contents(data: bytes, name: str, source: FileSet) -> dict[str, pl.DataFrame
         return {name: _workbook(data, source)}
     contents = {}
     for member, packed in members.items():
-        with naming(member):
+        with _naming(member):
             contents[member] = _content(packed, member, source)
     return contents
 
 
 @contextmanager
-def naming(member: str) -> Iterator[None]:
+def _naming(member: str) -> Iterator[None]:
     """Adds the name of a zip's member to a refusal that it causes."""
     try:
         yield

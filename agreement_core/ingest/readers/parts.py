@@ -1,30 +1,25 @@
-"""Reads a large table or JSON Lines file a part at a time, and spots one that is no text at all.
+"""Reads a large table or JSON Lines file a part at a time.
 
 Each part is read as a file of its own, between the file's first lines and a few that follow them.
 So it has the same header and dialect, and none of its rows is taken for the first or the last.
 """
 
-import codecs
 import gzip
-import zipfile
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import IO, NamedTuple, cast
 
 import polars as pl
 
 from agreement_core.config.sources import FileSet
 from agreement_core.errors import IndivisibleError, RefusedFileError
-from agreement_core.ingest.readers.files import GZIP, ZIP, decode, is_text, naming, read
+from agreement_core.ingest.readers.files import GZIP, ZIP, decode, is_text, read
 from agreement_core.ingest.readers.objects import is_json
-from agreement_core.ingest.readers.packed import check_unpacked_size, members_of, refusing_damage
+from agreement_core.ingest.readers.packed import check_unpacked_size, refusing_damage
 from agreement_core.ingest.readers.registry import TABLE
-from agreement_core.ingest.readers.workbook import is_workbook
 from agreement_core.limits import MAX_CELL_BYTES
 from agreement_core.model.records import ROW_NUMBER, Records
 
 PART_BYTES = 16_000_000
-_PEEKED_BYTES = 2**16
 _HEAD_LINES, _GUARD_LINES = 120, 8  # more than are searched for a header, and for totals
 
 
@@ -33,39 +28,6 @@ class Part(NamedTuple):
     data: bytes
     is_last: bool
     has_header: bool  # so that the other parts have the same columns
-
-
-def refuse_binary(stream: IO[bytes], name: str, source: FileSet) -> None:
-    """Refuses a recording, an archive of images or the like, as its first bytes show it to be."""
-    start = stream.read(_PEEKED_BYTES)
-    if start.startswith(ZIP):
-        with refusing_damage("a zip or xlsx file"), zipfile.ZipFile(stream) as archive:
-            members = {member.filename: member for member in members_of(archive)}
-
-            def start_of(title: str) -> bytes:
-                return archive.open(members[title]).read(_PEEKED_BYTES) if title in members else b""
-
-            if not is_workbook(dict.fromkeys(members, b"") | {"mimetype": start_of("mimetype")}):
-                for title in members:
-                    with naming(title):
-                        _refuse_start(start_of(title), title, source)
-    elif start.startswith(GZIP):
-        stream.seek(0)
-        with refusing_damage("gzip"):
-            start = gzip.GzipFile(fileobj=stream).read(_PEEKED_BYTES)
-        if not start.startswith(ZIP):
-            _refuse_start(start, name.removesuffix(".gz"), source)
-    else:
-        _refuse_start(start, name, source)
-
-
-def _refuse_start(start: bytes, name: str, source: FileSet) -> None:
-    if not is_text(start, name):
-        return
-    with suppress(UnicodeError):  # a character may be cut in two at the end
-        if "\0" not in codecs.getincrementaldecoder(source.encoding)().decode(start):
-            return
-    decode(start, source.encoding)
 
 
 def read_parts(stream: IO[bytes], name: str, source: FileSet) -> Iterator[Part]:

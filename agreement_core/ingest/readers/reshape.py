@@ -17,10 +17,10 @@ import polars as pl
 
 from agreement_core.config.sources import POSITION, Field, FileSet, Source
 from agreement_core.errors import RefusedFileError
-from agreement_core.ingest.readers.cells import digest, json_lists, text_column, with_fault
+from agreement_core.ingest.readers.cells import digest, json_lists, text_column
 from agreement_core.ingest.readers.columns import Columns, making_room
 from agreement_core.ingest.readers.objects import TextColumns, batches
-from agreement_core.ingest.readers.tables import check_size
+from agreement_core.ingest.readers.tables import check_size, with_fault
 from agreement_core.ingest.readers.unpivot import unpivot
 from agreement_core.model.records import ANONYMOUS, FAULT, LAYOUT, ROW_NUMBER, Records
 from agreement_core.support.cells import BLANKS

@@ -1,7 +1,7 @@
 """Numbers the rows of a table of text, and tells its data from blank rows and totals."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 import numpy as np
 import polars as pl
@@ -41,6 +41,19 @@ def numbered(frame: pl.DataFrame, first: int) -> pl.DataFrame:
     """Adds ROW_NUMBER, counting from `first`, as the first column."""
     numbers = pl.Series(ROW_NUMBER, np.arange(first, first + frame.height, dtype=np.int64))
     return numbers.to_frame().hstack(frame.get_columns())
+
+
+def with_fault(frame: pl.DataFrame, fault: pl.Expr | pl.Series) -> pl.DataFrame:
+    """Gives a FAULT to the rows that have none yet. A table without any gets no such column."""
+    marked = frame.with_columns(pl.coalesce(*{FAULT} & {*frame.columns}, fault).alias(FAULT))
+    return marked if marked[FAULT].count() else frame
+
+
+def with_bad_rows(frame: pl.DataFrame, numbers: Collection[int], fault: str) -> pl.DataFrame:
+    """Gives a FAULT to the rows with these numbers."""
+    if not numbers:
+        return frame
+    return with_fault(frame, pl.when(pl.col(ROW_NUMBER).is_in(list(numbers))).then(pl.lit(fault)))
 
 
 def stacked(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -130,10 +143,7 @@ def _mark_totals(table: pl.DataFrame) -> pl.DataFrame:
         if TOTALS.fullmatch(title) and all(map(_NUMERIC.fullmatch, rest)):
             uses = (table.to_series(cells.index(title) + 1) == title).sum()
             totals += [number] if uses == 1 else []  # `average` may also be a label
-    if not totals:
-        return table
-    fault = pl.when(pl.col(ROW_NUMBER).is_in(totals)).then(pl.lit("a row of totals, not a case"))
-    return table.with_columns(fault.otherwise(table.get_column(FAULT, default=None)).alias(FAULT))
+    return with_bad_rows(table, totals, "a row of totals, not a case")
 
 
 def _rows_where(

@@ -8,10 +8,10 @@ import polars as pl
 from agreement_core.config.patterns import matcher
 from agreement_core.config.sources import FIELDS, POSITION, Source
 from agreement_core.errors import RefusedFileError
-from agreement_core.ingest.readers.cells import json_lists, with_fault
+from agreement_core.ingest.readers.cells import json_lists
 from agreement_core.ingest.readers.columns import Columns, making_room
 from agreement_core.ingest.readers.header import field_named, written_name
-from agreement_core.ingest.readers.tables import TOTALS, check_size
+from agreement_core.ingest.readers.tables import TOTALS, check_size, with_fault
 from agreement_core.ingest.readers.workbook import EVERY_SHEET, SHEET_COLUMN
 from agreement_core.limits import MAX_RATERS_PER_CASE
 from agreement_core.model.records import BOOKKEEPING, FAULT, RESERVED
@@ -59,7 +59,7 @@ def unpivot(columns: Columns, source: Source) -> pl.DataFrame:
     )
     frame = rest[row].with_columns(*([] if named is None else named[group]), long["label"])
     if FAULT in long:
-        frame = with_fault(frame, pl.lit(long[FAULT]))
+        frame = with_fault(frame, long[FAULT])
     return _a_row_per_vote(frame, long["counts"]) if source.count_columns else frame
 
 
