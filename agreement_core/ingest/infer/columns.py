@@ -9,9 +9,8 @@ import polars as pl
 from agreement_core.checks.likeness import are_grades, looks_like_prose
 from agreement_core.ingest.infer.marks import is_of_marks
 from agreement_core.ingest.infer.names import is_named, stem_of
-from agreement_core.ingest.mapping.text import BLANKS, NOT_APPLICABLE
 from agreement_core.ingest.readers.header import field_named, written_name
-from agreement_core.support.cells import as_number
+from agreement_core.support.cells import BLANKS, NOT_APPLICABLE, as_number
 from agreement_core.support.normalize import fold
 
 FILE = "#file"  # a column of the profiled table: the file that each row came from

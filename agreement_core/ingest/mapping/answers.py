@@ -1,14 +1,11 @@
 """Turns one cell into an answer to one question: a label, an abstention, a gap or a fault."""
 
-import ast
-import json
-
 from agreement_core.config import Question
-from agreement_core.ingest.mapping.text import BLANKS, NOT_APPLICABLE
 from agreement_core.ingest.readers.cells import value_as_text
 from agreement_core.model.answers import MISSING, Answer
 from agreement_core.model.scales import scale_for
 from agreement_core.model.scales.undeclared import Undeclared
+from agreement_core.support.cells import BLANKS, NOT_APPLICABLE, as_literal
 from agreement_core.support.normalize import MEMBER_SEPARATOR, fold
 
 _NO_ANSWER = frozenset(map(fold, BLANKS))
@@ -59,13 +56,7 @@ class Rubric:
 
 def _listed(text: str) -> list[str] | None:
     """Returns the members of a flat list in JSON's or Python's syntax, or None for other text."""
-    if not (text.startswith("[") and text.endswith("]")):
-        return None
-    for parse in (json.loads, ast.literal_eval):
-        try:
-            members = parse(text)
-        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-            continue
-        if isinstance(members, list) and all(isinstance(m, str | int | float) for m in members):
-            return [value_as_text(member) or "" for member in members]
+    members = as_literal(text) if text.startswith("[") and text.endswith("]") else None
+    if isinstance(members, list) and all(isinstance(m, str | int | float) for m in members):
+        return [value_as_text(member) or "" for member in members]
     return None

@@ -12,12 +12,12 @@ from agreement_core.config.raters import published_names
 from agreement_core.ingest.mapping.answers import Rubric
 from agreement_core.ingest.mapping.distinct import Distinct, distinct
 from agreement_core.ingest.mapping.layout import SUBMITTED, Layout
-from agreement_core.ingest.mapping.text import NOT_APPLICABLE, trim
+from agreement_core.ingest.mapping.text import trim
 from agreement_core.ingest.readers import without_prefix
 from agreement_core.model import records
 from agreement_core.model.answers import ABSTAINED, Answer, are_stray_lists
 from agreement_core.model.labels import DEFAULT_QUESTION, ROLE, STATE
-from agreement_core.support.cells import as_number
+from agreement_core.support.cells import NOT_APPLICABLE, as_number
 from agreement_core.support.normalize import fold
 
 RECORD = "#record"  # the index of the record that a row came from

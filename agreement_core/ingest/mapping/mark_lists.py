@@ -1,6 +1,5 @@
 """Brings the ways of writing a list of marks into the one that is parsed in bulk."""
 
-import ast
 import json
 import math
 from typing import Any
@@ -12,7 +11,7 @@ from agreement_core.ingest.readers.header import encodable
 from agreement_core.ingest.readers.mark_cells import as_marks
 from agreement_core.model.answers import Answer, invalid
 from agreement_core.model.marks import BOXES, REGION, SPANS
-from agreement_core.support.cells import quoted
+from agreement_core.support.cells import as_literal, quoted
 
 EXAMPLES = {
     SPANS: '{"start": 0, "end": 3, "label": "PER"}',
@@ -63,15 +62,10 @@ def _read(kind: str, cell: str, rubric: Rubric) -> Answer:
 
 
 def parse_marks(kind: str, cell: str) -> list[dict[str, Any]]:
-    """Parses JSON, or Python's syntax as pandas writes it. Raises ValueError for anything else."""
-    text = cell.strip()
+    """Returns the marks that a cell lists. Raises ValueError if it holds anything else."""
     try:
-        try:
-            items = json.loads(text)
-        except ValueError:
-            items = ast.literal_eval(text)
-        return [_plain(kind, mark) for mark in as_marks(items)]
-    except (TypeError, LookupError, SyntaxError, ArithmeticError, RecursionError, MemoryError):
+        return [_plain(kind, mark) for mark in as_marks(as_literal(cell.strip()))]
+    except (TypeError, LookupError, ArithmeticError):
         raise ValueError(cell) from None
 
 

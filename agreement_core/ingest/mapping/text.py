@@ -1,13 +1,10 @@
-"""Helpers for a cell's text: trimming it, parsing it as a number, and quoting it."""
+"""Trims cells, and finds numbers whose decimal mark is in doubt."""
 
 import re
 
 import polars as pl
 
-from agreement_core.support.cells import BLANKS as BLANKS
-from agreement_core.support.cells import PLAIN_NUMBER, as_number
-
-NOT_APPLICABLE = frozenset({"na", "n/a"})  # no value among numbers and times; among words, maybe
+from agreement_core.support.cells import BLANKS, PLAIN_NUMBER, as_number
 
 _BLANKS_AS_ONE = pl.Series([BLANKS], dtype=pl.List(pl.String))
 _THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")

@@ -11,9 +11,9 @@ from datetime import datetime
 import polars as pl
 
 from agreement_core.errors import RefusedFileError
-from agreement_core.ingest.mapping.text import NOT_APPLICABLE, trimmed
+from agreement_core.ingest.mapping.text import trimmed
 from agreement_core.model.records import ROW_NUMBER
-from agreement_core.support.cells import quoted
+from agreement_core.support.cells import NOT_APPLICABLE, quoted
 
 _TIME = pl.Datetime("us")
 _EARLIEST, _LATEST = datetime(1971, 1, 1), datetime(9999, 1, 1)  # outside, a value was misread

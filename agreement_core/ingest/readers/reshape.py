@@ -4,9 +4,7 @@ This is part of reading, so the ledger keeps the reshaped records. Each is then 
 an edit changes only its own record, and no case id lives on in the name of a column.
 """
 
-import ast
 import csv
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -23,7 +21,7 @@ from agreement_core.ingest.readers.objects import TextColumns, batches
 from agreement_core.ingest.readers.tables import check_size, with_fault
 from agreement_core.ingest.readers.unpivot import unpivot
 from agreement_core.model.records import ANONYMOUS, FAULT, LAYOUT, ROW_NUMBER, Records
-from agreement_core.support.cells import BLANKS
+from agreement_core.support.cells import BLANKS, as_literal
 from agreement_core.support.normalize import fold
 
 _SCOPE: tuple[Field, ...] = ("question", "case_version", "rubric_version")
@@ -96,15 +94,11 @@ def _explode(columns: Columns, source: Source) -> pl.DataFrame:
 def _members(cell: str | None) -> Members:
     """Parses a list or an object in JSON's or Python's syntax, or else text with commas."""
     text = (cell or "").strip()
-    for parse in (json.loads, ast.literal_eval) if text.startswith(("[", "{", "(")) else ():
-        try:
-            value = parse(text)
-        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-            continue
-        if isinstance(value, dict):
-            return list(map(str, value)), list(value.values())
-        if isinstance(value, list | tuple):
-            return None, list(value)
+    value = as_literal(text) if text.startswith(("[", "{", "(")) else None
+    if isinstance(value, dict):
+        return list(map(str, value)), list(value.values())
+    if isinstance(value, list | tuple):
+        return None, list(value)
     if text.startswith("[") and text.endswith("]"):  # a list whose words have no quotes
         text = text[1:-1]
     return None, [

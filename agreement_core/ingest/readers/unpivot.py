@@ -15,12 +15,12 @@ from agreement_core.ingest.readers.tables import TOTALS, check_size, with_fault
 from agreement_core.ingest.readers.workbook import EVERY_SHEET, SHEET_COLUMN
 from agreement_core.limits import MAX_RATERS_PER_CASE
 from agreement_core.model.records import BOOKKEEPING, FAULT, RESERVED
-from agreement_core.support.cells import BLANKS, as_number, quoted
+from agreement_core.support.cells import BLANKS, NOT_APPLICABLE, as_number, quoted
 from agreement_core.support.normalize import fold
 
 _TICKED = ["1", "1.0", "true", "t", "yes", "y", "x", "checked", "on", "✓", "✔"]
 _UNTICKED = ["0", "0.0", "false", "f", "no", "n", "unchecked", "off"]
-_EMPTY = [*sorted(set(map(fold, BLANKS))), "na", "n/a"]
+_EMPTY = sorted(NOT_APPLICABLE.union(map(fold, BLANKS)))
 _TELLING_ROWS = 5  # fewer may show a pattern by chance
 
 
