@@ -9,9 +9,9 @@ from pydantic import Field, ValidationInfo, field_validator
 from agreement_core.config.addresses import Target
 from agreement_core.config.base import Section, Texts, require_distinct
 from agreement_core.config.questions import Question
-from agreement_core.config.raters import Rater, published_names, without_aliases
+from agreement_core.config.raters import Rater, Roles, published_names, without_aliases
 from agreement_core.config.reviews import Reviews
-from agreement_core.config.sources import CaseFile, Roles, Source
+from agreement_core.config.sources import CaseFile, Source
 from agreement_core.support.normalize import fold
 
 PERIOD_LENGTHS = {"day": "1d", "week": "1w", "month": "1mo"}  # by `trend`, as Polars writes them

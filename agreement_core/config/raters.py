@@ -1,4 +1,4 @@
-"""`[raters.NAME]`: what is known of one rater."""
+"""`[raters.NAME]` and `[roles]`: what is known of each rater."""
 
 import datetime as dt
 from collections.abc import Mapping
@@ -7,7 +7,6 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from agreement_core.config.base import Section, Text, Texts
-from agreement_core.config.sources import Roles
 from agreement_core.support.normalize import fold
 
 
@@ -38,6 +37,15 @@ class Rater(Section):
     aliases: Texts = ()  # the other names under which this rater's labels arrive
     group: Text | None = None
     exclude: Annotated[tuple[Exclusion, ...], BeforeValidator(_as_exclusions)] = ()
+
+
+class Roles(Section):
+    """The `[roles]` table, which names the raters who are not independent people."""
+
+    reference: Texts = ()
+    gold: Texts = ()  # references whose cases are controls, and stay out of agreement among raters
+    model: Texts = ()
+    tiebreak: Texts = ()
 
 
 def published_names(raters: Mapping[str, Rater]) -> dict[str, str]:

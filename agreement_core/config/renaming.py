@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from agreement_core.config.project import Config
-from agreement_core.config.sources import Roles
+from agreement_core.config.raters import Roles
 from agreement_core.support.pseudonyms import Pseudonyms
 
 PSEUDONYM = "forgotten_rater_"  # and a number; this fits in a path and in SQL

@@ -1,4 +1,4 @@
-"""`[[sources]]`, `[[cases]]` and `[roles]`: which files to read, and what their columns mean."""
+"""`[[sources]]` and `[[cases]]`: which files to read, and what their columns mean."""
 
 import json
 from typing import Any, Literal, Self, get_args
@@ -248,12 +248,3 @@ def _fields_of(pattern: str) -> list[str]:
 
 class CaseFile(FileSet):
     """A `[[cases]]` entry: files of attributes, which are joined to the labels on `case_id`."""
-
-
-class Roles(Section):
-    """The `[roles]` table, which names the raters who are not independent people."""
-
-    reference: Texts = ()
-    gold: Texts = ()  # references whose cases are controls, and stay out of agreement among raters
-    model: Texts = ()
-    tiebreak: Texts = ()

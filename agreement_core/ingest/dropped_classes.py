@@ -10,7 +10,7 @@ from agreement_core.store.set_aside import configs_by_last_run
 from agreement_core.support.cells import quoted
 from agreement_core.support.normalize import fold
 from agreement_core.support.text import counted
-from agreement_core.support.toml import toml_key
+from agreement_core.support.toml import section
 
 
 class DroppedClasses:
@@ -26,7 +26,7 @@ class DroppedClasses:
             if n := sum(rows for reason, rows in rejected.items() if fold(reason) == fold(fault)):
                 return (
                     f"{counted(n, 'stored label')} of the former class {quoted(label)} would no "
-                    f"longer count. Under [questions.{toml_key(question)}], give that class its "
+                    f"longer count. Under {section('questions', question)}, give that class its "
                     "new name with `recode`, or list it in `classes` or `missing`."
                 )
         return None

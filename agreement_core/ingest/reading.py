@@ -14,7 +14,7 @@ from agreement_core.config import Config, FileSet, Project, Source
 from agreement_core.ingest.mapping import Mapped, case_rows, to_labels
 from agreement_core.ingest.mapping.together import can_be_stacked, lack_footers, to_labels_together
 from agreement_core.ingest.oversize import broken_limits
-from agreement_core.ingest.readers import Records
+from agreement_core.ingest.readers import TABLE, Records
 from agreement_core.model.labels import REJECTED_COLUMNS
 from agreement_core.model.records import ROW_NUMBER
 from agreement_core.store.catalog import KnownFile
@@ -165,7 +165,7 @@ def describe(file: KnownFile, mapped: list[Mapped]) -> pl.DataFrame:
         fold(name)
         for each in mapped
         for name in each.multilabel
-        if file.format != "table"
+        if file.format != TABLE.name
         or (each.labels["label"].filter(each.labels["question"] == name).count() >= _ENOUGH_LABELS)
     )
     file.multilabel = sorted({*file.multilabel, *with_sets})

@@ -11,8 +11,8 @@ from dataclasses import replace
 import polars as pl
 
 from agreement_core.config import Project
+from agreement_core.config.raters import Roles
 from agreement_core.config.renaming import with_pseudonyms
-from agreement_core.config.sources import Roles
 from agreement_core.errors import RefusedFileError
 from agreement_core.ingest.locations import Found
 from agreement_core.ingest.reading import Mapper

@@ -1,6 +1,5 @@
 """Which of the config's sources applies to a file, even one that is gone."""
 
-import hashlib
 import json
 from functools import lru_cache
 from pathlib import PurePosixPath
@@ -9,6 +8,7 @@ from agreement_core.config import CaseFile, FileSet, Project, Source
 from agreement_core.ingest.locations import is_wildcard, matches, relative
 from agreement_core.ingest.readers import file_is_rater
 from agreement_core.store.catalog import KnownFile
+from agreement_core.store.fingerprints import digest
 
 _NAMED = ""  # the `path` of the source that reads a file named on the command line
 
@@ -72,7 +72,7 @@ class Sources:
             for source in sources
         ]
         name = file.path if is_named(file, sources) else ""
-        return hashlib.sha256(json.dumps([mappings, name, self._meaning]).encode()).hexdigest()[:16]
+        return digest(mappings, name, self._meaning)
 
 
 def is_named(file: KnownFile, sources: list[FileSet]) -> bool:

@@ -21,7 +21,7 @@ from agreement_core.model.scales import scale_for
 from agreement_core.support.cells import quoted
 from agreement_core.support.normalize import displayed, fold, is_set
 from agreement_core.support.text import counted
-from agreement_core.support.toml import toml_key
+from agreement_core.support.toml import section
 
 _IS_REFERENCE = pl.col("role") == Role.REFERENCE
 
@@ -89,12 +89,12 @@ def stray_notes(strays: Iterable[Stray], dictionary: Dictionary) -> Iterator[Not
     """Yields what was left out, with the config line that would make it count."""
     for stray in strays:
         name, label = dictionary.spelling(stray.question), dictionary.spelling(stray.label)
-        section, rows = f"[questions.{toml_key(name)}]", counted(stray.n_rows, "row")
+        heading, rows = section("questions", name), counted(stray.n_rows, "row")
         if stray.meant is None:
             yield Note(
                 "strays",
                 f"'{name}' takes one label, so the list {quoted(displayed(label))} in {rows} "
-                f'counts as missing. Fix it, or set scale = "multilabel" under {section}.',
+                f'counts as missing. Fix it, or set scale = "multilabel" under {heading}.',
             )
         else:
             meant = dictionary.spelling(stray.meant)
@@ -102,5 +102,5 @@ def stray_notes(strays: Iterable[Stray], dictionary: Dictionary) -> Iterator[Not
                 "strays",
                 f"The reference {quoted(label)} in {rows} is left out, because no rater chose it "
                 f"and it looks like a typo of {quoted(meant)}. Fix it, `recode` it, "
-                f"or list it with the others in `classes` under {section}.",
+                f"or list it with the others in `classes` under {heading}.",
             )

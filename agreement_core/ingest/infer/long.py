@@ -19,7 +19,7 @@ from agreement_core.ingest.infer.ids import (
 )
 from agreement_core.ingest.infer.names import is_named
 from agreement_core.ingest.readers.header import field_named
-from agreement_core.ingest.readers.workbook import SHEET_COLUMN
+from agreement_core.ingest.readers.workbook import EVERY_SHEET, SHEET_COLUMN
 from agreement_core.model.records import ROW_NUMBER
 
 _MOST_TRIED = 4  # columns as the rater
@@ -87,7 +87,7 @@ def _rater_columns(view: View, hints: Hints) -> list[tuple[str, Support]]:
         else:
             are_batches = any(is_named(path.stem, "batch") for path in paths)
             found[FILE] = Support.VALUES if are_batches else Support.NAMES
-    if view.reading.get("sheet") == "*":
+    if view.reading.get("sheet") == EVERY_SHEET:
         found[SHEET_COLUMN] = _by_values(profile, SHEET_COLUMN, otherwise=Support.VALUES)
     for name in filter(profile.repeats, flat):
         if (support := _unnamed_rater(view, name)) is not None:
@@ -174,7 +174,7 @@ def _long(
     elif POSITION in ids and _rows_of(profile, rater, answers)["len"].n_unique() > 1:
         found.doubt = "there are no ids, and the raters' rows differ in number"
     join_one_hot(profile, found)
-    if rater == SHEET_COLUMN and view.reading.get("sheet") == "*":
+    if rater == SHEET_COLUMN and view.reading.get("sheet") == EVERY_SHEET:
         _leave_out_sheets(profile, found)
     return found
 

@@ -18,7 +18,7 @@ from agreement_core.ingest.infer.marks import marks_among
 from agreement_core.ingest.mapping import Mapped
 from agreement_core.support.cells import as_number
 from agreement_core.support.normalize import MEMBER_SEPARATOR, fold, natural_key
-from agreement_core.support.toml import toml_key, toml_string
+from agreement_core.support.toml import section, toml_string
 
 _MOST_CLASSES_LISTED = 50
 _MOST_CODES = 1_000
@@ -74,7 +74,7 @@ def guess_questions(mapped: list[Mapped], one_hot: list[Mapped]) -> list[Table]:
         kind, classes = marks_among(uses)
         if kind:
             settings = [Setting("scale", kind, "answers list such marks"), *_classes(classes)]
-        tables.append(Table(f"[questions.{toml_key(names[0])}]", settings))
+        tables.append(Table(section("questions", names[0]), settings))
     return tables
 
 

@@ -62,7 +62,6 @@ def _adding_up(table: pl.DataFrame) -> tuple[list[str], str | None]:
         if any(table[name].n_unique() == 1 and table[name][0] for name in parts):
             continue
         # Raters' grades add up to a total too, but then no case has most of them at zero.
-
         is_sum = any(is_named(n, "label") or n.lower().startswith("sum") for n in totals)
         if totals and not is_sum and _has_zeros(table[parts]):
             return parts, totals[0]

@@ -65,8 +65,10 @@ def propose_wide(view: View, hints: Hints) -> Iterator[Candidate]:
 
 
 def _never_equal(profile: Profile, names: list[str]) -> list[str]:
-    """Returns columns such as `worker_1` and `worker_2`, or `model_a` and `model_b`, that differ
-    in every row. They say who labelled it or what was compared, and hold no labels."""
+    """Returns columns such as `worker_1` and `worker_2` that differ in every row.
+
+    They say who labelled the row or what was compared, and hold no labels.
+    """
     families = defaultdict(list)
     for name in names:
         if not profile.is_numeric(name) or is_named(name, "one_rater"):

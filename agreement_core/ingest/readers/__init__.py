@@ -14,6 +14,7 @@ from agreement_core.ingest.readers.reshape import reshape
 from agreement_core.model.records import Records
 
 __all__ = [
+    "TABLE",
     "Reader",
     "Records",
     "file_is_rater",

@@ -56,7 +56,7 @@ class Prodigy(Reader):
         return replace(records, frame=_split_by_options(records.frame))
 
     def input_id(self, case_id: str) -> str:
-        return case_id.partition(":")[0]
+        return case_id.partition(_PART)[0]
 
     def link(self, records: Records, others: Iterable[Records]) -> Records:
         """Gives each reviewed task the hash of the labelled task that has the same input.
