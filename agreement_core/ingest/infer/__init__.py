@@ -1,8 +1,9 @@
 """Drafts a first config from the files, for `agreement init`, or says why it cannot.
 
-`groups` sorts the files by shape. For each group, `exports`, `long`, `wide` and `votes` propose
-candidate layouts, from what `names`, `columns`, `ids` and `answers` say of the columns. `evidence`
-maps each candidate as a run would and weighs the labels, and `choice` keeps the one that fits.
+`tables` reads each file, and `groups` sorts them by shape. For each group, `exports`, `long`,
+`wide` and `votes` propose candidate layouts, from what `names`, `columns`, `ids` and `answers` say
+of the columns. `evidence` maps each candidate as a run would and weighs the labels, and `choice`
+keeps the one that fits.
 `partners` then matches files of one rater each, `questions` guesses scales, `paths` chooses the
 patterns, `draft` writes the TOML, and `summary` says what was concluded.
 """
