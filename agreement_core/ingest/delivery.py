@@ -18,12 +18,12 @@ from agreement_core.ingest.difference import Comparison, Earlier
 from agreement_core.ingest.erase import erase_cases
 from agreement_core.ingest.jobs import Content, Delivery, Job
 from agreement_core.ingest.locations import digest_of, fetch, opened
+from agreement_core.ingest.mapper import Mapper, day_first, footless, map_together, refusal
 from agreement_core.ingest.mapping import Mapped, as_delivered
 from agreement_core.ingest.mapping.last_rows import CUT_SHORT, completes, cut_row, open_end
 from agreement_core.ingest.readers import Records
 from agreement_core.ingest.readers.files import refuse_binary
 from agreement_core.ingest.readers.tables import with_bad_rows
-from agreement_core.ingest.reading import Mapper, day_first, footless, map_together, refusal
 from agreement_core.ingest.rename import renamed_records
 from agreement_core.ingest.rescoring import IS_UNTIMED_CALL, is_rescoring
 from agreement_core.model.records import ROW_NUMBER

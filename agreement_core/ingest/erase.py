@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from agreement_core.errors import RefusedFileError
-from agreement_core.ingest.reading import Mapper
+from agreement_core.ingest.mapper import Mapper
 from agreement_core.model.records import ERASED, RESERVED, ROW_NUMBER, Records
 from agreement_core.support.text import mention_of
 

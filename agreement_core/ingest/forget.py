@@ -11,8 +11,8 @@ from agreement_core.errors import RefusedFileError
 from agreement_core.ingest.delivery import QUOTES_FORGOTTEN, names_of
 from agreement_core.ingest.erase import blanked, erase_cases
 from agreement_core.ingest.intake import Intake
+from agreement_core.ingest.mapper import Mapper
 from agreement_core.ingest.readers import reader_of
-from agreement_core.ingest.reading import Mapper
 from agreement_core.ingest.sources import recalled
 from agreement_core.model.records import RESERVED, Records
 from agreement_core.store.catalog import Batch, KnownFile, pack

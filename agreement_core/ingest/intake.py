@@ -13,14 +13,13 @@ import polars as pl
 from agreement_core.config import FileSet, Project
 from agreement_core.engine.dictionary import declare_spellings
 from agreement_core.errors import RefusedFileError
-from agreement_core.ingest import reading
 from agreement_core.ingest.delivery import Receiver
 from agreement_core.ingest.jobs import Content, Delivery, Job, in_bundles, in_groups
 from agreement_core.ingest.large_files import map_content
 from agreement_core.ingest.locations import Found
+from agreement_core.ingest.mapper import SMALL_BYTES, Mapper, describe, map_stored_together
 from agreement_core.ingest.mapping import Mapped
 from agreement_core.ingest.readers import file_is_rater
-from agreement_core.ingest.reading import Mapper
 from agreement_core.ingest.remap import remap
 from agreement_core.ingest.reused_ids import refuse_reused_ids
 from agreement_core.ingest.rewrites import Rewrites
@@ -106,12 +105,12 @@ class Intake:
                 self.stale |= {held.batch_id for held in self.catalog.holdings[file.file_id]}
                 changed += [file] if file.is_counted and file.content is not None else []
         contents = ((self.mappers[file.file_id], self._small_content(file)) for file in changed)
-        for file, mapped in zip(changed, reading.map_stored_together(contents), strict=True):
+        for file, mapped in zip(changed, map_stored_together(contents), strict=True):
             self.reassess(file, mapped)
         self._remap()
 
     def _small_content(self, file: KnownFile) -> Records | None:
-        is_small = file.good_size <= reading.SMALL_BYTES and self.catalog.day_first(file) is None
+        is_small = file.good_size <= SMALL_BYTES and self.catalog.day_first(file) is None
         return self.catalog.content(file) if is_small else None
 
     def _renew_mapper(self, file: KnownFile, sources: list[FileSet]) -> Stale | None:
@@ -135,9 +134,9 @@ class Intake:
             return
         try:
             mapped = mapped or map_content(self.catalog, file, self.mappers[file.file_id])
-            self.rejected[file.name] = reading.describe(file, mapped)
+            self.rejected[file.name] = describe(file, mapped)
         except RefusedFileError as error:
-            self.rejected[file.name] = reading.describe(file, [])
+            self.rejected[file.name] = describe(file, [])
             file.misfit = str(error)
 
     def finish(self) -> None:
@@ -233,7 +232,7 @@ class Intake:
         if file_is_rater(file.format) or file_is_rater(earlier_format):  # part of its settings
             self._renew_mapper(file, job.mapper.sources)
         file.ends_mid_line, file.reader_notes = content.ends_mid_line, list(content.records.notes)
-        self.rejected[file.name] = reading.describe(file, content.mapped)
+        self.rejected[file.name] = describe(file, content.mapped)
         return batch_id
 
 

@@ -7,9 +7,9 @@ import polars as pl
 
 from agreement_core.config.addresses import WEB
 from agreement_core.ingest.locations import Found
+from agreement_core.ingest.mapper import Mapper
 from agreement_core.ingest.mapping import Mapped
 from agreement_core.ingest.readers import Records
-from agreement_core.ingest.reading import Mapper
 from agreement_core.store.catalog import Batch, KnownFile
 from agreement_core.store.fingerprints import Stale
 

@@ -15,6 +15,7 @@ from agreement_core.errors import IndivisibleError, RefusedFileError
 from agreement_core.ingest.difference import Comparison
 from agreement_core.ingest.jobs import Content
 from agreement_core.ingest.locations import Found
+from agreement_core.ingest.mapper import Mapper, day_first, refusal
 from agreement_core.ingest.mapping import Mapped
 from agreement_core.ingest.mapping.in_parts import PartMapper, copied
 from agreement_core.ingest.mapping.last_rows import open_end
@@ -23,7 +24,6 @@ from agreement_core.ingest.readers import Records
 from agreement_core.ingest.readers.parts import read_parts
 from agreement_core.ingest.readers.registry import TABLE
 from agreement_core.ingest.readers.tables import check_size
-from agreement_core.ingest.reading import Mapper, day_first, refusal
 from agreement_core.model.records import RESERVED, ROW_NUMBER
 from agreement_core.store.catalog import Batch, Catalog, KnownFile
 from agreement_core.support.normalize import fold

@@ -11,8 +11,8 @@ import polars as pl
 from agreement_core.errors import RefusedFileError
 from agreement_core.ingest.dropped_classes import DroppedClasses
 from agreement_core.ingest.large_files import map_content
+from agreement_core.ingest.mapper import SMALL_BYTES, Mapper, describe, map_stored_together
 from agreement_core.ingest.mapping import Mapped
-from agreement_core.ingest.reading import SMALL_BYTES, Mapper, describe, map_stored_together
 from agreement_core.ingest.sources import recalled, remembered
 from agreement_core.model.records import Records
 from agreement_core.store.catalog import Catalog, Holding, KnownFile

@@ -15,7 +15,7 @@ from agreement_core.config.raters import Roles
 from agreement_core.config.renaming import with_pseudonyms
 from agreement_core.errors import RefusedFileError
 from agreement_core.ingest.locations import Found
-from agreement_core.ingest.reading import Mapper
+from agreement_core.ingest.mapper import Mapper
 from agreement_core.model.records import RESERVED, Records
 from agreement_core.support.normalize import fold
 from agreement_core.support.pseudonyms import Pseudonyms, is_distinctive

@@ -10,8 +10,8 @@ from agreement_core.errors import RefusedFileError
 from agreement_core.ingest.difference import count_edits
 from agreement_core.ingest.jobs import Content
 from agreement_core.ingest.large_files import map_to_compare
+from agreement_core.ingest.mapper import Mapper
 from agreement_core.ingest.mapping import Mapped
-from agreement_core.ingest.reading import Mapper
 from agreement_core.ingest.rescoring import IS_UNTIMED_CALL
 from agreement_core.model.records import ROW_NUMBER
 from agreement_core.store.catalog import Catalog, KnownFile

@@ -6,7 +6,7 @@ from contextlib import suppress
 import polars as pl
 
 from agreement_core.errors import RefusedFileError
-from agreement_core.ingest.reading import Mapper
+from agreement_core.ingest.mapper import Mapper
 from agreement_core.model.notes import Note
 from agreement_core.model.records import ROW_NUMBER
 from agreement_core.store.catalog import Catalog

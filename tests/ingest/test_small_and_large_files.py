@@ -13,10 +13,10 @@ import pytest
 from agreement_core.config import Config, Source
 from agreement_core.errors import IndivisibleError, RefusedFileError
 from agreement_core.ingest import large_files, readers
+from agreement_core.ingest.mapper import Mapper, footless, map_together
 from agreement_core.ingest.mapping import as_delivered
 from agreement_core.ingest.readers import delimited, parts
 from agreement_core.ingest.readers.files import refuse_binary
-from agreement_core.ingest.reading import Mapper, footless, map_together
 from agreement_core.model.records import FAULT
 from tests.campaign import Campaign
 

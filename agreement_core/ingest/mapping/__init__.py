@@ -47,7 +47,6 @@ from agreement_core.model.labels import (
 )
 from agreement_core.model.records import (
     ERASED,
-    FAULT,
     READ_AT,
     REJECTED,
     RESERVED,
