@@ -8,7 +8,7 @@ from agreement_core.config.raters import published_names
 from agreement_core.config.renaming import ALIAS, PSEUDONYM
 from agreement_core.engine.dictionary import RATER
 from agreement_core.errors import UsageError, nearest
-from agreement_core.ingest.reading import Mapper
+from agreement_core.ingest.mapper import Mapper
 from agreement_core.ingest.rename import renamed_records
 from agreement_core.ingest.sources import recalled
 from agreement_core.model.records import RESERVED, is_anonymous

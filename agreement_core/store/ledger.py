@@ -17,7 +17,7 @@ import polars as pl
 from agreement_core.engine.answers import FIRST_ANSWER
 from agreement_core.engine.dictionary import Dictionary
 from agreement_core.model.marks import PART
-from agreement_core.store.records import NoRecords, RecordFiles
+from agreement_core.store.records import RecordFiles, RecordsInMemory
 from agreement_core.support.threads import meanwhile
 
 BYTES_AT_ONCE = 64_000_000  # of rows with long texts, which are too few to be cut by their number
@@ -49,7 +49,7 @@ class Ledger:
         in_memory = {} if path else {"temp_directory": "", "memory_limit": "1TB"}
         self.db = duckdb.connect(path or ":memory:", config=_SETTINGS | in_memory)
         self.db.execute("SET enable_progress_bar = false")
-        self.records = RecordFiles(path) if path else NoRecords()
+        self.records = RecordFiles(path) if path else RecordsInMemory()
         self._in_transaction = False
         self._turn = threading.RLock()  # threads may share the connection, a query at a time
 
