@@ -6,7 +6,7 @@ from functools import cached_property
 from agreement_core.config import Config
 from agreement_core.ingest.mapping.answers import Rubric
 from agreement_core.store.ledger import Ledger
-from agreement_core.store.set_aside import configs_by_last_run
+from agreement_core.store.published import configs_by_last_run
 from agreement_core.support.cells import quoted
 from agreement_core.support.normalize import fold
 from agreement_core.support.text import counted

@@ -11,7 +11,7 @@ import polars as pl
 
 from agreement_core.engine.align.derive import Probe, mentioned, type_probe
 from agreement_core.engine.align.slices import CASE_VERSION
-from agreement_core.store.cases import IS_TOUCHED, touched_span
+from agreement_core.store.cases import IN_RANGE, IS_TOUCHED, touched_span
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.long_texts import abridged
 
@@ -139,7 +139,7 @@ def load_attributes(
     selected = ["case_no", "case_version", *(columns[name] for name in names)]
     case_attributes = ledger.frame(
         f"""FROM ({known_attributes(selected[2:])}) SEMI JOIN cases USING (case_no)
-        WHERE case_no BETWEEN $low AND $high""",
+        WHERE {IN_RANGE}""",
         cases=cases.select("case_no"),
         low=cases["case_no"].min(),
         high=cases["case_no"].max(),

@@ -8,10 +8,9 @@ from agreement_core.model.codes import Role
 from agreement_core.schemas.cases import DISAGREEMENTS, FORMER_CASE_LABELS
 from agreement_core.schemas.judges import MODEL_ERRORS
 from agreement_core.schemas.table import Table
-from agreement_core.store.cases import case_ranges
+from agreement_core.store.cases import IN_RANGE, case_ranges
 from agreement_core.store.ledger import Ledger
 
-_RANGE = "case_no BETWEEN $low AND $high"
 _DISPUTED = "run_id > $since AND (disagrees OR n_conflict > 0) AND NOT is_control"
 
 
@@ -32,15 +31,15 @@ def disputed_units(
         units = ledger.frame(
             f"""SELECT unit, case_no, case_id, question, case_version, rubric_version, label,
                 basis, day AS labelled_on, {", ".join(slices)}
-            FROM (FROM units WHERE {_RANGE} AND {_DISPUTED})
-            JOIN (FROM case_ids WHERE {_RANGE}) USING (case_no)""",
+            FROM (FROM units WHERE {IN_RANGE} AND {_DISPUTED})
+            JOIN (FROM case_ids WHERE {IN_RANGE}) USING (case_no)""",
             since=since,
             **bounds,
         )
         ratings = ledger.frame(
             f"""SELECT unit, rater AS key, first AS value
             FROM ratings SEMI JOIN disputed USING (unit)
-            WHERE {_RANGE} AND role = {Role.INDEPENDENT} AND first IS NOT NULL""",
+            WHERE {IN_RANGE} AND role = {Role.INDEPENDENT} AND first IS NOT NULL""",
             disputed=units.select("unit"),
             **bounds,
         )

@@ -19,8 +19,8 @@ CaseRange = dict[str, int]  # the `low` and the `high` case number of a part of 
 
 _ALIGNED = ("units", "ratings", "calls", "label_statuses", "memberships")
 _ROWS_AT_ONCE = 500_000
-_IN_RANGE = "case_no BETWEEN $low AND $high"
-IS_TOUCHED = f"{_IN_RANGE} AND case_no IN (SELECT case_no FROM touched WHERE {_IN_RANGE})"
+IN_RANGE = "case_no BETWEEN $low AND $high"
+IS_TOUCHED = f"{IN_RANGE} AND case_no IN (SELECT case_no FROM touched WHERE {IN_RANGE})"
 
 
 def create_tables(ledger: Ledger, slices: list[str]) -> None:
@@ -94,7 +94,7 @@ class TouchedLabels:
     def __init__(self, ledger: Ledger, cutoff: dt.date, are_all: bool, left_out: list[int]) -> None:
         self.ledger = ledger
         self._rows = (
-            f"labels WHERE {_IN_RANGE if are_all else IS_TOUCHED} AND day <= DATE '{cutoff}'"
+            f"labels WHERE {IN_RANGE if are_all else IS_TOUCHED} AND day <= DATE '{cutoff}'"
         )
         self._rows += "".join(f" AND question <> {question}" for question in left_out)
         self.ranges = case_ranges(ledger, self._rows, **touched_span(ledger))
@@ -161,10 +161,10 @@ def record_case_labels(ledger: Ledger, run_id: int) -> None:
         **span,
     )
     ledger.execute(
-        """INSERT INTO label_history
+        f"""INSERT INTO label_history
         SELECT case_no, question, label, basis, $run_id, NULL
-        FROM (FROM units WHERE case_no BETWEEN $low AND $high AND newest AND run_id = $run_id)
-        ANTI JOIN (FROM label_history WHERE case_no BETWEEN $low AND $high AND to_run IS NULL)
+        FROM (FROM units WHERE {IN_RANGE} AND newest AND run_id = $run_id)
+        ANTI JOIN (FROM label_history WHERE {IN_RANGE} AND to_run IS NULL)
             USING (case_no, question)""",
         run_id=run_id,
         **span,

@@ -5,7 +5,7 @@ text. Those tables begin with `_`. For the sake of DuckDB 1.x, they lie in the v
 and the views use plain SQL: it does not know `if` there.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -19,7 +19,7 @@ from agreement_core.schemas.table import Table
 from agreement_core.store.alignment import AlignmentState
 from agreement_core.store.ledger import Ledger
 from agreement_core.support.normalize import MEMBER_SEPARATOR
-from agreement_core.support.sql import literal
+from agreement_core.support.sql import is_among, literal
 
 _UNIT = "case_no, question, rubric_version, case_version"
 _RLE = "USING COMPRESSION rle"  # for a column that seldom varies, so that DuckDB tries no other
@@ -134,14 +134,14 @@ class CodedTables:
                 role <= {Role.TIEBREAK} AND state = {LabelState.LABEL} AS is_vote
             FROM {changed.among("labels")} ANTI JOIN {listed} USING ({_UNIT}, rater)
             WHERE state <> {LabelState.UNLABELLED} AND day <= DATE '{state.cutoff}'
-                AND NOT {_among("question", state.free_text)}
+                AND NOT {is_among("question", state.free_text)}
             UNION ALL
             SELECT {shared}, withheld_by, status, is_vote FROM {listed} WHERE status IS NOT NULL
         )"""
         if has_groups:
             rows += f" LEFT JOIN {changed.among('memberships')} USING ({_UNIT}, rater)"
         digits = {
-            "role": f"if({_among('rater', gold)}, {_GOLD}, role)",
+            "role": f"if({is_among('rater', gold)}, {_GOLD}, role)",
             "withheld_by": f"coalesce(withheld_by, {_NOT_WITHHELD})",
             "is_timed": "labelled_at IS NOT NULL",
         }
@@ -252,10 +252,6 @@ def digit(name: str) -> str:
 def _named(column: str, titles: Sequence[str]) -> str:
     cases = " ".join(f"WHEN {code} THEN '{title}'" for code, title in enumerate(titles))
     return f"CASE {column} {cases} END"
-
-
-def _among(column: str, terms: Iterable[int]) -> str:
-    return f"({column} IN ({listed}))" if (listed := ", ".join(map(str, terms))) else "false"
 
 
 def _needs_reassessment(state: AlignmentState) -> str:

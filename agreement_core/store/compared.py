@@ -10,6 +10,7 @@ import polars as pl
 from agreement_core.engine.align.scopes import Scope
 from agreement_core.store.attributes import attribute_columns, known_attributes, value_of
 from agreement_core.store.ledger import Ledger
+from agreement_core.support.sql import in_scope
 
 # Fibonacci hashing: an even spread over 0 to 1, the same in every version of DuckDB.
 LOT = "(case_no::BIGINT * 2654435761 & 4294967295) / 4294967296"
@@ -36,7 +37,7 @@ class ComparedUnits:
         if widest is not None:
             disputed, self._inputs["widest"] = "pattern IN (FROM widest)", widest
         compared = f"""SELECT *, {disputed} AS disputed FROM units
-            WHERE question = {scope[0]} AND rubric_version = {scope[1]} AND n_labels >= 2
+            WHERE {in_scope(scope)} AND n_labels >= 2
                 AND NOT is_control"""
         self._compared = f"compared AS NOT MATERIALIZED ({units or compared})"
 

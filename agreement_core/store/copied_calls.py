@@ -8,6 +8,7 @@ import polars as pl
 
 from agreement_core.model.codes import Role
 from agreement_core.store.attributes import attribute_columns, value_of
+from agreement_core.store.cases import IN_RANGE
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.long_texts import abridged
 from agreement_core.store.restatements import SAME_LABEL
@@ -79,7 +80,7 @@ def _told_apart(ledger: Ledger, copies: pl.DataFrame) -> pl.DataFrame:
     return ledger.frame(
         f"""WITH given AS (
             SELECT batch_id, case_no, raters, {values}
-            FROM case_attributes WHERE case_no BETWEEN $low AND $high
+            FROM case_attributes WHERE {IN_RANGE}
         )
         SELECT index FROM copies AS c
         JOIN given AS a ON a.batch_id = c.earlier AND a.case_no = c.case_no

@@ -13,6 +13,7 @@ from agreement_core.engine.dictionary import EVERYTHING
 from agreement_core.engine.score.among_raters import FEWEST_SHARED_CASES
 from agreement_core.model.codes import Comparison, Role
 from agreement_core.store.ledger import Ledger
+from agreement_core.support.sql import in_scope
 
 _ROWS_AT_ONCE = 500_000
 
@@ -164,11 +165,9 @@ def _sum_by_period(
         f"""SELECT * EXCLUDE (day, n), date_trunc($period, day)::DATE AS period_start,
             max(day) AS last_day, sum(n)::BIGINT AS n
         FROM ({daily})
-        WHERE question = $question AND rubric_version = $rubric AND day >= $earliest
+        WHERE {in_scope(scope)} AND day >= $earliest
             AND ($starts IS NULL OR list_contains($starts, date_trunc($period, day)::DATE))
         GROUP BY ALL""",
-        question=scope[0],
-        rubric=scope[1],
         period=period,
         starts=starts,
         earliest=dt.date.min if starts is None else min(starts, default=dt.date.max),
@@ -177,7 +176,7 @@ def _sum_by_period(
 
 def load_first_pass(ledger: Ledger, scope: Scope) -> dict[str, pl.DataFrame]:
     """Returns one scope's first-pass counts of all cases, which is all that a diagnosis reads."""
-    own = f"question = {scope[0]} AND rubric_version = {scope[1]}"
+    own = in_scope(scope)
     first_pass = f"{own} AND comparison = {Comparison.INDEPENDENT.value}"
     whole = f"{first_pass} AND slice = {EVERYTHING}"
     needed = {"cases": whole, "pairs": whole, "by_rater": first_pass, "usage": own}

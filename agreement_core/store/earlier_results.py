@@ -5,6 +5,7 @@ from duckdb import DuckDBPyConnection
 from agreement_core.schemas.cases import CASE_LABELS, DISAGREEMENTS, LABELS
 from agreement_core.schemas.judges import MODEL_ERRORS
 from agreement_core.schemas.results import TABLES
+from agreement_core.store.history import OF_LATEST
 from agreement_core.store.migrations import upgraded_rows
 
 
@@ -22,7 +23,5 @@ def add_views(db: DuckDBPyConnection) -> None:
             rows += " UNION ALL BY NAME " + upgraded_rows(table, present, f"results.{table.name}")
         db.execute(f"{table.ddl('memory.main')} CREATE TEMPORARY VIEW {table.name} AS {rows}")
         if table.latest:
-            db.execute(f"""
-                CREATE TEMPORARY VIEW {table.latest} AS FROM {table.name}
-                WHERE run_id = (SELECT run_id FROM runs ORDER BY as_of DESC, run_id DESC LIMIT 1)
-            """)
+            latest = f"FROM {table.name} WHERE {OF_LATEST}"
+            db.execute(f"CREATE TEMPORARY VIEW {table.latest} AS {latest}")

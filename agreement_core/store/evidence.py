@@ -13,6 +13,7 @@ from agreement_core.engine.dictionary import CONFLICT, EVERYTHING
 from agreement_core.model.codes import Comparison, LabelState, Role
 from agreement_core.model.marks import View
 from agreement_core.store.attributes import comparable_columns, known_attributes
+from agreement_core.store.cases import IN_RANGE
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.long_texts import abridged
 
@@ -39,7 +40,7 @@ _TWINS = """
 _CASE_AND_VERSION = "dense_rank() OVER (ORDER BY case_no, case_version)"
 _OLD_IDS_SEARCHED = 20_000
 _ROWS_SEARCHED = 60_000
-_PICKED = "case_no BETWEEN $low AND $high AND case_no IN (FROM picked)"
+_PICKED = f"{IN_RANGE} AND case_no IN (FROM picked)"
 
 
 def load_label_facts(ledger: Ledger, cutoff: dt.date) -> Encoded:

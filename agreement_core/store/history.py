@@ -11,6 +11,9 @@ from agreement_core.schemas.columns import AS_OF, SCOPE
 from agreement_core.schemas.results import TABLES
 from agreement_core.schemas.table import COUNT, Column, Table
 
+LATEST = "ORDER BY as_of DESC, run_id DESC LIMIT 1"  # picks the latest run from `runs`
+OF_LATEST = f"run_id = (SELECT run_id FROM runs {LATEST})"
+
 CARRIED_OVER = Table(
     "carried_over",
     "One row per run and question that it did not score again, because nothing had changed.",

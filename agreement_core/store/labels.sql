@@ -49,7 +49,7 @@ CREATE OR REPLACE TABLE case_attributes (
     raters INTEGER[],  -- whose rows gave these values; -1 for a row that is no one rater's
     a_names VARCHAR[],
     a_values VARCHAR[],
-    n_bytes BIGINT,  -- the size of its values, if they are long; see long_texts.py
+    n_bytes BIGINT USING COMPRESSION rle,  -- its values' size, if they are long; see long_texts.py
     replaced VARCHAR,  -- the columns that a later delivery gave anew, as ' a_0 a_3 '
     replaced_on DATE  -- from which day on it did
 );

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import polars as pl
 
 from agreement_core.engine.align.scopes import Scope
-from agreement_core.store.cases import case_ranges
+from agreement_core.store.cases import IN_RANGE, case_ranges
 from agreement_core.store.ledger import Ledger
+from agreement_core.support.sql import in_scope
 
-_RANGE = "case_no BETWEEN $low AND $high"
 _IS_WRONG = "NOT coalesce(c.agrees, c.label = u.label)"
 
 
@@ -35,24 +35,24 @@ def erring_units(ledger: Ledger, since: int, slices: list[str]) -> Iterator[pl.D
         yield ledger.frame(
             f"""SELECT unit, case_no, case_id, question, case_version, rubric_version, label, basis,
                 model, wrong, n_calls, n_wrong, {", ".join(slices)}
-            FROM ({_checked(_RANGE, changed)})
-            JOIN (FROM units WHERE {_RANGE}) USING (unit)
-            JOIN (FROM case_ids WHERE {_RANGE}) USING (case_no)
+            FROM ({_checked(IN_RANGE, changed)})
+            JOIN (FROM units WHERE {IN_RANGE}) USING (unit)
+            JOIN (FROM case_ids WHERE {IN_RANGE}) USING (case_no)
             WHERE n_wrong > 0""",
             since=since,
             **bounds,
         )
 
 
-def _in_scope(scope: Scope) -> str:
-    return f"question = {scope[0]} AND rubric_version = {scope[1]} AND newest"
+def _newest_in(scope: Scope) -> str:
+    return f"{in_scope(scope)} AND newest"
 
 
 def count_errors(ledger: Ledger, scope: Scope) -> list[tuple[int, int, int]]:
     """Returns each model of a scope, with its cases that have a label and its errors on them."""
     return ledger.rows(
         f"""SELECT model, count(*), count(*) FILTER (n_wrong > 0)
-        FROM ({_checked("true", _in_scope(scope))}) GROUP BY ALL ORDER BY model"""
+        FROM ({_checked("true", _newest_in(scope))}) GROUP BY ALL ORDER BY model"""
     )
 
 
@@ -60,7 +60,8 @@ def checked_units(scope: Scope, model: int) -> str:
     """Returns SQL for a model's units that have a label, with its errors as the `disputed` ones."""
     return f"""
         SELECT units.* REPLACE (hash(pattern, label, calls) AS pattern), n_wrong > 0 AS disputed
-        FROM units JOIN ({_checked("true", _in_scope(scope))}) USING (unit) WHERE model = {model}"""
+        FROM units JOIN ({_checked("true", _newest_in(scope))}) USING (unit)
+        WHERE model = {model}"""
 
 
 def judged_scopes(ledger: Ledger) -> dict[Scope, int]:

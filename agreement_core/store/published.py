@@ -12,7 +12,14 @@ from agreement_core.config.loading import stored_config
 from agreement_core.engine.align.scopes import Scope
 from agreement_core.model.scales import SCALES
 from agreement_core.schemas.results import TABLES
-from agreement_core.store.history import CARRIED_OVER, is_scored, rows_query, scored_tables, stored
+from agreement_core.store.history import (
+    CARRIED_OVER,
+    LATEST,
+    is_scored,
+    rows_query,
+    scored_tables,
+    stored,
+)
 from agreement_core.store.ledger import Ledger
 from agreement_core.support.normalize import fold
 from agreement_core.support.sql import all_equal
@@ -41,10 +48,7 @@ class PastRun:
 
 
 def latest_run(ledger: Ledger) -> PastRun | None:
-    rows = ledger.rows("""
-        SELECT run_id, as_of, labels_until, config FROM published.runs
-        ORDER BY as_of DESC, run_id DESC LIMIT 1
-    """)
+    rows = ledger.rows(f"SELECT run_id, as_of, labels_until, config FROM published.runs {LATEST}")
     if not rows:
         return None
     run_id, as_of, cutoff, config = rows[0]
@@ -53,10 +57,15 @@ def latest_run(ledger: Ledger) -> PastRun | None:
 
 def past_configs(ledger: Ledger) -> list[Config]:
     """Returns each distinct config that a run has had, the newest first."""
+    return [config for _, config in configs_by_last_run(ledger)]
+
+
+def configs_by_last_run(ledger: Ledger) -> list[tuple[int, Config]]:
+    """Returns those configs, each with the last run that had it."""
     rows = ledger.rows(
         "SELECT max(run_id), config FROM published.runs GROUP BY ALL ORDER BY 1 DESC"
     )
-    return [stored_config(*row) for row in rows]
+    return [(run_id, stored_config(run_id, text)) for run_id, text in rows]
 
 
 def newest_case_day(ledger: Ledger, question: str) -> dt.date | None:

@@ -9,8 +9,10 @@ from agreement_core.engine.count import COUNT_TABLES
 from agreement_core.model.codes import Comparison
 from agreement_core.model.marks import Figure, View
 from agreement_core.store.attributes import attribute_columns, known_attributes
+from agreement_core.store.cases import IN_RANGE
 from agreement_core.store.ledger import Ledger
 from agreement_core.support.normalize import fold
+from agreement_core.support.sql import in_scope
 
 _IS_STALE = """EXISTS (
     FROM stale AS s WHERE s.question = t.question AND s.rubric_version = t.rubric_version
@@ -29,7 +31,7 @@ def load_given_groups(
         f"""SELECT case_no, case_version, rater, min({column}) AS rater_group FROM (
             SELECT *, unnest(raters) AS rater
             FROM ({rows}) SEMI JOIN cases USING (case_no)
-            WHERE case_no BETWEEN $low AND $high AND {column} IS NOT NULL
+            WHERE {IN_RANGE} AND {column} IS NOT NULL
         ) GROUP BY ALL""",
         cases=cases,
         low=cases["case_no"].min(),
@@ -40,7 +42,7 @@ def load_given_groups(
 
 def load_group_counts(ledger: Ledger, scope: Scope) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Returns a scope's `group_pairs` and its `usage`."""
-    own = f"WHERE question = {scope[0]} AND rubric_version = {scope[1]}"
+    own = f"WHERE {in_scope(scope)}"
     return ledger.frame(f"FROM total_group_pairs {own}"), ledger.frame(f"FROM total_usage {own}")
 
 
@@ -84,7 +86,7 @@ def load_f1_by_period(ledger: Ledger, stale: pl.DataFrame, period: str) -> pl.Da
 def load_group_sums(ledger: Ledger, scope: Scope) -> pl.DataFrame:
     """Returns the first-pass `sums` of each two groups on spans or boxes."""
     return ledger.frame(
-        f"""FROM total_sums WHERE question = {scope[0]} AND rubric_version = {scope[1]}
+        f"""FROM total_sums WHERE {in_scope(scope)}
         AND view = {View.GROUPS} AND comparison = {Comparison.INDEPENDENT.value}"""
     )
 

@@ -4,11 +4,16 @@ from dataclasses import replace
 
 from agreement_core.schemas.results import TABLES
 from agreement_core.schemas.table import Table
-from agreement_core.store.history import CARRIED_OVER, is_scored, rows_query, stored_tables
+from agreement_core.store.history import (
+    CARRIED_OVER,
+    OF_LATEST,
+    is_scored,
+    rows_query,
+    stored_tables,
+)
 from agreement_core.store.ledger import Ledger
 
 _HIDDEN = "_"  # starts the name of a table behind views
-_OF_LATEST = "run_id = (SELECT run_id FROM runs ORDER BY as_of DESC, run_id DESC LIMIT 1)"
 # A table that keeps no history is replaced in parts: the rows that agree on these columns.
 _PARTS = ("question", "period_start")
 
@@ -25,10 +30,10 @@ def create_tables(ledger: Ledger) -> None:
     for table in map(_in_results, stored_tables()):
         statements += [table.ddl("results.main"), table.comments("TABLE", f"results.{table.name}")]
     for table in TABLES.values():
-        latest = f"SELECT * FROM {table.name} WHERE {_OF_LATEST}"
+        latest = f"SELECT * FROM {table.name} WHERE {OF_LATEST}"
         if is_scored(table):
             statements.append(_view(table, table.name, rows_query(table, _HIDDEN), table.comment))
-            latest = rows_query(table, _HIDDEN, _OF_LATEST, in_order=True)
+            latest = rows_query(table, _HIDDEN, OF_LATEST, in_order=True)
         if table.latest:
             comment = f"The latest run's rows of {table.name}."
             statements.append(_view(table, table.latest, latest, comment))

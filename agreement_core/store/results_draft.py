@@ -10,6 +10,7 @@ from typing import NamedTuple
 import duckdb
 
 from agreement_core.schemas.runs import STORE_INFO
+from agreement_core.store.history import LATEST
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.result_copies import copy_tables, create_tables
 from agreement_core.support.atomic import flush, replacing
@@ -18,9 +19,7 @@ from agreement_core.support.sql import literal
 from agreement_core.support.threads import meanwhile
 from agreement_core.support.versions import FORMAT_VERSION, code_version, refuse_newer, tool_version
 
-_LATEST_RUN = (
-    "SELECT max(run_id) FROM published.runs WHERE as_of = (SELECT max(as_of) FROM published.runs)"
-)
+_LATEST_RUN = f"SELECT run_id FROM published.runs {LATEST}"
 
 
 class Base(NamedTuple):

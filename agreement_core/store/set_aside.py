@@ -7,7 +7,6 @@ from functools import cache
 import polars as pl
 
 from agreement_core.config import Config
-from agreement_core.config.loading import stored_config
 from agreement_core.engine.align.scopes import Scope
 from agreement_core.engine.answers import FIRST_ANSWER
 from agreement_core.engine.dictionary import label_kind
@@ -16,6 +15,7 @@ from agreement_core.model.codes import Role
 from agreement_core.model.scales import scale_for
 from agreement_core.store.ledger import Ledger
 from agreement_core.support.normalize import is_set
+from agreement_core.support.sql import is_among
 
 
 def label_uses(ledger: Ledger, config: Config, cutoff: dt.date) -> pl.DataFrame:
@@ -35,7 +35,7 @@ def label_uses(ledger: Ledger, config: Config, cutoff: dt.date) -> pl.DataFrame:
     questions = [row[0] for row in ledger.rows(spans) if may_have_one(*row)]
     return ledger.frame(
         f"""SELECT question, role, label, count(*) AS n FROM labels
-        WHERE {_among("question", questions)} AND day <= $cutoff AND label < {FIRST_ANSWER}
+        WHERE {is_among("question", questions)} AND day <= $cutoff AND label < {FIRST_ANSWER}
         GROUP BY ALL""",
         cutoff=cutoff,
     )
@@ -60,7 +60,7 @@ def multilabel_questions(ledger: Ledger) -> set[str]:
 def touch_strays(ledger: Ledger, before: Collection[Stray], now: Collection[Stray]) -> None:
     """Touches the cases with a label that has become a stray, or has stopped being one."""
     if changed := {stray.label for stray in before} ^ {stray.label for stray in now}:
-        cases = f"SELECT DISTINCT case_no FROM labels WHERE {_among('label', changed)}"
+        cases = f"SELECT DISTINCT case_no FROM labels WHERE {is_among('label', changed)}"
         ledger.execute(f"INSERT INTO touched {cases}")
 
 
@@ -85,13 +85,3 @@ def replace_rejections(ledger: Ledger, reason: str, rows: pl.DataFrame) -> None:
         bad=rows,
         reason=reason,
     )
-
-
-def configs_by_last_run(ledger: Ledger) -> list[tuple[int, Config]]:
-    """Returns each distinct config after the last run that had it."""
-    rows = ledger.rows("SELECT max(run_id), config FROM published.runs GROUP BY ALL")
-    return [(run_id, stored_config(run_id, text)) for run_id, text in rows]
-
-
-def _among(column: str, terms: Collection[int]) -> str:
-    return f"{column} IN ({', '.join(map(str, sorted(terms)))})" if terms else "false"

@@ -9,6 +9,13 @@ from agreement_core.engine.dictionary import CONFLICT, REFERENCE, TERM
 from agreement_core.engine.groups import Groups
 from agreement_core.model.codes import LabelState, Role
 
+RATING = ["unit", "rater"]
+IS_LABEL = pl.col("state") == LabelState.LABEL
+_CONTINUES = pl.all_horizontal(pl.col(key) == pl.col(key).shift() for key in RATING)
+# Among rows sorted by unit and rater, those whose rater has another on the unit.
+IS_REPEATED = (_CONTINUES | _CONTINUES.shift(-1)).fill_null(False)
+_COUNT = pl.Int32
+
 # Where each row of a rater ends up. With `n_conflict` and the rest they add up to the rows read.
 TALLIES = [
     "n_labels",
@@ -48,7 +55,7 @@ def settle_roles(rows: pl.DataFrame) -> Settled:
         return independent.clear() if part.is_empty() else settle(part)
 
     revised = (pl.col("n_given") > pl.col("first_ties")) | (pl.col("first") != pl.col("last"))
-    discussed = of(Role.DISCUSSED).filter(pl.col("state") == LabelState.LABEL)
+    discussed = of(Role.DISCUSSED).filter(IS_LABEL)
     changed = pl.concat([independent.filter(revised)["unit"], discussed["unit"]]).implode()
     references = of(Role.REFERENCE, Role.GROUND_TRUTH).with_columns(rater=pl.lit(REFERENCE, TERM))
     return Settled(
@@ -104,10 +111,6 @@ def rating_rows(settled: Settled, calls: pl.DataFrame = NO_CALLS) -> pl.DataFram
     )
 
 
-RATING = ["unit", "rater"]
-_COUNT = pl.Int32
-
-
 def settle(rows: pl.DataFrame) -> pl.DataFrame:
     """Reduces rows, sorted by unit and rater, to one row for each unit and rater.
 
@@ -115,8 +118,7 @@ def settle(rows: pl.DataFrame) -> pl.DataFrame:
     whether they abstained. `first_ties` and `last_ties` count the labels at those two ends,
     `n_given` every change of label, and `n_duplicate` and `n_outranked` all the other rows.
     """
-    continues = pl.all_horizontal(pl.col(key) == pl.col(key).shift() for key in RATING)
-    repeated = rows.select((continues | continues.shift(-1)).fill_null(False)).to_series()
+    repeated = rows.select(IS_REPEATED).to_series()
     if not repeated.any():
         return _lone(rows)
     return pl.concat([_lone(rows.filter(~repeated)), _repeated(rows.filter(repeated))]).sort(RATING)
@@ -124,7 +126,7 @@ def settle(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _lone(rows: pl.DataFrame) -> pl.DataFrame:
     """Settles the raters with one row on a case: nearly all, and they need no ordering."""
-    given = (pl.col("state") == LabelState.LABEL).cast(_COUNT)
+    given = IS_LABEL.cast(_COUNT)
     return rows.select(
         *RATING,
         "state",
@@ -140,14 +142,13 @@ def _lone(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _repeated(rows: pl.DataFrame) -> pl.DataFrame:
-    is_label = pl.col("state") == LabelState.LABEL
     totals = rows.group_by(RATING).agg(
         pl.col("state").min(),
         any_day=pl.col("day").min(),
         n_rows=pl.col("copies").sum(),
-        n_blank=pl.col("state").filter(~is_label).n_unique(),
+        n_blank=pl.col("state").filter(~IS_LABEL).n_unique(),
     )
-    ends = _ends(label_changes(rows.filter(is_label)))
+    ends = _ends(label_changes(rows.filter(IS_LABEL)))
     given = pl.col("n_given").fill_null(0)
     return totals.join(ends, on=RATING, how="left").select(
         *RATING,

@@ -39,7 +39,7 @@ class Slicer:
         if not grouping_names(self.config):
             return units
         rows = self.attributes(units, case_attributes)
-        # Units and facts are grouped together, so that each finds the other by index.
+        # Units and attributes are grouped together, so that each finds the other by index.
         both = pl.concat([case_versions(units), rows[CASE_VERSION]])
         cases = Groups.by(both.get_columns())
         of_unit, attributes_of = (

@@ -1,13 +1,20 @@
 """What became of each label: the `status`, `is_vote` and `withheld_by` of the table `labels`.
 
 Nearly every rater has one row on a unit, whose status follows from its role and state alone. Only
-the other rows are worked out here and stored; `store/published_labels.py` adds the plain ones.
+the other rows are worked out here and stored; `store/coded_tables.py` adds the plain ones.
 """
 
 import polars as pl
 
 from agreement_core.engine.align.calls import are_latest
-from agreement_core.engine.align.ratings import RATING, label_changes, rating_rows, settle_roles
+from agreement_core.engine.align.ratings import (
+    IS_LABEL,
+    IS_REPEATED,
+    RATING,
+    label_changes,
+    rating_rows,
+    settle_roles,
+)
 from agreement_core.engine.align.verdicts import IS_PERSON, votes_in
 from agreement_core.model.codes import LabelState, Role, Status, WithheldBy
 
@@ -17,8 +24,6 @@ STATUS_COLUMNS = [
 ]
 IS_EXCLUDED = pl.col("withheld_by").eq_missing(WithheldBy.EXCLUSION.value)
 DISTINCT_LABEL = [*RATING, "role", "state", "label"]
-
-_IS_LABEL = pl.col("state") == LabelState.LABEL
 
 
 def _status(status: Status) -> pl.Expr:
@@ -31,8 +36,7 @@ def label_statuses(rows: pl.DataFrame) -> pl.DataFrame | None:
     `rows` are sorted by unit and rater, and have `withheld_by` and `is_left_out`. A row that was
     set aside altogether has no status.
     """
-    continues = pl.all_horizontal(pl.col(key) == pl.col(key).shift() for key in RATING)
-    is_special = continues | continues.shift(-1) | pl.col("withheld_by").is_not_null()
+    is_special = IS_REPEATED | pl.col("withheld_by").is_not_null()
     rows = rows.filter(is_special | pl.col("is_left_out"), pl.col("rater").is_not_null())
     if rows.is_empty():
         return None
@@ -47,7 +51,7 @@ def label_statuses(rows: pl.DataFrame) -> pl.DataFrame | None:
             excluded.select("row", status=_status(Status.EXCLUDED)),
             rows.filter(is_set_aside).select("row", status=pl.lit(None, pl.UInt8)),
             _of_blanks(counted.filter(~is_model)),
-            *map(_of_labels, counted.filter(_IS_LABEL, ~is_model).partition_by("role")),
+            *map(_of_labels, counted.filter(IS_LABEL, ~is_model).partition_by("role")),
             _of_calls(counted.filter(is_model)),
         ]
     ).sort("row", "status")
@@ -60,7 +64,7 @@ def _of_blanks(rows: pl.DataFrame) -> pl.DataFrame:
     state = pl.col("state")
     return (
         rows.with_columns(best=state.min().over(*RATING, "role"))
-        .filter(~_IS_LABEL)
+        .filter(~IS_LABEL)
         .unique([*RATING, "role", "state"], keep="first")
         .select(
             "row",
@@ -98,9 +102,9 @@ def _of_calls(rows: pl.DataFrame) -> pl.DataFrame:
         rows = rows.remove("is_copy")
     latest, earlier = rows.filter("is_latest"), rows.remove("is_latest")
     distinct = [*RATING, "day", "state", "label"]
-    counted = latest.filter(_IS_LABEL).unique(distinct, keep="first")
+    counted = latest.filter(IS_LABEL).unique(distinct, keep="first")
     superseded = (
-        pl.when(_IS_LABEL).then(_status(Status.REVISED)).otherwise(_status(Status.OUTRANKED))
+        pl.when(IS_LABEL).then(_status(Status.REVISED)).otherwise(_status(Status.OUTRANKED))
     )
     return pl.concat(
         [

@@ -5,20 +5,19 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from agreement_core.engine.align.ratings import RATING, Settled, rating_rows, settle_roles
+from agreement_core.engine.align.ratings import IS_LABEL, RATING, Settled, rating_rows, settle_roles
 from agreement_core.engine.align.roster import Period, are_within, rows_within
 from agreement_core.engine.dictionary import CONFLICT, TERM, Dictionary, label_kind
 from agreement_core.engine.groups import Groups
 from agreement_core.engine.marks.panels import Comparers
 from agreement_core.engine.marks.verdicts import with_majorities
 from agreement_core.engine.patterns import find_patterns, pattern_members, pattern_verdicts
-from agreement_core.model.codes import Basis, LabelState, Role, WithheldBy
+from agreement_core.model.codes import Basis, Role, WithheldBy
 from agreement_core.model.scales import Scale
 
 Scales = Mapping[tuple[int, int], Scale]  # by question and rubric version
 
 IS_PERSON = pl.col("role").is_in([Role.INDEPENDENT, Role.DISCUSSED, Role.TIEBREAK])
-_IS_LABEL = pl.col("state") == LabelState.LABEL
 
 
 def _basis(basis: Basis) -> pl.Expr:
@@ -36,12 +35,12 @@ def withheld_by(
     """Returns for each row why it has no vote, as a `WithheldBy`, or null."""
     reason = pl.repeat(None, rows.height, dtype=pl.UInt8, eager=True).alias("withheld_by")
     if suspect := [each for each in reviewed if each.ring is None]:
-        is_vote = rows.select(IS_PERSON & _IS_LABEL).to_series()
+        is_vote = rows.select(IS_PERSON & IS_LABEL).to_series()
         reason = reason.set(are_within(rows, suspect) & is_vote, WithheldBy.REVIEW.value)
     if is_excluded.any():
         reason = reason.set(is_excluded, WithheldBy.EXCLUSION.value)
     if rings := [each for each in reviewed if each.ring is not None]:
-        left = rows.with_row_index("place").filter(reason.is_null(), IS_PERSON, _IS_LABEL)
+        left = rows.with_row_index("place").filter(reason.is_null(), IS_PERSON, IS_LABEL)
         reason = reason.scatter(_copies(left, rings)["place"].sort(), WithheldBy.COPY.value)
     return reason
 
