@@ -8,6 +8,7 @@ import polars as pl
 from agreement_core.config import Config, Question
 from agreement_core.engine.answers import FIRST_ANSWER, AnswerTerms, are_answers, has_answers
 from agreement_core.engine.groups import Groups
+from agreement_core.engine.pattern_numbers import PatternNumbers
 from agreement_core.model.marks import PART
 from agreement_core.support.normalize import (
     MEMBER_SEPARATOR,
@@ -22,7 +23,8 @@ EVERYTHING = 0  # the slice `all`
 CONFLICT = 1  # stands in for a rater's label when nothing orders two different ones
 REFERENCE = 2  # the rater that all reference labels are put under
 
-QUESTION, RATER, GROUP, PATTERN = "question", "rater", "group", "pattern"
+QUESTION, RATER, GROUP = "question", "rater", "group"
+PATTERN = "pattern"  # several terms in one, such as the classes that spans give one character
 STAND_IN = "stand-in"  # for an answer of spans or boxes, in the counts that need a label
 VERSION, RUBRIC = "version", "rubric"  # a case's version is exact text, and a rubric's is a name
 # A term of this kind has a kind of label as its key, and a digest of the settings that its labels
@@ -45,12 +47,16 @@ class Dictionary:
 
     A number is never taken back, because the history of each case's label refers to it. Whole
     answers of spans or boxes have terms too, but are kept in `answers` and not in `rows`.
+    Patterns have numbers of their own, in `patterns`.
     """
 
     def __init__(
-        self, rows: Iterable[tuple[str, str, str]] = (), answers: pl.Series | None = None
+        self,
+        rows: Iterable[tuple[str, str, str]] = (),
+        answers: pl.Series | None = None,
+        patterns: pl.Series | None = None,
     ) -> None:
-        self.answers = AnswerTerms(answers)
+        self.answers, self.patterns = AnswerTerms(answers), PatternNumbers(patterns)
         self.rows = list(rows) or list(_FIXED)  # kind, key, spelling; the position is the number
         self.unsaved = set() if rows else set(range(len(_FIXED)))
         self.is_respelled = False  # whether a term that may be published has a new spelling
