@@ -5,6 +5,7 @@ A flag needs both, set against how the rater's own partners do with other people
 """
 
 from collections.abc import Iterator
+from functools import partial
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ import polars as pl
 from agreement_core.diagnose.panel import Panel
 from agreement_core.stats.arrays import Floats, distinct, sums
 from agreement_core.stats.coefficients import Ratings, cohen_kappa
+from agreement_core.stats.counts import CountMatrix, GroupedCounts
+from agreement_core.stats.distances import Distance
 from agreement_core.stats.margins import Margin
 
 FEWEST_LABELS = 30
@@ -53,6 +56,29 @@ def without(meetings: pl.DataFrame, raters: list[int]) -> pl.DataFrame:
     return meetings.filter(~pl.col("rater").is_in(raters), ~pl.col("partner").is_in(raters))
 
 
+class _Figures(NamedTuple):
+    """How each rater agrees with their partners, with standard errors."""
+
+    kappa: Floats
+    kappa_error: Floats
+    apart: Floats  # the mean distance from the rater's label to a partner's
+    apart_error: Floats
+    chance_among_partners: Floats  # that between two labels that partners gave on the rater's cases
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _figures(raters: GroupedCounts, distance: Distance) -> _Figures:
+    ratings, theirs = Ratings(raters, distance), Margin.by_label(raters).matrix
+    kappa, apart = cohen_kappa(ratings).estimate, ratings.own_disagreement
+    return _Figures(
+        kappa.value,
+        np.sqrt(raters.variance(kappa)),
+        apart.value,
+        np.sqrt(raters.variance(apart)),
+        distance.within(theirs) / theirs.sizes() ** 2,
+    )
+
+
 class _PeerComparison:
     """Compares each rater with their partners, those who labelled the same cases.
 
@@ -60,24 +86,24 @@ class _PeerComparison:
     """
 
     def __init__(self, panel: Panel, meetings: pl.DataFrame) -> None:
-        self.panel, self.meetings, self.grouped = panel, meetings, panel.group_meetings(meetings)
-        self.n = panel.beside_others.per_group.n
-        self.has_enough = self.grouped.per_group.n.round() >= FEWEST_LABELS
+        self.panel, self.meetings, self.n = panel, meetings, panel.compared.per_group.n
+        grouped = panel.group_meetings(meetings)
+        self.n_met = grouped.per_group.n
+        self.has_enough = self.n_met.round() >= FEWEST_LABELS
         self.level = FALSE_ALARMS / max(self.has_enough.sum(), 1)
-        self.ratings = Ratings(self.grouped, panel.distance)
-        self.kappa = cohen_kappa(self.ratings)
+        self.figures = _Figures(*grouped.in_parts(partial(_figures, distance=panel.distance)))
 
     def unrelated(self) -> Iterator[tuple[int, Flag]]:
         """Yields the raters who agree no better than chance, while their partners do well."""
-        z, grouped = NormalDist().inv_cdf(1 - self.level), self.grouped
-        kappa, apart = self.kappa.estimate, self.ratings.own_disagreement
+        z = NormalDist().inv_cdf(1 - self.level)
+        kappa, kappa_error, apart, apart_error, _ = self.figures
         peers_apart, peer_kappa = self._partners_elsewhere()
-        at_best = kappa.value + z * np.sqrt(grouped.variance(kappa))
+        at_best = kappa + z * kappa_error
         is_unrelated = (
             self.has_enough
             & (peer_kappa >= _LEAST_PEER_KAPPA)
-            & (apart.value - z * np.sqrt(grouped.variance(apart)) > peers_apart)
-            & (kappa.value < peer_kappa / 4)
+            & (apart - z * apart_error > peers_apart)
+            & (kappa < peer_kappa / 4)
             & (at_best < peer_kappa * 2 / 3)
         )
         for rater in np.flatnonzero(is_unrelated).tolist():
@@ -85,7 +111,7 @@ class _PeerComparison:
             how = "less often than" if is_inverted else "about as often as"
             evidence = (
                 f"Agrees with the others {how} chance would: kappa "
-                f"{kappa.value[rater]:z.2f}, over {self.n[rater]:,.0f} shared cases. Those others "
+                f"{kappa[rater]:z.2f}, over {self.n[rater]:,.0f} shared cases. Those others "
                 f"reach {peer_kappa[rater]:z.2f} with everyone else."
             )
             yield rater, Flag("inverted" if is_inverted else "random", evidence)
@@ -96,7 +122,7 @@ class _PeerComparison:
 
         for row in self._habits().iter_rows(named=True):
             rater, strays = row["rater"], 1 - row["share"]
-            n = self.grouped.per_group.n[rater]
+            n = self.n_met[rater]
             # On skewed cases everyone is nearly constant, whatever one erratic partner does.
             expected = 1 - max(row["partners_here"], row["typical_partner"])
             as_few = betainc(n - n * strays, n * strays + 1, 1 - expected)
@@ -111,11 +137,7 @@ class _PeerComparison:
     def _habits(self) -> pl.DataFrame:
         """Returns the raters who nearly always give one label, and how often their partners do."""
         n = pl.col("n")
-        shares = (
-            self.meetings.group_by("rater", "own")
-            .agg(n.sum())
-            .select("rater", "own", share=n / n.sum().over("rater"))
-        )
+        shares = habit_shares(self.meetings, "own").drop("n")
         habits = shares.filter(pl.col("share") >= NEARLY_ALWAYS)
         of_partners = shares.select(partner="rater", own="own", anywhere="share")
         return (
@@ -139,16 +161,24 @@ class _PeerComparison:
         apart = sums(pair, n * self.panel.distance.between(own, other), len(rater))
 
         def by_rater(values: Floats) -> Floats:
-            return sums(rater, values, self.grouped.n_groups)
+            return sums(rater, values, len(self.n))
 
         elsewhere = by_rater(met)[partner] - met
         apart_elsewhere = (by_rater(apart)[partner] - apart) / np.maximum(elsewhere, 1)
         say = np.minimum(met, elsewhere)  # a partner counts for no more cases than they have
         enough = np.where(by_rater(say) >= FEWEST_LABELS, by_rater(say), np.nan)
         mean_apart = by_rater(say * apart_elsewhere) / enough
-        return mean_apart, 1 - mean_apart / self._chance_among_partners()
+        return mean_apart, 1 - mean_apart / self.figures.chance_among_partners
 
-    def _chance_among_partners(self) -> Floats:
-        """Returns the mean distance between two labels that partners gave on each rater's cases."""
-        theirs = Margin.by_label(self.grouped).matrix
-        return self.panel.distance.within(theirs) / theirs.sizes() ** 2
+
+def habit_shares(labels: pl.DataFrame, column: str) -> pl.DataFrame:
+    """Returns each rater's `n` and `share` of the labels that any rater nearly always gives.
+
+    `labels` has `rater`, `n` and the label in `column`, all as integers.
+    """
+    rater, label, n = (labels[name].to_numpy() for name in ("rater", column, "n"))
+    used = CountMatrix.collect(int(rater.max(initial=0)) + 1, rater, label, n)
+    share = used.amount / used.sizes()[used.row]
+    at = np.isin(used.label, used.label[share >= NEARLY_ALWAYS])
+    found = {"rater": used.row, column: used.label, "n": used.amount, "share": share}
+    return pl.DataFrame({name: values[at] for name, values in found.items()})

@@ -1,6 +1,5 @@
 """One question's first-pass counts, arranged by rater."""
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -43,13 +42,9 @@ class Panel:
         return self.grouper.patterns(self.counts.by_rater, self._keys, own="label").grouped
 
     @cached_property
-    def beside_others(self) -> GroupedCounts:
-        """A group for each rater, with their label as `own` and the others' as the panel."""
-        grouped = self.labelled.where(self.labelled.size > 1)
-        assert grouped.own is not None
-        panel = grouped.panel
-        others = replace(panel, amount=panel.amount - (panel.label == grouped.own[panel.row]))
-        return replace(grouped, panel=others.where(others.amount > 0))
+    def compared(self) -> GroupedCounts:
+        """`labelled`, on the cases that another rater labelled too."""
+        return self.labelled.where(self.labelled.size > 1)
 
     @cached_property
     def meetings(self) -> pl.DataFrame:
@@ -77,17 +72,12 @@ class Panel:
         keys = (meetings[name].to_numpy() for name in ("rater", "own", "other"))
         (rater, own, other), cell = distinct(*keys)
         n = sums(cell, meetings["n"].to_numpy(), len(rater))
-        return GroupedCounts(
-            len(self.names),
-            rater,
-            Cases.each_weighing(n / self._partners_per_case[rater], np.ones(len(n))),
-            CountMatrix.of_one(other),
-            own,
-        )
+        cases = Cases.each_weighing(n / self._partners_per_case[rater], 1)
+        alone = CountMatrix.of_one(np.arange(len(self.scale.labels)))
+        return GroupedCounts(len(self.names), rater, cases, alone, own, pattern=other)
 
     @cached_property
     def _partners_per_case(self) -> Floats:
         """(raters,): how many others share a case with each, on average."""
-        grouped = self.beside_others
-        met = sums(grouped.group, grouped.cases.n * grouped.size, grouped.n_groups)
-        return met / np.maximum(grouped.per_group.n, 1)
+        grouped = self.compared
+        return grouped.count(grouped.size - 1) / np.maximum(grouped.per_group.n, 1)

@@ -8,6 +8,7 @@ import polars as pl
 from agreement_core.diagnose.copies import flag_copies
 from agreement_core.diagnose.flags import Flag, flag_careless, without
 from agreement_core.diagnose.panel import Panel
+from agreement_core.model.scales import Scale
 from agreement_core.stats.arrays import Floats, Ints, distinct, sums
 from agreement_core.stats.coefficients import Ratings, accuracy, cohen_kappa
 from agreement_core.stats.counts import Cases, GroupedCounts
@@ -20,18 +21,31 @@ def flag_raters(panel: Panel) -> dict[int, Flag]:
     return careless | flag_copies(panel, without(panel.meetings, list(careless)))
 
 
-@np.errstate(divide="ignore", invalid="ignore")  # a rater may share no case
 def rater_rows(panel: Panel) -> pl.DataFrame:
     """Returns each rater's counts, agreement with the others, and flag."""
-    scale, grouped = panel.scale, _unweighted(panel.beside_others)
-    raw = scale.distance(scale.raw_weights)
+    scale, weights = panel.scale, panel.scale.alpha_weights[0]
+    raw, distance = scale.distance(scale.raw_weights), panel.distance
+    without_each = alpha_without(
+        panel.cases, scale.distance(weights), scale.weightings[weights].by_rank
+    )
+
+    @np.errstate(divide="ignore", invalid="ignore")  # a rater may share no case
+    def figures(raters: GroupedCounts) -> list[Floats]:
+        weighted = raters.without_own()
+        # A rater is described by the cases that they really saw.
+        seen = replace(weighted, cases=Cases.each_weighing(weighted.cases.n, 1))
+        return [
+            accuracy(Ratings(seen, raw)).estimate.value,
+            cohen_kappa(Ratings(seen, distance)).estimate.value,
+            without_each(weighted),
+            _mean_offset(scale, seen),
+        ]
+
+    names = "agreement_with_others", "kappa_with_others", "alpha_without", "mean_offset"
     numbers = {
         "n_labels": panel.labelled.per_group.n,
-        "n_compared": grouped.per_group.n,
-        "agreement_with_others": accuracy(Ratings(grouped, raw)).estimate.value,
-        "kappa_with_others": cohen_kappa(Ratings(grouped, panel.distance)).estimate.value,
-        "alpha_without": _alpha_without(panel),
-        "mean_offset": _mean_offset(panel, grouped),
+        "n_compared": panel.compared.per_group.n,
+        **dict(zip(names, panel.compared.in_parts(figures), strict=True)),
     }
     flags = flag_raters(panel)
     flagged = [flags.get(rater, (None, None))[:2] for rater in range(len(panel.names))]
@@ -45,7 +59,7 @@ def rater_rows(panel: Panel) -> pl.DataFrame:
 
 def class_rows(panel: Panel) -> pl.DataFrame:
     """Returns each rater's share of each class, beside the others' share on the same cases."""
-    grouped, members = panel.beside_others, panel.scale.members
+    grouped, members = panel.compared.without_own(), panel.scale.members
     assert grouped.own is not None
     others = grouped.panel
     # Each case has one vote of the rater's, and one that the others share.
@@ -65,21 +79,10 @@ def class_rows(panel: Panel) -> pl.DataFrame:
     )
 
 
-def _alpha_without(panel: Panel) -> Floats:
-    scale, weights = panel.scale, panel.scale.alpha_weights[0]
-    by_rank = scale.weightings[weights].by_rank
-    return alpha_without(panel.cases, panel.beside_others, scale.distance(weights), by_rank)
-
-
-def _unweighted(grouped: GroupedCounts) -> GroupedCounts:
-    """Drops the sample weights, since a rater is described by the cases that they really saw."""
-    return replace(grouped, cases=Cases.each_weighing(grouped.cases.n, np.ones(len(grouped.group))))
-
-
-def _mean_offset(panel: Panel, grouped: GroupedCounts) -> Floats:
+def _mean_offset(scale: Scale, grouped: GroupedCounts) -> Floats:
     """Returns how far above the others' mean each rater scores, or NaN if labels have no order."""
-    if not panel.scale.is_ordered:
+    if not scale.is_ordered:
         return np.full(grouped.n_groups, np.nan)
-    values, others = panel.scale.values, grouped.panel
+    values, others = scale.values, grouped.panel
     theirs = others.sum(others.amount * values[others.label]) / grouped.size
     return grouped.mean(values[grouped.own] - theirs).value

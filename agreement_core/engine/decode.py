@@ -10,6 +10,7 @@ from agreement_core.config import Config, Question
 from agreement_core.engine.align.scopes import SCOPE
 from agreement_core.engine.count import COUNT_TABLES, LAST_CALLS, NONE
 from agreement_core.engine.dictionary import CONFLICT, REFERENCE, TERM, Dictionary
+from agreement_core.engine.groups import Groups
 from agreement_core.engine.marks.panels import mixed_answers
 from agreement_core.engine.oversize import too_many_classes, too_many_slice_values
 from agreement_core.engine.patterns import pattern_members
@@ -134,19 +135,21 @@ def _with_names(
     if "reference" in rows.columns:
         optional = (name for name in ("calls", "pattern", "reference") if name in rows.columns)
         rows = rows.with_columns(rows[name].set(rows[name] == NONE, None) for name in optional)
+    if "rater_a" in rows.columns:
+        rows = _order_pairs(rows, dictionary)
     named = rows.drop(SCOPE, strict=False).with_columns(
         dictionary.decode(rows[column]) for column in _NAMED if column in rows.columns
     )
     if respelled:
         labels = pl.selectors.by_name(_LABELS, require_all=False)
         named = named.with_columns(labels.replace(respelled))
-    if "rater_a" in rows.columns:
-        named = _order_pairs(named, rows["rater_b"] == REFERENCE)
     if "comparison" in rows.columns:
         comparisons = pl.Series("comparison", names(Comparison))
         named = named.with_columns(comparisons.gather(rows["comparison"]))
     if "slice" in rows.columns:
-        named = named.join(dictionary.slices(rows["slice"]), on="slice").drop("slice")
+        slices = Groups.by([rows["slice"]])
+        of_slices = dictionary.slices(rows["slice"][slices.members()]).sort("slice")
+        named = named.hstack(of_slices.drop("slice")[slices.index]).drop("slice")
     return named
 
 
@@ -160,9 +163,10 @@ def _complete_current(name: str, rows: pl.DataFrame) -> pl.DataFrame:
     return add_up(name, [rows, unchanged])
 
 
-def _order_pairs(pairs: pl.DataFrame, against_reference: pl.Series) -> pl.DataFrame:
-    """Swaps the sides of each pair so that `rater_a` < `rater_b`. The reference stays second."""
-    swap = (pl.col("rater_a") > pl.col("rater_b")) & ~against_reference
+def _order_pairs(pairs: pl.DataFrame, dictionary: Dictionary) -> pl.DataFrame:
+    """Swaps the sides of each pair to put the names in order. The reference stays second."""
+    a, b = pairs["rater_a"], pairs["rater_b"]
+    swap = (dictionary.decode(a) > dictionary.decode(b)) & (b != REFERENCE)
     return pairs.with_columns(
         pl.when(swap).then(f"{what}_{other}").otherwise(f"{what}_{side}").alias(f"{what}_{side}")
         for what in ("rater", "label")

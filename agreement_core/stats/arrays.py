@@ -5,14 +5,19 @@ whatever other groups share its arrays.
 """
 
 import math
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
+from agreement_core.support.threads import two_at_a_time
+
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+
+_ROWS_AT_ONCE = 30_000  # which keeps the arrays in the cache
 
 
 def sums(group: Ints, values: Floats | Ints | Flags, n_groups: int) -> Floats:
@@ -23,8 +28,14 @@ def sums(group: Ints, values: Floats | Ints | Flags, n_groups: int) -> Floats:
 def distinct(*columns: Ints) -> tuple[tuple[Ints, ...], Ints]:
     """Returns the sorted distinct rows of non-negative columns, and each row's index in them."""
     shape = [int(column.max(initial=0)) + 1 for column in columns]
-    found, place = ranked(np.asarray(np.ravel_multi_index(columns, shape)), math.prod(shape))
-    return np.unravel_index(found, shape), place
+    keys = np.asarray(np.ravel_multi_index(columns, shape))
+    found, place = ranked(keys, math.prod(shape))
+    digits = []
+    for size in shape[:0:-1]:  # as `np.unravel_index` does, but several times faster
+        rest = found // size
+        digits.append(found - rest * size)
+        found = rest
+    return (found, *digits[::-1]), place
 
 
 def ranked(keys: Ints, bound: int) -> tuple[Ints, Ints]:
@@ -98,3 +109,20 @@ def batches(sizes: Ints, most: int) -> list[slice]:
     before = np.cumsum(sizes) - sizes
     cuts = [0, *(np.flatnonzero(np.diff(before // most)) + 1).tolist(), len(sizes)]
     return [slice(start, end) for start, end in pairwise(cuts)]
+
+
+def by_parts(work: Callable[[range, Ints], Sequence[Floats]], group: Ints, n_groups: int) -> Floats:
+    """Returns (results, groups): the results of `work`, each of which has a value for each group.
+
+    `work` is given a few whole groups at a time, and the indices of their rows, which keep their
+    order within a group. That bounds its memory, and lets it run on two cores.
+    """
+    if len(group) <= _ROWS_AT_ONCE:
+        return np.array(work(range(n_groups), np.arange(len(group))))
+    order, sizes = sorting(group, n_groups), np.bincount(group, minlength=n_groups)
+    starts = np.append(0, np.cumsum(sizes))
+
+    def of_run(run: slice) -> Sequence[Floats]:
+        return work(range(run.start, run.stop), order[starts[run.start] : starts[run.stop]])
+
+    return np.hstack(list(two_at_a_time(of_run, batches(sizes, _ROWS_AT_ONCE))))

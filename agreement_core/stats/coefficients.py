@@ -60,7 +60,7 @@ class Ratings:
         grouped, panel = self.grouped, self.grouped.panel
         assert grouped.own is not None
         apart = panel.sum(panel.amount * self.distance.between(grouped.own[panel.row], panel.label))
-        return grouped.total(apart) / grouped.total(grouped.size)
+        return grouped.total(apart) / grouped.n_labels
 
     @cached_property
     def shares(self) -> Margin:
@@ -123,7 +123,7 @@ def krippendorff_alpha(ratings: Ratings) -> Statistic:
 def ordinal_alpha(ratings: Ratings) -> Statistic:
     """Krippendorff's ordinal metric is the interval metric on each group's own mid-ranks."""
     grouped = ratings.grouped
-    ranked = replace(grouped, panel=replace(grouped.panel, label=grouped.slots.of_panel))
+    ranked = grouped.with_panel(replace(grouped.panel, label=grouped.slots.of_panel))
     return krippendorff_alpha(Ratings(ranked, by_midrank(Margin.by_label(grouped).matrix)))
 
 

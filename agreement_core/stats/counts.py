@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from agreement_core.stats.arrays import Flags, Floats, Ints, distinct, sorting, spans, sums
+from agreement_core.stats.arrays import Flags, Floats, Ints, by_parts, distinct, spans, sums
 from agreement_core.stats.clusters import Clusters
 from agreement_core.stats.estimate import Estimate
 
@@ -51,7 +50,13 @@ class CountMatrix:
 
     def sizes(self) -> Floats:
         """Returns the total amount in each row."""
-        return self.sum(self.amount)
+        return self._sizes
+
+    @cached_property
+    def _sizes(self) -> Floats:
+        sizes = self.sum(self.amount)
+        sizes.setflags(write=False)
+        return sizes
 
     def largest(self) -> Floats:
         """Returns the amount of each row's commonest label."""
@@ -65,50 +70,62 @@ class CountMatrix:
 
     def take(self, rows: Ints) -> CountMatrix:
         """Returns the given rows, in that order. A row may be taken more than once."""
-        start = self._starts[rows]
-        row, entry = spans(start, self._starts[rows + 1] - start)
+        start = self.starts[rows]
+        row, entry = spans(start, self.starts[rows + 1] - start)
         return CountMatrix(len(rows), row, self.label[entry], self.amount[entry])
 
     @cached_property
-    def _starts(self) -> Ints:
+    def starts(self) -> Ints:
         """(rows + 1,): the index of each row's first entry, and then the number of entries."""
         return np.append(0, np.cumsum(np.bincount(self.row, minlength=self.n_rows)))
 
-    def followed_by(self, other: CountMatrix) -> CountMatrix:
-        """Returns this matrix with the rows of `other` below it."""
+    def followed_by(self, *others: CountMatrix) -> CountMatrix:
+        """Returns this matrix with the rows of `others` below it."""
+        matrices = self, *others
+        starts = np.cumsum([0, *(each.n_rows for each in matrices)])
         return CountMatrix(
-            self.n_rows + other.n_rows,
-            np.concatenate([self.row, other.row + self.n_rows]),
-            np.concatenate([self.label, other.label]),
-            np.concatenate([self.amount, other.amount]),
+            int(starts[-1]),
+            np.concatenate([each.row + at for each, at in zip(matrices, starts, strict=False)]),
+            np.concatenate([each.label for each in matrices]),
+            np.concatenate([each.amount for each in matrices]),
         )
 
 
 class Cases(NamedTuple):
-    """The number of cases in each cell, and the sums of their sample weights and squares."""
+    """The number of cases in each cell, and the sums of their sample weights and squares.
+
+    Without sample weights the three are one array, which is stored and worked on once.
+    """
 
     n: Floats
     weight: Floats
     squared_weight: Floats
 
     @classmethod
-    def each_weighing(cls, n: Floats, weight: Floats) -> Cases:
+    def each_weighing(cls, n: Floats, weight: Floats | float) -> Cases:
         """Builds cells of `n[i]` cases that all have the sample weight `weight[i]`."""
-        return cls(n, n * weight, n * weight * weight)
+        return cls(n, n, n) if np.all(weight == 1) else cls(n, n * weight, n * weight * weight)
 
     def take(self, cells: Ints | Flags) -> Cases:
-        return Cases(*(column[cells] for column in self))
+        return self._each(lambda column: column[cells])
 
     def merge(self, into: Ints, n_cells: int) -> Cases:
         """Adds up cells: cell i goes into the new cell `into[i]`."""
-        return Cases(*(sums(into, column, n_cells) for column in self))
+        return self._each(lambda column: sums(into, column, n_cells))
 
     def without(self, part: Cases) -> Cases:
         """Subtracts `part`, cell by cell."""
-        return Cases(*(np.maximum(a - b, 0) for a, b in zip(self, part, strict=True)))
+        return self._each(lambda ours, theirs: np.maximum(ours - theirs, 0), part)
 
-    def followed_by(self, other: Cases) -> Cases:
-        return Cases(*map(np.concatenate, zip(self, other, strict=True)))
+    def followed_by(self, *others: Cases) -> Cases:
+        return self._each(lambda *columns: np.concatenate(columns), *others)
+
+    def _each(self, work: Callable[..., Floats], *others: Cases) -> Cases:
+        """Applies `work` to each column, with the same column of each of `others`."""
+        if all(each.n is each.weight is each.squared_weight for each in (self, *others)):
+            n = work(self.n, *(each.n for each in others))
+            return Cases(n, n, n)
+        return Cases(*map(work, self, *others))
 
 
 class Slots(NamedTuple):
@@ -130,19 +147,39 @@ class GroupedCounts:
     A cell is the cases of one group that got the same labels. `panel` has a row for each cell, with
     the labels that its raters gave. Where one rater is compared with the panel, `own` is that
     rater's label. A pair of raters is then one rater and a panel of one.
+
+    Many cells may share a row of `patterns`. `panel` repeats those rows only when it is read, which
+    for millions of cells is best done `in_parts`.
     """
 
     n_groups: int
     group: Ints  # (cells,)
     cases: Cases
-    panel: CountMatrix
+    patterns: CountMatrix
     own: Ints | None = None  # (cells,)
     clusters: Clusters | None = None  # without them, every case is independent
+    pattern: Ints | None = None  # (cells,): each one's row of `patterns`; without it, its own index
+
+    @cached_property
+    def panel(self) -> CountMatrix:
+        return self.patterns if self.pattern is None else self.patterns.take(self.pattern)
+
+    def with_panel(self, panel: CountMatrix) -> GroupedCounts:
+        """Returns the same cells with other labels."""
+        return replace(self, patterns=panel, pattern=None)
+
+    def without_own(self) -> GroupedCounts:
+        """Takes the `own` label out of a panel that includes it."""
+        assert self.own is not None
+        panel = self.panel
+        others = replace(panel, amount=panel.amount - (panel.label == self.own[panel.row]))
+        return self.with_panel(others.where(others.amount > 0))
 
     @cached_property
     def size(self) -> Floats:
         """(cells,): the number of raters on the panel."""
-        return self.panel.sizes()
+        sizes = self.patterns.sizes()
+        return sizes if self.pattern is None else sizes[self.pattern]
 
     @cached_property
     def per_group(self) -> Cases:
@@ -164,8 +201,14 @@ class GroupedCounts:
 
     def total(self, per_case: Floats) -> Estimate:
         """Sums a value of each cell over the cases of each group, using sample weights."""
-        value = sums(self.group, self.cases.weight * per_case, self.n_groups)
-        return Estimate(value, lambda slope: slope[self.group] * per_case)
+        group = self.group  # an estimate that held `self` would make a cycle once it is cached
+        value = sums(group, self.cases.weight * per_case, self.n_groups)
+        return Estimate(value, lambda slope: slope[group] * per_case)
+
+    @cached_property
+    def n_labels(self) -> Estimate:
+        """The number of the panel's labels in each group, using sample weights."""
+        return self.total(self.size)
 
     def mean(self, per_case: Floats) -> Estimate:
         """Averages a value of each cell over the cases of each group, using sample weights."""
@@ -191,26 +234,32 @@ class GroupedCounts:
 
     def where(self, keep: Flags) -> GroupedCounts:
         """Returns the same groups with only the cells that `keep` marks."""
-        return self if keep.all() else self._of_cells(np.flatnonzero(keep))
+        return self if keep.all() else self._take(np.flatnonzero(keep))
 
-    def _of_cells(self, cells: Ints) -> GroupedCounts:
-        own = None if self.own is None else self.own[cells]
-        cases, panel = self.cases.take(cells), self.panel.take(cells)
-        clusters = self.clusters and self.clusters.among(cells, len(self.group))
-        return GroupedCounts(self.n_groups, self.group[cells], cases, panel, own, clusters)
+    def _take(self, cells: Ints) -> GroupedCounts:
+        return replace(
+            self,
+            group=self.group[cells],
+            cases=self.cases.take(cells),
+            own=None if self.own is None else self.own[cells],
+            clusters=self.clusters and self.clusters.among(cells, len(self.group)),
+            pattern=cells if self.pattern is None else self.pattern[cells],
+        )
 
     def _from_group(self, low: int, n_groups: int) -> GroupedCounts:
         """Numbers the groups from 0, where all cells are in `n_groups` that start at `low`."""
         clusters = self.clusters and replace(self.clusters, group=self.clusters.group - low)
         return replace(self, n_groups=n_groups, group=self.group - low, clusters=clusters)
 
-    def parts(self, n_cells: int) -> Iterator[GroupedCounts]:
-        """Splits the groups, in order, into parts of about `n_cells` cells. No group is split."""
-        order = sorting(self.group, self.n_groups)
-        starts = np.append(0, np.cumsum(np.bincount(self.group, minlength=self.n_groups)))
-        cuts = np.flatnonzero(np.diff(starts[:-1] // n_cells)) + 1
-        for low, high in pairwise([0, *cuts.tolist(), self.n_groups]):
-            yield self._of_cells(order[starts[low] : starts[high]])._from_group(low, high - low)
+    def in_parts(self, work: Callable[[GroupedCounts], Sequence[Floats]]) -> Floats:
+        """Returns (results, groups): the results of `work`, given a few whole groups at a time."""
+
+        def of_part(groups: range, cells: Ints) -> Sequence[Floats]:
+            if len(groups) == self.n_groups:
+                return work(self)
+            return work(self._take(cells)._from_group(groups.start, len(groups)))
+
+        return by_parts(of_part, self.group, self.n_groups)
 
     def only(self, group: int) -> GroupedCounts:
         """Returns the cells of one group, as group 0."""
@@ -218,14 +267,14 @@ class GroupedCounts:
             return self
         return self.where(self.group == group)._from_group(group, 1)
 
-    def followed_by(self, other: GroupedCounts) -> GroupedCounts:
-        """Returns the cells of both, in the same groups. The cases of `other` are independent."""
-        owns = [own for own in (self.own, other.own) if own is not None]
+    def followed_by(self, *others: GroupedCounts) -> GroupedCounts:
+        """Returns the cells of all, in the same groups. The cases of `others` are independent."""
+        owns = [each.own for each in (self, *others) if each.own is not None]
         return GroupedCounts(
             self.n_groups,
-            np.concatenate([self.group, other.group]),
-            self.cases.followed_by(other.cases),
-            self.panel.followed_by(other.panel),
+            np.concatenate([each.group for each in (self, *others)]),
+            self.cases.followed_by(*(each.cases for each in others)),
+            self.panel.followed_by(*(each.panel for each in others)),
             np.concatenate(owns) if owns else None,
             self.clusters,
         )

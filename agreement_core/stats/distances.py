@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from agreement_core.stats.arrays import Floats, Ints, first_of_group, running_sums, spans, sums
+from agreement_core.stats.arrays import Floats, Ints, running_sums, spans, sums
 from agreement_core.stats.counts import CountMatrix
 
 _PAIRS_AT_ONCE = 1 << 16
@@ -31,8 +31,7 @@ class Distance(ABC):
 
     def pair_by_pair(self, origins: CountMatrix, matrix: CountMatrix) -> Floats:
         """Returns, for each entry of `origins`, its summed distance to the same row of `matrix`."""
-        held = np.bincount(matrix.row, minlength=matrix.n_rows)
-        start, length = (np.cumsum(held) - held)[origins.row], held[origins.row]
+        start, length = matrix.starts[origins.row], np.diff(matrix.starts)[origins.row]
         cuts = np.flatnonzero(np.diff(np.cumsum(length) // _PAIRS_AT_ONCE)) + 1
         total = np.empty(len(start))
         for low, high in pairwise([0, *cuts, len(start)]):
@@ -77,7 +76,8 @@ class _OnALine(Distance):
 
     def positions(self, matrix: CountMatrix) -> Floats:
         """Returns positions relative to each row's first label, so equal labels give exactly 0."""
-        return self.gap(matrix.label, matrix.label[first_of_group(matrix.row)])
+        values = self.values[matrix.label]
+        return (values - values[matrix.starts[matrix.row]]) / self.span
 
 
 class Linear(_OnALine):
@@ -106,9 +106,18 @@ class Quadratic(_OnALine):
         return np.square(self.gap(a, b))
 
     def to_row(self, matrix: CountMatrix) -> Floats:
-        x, size = self.positions(matrix), matrix.sizes()[matrix.row]
-        squares = np.square(x - matrix.sum(matrix.amount * x)[matrix.row] / size)
-        return size * squares + matrix.sum(matrix.amount * squares)[matrix.row]
+        squares = self._squares(matrix)
+        return (
+            matrix.sizes()[matrix.row] * squares + matrix.sum(matrix.amount * squares)[matrix.row]
+        )
+
+    def within(self, matrix: CountMatrix) -> Floats:
+        return 2 * matrix.sizes() * matrix.sum(matrix.amount * self._squares(matrix))
+
+    def _squares(self, matrix: CountMatrix) -> Floats:
+        """Returns, for each entry, its squared distance from the mean of its row."""
+        x, row = self.positions(matrix), matrix.row
+        return np.square(x - matrix.sum(matrix.amount * x)[row] / matrix.sizes()[row])
 
 
 def by_midrank(used: CountMatrix) -> Quadratic:

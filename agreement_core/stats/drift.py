@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, rel_entr
 
-from agreement_core.stats.arrays import Flags, Floats, Ints, matches, sums
+from agreement_core.stats.arrays import Flags, Floats, Ints, by_parts, matches, sums
 from agreement_core.stats.counts import CountMatrix
 from agreement_core.stats.distances import Distance
 
@@ -263,17 +263,22 @@ def daily_chance(
     has the labels of each pattern, and `to_itself` their mean distance, drawn with replacement.
     """
     n, _, total, _, _, squares = cases.moments.reshape(len(cases.moments), -1)
-    row, entry = matches(rows.pattern, panels.row)
-    share = panels.amount / panels.sizes()[panels.row]
-    votes = (rows.n * rows.weight)[row] * share[entry]
-    used = CountMatrix.collect(len(n), rows.cell[row], panels.label[entry], votes)
-    used = used.where((used.amount > _ROUNDING) & (n[used.row] > 1))
-    apart = distance.to_row(used)
-    all_pairs = used.sum(used.amount * apart)
+    shares, weights = as_shares(panels), rows.n * rows.weight
+
+    def distances(cells: range, at: Ints) -> list[Floats]:
+        """Sums each label's distance to all labels of its cell, and the square of that."""
+        given = shares.take(rows.pattern[at])
+        cell, votes = rows.cell[at][given.row], weights[at][given.row] * given.amount
+        used = CountMatrix.collect(len(cells), cell - cells.start, given.label, votes)
+        used = used.where((used.amount > _ROUNDING) & (n[used.row + cells.start] > 1))
+        apart = distance.to_row(used)
+        return [used.sum(used.amount * apart), used.sum(used.amount * apart**2)]
+
+    all_pairs, squared = by_parts(distances, rows.cell, len(n))
     same_case = sums(rows.cell, rows.n * rows.weight**2 * to_itself[rows.pattern], len(n))
     chance = np.maximum(all_pairs - same_case, 0) / (total**2 - squares)
     # The two terms in the variance of a U-statistic (Hoeffding, 1948).
-    spread = used.sum(used.amount * apart**2) / total**3 - (all_pairs / total**2) ** 2
+    spread = squared / total**3 - (all_pairs / total**2) ** 2
     variance = 4 * spread + 2 * chance**2 / n
     return cases.with_mean(chance, variance).where(cases.n > 1)
 

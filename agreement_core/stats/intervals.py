@@ -12,11 +12,9 @@ from agreement_core.stats.counts import GroupedCounts
 from agreement_core.stats.distances import Distance
 from agreement_core.stats.estimate import TAIL, Z
 from agreement_core.stats.prior import DISPUTED_CASES, with_prior
-from agreement_core.support.threads import two_at_a_time
 
 _WIDEST_GAP = 2.0  # between two coefficients
 _LEAST_WORTH = 0.01  # in cases; a sample worth less rules nothing out
-_CELLS_AT_ONCE = 30_000  # which keeps the arrays in the cache
 
 
 class Numbers(NamedTuple):
@@ -57,10 +55,8 @@ def evaluate(
     `Ratings.case_sums` to the formulas that read them.
     """
     work = partial(_evaluate, requests=requests, disputed=disputed, sum_cases=sum_cases)
-    if len(grouped.group) <= _CELLS_AT_ONCE:
-        return work(grouped)
-    parts = two_at_a_time(work, grouped.parts(_CELLS_AT_ONCE))
-    return [Numbers(*np.hstack(same_request)) for same_request in zip(*parts, strict=True)]
+    columns = grouped.in_parts(work).reshape(len(requests), len(Numbers._fields), grouped.n_groups)
+    return [Numbers(*each) for each in columns]
 
 
 @np.errstate(divide="ignore", invalid="ignore")  # 0/0 is how a number is undefined
@@ -69,16 +65,17 @@ def _evaluate(
     requests: Sequence[tuple[Formula, Distance]],
     disputed: float,
     sum_cases: SumCases | None,
-) -> list[Numbers]:
+) -> list[Floats]:
+    """Returns the columns of each request's `Numbers`, one request after another."""
     smoothed = with_prior(grouped, disputed)
     views = {
         d: (Ratings(grouped, d, sum_cases), Ratings(smoothed, d, sum_cases)) for _, d in requests
     }
-    results = []
+    results: list[Floats] = []
     for formula, distance in requests:
         seen, likely = map(formula, views[distance])
         low, high = _beta_interval(likely, smoothed.variance(likely.estimate))
-        results.append(Numbers.around(seen.estimate.value, low, high, seen.observed, seen.expected))
+        results += Numbers.around(seen.estimate.value, low, high, seen.observed, seen.expected)
     return results
 
 

@@ -25,24 +25,27 @@ class Margin:
     cell: Ints
     slot: Ints
     votes: Floats
+    total: Estimate  # the number of votes in each group
 
     @classmethod
     def by_label(cls, grouped: GroupedCounts) -> Margin:
         """Gives each of the panel's labels one vote."""
-        return cls(grouped, grouped.panel.row, grouped.slots.of_panel, grouped.panel.amount)
+        panel = grouped.panel
+        return cls(grouped, panel.row, grouped.slots.of_panel, panel.amount, grouped.n_labels)
 
     @classmethod
     def by_case(cls, grouped: GroupedCounts) -> Margin:
         """Gives each case one vote, shared among the panel's labels."""
         panel = grouped.panel
-        return cls(
-            grouped, panel.row, grouped.slots.of_panel, panel.amount / grouped.size[panel.row]
-        )
+        votes = panel.amount / grouped.size[panel.row]
+        total = grouped.total(panel.sum(votes))
+        return cls(grouped, panel.row, grouped.slots.of_panel, votes, total)
 
     @classmethod
     def of_own(cls, grouped: GroupedCounts) -> Margin:
         """Gives the `own` rater's label one vote for each member of the panel."""
-        return cls(grouped, np.arange(len(grouped.group)), grouped.slots.of_own, grouped.size)
+        cells = np.arange(len(grouped.group))
+        return cls(grouped, cells, grouped.slots.of_own, grouped.size, grouped.n_labels)
 
     @cached_property
     def matrix(self) -> CountMatrix:
@@ -50,11 +53,6 @@ class Margin:
         grouped, slots = self.grouped, self.grouped.slots
         votes = sums(self.slot, grouped.cases.weight[self.cell] * self.votes, len(slots.label))
         return CountMatrix(grouped.n_groups, slots.group, slots.label, votes)
-
-    @cached_property
-    def total(self) -> Estimate:
-        """The number of votes in each group."""
-        return self.grouped.total(sums(self.cell, self.votes, len(self.grouped.group)))
 
     def per_case(self, per_slot: Floats) -> Floats:
         """Returns (cells,): the sum of a value of each slot over the votes of one case."""
@@ -67,7 +65,9 @@ def chance_disagreement(first: Margin, second: Margin, distance: Distance) -> Es
     to_first = to_second if first is second else distance.to_row(first.matrix)
 
     def influence(slope: Floats) -> Floats:
-        return slope[first.grouped.group] * (first.per_case(to_second) + second.per_case(to_first))
+        as_first = first.per_case(to_second)
+        as_second = as_first if first is second else second.per_case(to_first)
+        return slope[first.grouped.group] * (as_first + as_second)
 
     all_pairs = Estimate(first.matrix.sum(first.matrix.amount * to_second), influence)
     return all_pairs / first.total / second.total

@@ -5,7 +5,7 @@ Without them, a sample with no disagreement, or no agreement on a rare class, wo
 
 import numpy as np
 
-from agreement_core.stats.arrays import Floats, Ints, first_of_group, spans, sums
+from agreement_core.stats.arrays import Floats, Ints, first_of_group, spans
 from agreement_core.stats.counts import Cases, CountMatrix, GroupedCounts
 
 UNANIMOUS_CASES = 1.0
@@ -40,12 +40,12 @@ def with_prior(grouped: GroupedCounts, disputed: float = DISPUTED_CASES) -> Grou
 
     # A dispute that the sample missed most likely hides where cases were seldom drawn.
     heavy = whole.squared_weight[group] / whole.weight[group]
-    prior = made_up(UNANIMOUS_CASES, usual_weight, 0, label)
+    prior = [made_up(UNANIMOUS_CASES, usual_weight, 0, label)]
     if grouped.own is not None:
-        prior = prior.followed_by(made_up(disputed, heavy, 0, following))
+        prior.append(made_up(disputed, heavy, 0, following))
     if (size > 1).any():
-        prior = prior.followed_by(made_up(np.where(size > 1, disputed, 0), heavy, 1, label))
-    return grouped.followed_by(prior)
+        prior.append(made_up(np.where(size > 1, disputed, 0), heavy, 1, label))
+    return grouped.followed_by(*prior)
 
 
 def _labels_to_spread_over(grouped: GroupedCounts) -> tuple[Ints, Ints, Floats]:
@@ -57,7 +57,6 @@ def _labels_to_spread_over(grouped: GroupedCounts) -> tuple[Ints, Ints, Floats]:
     slot, repeat = spans(np.zeros_like(times), times)
     group, label = slots.group[slot], np.abs(slots.label[slot] - repeat)  # a repeat is a neighbour
 
-    n = sums(slots.of_panel, grouped.cases.n[panel.row], len(n_used))[slot]
-    weight = sums(slots.of_panel, grouped.cases.weight[panel.row], len(n_used))[slot]
+    n, weight, _ = grouped.cases.take(panel.row).merge(slots.of_panel, len(n_used)).take(slot)
     whole = grouped.per_group
     return group, label, np.where(n > 0, weight / n, (whole.weight / whole.n)[group])

@@ -24,7 +24,7 @@ def mean_offset(grouped: GroupedCounts, values: Floats) -> Numbers:
         # Pseudo-counts use a second label, even if the question has only one.
         own, others = (values[label % len(values)] for label in (counts.own, panel.label))
         above = panel.sum(panel.amount * (own[panel.row] - others))
-        return counts.total(above) / counts.total(counts.size)
+        return counts.total(above) / counts.n_labels
 
     smoothed, value = with_prior(grouped), offset(grouped).value
     reach = np.minimum(Z * np.sqrt(smoothed.variance(offset(smoothed))), np.ptp(values))
@@ -45,7 +45,7 @@ def _spearman(grouped: GroupedCounts) -> Estimate:
     """Returns Pearson's correlation of the mid-ranks. A case also moves the ranks of the others."""
     slots, panel = grouped.slots, grouped.panel
     group, n_slots = grouped.group[panel.row], len(slots.label)
-    total = grouped.total(grouped.size).value
+    total = grouped.n_labels.value
     share = grouped.cases.weight[panel.row] * panel.amount / total[group]
     own, other = slots.of_own[panel.row], slots.of_panel
 

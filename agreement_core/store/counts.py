@@ -134,7 +134,8 @@ def load_totals(
             rows = ledger.frame(_SCORED_PAIRS.format(wanted=wanted), crowded=crowds)
         else:
             rows = ledger.frame(f"FROM total_{name} WHERE {wanted}")
-        parts = rows.partition_by(SCOPE, as_dict=True)
+        is_one = all(rows[key].min() == rows[key].max() for key in SCOPE) and rows.height
+        parts = {rows[SCOPE].row(0): rows} if is_one else rows.partition_by(SCOPE, as_dict=True)
         for scope, tables in totals.items():
             tables[name] = parts.get(scope, rows.clear())
     return totals

@@ -13,7 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from agreement_core.model.counts import Counts
-from agreement_core.stats.arrays import Floats, Ints, distinct, locate, sums
+from agreement_core.stats.arrays import Floats, Ints, distinct, sums
 from agreement_core.stats.clusters import Clusters
 from agreement_core.stats.counts import Cases, CountMatrix, GroupedCounts
 from agreement_core.stats.one_vs_rest import Targets, classes_used, one_vs_rest
@@ -31,8 +31,7 @@ class KeyedCounts:
 
 
 class _Patterns(NamedTuple):
-    numbers: Ints  # as `Counts` has them, sorted
-    rank: Ints  # of each number, in an order that depends on the pattern's content alone
+    rank: Ints  # by the pattern's number, its place in an order that depends on its content alone
     matrix: CountMatrix  # one for each rank
 
 
@@ -53,15 +52,18 @@ class Grouper:
         owns = [] if own is None else [self.scale.encode(rows[own])]
         columns = group_of(rows, keys), self.ranks(rows["pattern"]), *owns
         (group, rank, *owns), cases, clusters = _cells(rows, *columns)
-        panel, labels = self.pattern_labels.take(rank), owns[0] if owns else None
-        return KeyedCounts(keys, GroupedCounts(len(keys), group, cases, panel, labels, clusters))
+        labels = owns[0] if owns else None
+        grouped = GroupedCounts(
+            len(keys), group, cases, self.pattern_labels, labels, clusters, rank
+        )
+        return KeyedCounts(keys, grouped)
 
     def pairs(self, rows: pl.DataFrame, keys: pl.DataFrame) -> KeyedCounts:
         """Groups rows of `label_a, label_b, weight, n` by `keys`."""
         a, b = self.scale.encode(rows["label_a"]), self.scale.encode(rows["label_b"])
         (group, a, b), cases, clusters = _cells(rows, group_of(rows, keys), a, b)
-        panel = CountMatrix.of_one(b)
-        return KeyedCounts(keys, GroupedCounts(len(keys), group, cases, panel, a, clusters))
+        alone = CountMatrix.of_one(np.arange(len(self.scale.labels)))
+        return KeyedCounts(keys, GroupedCounts(len(keys), group, cases, alone, a, clusters, b))
 
     def by_class(self, keyed: KeyedCounts, targets: Targets | None = None) -> KeyedCounts:
         """Returns a yes-or-no group for each target, or by default each class that a group used."""
@@ -88,8 +90,7 @@ class Grouper:
 
     def ranks(self, patterns: pl.Series) -> Ints:
         """Returns each pattern's row in `pattern_labels`."""
-        numbers, rank, _ = self._patterns
-        return rank[locate(patterns.to_numpy(), numbers)]
+        return self._patterns.rank[patterns.to_numpy()]
 
     @property
     def pattern_labels(self) -> CountMatrix:
@@ -99,14 +100,16 @@ class Grouper:
     @cached_property
     def _patterns(self) -> _Patterns:
         frame = self.counts.patterns
-        numbers, pattern = np.unique(frame["pattern"].to_numpy(), return_inverse=True)
+        (numbers,), pattern = distinct(frame["pattern"].to_numpy())
         label, k = self.scale.encode(frame["label"]), frame["k"].to_numpy().astype(np.int64)
         fingerprint = np.zeros(len(numbers), dtype=np.uint64)
         np.add.at(fingerprint, pattern, _scrambled(label << 32 | k))
         rank = np.empty(len(numbers), dtype=np.int64)
         rank[np.argsort(fingerprint)] = np.arange(len(numbers))
         matrix = CountMatrix.collect(len(numbers), rank[pattern], label, k.astype(np.float64))
-        return _Patterns(numbers, rank, matrix)
+        by_number = np.zeros(numbers.max(initial=0) + 1, dtype=np.int64)
+        by_number[numbers] = rank
+        return _Patterns(by_number, matrix)
 
 
 def keys_of(rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
@@ -118,9 +121,9 @@ def group_of(rows: pl.DataFrame, keys: pl.DataFrame) -> Ints:
     """Returns the index in `keys` of each row's key, which must be there."""
     if len(keys) == 1:
         return np.zeros(len(rows), dtype=np.int64)
-    numbered = keys.with_row_index("group")
-    joined = rows[keys.columns].join(numbered, on=keys.columns, how="left", maintain_order="left")
-    return joined["group"].to_numpy().astype(np.int64)
+    numbered = keys.with_row_index("group").lazy()
+    joined = rows.lazy().join(numbered, on=keys.columns, how="left", maintain_order="left")
+    return joined.select("group").collect().to_series().to_numpy().astype(np.int64)
 
 
 def _cells(rows: pl.DataFrame, *columns: Ints) -> tuple[tuple[Ints, ...], Cases, Clusters | None]:

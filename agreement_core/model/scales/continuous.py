@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from agreement_core.model.coefficients import COEFFICIENTS, Rows
 from agreement_core.model.scales.base import Measure, Settings
 from agreement_core.model.scales.per_case import PerCaseScale
-from agreement_core.stats.arrays import Ints, locate
+from agreement_core.stats.arrays import Ints
 from agreement_core.stats.counts import CountMatrix
 
 # Undeclared numbers with more values than 0 to 100 has are measurements, not classes.
@@ -30,8 +31,11 @@ class Continuous(PerCaseScale):
     raw_weights = "quadratic"
 
     def encode(self, labels: pl.Series) -> Ints:
-        # A search among the numbers is far quicker than looking up a million texts.
-        return locate(labels.cast(pl.Float64, strict=False).to_numpy(), self.values)
+        from pyarrow.compute import index_in  # slow to import
+
+        # Looking up numbers is far quicker than looking up a million texts.
+        numbers = labels.cast(pl.Float64, strict=False).to_arrow()
+        return np.asarray(index_in(numbers, pa.array(self.values)), dtype=np.int64)
 
     def measures(self, rows: Rows) -> list[Measure]:
         if rows is Rows.POOLED:
