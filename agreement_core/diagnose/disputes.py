@@ -37,10 +37,10 @@ def find_disputes(panel: Panel) -> Disputes:
         rows = rows.join(patterns.select("pattern", grades), on="pattern")
         return _widest(rows, rows["grade"].to_numpy() > 0, rows["grade"].to_numpy)
     rows = rows.filter(panel.grouper.panel_sizes(rows) > 1)
-    patterns, rank = panel.grouper.pattern_labels, panel.grouper.ranks(rows["pattern"])
-    r = patterns.sizes()[rank]
-    differs = patterns.largest()[rank] < r
-    return _widest(rows, differs, lambda: panel.distance.within(patterns)[rank] / (r * (r - 1)))
+    matrix, rank = panel.grouper.pattern_labels, panel.grouper.ranks(rows["pattern"])
+    r = matrix.sizes()[rank]
+    differs = matrix.largest()[rank] < r
+    return _widest(rows, differs, lambda: panel.distance.within(matrix)[rank] / (r * (r - 1)))
 
 
 def _widest(rows: pl.DataFrame, differs: Flags, how_far: Callable[[], Floats]) -> Disputes:

@@ -90,7 +90,7 @@ class Grouper:
 
     def ranks(self, patterns: pl.Series) -> Ints:
         """Returns each pattern's row in `pattern_labels`."""
-        return self._patterns.rank[patterns.to_numpy()]
+        return np.asarray(self._patterns.rank[patterns.to_numpy()])
 
     @property
     def pattern_labels(self) -> CountMatrix:
