@@ -95,10 +95,10 @@ class QuestionEvidence:
     @cached_property
     def by_rater(self) -> pl.DataFrame:
         """`Counts.by_rater`, with each pattern's `size` and whether it `is_split`."""
-        sizes = self.counts.patterns.group_by("pattern").agg(
-            size=pl.sum("k"), is_split=pl.len() > 1
-        )
-        return self.counts.by_rater.join(sizes, on="pattern")
+        rows, grouper = self.counts.by_rater, self.scores.first_pass.grouper
+        patterns, rank = grouper.pattern_labels, grouper.ranks(rows["pattern"])
+        sizes = patterns.sizes().astype(int)
+        return rows.with_columns(size=sizes[rank], is_split=(patterns.largest() < sizes)[rank])
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,13 @@ import polars as pl
 from scipy.special import betainc
 
 from agreement_core.diagnose.copies import LEAST_FACTOR, flag_copies
-from agreement_core.diagnose.flags import FEWEST_LABELS, NEARLY_ALWAYS, flag_careless, without
+from agreement_core.diagnose.flags import (
+    FEWEST_LABELS,
+    NEARLY_ALWAYS,
+    flag_careless,
+    habit_shares,
+    without,
+)
 from agreement_core.diagnose.marks import rater_rows_on_marks
 from agreement_core.diagnose.panel import Panel
 from agreement_core.engine.dictionary import EVERYTHING
@@ -156,9 +162,9 @@ class RecentWork:
 
     def _constant(self) -> set[int]:
         """Returns the raters who give one label nearly always, and more than the rest do."""
-        n = pl.col("n")
-        used = self._labels.group_by("rater", "label").agg(n.sum())
-        own, by_all = n / n.sum().over("rater"), n.sum().over("label") / n.sum()
+        n, own = pl.col("n"), pl.col("share")
+        used = habit_shares(self._labels, "label")
+        by_all = n.sum().over("label") / self._labels["n"].sum()
         is_constant = (n >= FEWEST_LABELS) & (own >= NEARLY_ALWAYS) & (1 - own < (1 - by_all) / 2)
         return set(used.filter(is_constant)["rater"])
 

@@ -69,7 +69,9 @@ class Ledger:
     def dictionary(self) -> Dictionary:
         rows = self.rows(_TERMS.format("kind, key, spelling", "<"))
         label = "concat($part, kind, $part, spelling, $part, key)"
-        return Dictionary(rows, self.frame(_TERMS.format(label, ">="), part=PART).to_series())
+        answers = self.frame(_TERMS.format(label, ">="), part=PART).to_series()
+        patterns = self.frame("SELECT labels FROM patterns ORDER BY pattern").to_series()
+        return Dictionary(rows, answers, patterns)
 
     @contextmanager
     def transaction(self, *, keep: bool = True) -> Iterator[None]:
@@ -111,6 +113,8 @@ class Ledger:
             dictionary.unsaved.clear()
         if dictionary and (answers := dictionary.answers.take_unsaved()) is not None:
             self._save_terms(answers)
+        if dictionary and (patterns := dictionary.patterns.take_unsaved()) is not None:
+            self.insert("patterns", patterns)
 
     def _save_terms(self, rows: pl.DataFrame) -> None:
         self.execute("DELETE FROM dictionary WHERE term IN (SELECT term FROM new)", new=rows)

@@ -80,6 +80,9 @@ CREATE TABLE dictionary (
     spelling VARCHAR NOT NULL
 );
 
+-- The bags of labels that cases were given, each as its sorted terms.
+CREATE TABLE patterns (pattern INTEGER NOT NULL, labels INTEGER[] NOT NULL);
+
 -- Numbered as they arrive, so that a night's cases lie together and scans skip the rest.
 CREATE TABLE case_ids (case_no INTEGER NOT NULL, case_id VARCHAR NOT NULL);
 

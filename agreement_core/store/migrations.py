@@ -43,6 +43,12 @@ def rename_terms(ledger: Ledger) -> None:
 
 
 @step
+def keep_patterns_apart(ledger: Ledger) -> None:
+    """Format 1 kept patterns among the terms. Aligning the cases again fills the new table."""
+    ledger.execute("CREATE TABLE patterns (pattern INTEGER NOT NULL, labels INTEGER[] NOT NULL)")
+
+
+@step
 def drop_exclusions_from_stored_sources(ledger: Ledger) -> None:
     """Drops `exclude` from stored sources: nothing reads it, and it names other files."""
 

@@ -20,7 +20,7 @@ from tests.campaign import Campaign
 SMALL_PARTS = {
     "ingest.difference._ROWS_AT_ONCE": 7,
     "ingest.jobs._BYTES_AT_ONCE": 1,
-    "stats.intervals._CELLS_AT_ONCE": 10,
+    "stats.arrays._ROWS_AT_ONCE": 10,
     "store.ledger._ROWS_AT_ONCE": 170,
     "store.case_numbers._IDS_AT_ONCE": 50,
     "store.cases._ROWS_AT_ONCE": 300,
