@@ -37,7 +37,9 @@ def compare(
 
 
 def _conclusion(row: dict[str, Any], model_a: str, model_b: str) -> str:
-    whom = "people" if row["against"] == "humans" else "the reference"
+    from agreement_core.model.judgement import WHOM
+
+    whom = WHOM[row["against"]]
     if row["difference"] is None:
         finding = "a kappa is undefined, as every label is the same"
     elif row["ci_low"] > 0 or row["ci_high"] < 0:

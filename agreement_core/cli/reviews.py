@@ -86,7 +86,7 @@ def _add_decision(name: str, state: str, summary: str, example: str) -> None:
         store: StoreOption = None,
     ) -> None:
         from agreement_core.cli.terminal import finish
-        from agreement_core.pipeline.review import decide
+        from agreement_core.pipeline.review_decisions import decide
         from agreement_core.reviews.review import State
         from agreement_core.store.folder import user
 

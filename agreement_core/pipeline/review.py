@@ -1,32 +1,22 @@
-"""The stages that open, close and announce reviews, and a person's decision on one."""
+"""The stages that open, close and announce reviews."""
 
 import datetime as dt
-from collections.abc import Sequence
 
 import polars as pl
 
-from agreement_core.config import Config, Project
-from agreement_core.errors import UsageError
-from agreement_core.pipeline.floors import check_floors, hold_to_floors, load_floors
+from agreement_core.config import Config
+from agreement_core.pipeline.floors import check_floors, hold_to_floors
 from agreement_core.pipeline.incremental import Recount
-from agreement_core.pipeline.ownership import as_in_run
-from agreement_core.pipeline.publish import publish
 from agreement_core.pipeline.run import Run, Work, title
 from agreement_core.reviews.delivery import deliver
-from agreement_core.reviews.floors import NO_FLOOR
 from agreement_core.reviews.queue import Queue
-from agreement_core.reviews.review import LIVE, Cause, Review, State
+from agreement_core.reviews.review import Cause, Review, State
 from agreement_core.reviews.units import slices_reached
 from agreement_core.reviews.window import Window
 from agreement_core.store.alignment import AlignmentState
 from agreement_core.store.fingerprints import Fingerprint, Fingerprints
-from agreement_core.store.folder import open_ledger
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.published import (
-    PastRun,
-    delete_rows,
-    latest_run,
-    newest_case_day,
     read_rows,
     replace_rows,
     scale_names,
@@ -58,7 +48,7 @@ def review(run: Run, recount: Recount) -> Work:
     fingerprints.save(state.scopes)
     hold_to_floors(queue, check_floors(run), run.run_id, run.as_of, run.request.notify)
     queue.save()
-    _publish_reach(ledger, queue, windows)
+    publish_reach(ledger, queue, windows)
     return Work("Watched", "question", reasons, len(windows))
 
 
@@ -70,63 +60,6 @@ def notify(run: Run) -> str:
     with run.ledger.transaction():
         queue.save()
     return f"Told of {sum(not each.to_notify for each in due)} of {counted(len(due), 'review')}."
-
-
-def decide(
-    project: Project, review_ids: Sequence[int], state: State, who: str, note: str | None
-) -> str | None:
-    """Acknowledges, resolves or dismisses reviews, all or none, and publishes that at once.
-
-    Returns why the Parquet tables could not be written, if they could not.
-    """
-    with open_ledger(project.store) as ledger:
-        queue, latest = Queue(ledger), latest_run(ledger)
-        chosen = [queue.find(review_id) for review_id in dict.fromkeys(review_ids)]
-        assert latest is not None  # a run opened them
-        for each in chosen:
-            _require_move(each, state, note)
-        with ledger.transaction():
-            for each in chosen:
-                queue.move(each, state, latest.as_of, who, note)
-                if not each.is_live:
-                    each.until = _last_day_before_remedy(ledger, each)
-            _review_floors_again(ledger, queue, chosen, latest)
-            for each in (each for each in chosen if not each.is_in_force):
-                delete_rows(ledger, "review_slices", review_id=each.review_id)
-            queue.save()
-        return publish(ledger, as_in_run(project, ledger, latest)).parquet_failure
-
-
-def _require_move(review: Review, state: State, note: str | None) -> None:
-    number = review.review_id
-    # A rater's review goes on withholding their labels until it is dismissed.
-    has_effect = review.is_in_force or (review.cause is Cause.RATER and review.takes_votes)
-    if review.state is state or not (has_effect if state is State.DISMISSED else review.is_live):
-        raise UsageError(
-            f"Review {number} is already {review.state}. "
-            f"`agreement reviews show {number}` says who made it so."
-        )
-    if state not in LIVE and not (note or "").strip():
-        raise UsageError(f'Closing review {number} needs a reason. Give it with --note "…".')
-
-
-def _review_floors_again(
-    ledger: Ledger, queue: Queue, decided: list[Review], latest: PastRun
-) -> None:
-    """Keeps the gate right, until the next run, for the floors that were just decided on."""
-    closed = [each for each in decided if each.cause is Cause.BELOW_FLOOR and not each.is_live]
-    if not closed:
-        return
-    floors = load_floors(ledger, latest.config, latest.run_id)
-    for each in closed:
-        each.has_cleared_floor = floors.cleared(each) not in (None, NO_FLOOR)
-        each.accepted = floors.lowest_likely(each)
-    # Accepting the level of the whole does not accept a slice that is under its own floor.
-    covered = list(floors.breaches(queue.reviews))
-    for found in covered:
-        queue.open(found, latest.run_id, latest.as_of)
-    if covered and (state := AlignmentState.stored(ledger)):
-        _publish_reach(ledger, queue, review_windows(ledger, latest.config, state, latest.run_id))
 
 
 def review_windows(
@@ -159,8 +92,9 @@ def _watch(
     from agreement_core.reviews.watch import Watch
 
     watch = Watch(window, len({each.scope[0] for each in windows}), last)
+    raters = _raters(run, window) if any(each.partners for each in earlier) else set()
     for each in earlier:
-        if each.is_live and each.partners and not _is_still_a_pair(run, window, each):
+        if each.is_live and each.partners and not _is_still_a_pair(each, raters):
             each.until = each.through or each.since
             why = "One of the two names has no labels any more."
             queue.move(each, State.RECOVERED, run.as_of, f"run {run.run_id}", why)
@@ -178,12 +112,16 @@ def _watch(
     return watch.findings(earlier, flagged)
 
 
-def _is_still_a_pair(run: Run, window: Window, copy: Review) -> bool:
-    """Tells whether both sides of a `copy` remain, which an alias or an exclusion can end."""
+def _raters(run: Run, window: Window) -> set[str]:
+    """Returns the folded names of the raters whose labels count in a window's question."""
     scope = {"question": window.question, "rubric_version": window.rubric_version}
-    raters = read_rows(run.ledger, "questions", run_id=run.run_id, **scope)["raters"]
-    names = {fold(name) for listed in raters.to_list() for name in listed}
-    return fold(copy.subject.name) in names and not names.isdisjoint(map(fold, copy.partners))
+    rows = read_rows(run.ledger, "questions", run_id=run.run_id, **scope)
+    return {fold(name) for names in rows["raters"] for name in names}
+
+
+def _is_still_a_pair(copy: Review, raters: set[str]) -> bool:
+    """Tells whether both sides of a `copy` remain, which an alias or an exclusion can end."""
+    return fold(copy.subject.name) in raters and not raters.isdisjoint(map(fold, copy.partners))
 
 
 def _horizon(run: Run) -> dt.date:
@@ -202,18 +140,11 @@ def _is_long_past(found: Review, horizon: dt.date) -> bool:
     return day is not None and day < horizon
 
 
-def _publish_reach(ledger: Ledger, queue: Queue, windows: list[Window]) -> None:
+def publish_reach(ledger: Ledger, queue: Queue, windows: list[Window]) -> None:
+    """Writes `review_slices`: the slices that each review in force has cases in."""
     slices = []
     for window in windows:
         reviews = [r for r in queue.about(window.question, window.rubric_version) if r.is_in_force]
         reached = slices_reached(window, {each.scanned for each in reviews})
         slices += [reached[each.scanned].with_columns(review_id=each.review_id) for each in reviews]
     replace_rows(ledger, "review_slices", pl.concat(slices) if slices else [])
-
-
-def _last_day_before_remedy(ledger: Ledger, found: Review) -> dt.date | None:
-    """Returns the day after the newest case, which was probably under way at the closing."""
-    if found.through is None:
-        return None
-    newest = newest_case_day(ledger, found.question)
-    return max(newest or found.through, found.through) + dt.timedelta(days=1)

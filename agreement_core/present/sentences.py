@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from agreement_core.model.coefficients import coefficient
+from agreement_core.model.judgement import WHOM
 from agreement_core.stats.sample_size import TARGET_REACH
 from agreement_core.support.text import counted
 
@@ -96,7 +97,7 @@ def or_gold(config: Mapping[str, Any]) -> str:
 
 def standard_sentence(row: Mapping[str, Any]) -> str:
     """Describes a kappa with people or the reference, from `judge_scores` or `weakest.against`."""
-    whom = "people" if row["against"] == "humans" else "the reference"
+    whom = WHOM[row["against"]]
     same = "" if row["accuracy"] is None else f", same label {row['accuracy']:.1%}"
     blanks = f", {row['n_missing']:,} left blank" if row.get("n_missing") else ""
     weighted = ", weighted" if row["weighted"] else ""

@@ -30,15 +30,16 @@ _MOST_CASES = 60_000
 CASE = ["unit", "day"]
 
 
+def case_index(labels: pl.DataFrame) -> Ints:
+    """Numbers each label's case and day from 0. A case's labels lie together."""
+    return labels.select(pl.struct(CASE).rle_id()).to_series().to_numpy().astype(np.int64)
+
+
 class Accuracy:
     """One window's referenced labels, from which each scan of accuracy is made."""
 
     def __init__(self, window: Window) -> None:
         self.window, self.scale, self.distance = window, window.scale, window.distance
-
-    def cases(self, metric: str, without: Collection[Subject] = ()) -> pl.DataFrame:
-        """Returns the cases behind a metric, each with the distance `miss` to the reference."""
-        return self._cases(self._labels_for(metric, without))[0]
 
     def days_of(self, metric: str) -> int:
         """Returns the number of days on which a metric has cases."""
@@ -103,15 +104,13 @@ class Accuracy:
     def _cases(self, labels: pl.DataFrame) -> tuple[pl.DataFrame, CountMatrix]:
         """Returns a row for each case and day, and the shares of the labels that it was given."""
         cases, (_, panels) = labels.unique(CASE, maintain_order=True), self._panels(labels)
-        given, reference = (
-            as_shares(panels),
-            CountMatrix.of_one(self.window.codes(cases["reference"])),
-        )
+        given = as_shares(panels)
+        reference = CountMatrix.of_one(self.window.codes(cases["reference"]))
         return cases.with_columns(miss=distance_across(given, reference, self.distance)), given
 
     def _panels(self, labels: pl.DataFrame) -> tuple[Ints, CountMatrix]:
         """Returns the index of each label's case and day, and a row of labels for each of those."""
-        case = labels.select(pl.struct(CASE).rle_id()).to_series().to_numpy().astype(np.int64)
+        case = case_index(labels)
         codes, n_cases = self.window.codes(labels["label"]), int(case.max(initial=-1)) + 1
         return case, CountMatrix.collect(n_cases, case, codes, np.ones(len(case)))
 

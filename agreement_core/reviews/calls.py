@@ -25,7 +25,7 @@ from agreement_core.stats.drift import (
 
 
 class Calls:
-    """One model's rows of `DailyCounts.calls`, from which each scan of it is made."""
+    """One model's rows of `DailyQueries.calls`, from which each scan of it is made."""
 
     def __init__(self, window: Window, counts: pl.DataFrame) -> None:
         self.window, self.counts = window, counts

@@ -23,7 +23,7 @@ from agreement_core.reviews.review import WHOLE, Cause, Metric, Review, Subject
 from agreement_core.reviews.scan import BASELINE_DAYS
 from agreement_core.reviews.units import select
 from agreement_core.reviews.window import Window
-from agreement_core.store.reviewed import Span, count_troubled, labels_on
+from agreement_core.store.reviewed import ReviewedDays, count_troubled, labels_on
 from agreement_core.support.normalize import displayed
 
 Row = dict[str, Any]
@@ -47,7 +47,7 @@ def count_unchecked(window: Window, review: Review) -> int | None:
     # The cases of a class that raters missed were given other classes.
     is_missed = review.cause is Cause.ACCURACY_DROP and review.subject.kind == "class"
     chosen = select(window, [WHOLE if is_missed else review.scanned])
-    span = Span(window.scope, chosen, review.since, review.until)
+    span = ReviewedDays(window.scope, chosen, review.since, review.until)
     return span.count_unchecked(window.ledger, _model(window, review))
 
 
@@ -66,7 +66,7 @@ class Details:
         chosen = select(window, [review.scanned])
         if review.cause is Cause.ACCURACY_DROP:
             chosen = replace(chosen, labels=[], references=chosen.labels)
-        self.span = Span(window.scope, chosen, review.since, review.until or window.until)
+        self.span = ReviewedDays(window.scope, chosen, review.since, review.until or window.until)
 
     def days(self) -> list[Row]:
         """Returns the `day`, `value` and `n_cases` of each day, from those of the baseline on."""
@@ -100,7 +100,9 @@ class Details:
         elif review.subject != WHOLE:
             earlier = self.span.disputes(self._widest is not None, outside=True)
         elif self.last and len(days := self.last.days.tail(BASELINE_DAYS)):
-            earlier = self._units(Span(self.last.scope, self.span.chosen, days[0], days[-1]))
+            earlier = self._units(
+                ReviewedDays(self.last.scope, self.span.chosen, days[0], days[-1])
+            )
         else:
             return None
         if not earlier:
@@ -110,14 +112,14 @@ class Details:
 
     def placed(self, fall: Fall) -> tuple[str, str]:
         """Returns a sentence on where the fall is, and the SQL for those cases."""
-        trouble = {
-            Cause.ACCURACY_DROP: "raters miss the reference",
-            Cause.JUDGE_DROP: "it misses the case's label",
-        }.get(
-            self.review.cause, "raters differ" if self._widest is None else "raters differ widely"
-        )
         if self.review.figures.metric == Metric.ANSWERED:
             trouble = "it gives no answer"
+        elif self.review.cause is Cause.JUDGE_DROP:
+            trouble = "it misses the case's label"
+        elif self.review.cause is Cause.ACCURACY_DROP:
+            trouble = "raters miss the reference"
+        else:
+            trouble = "raters differ" if self._widest is None else "raters differ widely"
         is_new = self.review.cause is Cause.WEAK_START and self.review.subject != WHOLE
         when = "elsewhere" if is_new else "before"
         sentence = (
@@ -158,10 +160,8 @@ class Details:
 
     def _on(self, days: list[dt.date]) -> Row:
         """Returns the `value` of a metric that is no headline over some days, and `n_cases`."""
-        at, metric = (
-            np.flatnonzero(self.line.days.is_in(days).to_numpy()),
-            self.review.figures.metric,
-        )
+        at = np.flatnonzero(self.line.days.is_in(days).to_numpy())
+        metric = self.review.figures.metric
         rate, chance = self.line.rate.days(at).total(), self.line.chance.days(at).total()
         with np.errstate(divide="ignore", invalid="ignore"):
             loss = (rate.rate if is_share(metric) else rate.rate / chance.rate).item()
@@ -169,7 +169,7 @@ class Details:
         n_cases = rate.n * rate.rate if metric == Metric.OF_CASES else rate.n
         return {"value": value if np.isfinite(value) else None, "n_cases": round(n_cases.item())}
 
-    def _units(self, span: Span) -> str:
+    def _units(self, span: ReviewedDays) -> str:
         """Returns SQL for the cases of a span that can show the review's trouble."""
         review, metric = self.review, self.review.figures.metric
         if (model := _model(self.window, review)) is not None:

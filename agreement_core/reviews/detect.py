@@ -18,6 +18,8 @@ _SOME_LEAD = 1.5  # a z-score
 _MUCH = 1 / 4  # of the whole's new disagreement
 _ENOUGH = 1 / 4  # of its cases and of its usual disagreement
 _CHANGED, _UNCHANGED = 1e-5, 0.01  # p-values
+_DRY = 0.5  # of the usual double review: a slice with less has run dry
+FEWEST_DRY_DAYS = 3
 
 
 def local_drops(
@@ -137,10 +139,6 @@ def lead_over_family(scan: Scan, min_drop: float) -> Floats:
     # The others' rise has an error too, which matters when they are few.
     share_of_others = others.m / (others.m + change.recent.m)
     return np.asarray(change.z_score(allowed) * np.sqrt(share_of_others))
-
-
-FEWEST_DRY_DAYS = 3
-_DRY = 0.5  # of the usual double review
 
 
 def coverage_drops(scan: Scan, false_alarms: float) -> Iterator[Cut]:

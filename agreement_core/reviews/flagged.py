@@ -51,9 +51,8 @@ class RecentWork:
     def __init__(self, window: Window, scan: Scan, earlier: list[Review]) -> None:
         self.window, self.scan, self.days = window, scan, window.recent_days
         self.reviews = [r for r in earlier if r.cause is Cause.RATER and r.subject in window.raters]
-        self.usual_difference = (
-            0.0  # the share of unflagged pairs' labels that differ; see `flagged`
-        )
+        # The share of unflagged pairs' labels that differ. `flagged` sets it.
+        self.usual_difference = 0.0
 
     def flagged(self, suspects: Collection[str], false_alarms: float) -> Iterator[Flagged]:
         """Yields each rater with a flag and no review of it. `suspects` have one on all work."""
@@ -126,7 +125,7 @@ class RecentWork:
 
     @cached_property
     def _standing(self) -> list[Review]:
-        return [r for r in self.reviews if r.is_live or r.state is State.DISMISSED]
+        return [r for r in self.reviews if r.is_live_or_dismissed]
 
     @cached_property
     def _settled(self) -> set[int]:

@@ -53,6 +53,8 @@ class FloorReading(NamedTuple):
 
 
 class Floors:
+    """The floors of a config, each beside the published rows that it applies to."""
+
     def __init__(
         self,
         floors: Sequence[Floor],
@@ -125,7 +127,7 @@ class Floors:
         return row["value"], row["n_cases"]
 
     def lowest_likely(self, review: Review) -> float | None:
-        """Returns the foot of the interval that a review's subject has now."""
+        """Returns the lower limit of the interval that a review's subject has now."""
         rows = reading.rows if (reading := self._readings.get(_key(review))) else []
         return min((row["ci_low"] for row in rows if row["status"] == "ok"), default=None)
 
@@ -188,7 +190,7 @@ def _is_a_known_class(floor: Floor, questions: pl.DataFrame) -> bool:
     )
 
 
-def _applies(floor: Floor, row: dict[str, Any]) -> bool:
+def _applies(floor: Floor, row: Row) -> bool:
     name, has_value, value = ("all" if floor.slice is None else floor.slice).partition("=")
     wanted = {
         "question": row["question"] if floor.question is None else floor.question,

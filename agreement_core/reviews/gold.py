@@ -15,7 +15,7 @@ from agreement_core.reviews.figures import gold_review
 from agreement_core.reviews.flagged import label_share
 from agreement_core.reviews.marks_standards import marks_missed
 from agreement_core.reviews.recovery import Line
-from agreement_core.reviews.review import Cause, Review, State, Subject
+from agreement_core.reviews.review import Cause, Review, Subject
 from agreement_core.reviews.window import Window
 from agreement_core.stats.counts import CountMatrix
 from agreement_core.stats.drift import Rates, distance_across
@@ -43,8 +43,7 @@ class Gold:
         labels = self._labels
         for review in known:
             if review.cause is Cause.RATER and review.subject in window.raters:
-                is_standing = review.is_live or review.state is State.DISMISSED
-                until = dt.date.max if is_standing else review.until or dt.date.min
+                until = dt.date.max if review.is_live_or_dismissed else review.until or dt.date.min
                 labels = labels.remove(pl.col("day") <= until, rater=window.raters[review.subject])
         raters = {term: rater for rater, term in window.raters.items()}
         for term, since, is_first in _stretches_near_chance(labels) if raters else ():

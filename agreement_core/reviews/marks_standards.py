@@ -8,7 +8,7 @@ import polars as pl
 
 from agreement_core.engine.dictionary import EVERYTHING
 from agreement_core.model.marks import WORST_GRADE, Share, View, grade_of
-from agreement_core.reviews.accuracy import CASE, Accuracy
+from agreement_core.reviews.accuracy import CASE, Accuracy, case_index
 from agreement_core.reviews.calls import Calls
 from agreement_core.reviews.marks import rates_by
 from agreement_core.reviews.review import Subject
@@ -49,7 +49,7 @@ class MarksAccuracy(Accuracy):
         return Scan(days, slices.subjects, Signals.of_misses(misses, misses.constant(1)))
 
     def _described(self, labels: pl.DataFrame) -> pl.DataFrame:
-        case = labels.select(pl.struct(CASE).rle_id()).to_series().to_numpy().astype(np.int64)
+        case = case_index(labels)
         marks, missed = _compare(self.window, case, labels["label"])
         is_agreed = (np.bincount(case) > 1) & (WORST_GRADE * missed <= self._closest * marks)
         marks, missed = marks_missed(self.window, labels)

@@ -36,9 +36,8 @@ class Line(NamedTuple):
         """Returns the loss from a day on, which is 1 if it is undefined, and its cases."""
         days = np.flatnonzero((self.days >= day).to_numpy())
         rate, chance = self.rate.days(days).total(), self.chance.days(days).total()
-        return float(np.nan_to_num(rate.rate / chance.rate, nan=1, posinf=1).item()), int(
-            rate.n.item()
-        )
+        loss = np.nan_to_num(rate.rate / chance.rate, nan=1, posinf=1)
+        return float(loss.item()), int(rate.n.item())
 
 
 def last_bad_day(line: Line, review: Review, min_drop: float) -> dt.date | None:

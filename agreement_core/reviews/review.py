@@ -69,12 +69,12 @@ class Subject:
 
     @property
     def family(self) -> tuple[str, str]:
-        """Shared by the subjects that divide the labels among them."""
+        """A key that all raters share, as do all classes, and all values of one slice."""
         return self.kind, self.key[0]
 
     @property
     def columns(self) -> dict[str, str | None]:
-        """As the results name it."""
+        """The subject, as the results name it."""
         return {
             "slice_name": self.slice_name,
             "slice_value": self.name if self.kind == "slice" else "all",
@@ -103,6 +103,8 @@ class Figures(BaseModel):
 
 
 class Review(BaseModel):
+    """One review as the ledger keeps it. Its fields are stored as JSON, so their names stay."""
+
     question: str
     rubric_version: str
     subject: Subject
@@ -138,7 +140,7 @@ class Review(BaseModel):
     has_cleared_floor: bool = False  # so that falling under it again opens a new review
     takes_votes: bool = False  # False if it was closed before reviews could withhold labels
 
-    accepted: float | None = None  # of a floor that was dismissed: the foot of the interval then
+    accepted: float | None = None  # of a floor that was dismissed: the interval's lower limit then
     to_notify: bool = False
     notified: list[str] = []  # digests of the addresses that have it
     undelivered: list[str] = []  # why the others do not
@@ -146,6 +148,11 @@ class Review(BaseModel):
     @property
     def is_live(self) -> bool:
         return self.state in LIVE
+
+    @property
+    def is_live_or_dismissed(self) -> bool:
+        """Whether its subject needs no further review: someone is on it, or has accepted it."""
+        return self.is_live or self.state is State.DISMISSED
 
     @property
     def is_in_force(self) -> bool:
@@ -175,10 +182,8 @@ class Review(BaseModel):
         return fold(self.question)
 
     def is_about(self, question: str, rubric_version: str) -> bool:
-        return (self.question_key, fold(self.rubric_version)) == (
-            fold(question),
-            fold(rubric_version),
-        )
+        is_its_question = self.question_key == fold(question)
+        return is_its_question and fold(self.rubric_version) == fold(rubric_version)
 
 
 def no_such_review(review_id: int) -> UsageError:

@@ -48,7 +48,7 @@ def weak_slices(scan: Scan, watched: Collection[Subject]) -> Iterator[WeakStart]
     spread = overdispersion(daily, scan.family)
     z = np.minimum(
         z_score(own, rest, (usual_loss + WEAK_BY) * chance, spread),
-        z_score(own, rest, rest.rate, spread),  # where labels hardly vary, any slip costs much
+        z_score(own, rest, rest.rate, spread),  # where labels hardly vary, any error costs much
     )[:, 0]
     is_weak = is_new & (z > -ndtri(_ERROR / is_new.sum())) & (rest.n[:, 0] >= FEWEST_BASELINE_CASES)
     for row in sorted(np.flatnonzero(is_weak).tolist(), key=lambda row: -z[row]):

@@ -26,7 +26,7 @@ from agreement_core.reviews.review import POOL, Subject
 from agreement_core.stats.arrays import Floats, Ints, distinct, sums
 from agreement_core.stats.counts import CountMatrix
 from agreement_core.stats.distances import Distance
-from agreement_core.store.daily import DailyCounts
+from agreement_core.store.daily import DailyQueries
 from agreement_core.store.ledger import Ledger
 from agreement_core.store.set_aside import labels_per_rater
 
@@ -79,11 +79,13 @@ def _watched(kind: str, counts: pl.DataFrame, dictionary: Dictionary) -> Watched
 
 
 class Window:
+    """One scope's last days of labelling. Each part is read when it is first asked for."""
+
     def __init__(
         self, ledger: Ledger, config: Config, scope: Scope, scale: str, until: dt.date
     ) -> None:
         self.dictionary, self.config, self.scope = ledger.dictionary, config, scope
-        self.stored = DailyCounts(ledger, scope, slice_columns(config))
+        self.stored = DailyQueries(ledger, scope, slice_columns(config))
         self.question, self.rubric_version = map(ledger.dictionary.spelling, scope)
         self.ledger, self._scale, self.until = ledger, scale, until
         self.has_marks = SCALES[scale].has_marks

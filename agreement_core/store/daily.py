@@ -31,13 +31,11 @@ class Selection:
     raters: list[int] = field(default_factory=list)
     labels: list[int] = field(default_factory=list)
     references: list[int] = field(default_factory=list)
-    marks: list[str] = field(
-        default_factory=list
-    )  # of which an answer has one; see `written_class`
+    marks: list[str] = field(default_factory=list)  # classes, as `written_class` spells them
 
 
-class DailyCounts:
-    """The first-pass counts and cases of one question and rubric version."""
+class DailyQueries:
+    """Reads the first-pass counts and cases of one question and rubric version."""
 
     def __init__(self, ledger: Ledger, scope: Scope, slice_columns: list[str]) -> None:
         self.ledger, self.scope, self.slice_columns = ledger, scope, slice_columns
@@ -200,6 +198,7 @@ class DailyCounts:
 
 
 def is_in(chosen: Selection) -> str:
+    """Returns the SQL condition that a row of `units` is among the chosen cases."""
     conditions = [str(chosen.is_everything), *(f"{name} = {term}" for name, term in chosen.slices)]
     if chosen.references:
         conditions.append(f"basis = {Basis.REFERENCE.value} AND label IN {chosen.references}")

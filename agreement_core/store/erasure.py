@@ -14,6 +14,7 @@ import polars as pl
 
 from agreement_core.engine.answers import FIRST_ANSWER
 from agreement_core.engine.dictionary import GROUP, QUESTION, RATER, RUBRIC, VERSION
+from agreement_core.model.scales import SCALES
 from agreement_core.store.attributes import held_values
 from agreement_core.store.history import stored_tables
 from agreement_core.store.ledger import Ledger
@@ -113,7 +114,7 @@ def erase_names(
     answers = {term for term in used if term >= FIRST_ANSWER}
     dictionary.answers.forget_all_but(answers)
     erased, in_paths = set(map(fold, cells)), fold(" ".join(paths))
-    scores = _questions_with_scores(ledger)
+    scores = _ordered_kinds(ledger)
 
     def is_suspect(term: int, kind: str, spelling: str) -> bool:
         if kind in (RATER, QUESTION):
@@ -209,13 +210,16 @@ def _as_quoted(cell: str) -> str:
     return " ".join(cell.split())[:_QUOTED_CHARACTERS].strip()
 
 
-def _questions_with_scores(ledger: Ledger) -> set[str]:
-    """Returns the kinds of label that lie on a scale, where renaming one would spoil a number."""
-    rows = ledger.rows("""
+def _ordered_kinds(ledger: Ledger) -> set[str]:
+    """Returns the kinds of label that lie on a line, where renaming one would spoil a number."""
+    rows = ledger.rows(
+        """
         SELECT DISTINCT 'label:' || term FROM published.questions
         JOIN dictionary ON kind = 'question' AND lower(spelling) = lower(question)
-        WHERE scale IN ('ordinal', 'interval', 'ratio')
-    """)
+        WHERE scale IN $ordered
+    """,
+        ordered=[name for name, scale in SCALES.items() if scale.is_ordered],
+    )
     return {kind for (kind,) in rows}
 
 

@@ -16,7 +16,7 @@ from agreement_core.store.ledger import Ledger
 
 
 @dataclass(frozen=True)
-class Span:
+class ReviewedDays:
     """Some cases of one question and rubric version, on the days from `first` to `last`."""
 
     scope: Scope
@@ -89,7 +89,9 @@ def count_troubled(ledger: Ledger, units: str, widest: pl.DataFrame | None) -> t
     return ledger.rows(f"SELECT count(*), count(*) FILTER (disputed) FROM ({units})", **inputs)[0]
 
 
-def labels_on(ledger: Ledger, units: list[int], model: int | None, span: Span) -> pl.DataFrame:
+def labels_on(
+    ledger: Ledger, units: list[int], model: int | None, span: ReviewedDays
+) -> pl.DataFrame:
     """Returns each unit's `case_id`, `case_version` and `day`, with each `rater` and `label` on it.
 
     Those are people's first labels, the reference, and one model's calls in the span.

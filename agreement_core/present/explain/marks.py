@@ -32,9 +32,8 @@ def explain_marks(results: ResultsFile, number: Row) -> tuple[list[Grid], list[S
     splits = {row["class"]: row for row in rows.to_dicts()}
     names = [number["class"]] if number["class"] else list(splits)[: MOST_LABELS_SHOWN + 1]
     cells = [[name or "(all)", *(f"{splits[name][n]:,}" for n in _COLUMNS)] for name in names]
-    return [Grid(_TITLE, [["class", *_COLUMNS.values()], *cells])], _steps(
-        number, splits[number["class"]]
-    )
+    grid = Grid(_TITLE, [["class", *_COLUMNS.values()], *cells])
+    return [grid], _steps(number, splits[number["class"]])
 
 
 def _steps(number: Row, split: Row) -> list[Step]:

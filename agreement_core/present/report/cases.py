@@ -1,7 +1,7 @@
 """Fetches the cases that the report shows: who gave which label, their text and attributes."""
 
 import datetime as dt
-from collections.abc import Collection
+from collections.abc import Collection, Container, Mapping
 from typing import NamedTuple
 
 from agreement_core.present.report.snapshot import Snapshot
@@ -25,11 +25,21 @@ class Case(NamedTuple):
 
     @property
     def votes(self) -> list[tuple[str, list[str]]]:
-        """Each label with the raters who gave it, the commonest first."""
-        votes: dict[str, list[str]] = {}
-        for rater, label in self.labels.items():
-            votes.setdefault(label, []).append(rater)
-        return sorted(votes.items(), key=lambda vote: -len(vote[1]))
+        return by_label(self.labels)
+
+
+def by_label(labels: Mapping[str, str]) -> list[tuple[str, list[str]]]:
+    """Returns each label with the raters who gave it, the commonest first."""
+    votes: dict[str, list[str]] = {}
+    for rater, label in labels.items():
+        votes.setdefault(label, []).append(rater)
+    return sorted(votes.items(), key=lambda vote: -len(vote[1]))
+
+
+def text_and_attributes(row: Row, own: Container[str]) -> tuple[str | None, dict[str, str]]:
+    """Returns a row's `text`, and the other columns that the config adds to a table's `own`."""
+    added = {name: value for name, value in row.items() if name not in own and value is not None}
+    return added.pop("text", None), added
 
 
 def read_cases(snapshot: Snapshot, keys: Collection[CaseKey]) -> dict[CaseKey, Case]:
@@ -67,12 +77,9 @@ def _rows(snapshot: Snapshot, days: set[dt.date], key: str, keys: set[str]) -> l
 
 
 def _case(row: Row) -> Case:
-    own = {*DISAGREEMENTS.columns, "_key"}
-    shown = {name: value for name, value in row.items() if name not in own and value is not None}
     return Case(
         CaseKey(scope_of(row), row["case_id"], row["case_version"], row["labelled_on"]),
         {entry["key"]: entry["value"] for entry in row["labels"] or []},
         row["label"],
-        shown.pop("text", None),
-        shown,
+        *text_and_attributes(row, {*DISAGREEMENTS.columns, "_key"}),
     )

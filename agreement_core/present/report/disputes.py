@@ -36,7 +36,7 @@ class Confusion(NamedTuple):
 
 
 @dataclass
-class Disputes:
+class DisputeSummary:
     side: str | None
     is_sample: bool
     n_cases: int = 0
@@ -46,12 +46,14 @@ class Disputes:
     median_gap: float | None = None  # between the highest and the lowest of continuous scores
 
 
-def read_disputes(snapshot: Snapshot, selections: Sequence[Selection]) -> list[Disputes]:
+def read_disputes(snapshot: Snapshot, selections: Sequence[Selection]) -> list[DisputeSummary]:
     """Returns what each selection's cases show."""
     if not selections or not snapshot.is_latest:
-        return [Disputes(selection.side, False) for selection in selections]
+        return [DisputeSummary(selection.side, False) for selection in selections]
     steps = sampling_steps(snapshot, selections)
-    found = [Disputes(each.side, step > 1) for each, step in zip(selections, steps, strict=True)]
+    found = [
+        DisputeSummary(each.side, step > 1) for each, step in zip(selections, steps, strict=True)
+    ]
     cases = _described(read_selections(snapshot, selections, steps), selections)
     piped = {name for each in selections for name in each.question.about["classes"] if "|" in name}
     pairs = _pairs(cases.lazy().filter("has_classes"), sorted(piped)).collect()

@@ -18,7 +18,7 @@ from agreement_core.present.report.charts import (
     line_chart,
     points_of,
 )
-from agreement_core.present.report.disputes import Disputes
+from agreement_core.present.report.disputes import DisputeSummary
 from agreement_core.present.report.room import Room
 from agreement_core.present.report.selections import Selection
 from agreement_core.present.report.snapshot import Snapshot
@@ -46,7 +46,7 @@ class Card:
     finding: Finding | None  # None for a review that is closed
     chart: LineChart | None = None
     caption: str = ""
-    disputes: Disputes | None = None
+    disputes: DisputeSummary | None = None
     events: list[Row] = field(default_factory=list)
     named_cases: dict[CaseKey, str] = field(default_factory=dict)  # with their labels in words
 

@@ -13,6 +13,7 @@ import jinja2
 from markupsafe import Markup, escape
 
 from agreement_core.model.coefficients import coefficient
+from agreement_core.model.judgement import WHOM
 from agreement_core.present import sentences
 from agreement_core.support.text import CONTROL, counted, listed
 
@@ -47,6 +48,7 @@ def _templates() -> jinja2.Environment:
     script = _asset("report.js")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     templates.globals |= {"asset": _asset, "script": script, "script_hash": f"sha256-{digest}"}
+    templates.globals["whom"] = WHOM.get
     templates.filters |= {
         "counted": counted,
         "estimate": sentences.estimate,

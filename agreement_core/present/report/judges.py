@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from agreement_core.present.judges import Judge
+from agreement_core.present.report.cases import text_and_attributes
 from agreement_core.present.report.charts import LineChart, Ruler, line_chart, points_of
 from agreement_core.present.report.count_tables import HeatMap, heat_maps
 from agreement_core.present.report.room import Listing
@@ -41,10 +42,8 @@ class JudgeTables:
         rows = self.snapshot.todays("model_errors", picked, most=_MOST_ERRORS).sort("case_id")
         found = defaultdict[tuple[Scope, str], list[Error]](list)
         for row in rows.iter_rows(named=True):
-            shown = {
-                k: v for k, v in row.items() if k not in MODEL_ERRORS.columns and v is not None
-            }
-            found[scope_of(row), row["model"]].append(Error(row, shown.pop("text", None), shown))
+            error = Error(row, *text_and_attributes(row, MODEL_ERRORS.columns))
+            found[scope_of(row), row["model"]].append(error)
         return found
 
     @cached_property

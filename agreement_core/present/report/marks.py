@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agreement_core.model.marks import REGION, read_shown
+from agreement_core.present.report.cases import by_label
 from agreement_core.stats.regions import corners
 
 Mark = dict[str, Any]
@@ -51,10 +52,8 @@ class MarksView(NamedTuple):
 
 def marks_view(labels: Mapping[str, str], texts: Iterable[str | None]) -> MarksView:
     """Lays out the `labels` of a row of `disagreements`. The spans may be in any of `texts`."""
-    givers: dict[str, list[str]] = {}
-    for rater, label in labels.items():
-        givers.setdefault(label, []).append(rater)
-    shown = sorted(givers, key=lambda label: -len(givers[label]))[:_MOST_ANSWERS]
+    givers = dict(by_label(labels))
+    shown = list(givers)[:_MOST_ANSWERS]
     answers = {label: read_shown(label) for label in shown}
     lists = [marks for marks in answers.values() if marks is not None]
     every = [mark for marks in lists for mark in marks]

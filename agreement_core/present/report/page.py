@@ -52,12 +52,8 @@ class Page:
     """All that the templates read."""
 
     def __init__(self, snapshot: Snapshot, found: list[Finding], room: Room) -> None:
-        self.snapshot, self.summary, self.findings, self.room = (
-            snapshot,
-            snapshot.summary,
-            found,
-            room,
-        )
+        self.snapshot, self.summary = snapshot, snapshot.summary
+        self.findings, self.room = found, room
         self.ranks: dict[Scope, list[int]] = {}  # of the findings about each question
         for rank, finding in enumerate(found, 1):
             for scope in dict.fromkeys(part.scope for part in finding.parts if part.scope):

@@ -7,7 +7,7 @@ from agreement_core.present.explain.explanation import facts
 from agreement_core.present.findings import command, subject_name
 from agreement_core.present.report.charts import Event, LineChart, Ruler, line_chart, points_of
 from agreement_core.present.report.count_tables import HeatMap
-from agreement_core.present.report.disputes import Disputes
+from agreement_core.present.report.disputes import DisputeSummary
 from agreement_core.present.report.room import Listing
 from agreement_core.present.report.snapshot import Snapshot
 from agreement_core.present.summary import QuestionSummary, Row, scope_of
@@ -30,15 +30,11 @@ class QuestionReport:
         summary: QuestionSummary,
         anchor: str,
         most_rows: int,
-        disputes: Disputes,
+        disputes: DisputeSummary,
         heat_map: HeatMap | None,
     ) -> None:
-        self.snapshot, self.summary, self.anchor, self.most_rows = (
-            snapshot,
-            summary,
-            anchor,
-            most_rows,
-        )
+        self.snapshot, self.summary = snapshot, summary
+        self.anchor, self.most_rows = anchor, most_rows
         self.about, self.scope, self.headline = summary.about, summary.scope, summary.headline
         self.disputes, self.heat_map = disputes, heat_map
 
