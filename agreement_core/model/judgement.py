@@ -9,7 +9,7 @@ Row = Mapping[str, Any]
 
 LOW = 0.5  # under it, most of the disagreement that chance would give remains
 _MOST_SLICES = 3
-_WHOM = {"humans": "people", "reference": "the reference"}
+WHOM = {"humans": "people", "reference": "the reference"}
 
 
 def concerns(scores: Iterable[Row]) -> list[str]:
@@ -98,7 +98,7 @@ def _phrase(row: Row, whole: Row) -> str:
         )
     kappa = (
         f"{name} {row['value']:z.2f} ({row['ci_low']:z.2f} to {row['ci_high']:z.2f}) with "
-        f"{_WHOM[row['against']]}, on {counted(row['n_cases'], 'case')}{blanks}"
+        f"{WHOM[row['against']]}, on {counted(row['n_cases'], 'case')}{blanks}"
     )
     if row["concern"] == "chance":
         return f"not clearly better than chance: {kappa}"
