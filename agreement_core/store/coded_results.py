@@ -58,7 +58,9 @@ def read_coded(results: ResultsFile, questions: list[str]) -> tuple[pl.DataFrame
         # A join would hold a hash table that is several times the size of both frames.
         own = units[units["key"].search_sorted(labels["key"]).clip(0, max(units.height - 1, 0))]
         is_newest = pl.all_horizontal(labels[name] == own[name] for name in unit)
-        return labels.drop(unit).with_columns(own["case_no"]).filter(is_newest)
+        kept = labels.select(is_newest.arg_true()).to_series()
+        # Unlike a filter, this always copies. A column left as it came would keep its whole batch.
+        return labels.drop(unit).with_columns(own["case_no"])[kept]
 
     return cases.drop("key"), pl.concat(map(on_cases, read(_LABELS)))
 
