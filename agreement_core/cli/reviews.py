@@ -87,16 +87,15 @@ def _add_decision(name: str, state: str, summary: str, example: str) -> None:
     ) -> None:
         from agreement_core.cli.terminal import finish
         from agreement_core.pipeline.review_decisions import decide
+        from agreement_core.reviews.describe import describe
         from agreement_core.reviews.review import State
         from agreement_core.store.folder import user
 
         project = options.project_with_store(config, store)
-        failure = decide(project, review_ids, State(state), by or user(), note)
-        finish(
-            "\n".join(f"Review {number} is {state}." for number in review_ids),
-            failure,
-            "Until then they may show its old state.",
-        )
+        opened, failure = decide(project, review_ids, State(state), by or user(), note)
+        lines = [f"Review {number} is {state}." for number in review_ids]
+        lines += [f"This opens review {each.review_id}: {describe(each)}" for each in opened]
+        finish("\n".join(lines), failure, "Until then they may show its old state.")
 
 
 _add_decision("ack", "acknowledged", "Say that someone is on it. The gate stays closed.", "3")

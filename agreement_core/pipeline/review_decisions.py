@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from agreement_core.config import Project
 from agreement_core.errors import UsageError
@@ -23,13 +24,15 @@ from agreement_core.store.published import (
 )
 
 
+class Decided(NamedTuple):
+    opened: list[Review]  # of slices under their floors, which a dismissed review had covered
+    parquet_failure: str | None
+
+
 def decide(
     project: Project, review_ids: Sequence[int], state: State, who: str, note: str | None
-) -> str | None:
-    """Acknowledges, resolves or dismisses reviews, all or none, and publishes that at once.
-
-    Returns why the Parquet tables could not be written, if they could not.
-    """
+) -> Decided:
+    """Acknowledges, resolves or dismisses reviews, all or none, and publishes that at once."""
     with open_ledger(project.store) as ledger:
         queue, latest = Queue(ledger), latest_run(ledger)
         chosen = [queue.find(review_id) for review_id in dict.fromkeys(review_ids)]
@@ -41,11 +44,11 @@ def decide(
                 queue.move(each, state, latest.as_of, who, note)
                 if not each.is_live:
                     each.until = _last_day_before_remedy(ledger, each)
-            _review_floors_again(ledger, queue, chosen, latest)
+            opened = _review_floors_again(ledger, queue, chosen, latest)
             for each in (each for each in chosen if not each.is_in_force):
                 delete_rows(ledger, "review_slices", review_id=each.review_id)
             queue.save()
-        return publish(ledger, as_in_run(project, ledger, latest)).parquet_failure
+        return Decided(opened, publish(ledger, as_in_run(project, ledger, latest)).parquet_failure)
 
 
 def _require_move(review: Review, state: State, note: str | None) -> None:
@@ -63,11 +66,11 @@ def _require_move(review: Review, state: State, note: str | None) -> None:
 
 def _review_floors_again(
     ledger: Ledger, queue: Queue, decided: list[Review], latest: PastRun
-) -> None:
-    """Keeps the gate right, until the next run, for the floors that were just decided on."""
+) -> list[Review]:
+    """Keeps the gate right for the floors just decided on. Returns the reviews that this opens."""
     closed = [each for each in decided if each.cause is Cause.BELOW_FLOOR and not each.is_live]
     if not closed:
-        return
+        return []
     floors = load_floors(ledger, latest.config, latest.run_id)
     for each in closed:
         each.has_cleared_floor = floors.cleared(each) not in (None, NO_FLOOR)
@@ -75,9 +78,11 @@ def _review_floors_again(
     # Accepting the level of the whole does not accept a slice that is under its own floor.
     covered = list(floors.breaches(queue.reviews))
     for found in covered:
+        found.to_notify = True  # by the next run
         queue.open(found, latest.run_id, latest.as_of)
     if covered and (state := AlignmentState.stored(ledger)):
         publish_reach(ledger, queue, review_windows(ledger, latest.config, state, latest.run_id))
+    return covered
 
 
 def _last_day_before_remedy(ledger: Ledger, found: Review) -> dt.date | None:

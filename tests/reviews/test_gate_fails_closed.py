@@ -179,6 +179,6 @@ def test_a_slices_review_that_a_dismissal_opens_holds_only_that_slice(campaign):
     campaign.write("a.csv", labels(care=0.1, locale="de") + labels(first=500, locale="en"))
     floors = '{ at_least = 0.8 }, { at_least = 0.6, slice = "locale" }'
     with_floors(campaign, floors, 'slices = ["locale"]').run()
-    campaign.cli("reviews", "dismiss", 1, "--note", "accepted")
+    assert "opens review 2" in campaign.cli("reviews", "dismiss", 1, "--note", "accepted").out
     campaign.cli("reviews", "resolve", 2, "--note", "retrained")
     assert [gate(campaign, "--slice", f"locale={name}") for name in ("de", "en")] == [1, 0]
