@@ -8,6 +8,7 @@ from agreement_core.config.reviews import Floor
 from agreement_core.errors import UsageError, nearest
 from agreement_core.gate.tables import Row, Slice, Tables
 from agreement_core.model.judgement import LOW, slice_concerns, verdict
+from agreement_core.model.scales import SCALES
 from agreement_core.present.judges import mostly_blank
 from agreement_core.present.sentences import estimate, limits
 from agreement_core.present.weakest import kappa_measure
@@ -15,15 +16,18 @@ from agreement_core.store.results import ResultsFile
 from agreement_core.support.normalize import fold
 from agreement_core.support.text import counted
 
+_MOST_UNCHECKED = 0.25  # a fair sample of 20 cases lacks so common a label one time in 300
+
 
 def find_model(
     results: ResultsFile, config: Config, model: str, questions: list[Row]
 ) -> tuple[str, list[Row]]:
-    """Returns a model's published name, and those of the questions on which it was checked."""
+    """Returns a model's published name, and those of the questions that it answers."""
     judged = results.sql("""
         SELECT DISTINCT rater_a, question FROM latest_metrics JOIN latest_questions
             USING (question, rubric_version)
         WHERE comparison IN ('model', 'reference') AND NOT list_contains(raters, rater_a)
+        UNION SELECT model, question FROM latest_judges WHERE n_labelled > 0
     """).rows()
     names = {fold(name): name for name in (*config.roles.model, *(name for name, _ in judged))}
     if (name := names.get(fold(model))) is None:
@@ -101,11 +105,12 @@ class Standards:
                 yield f"is too far below the people, by {estimate(limits(row, 'difference'))}"
 
     def _without_verdicts(self, model: str, counts: list[Row]) -> Iterator[str]:
-        """Finds a model whose kappa describes under half of its cases."""
+        """Finds a model whose kappa says nothing of much of its work."""
         if blanks := mostly_blank(counts):
             yield f"is {blanks}"
         shares = [row["share"] or 0 for row in self._table("unchecked_labels", model=model)]
-        if (share := min(shares, default=0)) > 0.5:
+        is_ordered = SCALES[self.question["scale"]].is_ordered  # then near labels vouch for it
+        if (share := min(shares, default=0)) > _MOST_UNCHECKED and not is_ordered:
             yield (
                 f"gives {share:.0%} of its cases a label that no checked case has, as failed calls "
                 "do. See the table `corrected_rates`"

@@ -23,9 +23,9 @@ _QUERIES = {
     "kappas": """FROM latest_metrics WHERE metric IN ('cohen_kappa', 'f1') AND class IS NULL
         AND comparison IN ('model', 'reference') AND n_cases > 0""",
     "references_on_disputes": "FROM latest_notes WHERE topic = 'reference'",
-    # The share of a model's cases whose label is one that no checked case has.
+    # The largest share of a model's cases that have one label which the standard never gave.
     "unchecked_labels": """SELECT question, rubric_version, model, slice_name, slice_value,
-            sum(raw) FILTER (value IS NULL AND true_positive_rate IS NULL) AS share
+            max(raw) FILTER (value IS NULL AND true_positive_rate IS NULL) AS share
         FROM corrected_rates LEFT JOIN latest_judge_classes
             USING (question, rubric_version, model, against, slice_name, slice_value, class)
         GROUP BY question, rubric_version, model, slice_name, slice_value, against""",

@@ -101,7 +101,7 @@ def _merged(group: list[Finding]) -> Finding:
 
 
 def _subject(row: Row) -> Hashable:
-    """A rater or a slice is the same in every question, while a class belongs to its own."""
+    """Returns what a row is about. A rater or a slice spans questions, and a class does not."""
     is_shared = row.get("rater") is not None or (
         row.get("class") is None and row["slice_name"] != "all"
     )

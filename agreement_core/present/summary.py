@@ -52,7 +52,7 @@ def by_scope(rows: pl.DataFrame) -> defaultdict[Scope, list[Row]]:
 
 
 class RunSummary:
-    """Tables that keep no history describe the latest run, so for any other they are left out."""
+    """One run's rows. Tables that keep no history are left out unless it is the latest run."""
 
     def __init__(
         self, read: ReadRows, run_id: int, is_latest: bool, standing: Standing | None = None

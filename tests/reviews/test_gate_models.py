@@ -54,3 +54,23 @@ def test_a_slice_has_its_own_answer_and_a_few_references_change_none(campaign):
     assert ask("judge") and ask("judge", slice="topic=chat")
     assert "below the people where topic = legal" in str(ask("judge"))
     assert "too far below the people" in ask("judge", slice="topic=legal").reasons[0]
+
+
+@pytest.mark.thorough
+def test_a_question_on_which_nobody_checked_the_model_closes_its_gate(campaign):
+    rows = calls("expert", 1, question="tone") + calls("judge", question="tone")
+    rows += calls("judge", question="safety") + calls("judge", question="not asked", label="")
+    ask = answers(campaign, rows, ["judge"])
+    assert ask("judge", question="tone")
+    (reason,) = ask("judge").reasons
+    assert "'safety': judge was compared with no person" in reason
+
+
+@pytest.mark.thorough
+def test_scores_that_the_expert_never_gave_are_no_failed_calls(campaign):
+    def scores(name, n, of):
+        return [{"case_id": case, "rater": name, "label": of(case)} for case in range(n)]
+
+    rows = scores("expert", 40, lambda case: case % 4 * 20)
+    rows += scores("judge", 200, lambda case: case % 4 * 20 if case < 40 else 61)
+    assert answers(campaign, rows, ["judge"], '[questions.label]\nscale = "interval"')("judge")
