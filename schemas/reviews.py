@@ -35,7 +35,6 @@ REVIEWS = Table(
         "state": Column(TEXT, "open, acknowledged, resolved, dismissed or recovered."),
         "opened_on": Column(DAY, "The as_of of the run that opened it."),
         "opened_run": Column(COUNT, "That run; see runs."),
-        "closed_on": optional(DAY, "The as_of of the run that closed it, or of the latest then."),
         "metric": Column(
             TEXT,
             "The headline, or agreement_with_others, agreement_with_people, "
@@ -52,6 +51,7 @@ REVIEWS = Table(
         "first_day": optional(DAY, "The day of labelling on which it began; NULL for a floor."),
         "last_day": optional(DAY, "The last day of labelling that it covers, once it is closed."),
         "description": Column(TEXT, "What fell, from what to what, in words."),
+        "closed_on": optional(DAY, "The as_of of the run that closed it, or of the latest then."),
         "flag": optional(TEXT, "constant, random, inverted or copy, if a flag alone opened it."),
         "partner": optional(TEXT, "For a copy, the other rater."),
         "closes_gate": optional(FLAG, "Whether it closes the gate for people's labels while open."),

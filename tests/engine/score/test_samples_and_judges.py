@@ -6,6 +6,7 @@ from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
 from agreement_core.checks import sampling
+from agreement_core.checks.judges import untested_judges
 from agreement_core.engine.score import score
 from tests.engine.score.made_up import cases_of, close, counts_of, noisy_table, number
 
@@ -30,7 +31,7 @@ def flagged_first(case):
 
 def notes(scores):
     evidence = SimpleNamespace(scores=scores, counts=scores.first_pass.grouper.counts)
-    checks = [sampling.selection, sampling.references_on_disputes, sampling.untested_judges]
+    checks = [sampling.selection, sampling.references_on_disputes, untested_judges]
     return {note.topic: note.text for check in checks for note in check(evidence)}
 
 
