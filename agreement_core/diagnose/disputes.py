@@ -13,6 +13,7 @@ from agreement_core.stats.arrays import Flags, Floats, distinct, matches, sums
 # With fine scores or large panels, labels differ nearly everywhere, so that says nothing.
 _NEARLY_EVERYWHERE = 0.75
 _WIDEST = 0.2
+MOST_PAIRS = 25  # rows of `confused_pairs`
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,6 @@ def _widest(rows: pl.DataFrame, differs: Flags, how_far: Callable[[], Floats]) -
             patterns = rows.filter(is_wide).select("pattern")
             return Disputes(int(n.sum()), int(n[is_wide].sum()), patterns)
     return Disputes(int(n.sum()), differing, None)
-
-
-MOST_PAIRS = 25
 
 
 def confused_pairs(panel: Panel) -> pl.DataFrame:

@@ -103,14 +103,12 @@ def count(
     """
     units = aligned.units.sort("unit")
     scopes = Groups.by([units[key] for key in SCOPE])
-    ratings, calls = (
-        rows.with_columns(unit=np.searchsorted(units["unit"].to_numpy(), rows["unit"].to_numpy()))
-        for rows in (aligned.ratings, aligned.calls)
-    )
+    ratings, calls = (indexed(rows, units) for rows in (aligned.ratings, aligned.calls))
     for number, scope in enumerate(units[SCOPE][scopes.members()].rows()):
         own = scopes.index == number
         rows = units.filter(own), _of(own, ratings), _of(own, calls)
-        counter = _Counter(*rows, scope in crowded)
+        most_paired = LARGE_PANEL if scope in unpaired else limits.MAX_PAIRED_RATERS
+        counter = _Counter(*rows, scope in crowded, most_paired)
         if comparers and (
             has_answers(rows[1]["last"])
             or has_answers(rows[1]["first"])
@@ -118,8 +116,15 @@ def count(
         ):
             counter = _MarksCounter(counter, comparers.of(scope[0]), aligned.memberships)
         keys = [pl.lit(term, TERM).alias(key) for key, term in zip(SCOPE, scope, strict=True)]
-        for name, counted in counter.everything(scope in unpaired):
+        for name, counted in counter.everything():
             yield name, counted.with_columns(keys)
+
+
+def indexed(rows: pl.DataFrame, units: pl.DataFrame) -> pl.DataFrame:
+    """Makes each row's `unit` an index into `units`, which are sorted by it."""
+    return rows.with_columns(
+        unit=np.searchsorted(units["unit"].to_numpy(), rows["unit"].to_numpy())
+    )
 
 
 def _of(units: Flags, rows: pl.DataFrame) -> pl.DataFrame:
@@ -134,17 +139,23 @@ class _Counter:
     """Counts the units of one question and rubric. A rating's `unit` is an index into them."""
 
     def __init__(
-        self, units: pl.DataFrame, ratings: pl.DataFrame, calls: pl.DataFrame, crowded: bool
+        self,
+        units: pl.DataFrame,
+        ratings: pl.DataFrame,
+        calls: pl.DataFrame,
+        crowded: bool,
+        most_paired: int,
     ) -> None:
+        """A case with more than `most_paired` raters adds nothing to the counts of pairs."""
         cluster = (
             pl.col("cluster").fill_null(NONE) if "cluster" in units else pl.lit(NONE, pl.Int64)
         )
         self.units = units.with_columns(cluster=cluster)
         self.ratings, self.calls, self.crowded = ratings, calls, crowded
+        self.most_paired = most_paired
         self.slices = [name for name in units.columns if name.startswith("slice_")]
 
-    def everything(self, is_unpaired: bool) -> Iterator[Part]:
-        self.most_paired = LARGE_PANEL if is_unpaired else limits.MAX_PAIRED_RATERS
+    def everything(self) -> Iterator[Part]:
         units = self.units
         yield from self._compare(units, None, "first", Comparison.INDEPENDENT, 1)
         if (changed := units["current_n_labels"].is_not_null()).any():
@@ -298,7 +309,7 @@ class _MarksCounter(_Counter):
     """Counts spans or boxes as `sums`. The tables on cases and usage get stand-ins for labels."""
 
     def __init__(self, plain: _Counter, comparer: Comparer, members: pl.DataFrame | None) -> None:
-        super().__init__(plain.units, plain.ratings, plain.calls, plain.crowded)
+        super().__init__(plain.units, plain.ratings, plain.calls, plain.crowded, plain.most_paired)
         self.marks, self.dictionary = MarksCounter(comparer, self.units), comparer.dictionary
         self.ratings = self.ratings.with_columns(given_on="day")
         if members is not None:
@@ -307,8 +318,8 @@ class _MarksCounter(_Counter):
             found = lasting.join(groups, ["unit", "rater"], "left", maintain_order="left")
             self.ratings = self.ratings.with_columns(found["rater_group"])
 
-    def everything(self, is_unpaired: bool) -> Iterator[Part]:
-        for name, rows in super().everything(is_unpaired):
+    def everything(self) -> Iterator[Part]:
+        for name, rows in super().everything():
             if column := {"usage": "label", "judged": "reference"}.get(name):
                 rows = rows.with_columns(with_stand_ins(rows[column], self.dictionary))
             yield name, rows

@@ -7,24 +7,18 @@ import polars as pl
 
 from agreement_core.engine.align.scopes import SCOPE
 from agreement_core.engine.align.units import Aligned
-from agreement_core.engine.count import COUNT_TABLES, Part
+from agreement_core.engine.count import COUNT_TABLES, Part, indexed
 from agreement_core.engine.dictionary import CONFLICT
 from agreement_core.engine.groups import Groups
 from agreement_core.model.codes import Role
 
 
 def count_raters(aligned: Aligned) -> Iterator[Part]:
+    """Yields `rater_days` and `group_pairs` with the rows to add to them."""
     units = aligned.units.sort("unit")
-
-    def indexed(rows: pl.DataFrame) -> pl.DataFrame:
-        """Makes `unit` an index into `units`."""
-        return rows.with_columns(
-            unit=np.searchsorted(units["unit"].to_numpy(), rows["unit"].to_numpy())
-        )
-
-    yield "rater_days", _rater_days(units, indexed(aligned.ratings))
+    yield "rater_days", _rater_days(units, indexed(aligned.ratings, units))
     if aligned.memberships is not None and aligned.memberships.height:
-        yield "group_pairs", _group_pairs(units, indexed(aligned.memberships))
+        yield "group_pairs", _group_pairs(units, indexed(aligned.memberships, units))
 
 
 def _rater_days(units: pl.DataFrame, ratings: pl.DataFrame) -> pl.DataFrame:

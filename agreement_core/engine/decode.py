@@ -167,9 +167,14 @@ def _order_pairs(pairs: pl.DataFrame, dictionary: Dictionary) -> pl.DataFrame:
     """Swaps the sides of each pair to put the names in order. The reference stays second."""
     a, b = pairs["rater_a"], pairs["rater_b"]
     swap = (dictionary.decode(a) > dictionary.decode(b)) & (b != REFERENCE)
+    return swap_sides(pairs, swap, "rater", "label")
+
+
+def swap_sides(pairs: pl.DataFrame, swap: pl.Series | pl.Expr, *stems: str) -> pl.DataFrame:
+    """Exchanges the columns STEM_a and STEM_b, for each of `stems`, in the rows marked `swap`."""
     return pairs.with_columns(
         pl.when(swap).then(f"{what}_{other}").otherwise(f"{what}_{side}").alias(f"{what}_{side}")
-        for what in ("rater", "label")
+        for what in stems
         for side, other in ("ab", "ba")
     )
 

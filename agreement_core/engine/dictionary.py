@@ -157,11 +157,13 @@ class Dictionary:
         distinct = names[alike.members()].cast(pl.String)
         is_answer = distinct.str.starts_with(PART) & kind.startswith("label:")
         words = (is_answer.not_() & distinct.is_not_null()).arg_true()
-        seen = zip((-alike.count()[words]).tolist(), distinct[words], words, strict=True)
-        numbers: list[int | None] = [None] * alike.size
-        for _, name, group in sorted(seen):
-            numbers[group] = self.number(kind, name)
-        terms = pl.Series(names.name, numbers, TERM)
+        spellings, n = distinct[words].to_list(), alike.count()[words].tolist()
+        numbers = [self._numbers.get((kind, name)) for name in spellings]
+        new = (at for at, number in enumerate(numbers) if number is None)
+        for at in sorted(new, key=lambda at: (-n[at], spellings[at])):
+            numbers[at] = self.number(kind, spellings[at])
+        terms = pl.repeat(None, alike.size, dtype=TERM, eager=True).alias(names.name)
+        terms.scatter(words, pl.Series(numbers, dtype=TERM))
         if len(answers := is_answer.arg_true()):
             terms.scatter(answers, self.answers.encode(distinct[answers]))
         return terms[alike.index]

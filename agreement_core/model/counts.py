@@ -1,7 +1,8 @@
 """`Counts`: the summed counts of one question and rubric version, the only input of scoring."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import polars as pl
 
@@ -71,6 +72,11 @@ class Counts:
     def each_call(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Adds to rows of a model's counts each `label` among the `calls`. Blanks drop out."""
         return rows.join(self.patterns.select("label", calls="pattern"), on="calls")
+
+    def without_people(self) -> Self:
+        """Returns the counts without the three large frames on people, which frees their memory."""
+        cases, pairs, by_rater = (rows.clear() for rows in (self.cases, self.pairs, self.by_rater))
+        return replace(self, cases=cases, pairs=pairs, by_rater=by_rater)
 
     @property
     def main_raters(self) -> list[str]:

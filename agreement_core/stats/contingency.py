@@ -17,17 +17,25 @@ def clearest_gap(having: Floats, totals: Floats) -> int | None:
     `having` is (2, traits), the cases of each set with each trait, and `totals` is (2,). Each trait
     gets a likelihood-ratio test, with Bonferroni's correction for their number.
     """
-    from scipy.special import rel_entr
-
     if not having.size or not totals.all():
         return None
-    table = np.stack([having, np.maximum(totals[:, None] - having, 0)])
-    expected = table.sum(axis=1, keepdims=True) * (totals / totals.sum())[:, None]
-    g = 2 * rel_entr(table, expected).sum(axis=(0, 1))
-    odds = np.sort([table[0, 0] * table[1, 1], table[0, 1] * table[1, 0]], axis=0)
-    g[odds[1] < SMALLEST_ODDS_RATIO * odds[0]] = 0
+    g, (low_odds, high_odds) = likelihood_ratio(having, totals[:, None])
+    g[high_odds < SMALLEST_ODDS_RATIO * low_odds] = 0
     critical = NormalDist().inv_cdf(FALSE_ALARM_RATE / len(g) / 2) ** 2
     return int(g.argmax()) if g.max() > critical else None
+
+
+def likelihood_ratio(having: Floats, totals: Floats) -> tuple[Floats, Floats]:
+    """Returns each trait's G statistic, and the lesser and the greater term of its odds ratio.
+
+    `having` is (2, traits): of the `totals` of two sets, the cases with each trait.
+    """
+    from scipy.special import rel_entr
+
+    table = np.stack([having, np.maximum(totals - having, 0)])
+    expected = table.sum(axis=1, keepdims=True) * totals / totals.sum(axis=0)
+    odds = np.sort([table[0, 0] * table[1, 1], table[0, 1] * table[1, 0]], axis=0)
+    return 2 * rel_entr(table, expected).sum(axis=(0, 1)), odds
 
 
 def homogeneity_p_value(table: Ints) -> float:

@@ -13,7 +13,7 @@ import numpy as np
 
 from agreement_core.stats.arrays import Flags, Floats, Ints, distinct, running_sums, sums
 from agreement_core.stats.clusters import Clusters
-from agreement_core.stats.contingency import FALSE_ALARM_RATE
+from agreement_core.stats.contingency import FALSE_ALARM_RATE, likelihood_ratio
 from agreement_core.stats.counts import Cases, CountMatrix, GroupedCounts
 
 _SMALLEST_ODDS_RATIO = 1.2  # among many cases any gap is significant; this little changes nothing
@@ -122,22 +122,19 @@ class Strata:
         The sign is that they differ from the unchecked ones in what the model said, in the group or
         in the `whole` that it is a slice of. Sample weights already say how cases were chosen.
         """
-        from scipy.special import chdtrc, rel_entr
+        from scipy.special import chdtrc
 
         cases, group = self.cases, self.group
         having = np.stack([self.n_checked, np.maximum(self.n_all - self.n_checked, 0)])
         totals = np.stack([sums(group, each, cases.n_groups)[group] for each in having])
-        table = np.stack([having, np.maximum(totals - having, 0)])
-        expected = table.sum(axis=1, keepdims=True) * totals / totals.sum(axis=0)
-        p_value = chdtrc(1, np.maximum(2 * rel_entr(table, expected).sum(axis=(0, 1)), 0))
-        odds = np.sort([table[0, 0] * table[1, 1], table[0, 1] * table[1, 0]], axis=0)
+        g, (low_odds, high_odds) = likelihood_ratio(having, totals)
+        p_value = chdtrc(1, np.maximum(g, 0))
         # Bonferroni's correction, for the verdicts of a group and for the slices of a whole.
         is_slice = whole != np.arange(cases.n_groups)
         n_slices = np.where(is_slice, np.bincount(whole, minlength=cases.n_groups)[whole], 1)
         n_tests = np.maximum(np.bincount(group)[group] - 1, 1) * n_slices[group]
-        differs = (p_value * n_tests < FALSE_ALARM_RATE) & (
-            odds[1] > _SMALLEST_ODDS_RATIO * odds[0]
-        )
+        is_large = high_odds > _SMALLEST_ODDS_RATIO * low_odds
+        differs = (p_value * n_tests < FALSE_ALARM_RATE) & is_large
         found = sums(group, differs, cases.n_groups) > 0
         has_weights = cases.count(cases.is_checked & (cases.weight != 1)) > 0
         return (found | found[whole]) & ~has_weights[whole]
@@ -147,8 +144,3 @@ class Strata:
         applies = chosen[self.group] & (self.n_checked > 0)
         ratio = np.divide(self.n_all, self.n_checked, out=np.ones(len(applies)), where=applies)
         return ratio[self.of_entry]
-
-    def unchecked_share(self) -> Floats:
-        """Returns each group's share of cases under the verdicts of which none was checked."""
-        unchecked = sums(self.group, self.n_all * (self.n_checked == 0), self.cases.n_groups)
-        return unchecked / np.maximum(self.cases.count(self.cases.is_answered), 1)

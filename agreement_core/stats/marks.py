@@ -91,6 +91,12 @@ def pair_marks(marks: Marks, one: Ints, other: Ints, least_iou: float) -> Paired
     return Paired(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+def count_agreed(marks: Marks, one: Ints, other: Ints, paired: Paired) -> tuple[Ints, Ints]:
+    """Returns each couple's marks and agreed marks, given the result of `pair_marks`."""
+    agreed = np.bincount(paired.couple[paired.step == Step.AGREED], minlength=len(one))
+    return marks.sizes[one] + marks.sizes[other], 2 * agreed
+
+
 class _Couples:
     """The links of some couples: every two marks, one from each answer, that overlap."""
 

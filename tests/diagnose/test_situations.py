@@ -88,7 +88,7 @@ def test_a_phrase_is_whole_words_in_one_case():
 
 
 def test_counts_cover_every_case_when_only_a_sample_is_searched(campaign, made_up, monkeypatch):
-    monkeypatch.setattr(diagnose, "SAMPLE_CASES", 150)
+    monkeypatch.setattr(diagnose, "SHARED_SAMPLE", 600)
     monkeypatch.setattr(diagnose, "SMALLEST_SAMPLE", 600)
     attributes, masks = made_up
     deliver(campaign, attributes, draw(masks["word"]))

@@ -16,7 +16,14 @@ from agreement_core.engine.groups import Groups
 from agreement_core.errors import ConfigError
 from agreement_core.model.marks import from_json, read_places, split_labels
 from agreement_core.stats.arrays import Floats, Ints, batches, spans, sums
-from agreement_core.stats.marks import Marks, Paired, Step, pair_marks, sorted_distinct
+from agreement_core.stats.marks import (
+    Marks,
+    Paired,
+    Step,
+    count_agreed,
+    pair_marks,
+    sorted_distinct,
+)
 from agreement_core.support.toml import section
 
 _MARKS_AT_ONCE = 4_000_000  # each counted once for every answer that it meets
@@ -62,9 +69,7 @@ class Panels:
     @cached_property
     def per_couple(self) -> tuple[Ints, Ints]:
         """Each couple's marks and agreed marks."""
-        sizes = self.answers.marks.sizes
-        agreed = 2 * np.bincount(self.agreed.couple, minlength=len(self.one))
-        return sizes[self.one] + sizes[self.other], agreed
+        return count_agreed(self.answers.marks, self.one, self.other, self.paired)
 
     def per_answer(self, of_couples: Floats | Ints) -> Floats:
         """Adds up a figure over the couples that each answer is in."""

@@ -6,7 +6,7 @@ import polars as pl
 from agreement_core.engine.groups import Groups
 from agreement_core.model.marks import from_json
 from agreement_core.stats.arrays import Ints
-from agreement_core.stats.marks import Marks, Step, pair_marks, sorted_distinct
+from agreement_core.stats.marks import Marks, count_agreed, pair_marks, sorted_distinct
 from agreement_core.support.normalize import fold
 
 
@@ -24,7 +24,5 @@ def disputed_marks(
     answer = np.repeat(np.arange(len(sizes)), sizes)
     kept = sorted_distinct(answer, regions, klass)
     marks = Marks(np.bincount(answer[kept], minlength=len(sizes)), regions[kept], klass[kept])
-    paired = pair_marks(marks, one, other, least_iou)
-    n_marks = marks.sizes[one] + marks.sizes[other]
-    agreed = np.bincount(paired.couple[paired.step == Step.AGREED], minlength=len(one))
-    return n_marks, n_marks - 2 * agreed
+    n_marks, n_agreed = count_agreed(marks, one, other, pair_marks(marks, one, other, least_iou))
+    return n_marks, n_marks - n_agreed

@@ -8,7 +8,7 @@ from agreement_core.engine.marks.panels import Comparer
 from agreement_core.engine.sums import Figures
 from agreement_core.model.marks import Figure as F
 from agreement_core.stats.arrays import Floats, Ints, distinct, matches, sums
-from agreement_core.stats.marks import Step, pair_marks
+from agreement_core.stats.marks import Step, count_agreed, pair_marks
 
 OF_CALLS = ["day", "is_latest", "ends_week", "ends_month"]  # as in the count table `judged`
 
@@ -37,8 +37,7 @@ class Sides:
 
     def per_couple(self) -> tuple[Ints, Ints]:
         """Returns each couple's marks and agreed marks."""
-        agreed = 2 * np.bincount(self._agreed.couple, minlength=len(self.one))
-        return self.marks.sizes[self.one] + self.marks.sizes[self.other], agreed
+        return count_agreed(self.marks, self.one, self.other, self._agreed)
 
     def per_answer(self) -> tuple[Ints, Figures]:
         """Returns the judged answers, and their figures."""

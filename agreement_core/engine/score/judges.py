@@ -70,9 +70,7 @@ def score_judges(grouper: Grouper) -> JudgeScores:
             classes.append(class_rows(standard, by_class=scored[-1].keyed))
             rates.append(corrected_rows(standard))
 
-    judges = _beside_people(_steadiness(grouper), scores).with_columns(
-        weights=pl.lit(counts.scale.rater_weights)
-    )
+    judges = beside_people(_steadiness(grouper), scores)
     outcomes, tests = zip(*(_alt_test(grouper, name) for name in judges["model"]), strict=True)
     frames = {
         "judges": [judges.hstack(pl.concat(outcomes))],
@@ -96,16 +94,20 @@ def _as_in_metrics(standard: Standard) -> KeyedCounts:
     return KeyedCounts(keys, standard.checked.grouped, standard.checked.n_calls)
 
 
-def _steadiness(grouper: Grouper) -> pl.DataFrame:
-    """Returns a row for each model, with its cases, its blanks, and alpha among its own calls."""
-    scale, rows = grouper.scale, grouper.counts.judged.filter(WHOLE_POPULATION)
+def model_rows(counts: Counts) -> pl.DataFrame:
+    """Returns a row for each model, in order of name, with its cases and its blanks."""
     n, is_blank = pl.col("n"), pl.col("calls").is_null()
-    models = rows.group_by("model").agg(
-        n_labelled=n.filter(~is_blank).sum(), n_missing=n.filter(is_blank).sum()
-    )
-    models = models.sort("model")
+    models = counts.judged.filter(WHOLE_POPULATION).group_by("model")
+    rows = models.agg(n_labelled=n.filter(~is_blank).sum(), n_missing=n.filter(is_blank).sum())
+    return rows.sort("model").with_columns(weights=pl.lit(counts.scale.rater_weights))
+
+
+def _steadiness(grouper: Grouper) -> pl.DataFrame:
+    """Returns `model_rows`, with alpha among each model's own calls."""
+    scale, models = grouper.scale, model_rows(grouper.counts)
+    rows = grouper.counts.judged.filter(WHOLE_POPULATION).drop_nulls("calls")
     # Sample weights say how cases were chosen for people, and the model saw them all.
-    calls = rows.remove(is_blank).with_columns(pattern="calls", weight=1.0)
+    calls = rows.with_columns(pattern="calls", weight=1.0)
     repeated = grouper.patterns(calls.filter(grouper.panel_sizes(calls) > 1), models[["model"]])
     n_repeated = whole_cases(repeated.grouped)
     alpha = Measure("krippendorff_alpha", scale.alpha_weights[0])
@@ -130,7 +132,7 @@ def with_merged_calls(counts: Counts) -> list[str]:
     return sorted(models.filter("is_merged")["model"])
 
 
-def _beside_people(models: pl.DataFrame, scores: list[pl.DataFrame]) -> pl.DataFrame:
+def beside_people(models: pl.DataFrame, scores: list[pl.DataFrame]) -> pl.DataFrame:
     """Adds each model's kappa with people, their alpha among themselves, and the difference.
 
     Both coefficients weigh a case by its number of people, so they are comparable.

@@ -9,9 +9,8 @@ from agreement_core.engine.score.among_raters import FEWEST_SHARED_CASES, AmongR
 from agreement_core.engine.score.anonymous import are_anonymous
 from agreement_core.engine.score.grouping import WHOLE_POPULATION, keys_of
 from agreement_core.engine.score.judge_tables import beside, concerns, with_limits
-from agreement_core.engine.score.judges import alt_test_rows
+from agreement_core.engine.score.judges import alt_test_rows, beside_people, model_rows
 from agreement_core.engine.score.marks import Pooled, Summed, f1_of_pairs
-from agreement_core.engine.score.rows import status_of
 from agreement_core.engine.score.tables import RATERS, SLICE, Scores, conform
 from agreement_core.model.coefficients import Rows
 from agreement_core.model.counts import FEW_RATERS, Counts
@@ -127,24 +126,8 @@ def _judge_tables(counts: Counts, rows: pl.DataFrame) -> Iterator[tuple[str, pl.
         for name, view in _BOTH_ON.items()
     ]
     yield "judge_comparisons", conform(compared, "judge_comparisons")
-    n, is_blank = pl.col("n"), pl.col("calls").is_null()
-    models = counts.judged.filter(WHOLE_POPULATION).group_by("model")
-    judges = models.agg(n_labelled=n.filter(~is_blank).sum(), n_missing=n.filter(is_blank).sum())
-    gaps = scores.filter(WHOLE_POPULATION, against="humans").select(
-        *("model", "judge_kappa", "human_alpha", "difference", "weighted"),
-        ci_low="difference_low",
-        ci_high="difference_high",
-        n_cases="n_with_two",
-    )
-    judges = judges.join(gaps, "model", "left").sort("model")
-    judges = judges.with_columns(
-        pl.col("n_cases").fill_null(0),
-        pl.col("weighted").fill_null(False),
-        weights=pl.lit(counts.scale.rater_weights),
-    )
-    judges = judges.with_columns(
-        status_of(*(judges[n].to_numpy() for n in ("n_cases", "difference")))
-    )
+    gaps = scores.with_columns(is_gap_weighted="weighted")
+    judges = beside_people(model_rows(counts), [gaps])
     held_out = rows.filter(view=View.HELD_OUT)
     held_out = held_out.clear() if are_anonymous(counts.raters) else held_out
     outcomes, tests = zip(

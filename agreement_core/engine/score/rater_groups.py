@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from agreement_core.engine.decode import swap_sides
 from agreement_core.engine.score.grouping import Grouper, KeyedCounts, keys_of
 from agreement_core.engine.score.rows import as_rows, measured
 from agreement_core.model.counts import Counts
@@ -27,21 +28,13 @@ def score_groups(counts: Counts, pairs: pl.DataFrame) -> pl.DataFrame:
         alpha = Measure("krippendorff_alpha", scale.alpha_weights[0])
         keyed = grouper.patterns(within, keys_of(within, *_GROUPS))
         frames.append(as_rows([measured(keyed, scale, [alpha])]))
-    if (between := _in_order_of_name(pairs.filter(~is_within))).height:
+    in_order = swap_sides(pairs, pl.col("group_a") > pl.col("group_b"), "group", "pattern")
+    if (between := in_order.filter(~is_within)).height:
         kappa = Measure("cohen_kappa", scale.rater_weights)
         n_cases = between.group_by(_GROUPS).agg(n_cases=pl.sum("n"))
         rows = as_rows([measured(_one_against_other(grouper, between), scale, [kappa])])
         frames.append(rows.drop("n_cases").join(n_cases, on=_GROUPS))
     return pl.concat(frames, how="diagonal").sort(_GROUPS) if frames else pl.DataFrame()
-
-
-def _in_order_of_name(pairs: pl.DataFrame) -> pl.DataFrame:
-    swap = pl.col("group_a") > pl.col("group_b")
-    return pairs.with_columns(
-        pl.when(swap).then(f"{what}_{other}").otherwise(f"{what}_{side}").alias(f"{what}_{side}")
-        for what in ("group", "pattern")
-        for side, other in ("ab", "ba")
-    )
 
 
 def _one_against_other(grouper: Grouper, pairs: pl.DataFrame) -> KeyedCounts:

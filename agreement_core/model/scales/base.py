@@ -78,7 +78,6 @@ class Scale:
     weightings: ClassVar[Mapping[str, Weighting]] = {"nominal": EXACT_MATCH}
     rater_weights: ClassVar[str] = "nominal"  # for a rater's or a model's kappa with the others
     raw_weights: ClassVar[str] = "nominal"  # for a rater's raw agreement with the others
-    alt_test_weights: ClassVar[str] = "nominal"  # for the alternative annotator test
 
     def __init__(self, question: str, settings: Settings, seen: Sequence[str] = ()) -> None:
         self.question, self.settings, self.seen = question, settings, seen

@@ -19,7 +19,6 @@ class Interval(Ordered):
     name = "interval"
     is_numeric = True
     weightings: ClassVar[Mapping[str, Weighting]] = {**Ordered.weightings, "interval": QUADRATIC}
-    alt_test_weights = "quadratic"
     remedy_for_word = "list it in `missing` or `abstain` if it is no answer"
 
     @classmethod

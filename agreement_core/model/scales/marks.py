@@ -61,7 +61,7 @@ class Spans(MarksScale):
         overlap="two spans agree if they have the same class and share a character",
         characters="each character but whitespace is a case, labelled with the classes on it",
     )
-    rater_weights = raw_weights = alt_test_weights = "exact"
+    rater_weights = raw_weights = "exact"
 
 
 @register
@@ -71,7 +71,7 @@ class Boxes(MarksScale):
     weightings = _described(
         iou="two boxes agree if they have the same class, and their IoU is at least `iou`"
     )
-    rater_weights = raw_weights = alt_test_weights = "iou"
+    rater_weights = raw_weights = "iou"
 
     def check_iou(self) -> None:
         pass
