@@ -47,8 +47,10 @@ def diagnose(ledger: Ledger, config: Config, state: AlignmentState, run_id: int)
     fingerprints.save(scopes)
 
     def diagnosed(scope: Scope) -> list[tuple[str, pl.DataFrame]]:
-        totals = load_first_pass(ledger, scope)
-        panel = Panel(decode(scope, totals, ledger.dictionary, config, with_sets)[0])
+        counts, _ = decode(
+            scope, load_first_pass(ledger, scope), ledger.dictionary, config, with_sets
+        )
+        panel = Panel(counts)
         compared = ComparedCases(ledger, scope, state.cutoff, find_disputes(panel))
         question, rubric_version = (pl.lit(ledger.dictionary.spelling(term)) for term in scope)
         return [

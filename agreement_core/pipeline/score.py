@@ -39,14 +39,17 @@ def score(run: Run, intake: Intake, recount: Recount) -> Work:
     context = run.config, run.run_id, run.as_of
 
     def scored(each: ScopeState) -> dict[str, pl.DataFrame]:
-        tables = totals.pop(each.scope)
-        counts, coverage = decode(each.scope, tables, ledger.dictionary, run.config, multilabel)
-        usage = named_usage(tables["usage"], ledger.dictionary)
+        terms = totals[each.scope]["usage"]
+        counts, coverage = decode(
+            each.scope, totals.pop(each.scope), ledger.dictionary, run.config, multilabel
+        )
+        usage = named_usage(terms, ledger.dictionary)
         described = _description(recount, each, counts)
         rows = scope_tables(counts, coverage, usage, *context)
         rows["questions"] = keyed("questions", described, counts, run.run_id, run.as_of)
         if trend:
-            rows |= trend.restate(each.scope, counts, tables["usage"])
+            counts = counts.without_people()  # the trend loads as many rows again
+            rows |= trend.restate(each.scope, counts, terms)
         return rows
 
     due = run.progress.track("Scoring", [each for each in state.states if each.scope in stale])
