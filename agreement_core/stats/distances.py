@@ -10,6 +10,7 @@ from agreement_core.stats.arrays import Floats, Ints, running_sums, spans, sums
 from agreement_core.stats.counts import CountMatrix
 
 _PAIRS_AT_ONCE = 1 << 16
+_LONG_ROW = 64  # labels
 
 
 class Distance(ABC):
@@ -139,6 +140,20 @@ class Ratio(Distance):
     def between(self, a: Ints, b: Ints) -> Floats:
         x, y = self.values[a], self.values[b]
         return np.square((x - y) / np.where(x == y, 1, x + y))
+
+    def to_row(self, matrix: CountMatrix) -> Floats:
+        """Takes each long row as a table of its own, which spares listing its pairs."""
+        is_long = np.diff(matrix.starts) > _LONG_ROW
+        in_short, total = ~is_long[matrix.row], np.empty(len(matrix.row))
+        total[in_short] = super().to_row(matrix.where(in_short))
+        for row in np.flatnonzero(is_long):
+            own = slice(*matrix.starts[row : row + 2])
+            labels, amount = matrix.label[own], matrix.amount[own]
+            blocks = np.array_split(labels[:, None], 1 + len(labels) ** 2 // _PAIRS_AT_ONCE)
+            total[own] = np.concatenate(
+                [(self.between(block, labels) * amount).sum(axis=1) for block in blocks]
+            )
+        return total
 
 
 class Tabulated(Distance):
