@@ -10,12 +10,12 @@ from agreement_core.checks.evidence import (
     label_facts,
     question_evidence,
 )
+from agreement_core.checks.strays import stray_notes
 from agreement_core.config import Config
 from agreement_core.engine.score import Counts
 from agreement_core.engine.score.tables import Scores
 from agreement_core.ingest.intake import Intake
 from agreement_core.ingest.locations import matches
-from agreement_core.ingest.strays import stray_notes
 from agreement_core.ingest.two_weights import reject_two_weights
 from agreement_core.model.notes import note_rows
 from agreement_core.pipeline.run import Run, add_run_notes, now

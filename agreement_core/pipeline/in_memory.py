@@ -17,6 +17,7 @@ from agreement_core.checks.evidence import (
     pairs_on_marks,
 )
 from agreement_core.checks.free_text import LABELS_READ, find_free_text
+from agreement_core.checks.strays import find_strays, stray_notes
 from agreement_core.config import Config
 from agreement_core.engine.align.derive import frame_types
 from agreement_core.engine.align.roster import Roster
@@ -34,7 +35,6 @@ from agreement_core.engine.dictionary import (
     encode_labels,
 )
 from agreement_core.engine.marks.panels import Comparers
-from agreement_core.ingest.strays import find_strays, stray_notes
 from agreement_core.ingest.two_weights import weight_notes
 from agreement_core.model.codes import Comparison, Role
 from agreement_core.model.labels import ATTRIBUTE_KEYS, Mapped

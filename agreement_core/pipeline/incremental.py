@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from agreement_core.checks.strays import find_strays, questions_with_sets
 from agreement_core.config import Config
 from agreement_core.engine.align.roster import Roster
 from agreement_core.engine.align.scopes import Scope
@@ -18,7 +19,6 @@ from agreement_core.engine.align.units import Aligned, align
 from agreement_core.engine.count import Part, count
 from agreement_core.engine.count_raters import count_raters
 from agreement_core.engine.marks.panels import Comparers
-from agreement_core.ingest.strays import find_strays, questions_with_sets
 from agreement_core.store import cases
 from agreement_core.store.alignment import AlignmentState
 from agreement_core.store.attributes import attribute_columns, load_attributes
