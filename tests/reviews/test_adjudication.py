@@ -35,7 +35,8 @@ def disputed(campaign):
         'slices = ["locale"]',
         'columns = { case_id = ["ticket", "turn"], rater = "who" }',
         path="labels.csv",
-        rest='[questions.topics]\nseparator = ";"\n[reviews]\nfloors = [{ at_least = 0.9 }]',
+        rest='[questions.topics]\nseparator = ";"\n[reviews]\nfloors = [{ at_least = 0.9 }]\n'
+        '[checks]\naccept = ["opposed-00cf4c", "opposed-f013aa"]',
     ).run()
     return campaign
 

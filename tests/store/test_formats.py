@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import tarfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,8 +28,7 @@ HISTORY = ("runs", "metrics", "confusion", "coverage", "case_label_history", "ca
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))
 def stored(request, tmp_path, monkeypatch):
     """A store of each format whose exports are long gone, with what it published as `then`."""
-    with tarfile.open(STORES / f"format-{request.param}.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    shutil.unpack_archive(STORES / f"format-{request.param}.tar.xz", tmp_path)
     monkeypatch.chdir(tmp_path)
     campaign = Campaign(tmp_path)
     campaign.then = json.loads((tmp_path / "contents.json").read_text())

@@ -1,5 +1,5 @@
 import json
-import tarfile
+import shutil
 from pathlib import Path
 
 import polars as pl
@@ -73,8 +73,7 @@ def test_votes_without_names_are_not_weighed_and_bar_nobody(campaign):
 
 @pytest.mark.parametrize("command", ["consensus", "queue --for redo", "report --rater ann"])
 def test_a_store_that_no_run_has_upgraded(tmp_path, monkeypatch, command):
-    with tarfile.open(Path(__file__).parents[1] / "store/fixtures/format-1.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    shutil.unpack_archive(Path(__file__).parents[1] / "store/fixtures/format-1.tar.xz", tmp_path)
     monkeypatch.chdir(tmp_path)
     outcome = Campaign(tmp_path).cli(*command.split())
     assert (outcome.code, outcome.out) == (2, "")
