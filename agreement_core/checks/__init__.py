@@ -20,6 +20,7 @@ from agreement_core.checks import (
     roster,
     same_person,
     sampling,
+    texts,
     vocabulary,
 )
 from agreement_core.checks.evidence import FileEvidence, QuestionEvidence, RunEvidence
@@ -83,6 +84,7 @@ RUN_CHECKS: list[Callable[[RunEvidence], Iterable[Note]]] = [
     cases.raters_apart,
     cases.versions_apart,
     cases.swapped_attributes,
+    texts.other_texts,
     references.contradicting_references,
     references.missed_gold,
     files.day_of_the_run,

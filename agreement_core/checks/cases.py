@@ -13,7 +13,6 @@ from agreement_core.support.text import counted, listed
 from agreement_core.support.toml import toml_string
 
 _FEWEST_DISPUTES = 5
-_MOST_ATTRIBUTES = 30
 _TRUTH_VALUES = ["0", "1", "true", "false", "yes", "no"]
 _NO_TWINS = pl.DataFrame(schema=dict.fromkeys(["labels", "labels_b"], pl.List(pl.String)))
 _EXACT = (
@@ -144,13 +143,11 @@ def swapped_attributes(run: RunEvidence) -> Iterator[Note]:
     The label `left` then means one thing for one rater, and the opposite for the next.
     """
     rows = run.labels.attributes
-    names = sorted(set(rows.columns) - {CASE})
-    if len(names) < 2 or rows.height < 2 * ENOUGH_CASES:
+    if len(names := run.varying_attributes) < 2:
         return
     values = rows.group_by(CASE).agg(pl.col(name).drop_nulls().unique().sort() for name in names)
     varies = {name: values[name].list.len() > 1 for name in names}
-    varying = [name for name in names if varies[name].sum() >= ENOUGH_CASES][:_MOST_ATTRIBUTES]
-    for one, other in combinations(varying, 2):
+    for one, other in combinations(names, 2):
         swapped = values.filter(varies[one] & (values[one] == values[other]))
         mirrored = (
             rows.join(swapped[[CASE]], on=CASE, how="semi")

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from agreement_core.config import Config, Question
+from agreement_core.engine.align.slices import CASE
 from agreement_core.engine.align.units import UNIT
 from agreement_core.engine.decode import name_terms
 from agreement_core.engine.dictionary import CONFLICT, Dictionary
@@ -17,12 +18,15 @@ from agreement_core.engine.score import headline
 from agreement_core.engine.score.tables import Scores
 from agreement_core.model.codes import Comparison, Role
 from agreement_core.model.counts import Counts
+from agreement_core.model.labels import GIVEN_BY
 from agreement_core.model.marks import Figure, View
 from agreement_core.model.records import is_anonymous
 from agreement_core.model.scales import Measure
 from agreement_core.support.toml import section
 
 ENOUGH_CASES = 20  # a finding on fewer is at most a note
+CASE_NO = "#case_no"
+_MOST_ATTRIBUTES = 30
 
 
 class Cell(NamedTuple):
@@ -146,6 +150,8 @@ class LabelFacts:
     repeats: pl.DataFrame
     # "#case" and a column for each attribute: the rows of sampled cases that have several
     attributes: pl.DataFrame
+    # row, case_id, rater: whose work each row of `attributes` came with
+    givers: pl.DataFrame
 
 
 @dataclass(frozen=True)
@@ -169,6 +175,16 @@ class RunEvidence:
         """How many first-pass labels each rater with a name gave, in order of name."""
         rows = self.labels.raters.filter(role=Role.INDEPENDENT).sort("rater")
         return {name: n for name, n in rows["rater", "n"].iter_rows() if not is_anonymous(name)}
+
+    @cached_property
+    def varying_attributes(self) -> list[str]:
+        """The attributes that often differ between the rows of one case."""
+        rows = self.labels.attributes
+        names = sorted(set(rows.columns) - {CASE})
+        if not names or rows.height < 2 * ENOUGH_CASES:
+            return []
+        varies = rows.group_by(CASE).agg(pl.exclude(CASE).drop_nulls().n_unique() > 1)
+        return [name for name in names if varies[name].sum() >= ENOUGH_CASES][:_MOST_ATTRIBUTES]
 
 
 def question_evidence(
@@ -214,7 +230,7 @@ class Encoded(NamedTuple):
     units: pl.DataFrame
     ratings: pl.DataFrame
     labels: pl.DataFrame
-    attributes: pl.DataFrame
+    attributes: pl.DataFrame  # with CASE_NO, and a list of raters in GIVEN_BY
 
 
 def pairs_on_marks(sums: pl.DataFrame) -> pl.DataFrame:
@@ -232,7 +248,9 @@ def label_facts(encoded: Encoded, dictionary: Dictionary) -> LabelFacts:
         return name_terms(rows, dictionary).with_columns(questions)
 
     raters = encoded.usage.group_by("rater", "role").agg(pl.sum("n", "n_conflict"))
-    pairs = encoded.pairs
+    pairs, attributes = encoded.pairs, encoded.attributes
+    givers = attributes.select(case_no=CASE_NO, rater=GIVEN_BY).with_row_index("row")
+    givers = givers.explode("rater").filter(pl.col("rater") >= 0)
     sides = (dictionary.decode(pairs[name]) for name in ("question", "rater_a", "rater_b"))
     return LabelFacts(
         raters=named(raters),
@@ -240,7 +258,8 @@ def label_facts(encoded: Encoded, dictionary: Dictionary) -> LabelFacts:
         pairs=pairs.with_columns(sides),
         sample=named(_sample(encoded)).sort("case_id", "question", "unit", "role", "rater"),
         repeats=named(_repeats(encoded.labels)),
-        attributes=encoded.attributes,
+        attributes=attributes.drop(CASE_NO, GIVEN_BY),
+        givers=named(givers.join(encoded.case_ids, on="case_no")),
     )
 
 

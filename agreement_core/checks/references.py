@@ -111,20 +111,32 @@ def _against_reference(votes: pl.DataFrame, classes: list[str], is_ordered: bool
 
     On an ordered scale both are numbers, `label` is the median, and raters agree if they are close.
     """
-    label, labels = pl.col("label"), pl.col("label", "label_ref")
+    label = pl.col("label")
     agree, verdict = label.n_unique() == 1, label.mode().min()
     if is_ordered:
-        places = {name: float(place) for place, name in enumerate(classes)}
-        number = labels.cast(pl.Float64, strict=False)
-        if votes.select(number).null_count().sum_horizontal().item():
-            number = labels.replace_strict(places, default=None, return_dtype=pl.Float64)
-        votes = votes.with_columns(number).drop_nulls(["label", "label_ref"])
+        votes = as_numbers(votes, classes, "label", "label_ref")
         close = votes.select(label.std().fill_null(0) / 2).item()
         agree, verdict = label.max() - label.min() <= close, label.median()
     cases = votes.group_by("unit").agg(
         verdict, pl.first("label_ref", "delivery_ref"), agree=agree & (pl.len() > 1)
     )
     return cases.sort("unit")
+
+
+def as_numbers(rows: pl.DataFrame, classes: list[str], *columns: str) -> pl.DataFrame:
+    """Turns columns of ordered labels into numbers, and words into their places in `classes`."""
+    labels, places = pl.col(columns), {name: float(place) for place, name in enumerate(classes)}
+    number = labels.cast(pl.Float64, strict=False)
+    if rows.select(number).null_count().sum_horizontal().item():
+        number = labels.replace_strict(places, default=None, return_dtype=pl.Float64)
+    return rows.with_columns(number).drop_nulls(columns)
+
+
+def by_chance(sides: pl.DataFrame) -> float:
+    """Returns how often two columns of labels would be equal if they were shuffled."""
+    ours, theirs = (side.rename("label").value_counts(normalize=True) for side in sides)
+    both = ours.join(theirs, on="label")
+    return float((both["proportion"] * both["proportion_right"]).sum())
 
 
 def _contradicted(
@@ -137,11 +149,9 @@ def _contradicted(
     n, n_missed = cases.height, int((cases["label"] != cases["label_ref"]).sum())
     if n < ENOUGH_CASES or n_missed < _FEWEST_CONTRADICTED:
         return None
-    ours, theirs = (cases[side].rename("label").value_counts() for side in ("label", "label_ref"))
-    both = ours.join(theirs, on="label")
-    by_chance = 1 - float((both["count"] / n * both["count_right"] / n).sum())
+    if_unrelated = n * (1 - by_chance(cases["label", "label_ref"]))
     # With two classes or a dominant one, even unrelated references miss no more than half.
-    is_unrelated = n_missed >= 0.8 * by_chance * n and 4 * n_missed >= n
+    is_unrelated = n_missed >= 0.8 * if_unrelated and 4 * n_missed >= n
     # A reference that is a step off on an ordered scale contradicts nobody.
     tracks = is_ordered and cases.select(pl.corr("label", "label_ref").fill_nan(0)).item() > 0.4
     is_most = by_half and 2 * n_missed > n

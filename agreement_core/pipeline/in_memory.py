@@ -8,6 +8,7 @@ import polars as pl
 
 from agreement_core import checks
 from agreement_core.checks.evidence import (
+    CASE_NO,
     Encoded,
     FileFacts,
     RunEvidence,
@@ -29,6 +30,7 @@ from agreement_core.engine.decode import add_up, decode
 from agreement_core.engine.dictionary import (
     CONFLICT,
     EVERYTHING,
+    RATER,
     VERSION,
     Dictionary,
     declare_spellings,
@@ -37,7 +39,7 @@ from agreement_core.engine.dictionary import (
 from agreement_core.engine.marks.panels import Comparers
 from agreement_core.ingest.two_weights import weight_notes
 from agreement_core.model.codes import Comparison, Role
-from agreement_core.model.labels import ATTRIBUTE_KEYS, Mapped
+from agreement_core.model.labels import ATTRIBUTE_KEYS, GIVEN_BY, Mapped
 from agreement_core.model.notes import note_rows
 from agreement_core.pipeline.scope_tables import scope_tables
 from agreement_core.schemas.judges import JUDGE_TABLES
@@ -96,7 +98,7 @@ def result_tables(mapped: Mapped, config: Config) -> dict[str, pl.DataFrame]:
             tables[name.removesuffix("_history")].append(rows)
         questions.append((counts.question, counts.scale.name, counts.scale.classes.to_list()))
 
-    encoded = _evidence(list(totals.values()), case_ids, labels, aligned, attributes)
+    encoded = _evidence(list(totals.values()), case_ids, labels, aligned, attributes, dictionary)
     evidence = RunEvidence(
         config=config,
         labels=label_facts(encoded, dictionary),
@@ -134,6 +136,7 @@ def _evidence(
     labels: pl.DataFrame,
     aligned: Aligned,
     attributes: pl.DataFrame,
+    dictionary: Dictionary,
 ) -> Encoded:
     """Returns from frames what `store.evidence.load_label_facts` returns from the ledger."""
     n, case_no = pl.col("n"), pl.col("case_no")
@@ -161,6 +164,8 @@ def _evidence(
         ratings=aligned.ratings.filter(is_picked),
         labels=labels.filter(is_picked),
         attributes=described.with_columns(
-            pl.struct(CASE, "case_version").rank("dense").alias(CASE)
-        ).drop(*ATTRIBUTE_KEYS),
+            pl.struct(CASE, "case_version").rank("dense").alias(CASE),
+            pl.col(CASE).alias(CASE_NO),
+            pl.concat_list(dictionary.encode(RATER, described[GIVEN_BY])).alias(GIVEN_BY),
+        ).drop(set(ATTRIBUTE_KEYS) - {GIVEN_BY}),
     )

@@ -4,13 +4,14 @@ import datetime as dt
 
 import polars as pl
 
-from agreement_core.checks.evidence import Encoded, SampleSize, pairs_on_marks
+from agreement_core.checks.evidence import CASE_NO, Encoded, SampleSize, pairs_on_marks
 from agreement_core.checks.free_text import LABELS_READ, find_free_text
 from agreement_core.config import Config
 from agreement_core.engine.align.slices import CASE
 from agreement_core.engine.align.units import UNIT
 from agreement_core.engine.dictionary import CONFLICT, EVERYTHING
 from agreement_core.model.codes import Comparison, LabelState, Role
+from agreement_core.model.labels import GIVEN_BY
 from agreement_core.model.marks import View
 from agreement_core.store.attributes import comparable_columns, known_attributes
 from agreement_core.store.cases import IN_RANGE
@@ -65,10 +66,11 @@ def load_label_facts(ledger: Ledger, cutoff: dt.date) -> Encoded:
 
     columns = comparable_columns(ledger, newest.head(size.described))
     values = "".join(f", {abridged(column)} AS {column}" for column in columns.values())
+    keys, titles = "case_no, case_version, raters", [CASE, CASE_NO, GIVEN_BY, *columns]
     attributes = of_cases(
-        f"""SELECT {", ".join([_CASE_AND_VERSION, *columns.values()])} FROM (
-            SELECT case_no, case_version{values}
-            FROM ({known_attributes(columns.values())}) WHERE {_PICKED}
+        f"""SELECT {", ".join([_CASE_AND_VERSION, "case_no", "raters", *columns.values()])} FROM (
+            SELECT {keys}{values}
+            FROM ({known_attributes(columns.values(), keys)}) WHERE {_PICKED}
         )
         QUALIFY count(*) OVER (PARTITION BY case_no, case_version) > 1""",
         newest.head(size.described),
@@ -82,7 +84,7 @@ def load_label_facts(ledger: Ledger, cutoff: dt.date) -> Encoded:
         units=of_cases(f"SELECT unit, {', '.join(UNIT)}, is_control FROM units WHERE {_PICKED}"),
         ratings=of_cases(f"FROM ratings WHERE {_PICKED}"),
         labels=of_cases(f"FROM labels WHERE {_PICKED} AND day <= $cutoff", cutoff=cutoff),
-        attributes=attributes.rename(dict(zip(attributes.columns, [CASE, *columns], strict=True))),
+        attributes=attributes.rename(dict(zip(attributes.columns, titles, strict=True))),
     )
 
 
