@@ -86,6 +86,7 @@ RUN_CHECKS: list[Callable[[RunEvidence], Iterable[Note]]] = [
     cases.swapped_attributes,
     texts.other_texts,
     references.contradicting_references,
+    references.unrelated_references,
     references.missed_gold,
     files.day_of_the_run,
     files.edited_files,

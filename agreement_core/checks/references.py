@@ -39,6 +39,30 @@ def contradicting_references(run: RunEvidence) -> Iterator[Note]:
                 break
 
 
+def unrelated_references(run: RunEvidence) -> Iterator[Note]:
+    """Finds references that match the single label of a case no better than chance.
+
+    A reviewer may answer only where the label was wrong, so they must cover most cases.
+    """
+    if Role.REFERENCE not in run.labels.raters["role"]:
+        return
+    lone = run.first_passes.filter(pl.len().over("unit") == 1, ~pl.col("is_control"))
+    for name, scale, cases in _beside_references(run, lone):
+        n_cases = run.first_passes.filter(question=name)["unit"].n_unique()
+        if scale.has_marks or 3 * cases.height < 2 * n_cases:
+            continue
+        if found := _contradicted(cases, scale.is_ordered, by_half=False):
+            yield Note.blocker(
+                "references",
+                f"On '{name}', references contradict the only label of {found[0]:,} of "
+                f"{found[1]:,} cases, which is hardly better than chance, and they decide "
+                "`case_labels`. Rows that are shifted against their ids do this. Put the file "
+                "right and run `agreement run --replace FILE`, or list it in `exclude`.",
+                name,
+                "lone",
+            )
+
+
 def missed_gold(run: RunEvidence) -> Iterator[Note]:
     """Finds gold answers that the raters' commonest labels match no better than chance.
 

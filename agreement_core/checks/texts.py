@@ -82,7 +82,8 @@ def _are_unrelated(pairs: pl.DataFrame, is_ordered: bool) -> bool:
     """Returns whether `a` and `b` are surely less related than two labels of one case would be."""
     if pairs.height < ENOUGH_CASES:
         return False
-    agreed, chance = (pairs["a"] == pairs["b"]).sum() / pairs.height, by_chance(pairs["a", "b"])
+    agreed = int((pairs["a"] == pairs["b"]).sum()) / pairs.height
+    chance = by_chance(pairs["a", "b"])
     # Raters who never agree have a text that follows the label, as the chosen answer's does.
     if chance > 0.9 or agreed < chance / 3 or not (agreed or is_ordered):
         return False

@@ -116,6 +116,15 @@ def test_gold_on_every_case_or_on_none_is_explained():
     assert "nobody is scored" in said(apart, severity="note", **keywords)["gold"]
 
 
+def test_references_that_match_a_lone_rater_only_by_chance_block():
+    rows, roles = labels(raters=("ann", "lead"), care=0.7), {"reference": ["lead"]}
+    assert not said(rows, roles=roles)
+    slipped = changed(rows, by("lead"), label=LABEL.shift(2)).drop_nulls()
+    assert "hardly better than chance" in said(slipped, roles=roles)["references"]
+    corrections = rows.filter(by("ann") | (LABEL.n_unique().over(ID) > 1))
+    assert not said(corrections, roles=roles)
+
+
 @pytest.mark.parametrize(("unit", "blockers"), [(1, []), (0.01, ["references"])])
 def test_references_whose_boxes_are_in_other_units_block(unit, blockers):
     def box(x, unit=1):
