@@ -41,6 +41,7 @@ FILE_CHECKS: list[Callable[[FileEvidence], Iterable[Note]]] = [
 # counts or the config change, so they may read nothing else.
 QUESTION_CHECKS: list[Callable[[QuestionEvidence], Iterable[Note]]] = [
     answers.scores_as_classes,
+    answers.scores_as_grades,
     answers.sets_as_classes,
     answers.rankings,
     answers.conflicts,
@@ -60,6 +61,7 @@ QUESTION_CHECKS: list[Callable[[QuestionEvidence], Iterable[Note]]] = [
     sampling.nothing_compared,
     judges.unjudged_cases,
     judges.checked_by_verdict,
+    judges.checked_by_slice,
     judges.merged_calls,
     sampling.unpaired_panels,
     sampling.selection,
@@ -80,6 +82,7 @@ RUN_CHECKS: list[Callable[[RunEvidence], Iterable[Note]]] = [
     vocabulary.unknown_labels,
     free_text.unscored_questions,
     answers.ticked_rows,
+    answers.unfinished_work,
     cases.ids_apart,
     cases.raters_apart,
     cases.versions_apart,

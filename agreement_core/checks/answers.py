@@ -15,6 +15,7 @@ from agreement_core.checks.likeness import (
 )
 from agreement_core.model.codes import Role
 from agreement_core.model.notes import Note
+from agreement_core.model.scales import SCALES
 from agreement_core.support.cells import as_number, quoted
 from agreement_core.support.normalize import MEMBER_SEPARATOR, displayed, fold
 from agreement_core.support.text import counted
@@ -24,6 +25,8 @@ _NEARLY_ALL = 0.9
 _CONFLICT_RATIO = 20  # one label in this many is more than accidents explain
 _FEWEST_CODES = 5  # uses of a code for no answer; fewer may be typos
 _TIMES_LARGER = 5
+_EMPTY = ["", "[]"]  # a set with no member, and an answer with no mark
+_COINCIDENCE = 1e-6
 _SHORTEST_RANKING = 3  # an order of two is just one of two classes
 
 
@@ -96,6 +99,30 @@ def _meetings(question: QuestionEvidence) -> pl.DataFrame:
         references.select(label="label_a", other="label_b", n="n"),
     ]
     return pl.concat(parts).filter(pl.col("n") > 0)
+
+
+def scores_as_grades(question: QuestionEvidence) -> Iterator[Note]:
+    """Finds fractions, such as a model's mean of several calls, among people's ordinal grades.
+
+    Each becomes a grade of its own, which moves the people's grades apart unevenly.
+    """
+    scale, usage = question.counts.scale, question.usage.drop_nulls("label")
+    if not scale.is_ordered or scale.is_numeric or question.declared.classes:
+        return
+    usage = usage.with_columns(pl.col("label").cast(pl.Float64, strict=False))
+    standard = Role.INDEPENDENT if question.counts.raters else Role.REFERENCE
+    grades = usage.filter(role=standard)["label"].unique()
+    between = usage.filter(pl.col("label") % 1 != 0, ~pl.col("label").is_in(grades.implode()))
+    steps = usage["label"].unique().sort().diff().drop_nulls().round(9)
+    if between.height and 0 < len(grades) < GRADES.stop and steps.n_unique() > 1:
+        yield _finding(
+            question,
+            int(between["n"].sum()),
+            "scores",
+            f"'{question.name}' is ordinal, so each number that no rater gave, such as "
+            f"{between['label'].sort()[0]:g}, counts as one more grade between theirs. Under "
+            f'{question.section} set scale = "interval", which compares the values.',
+        )
 
 
 def missing_codes(question: QuestionEvidence) -> Iterator[Note]:
@@ -229,6 +256,48 @@ def ticked_rows(run: RunEvidence) -> Iterator[Note]:
             f"rows, at least {counted(n_cases, 'time')}. At most the first is compared. "
             f"{_how_to_collect(name)}",
             name,
+        )
+
+
+def unfinished_work(run: RunEvidence) -> Iterator[Note]:
+    """Finds a long stretch of empty answers from one rater, on cases where others mark something.
+
+    COCO files and sheets of tick boxes list every case, whether or not the rater has reached it.
+    An answer with a time was submitted, so it is meant.
+    """
+    is_empty, labels = pl.col("is_empty"), run.first_passes
+    labels = labels.with_columns(is_empty=pl.col("label").is_in(_EMPTY))
+    if labels["is_empty"].sum() < ENOUGH_CASES:
+        return
+    scales = run.questions.iter_rows()
+    asked = [name for name, of, _ in scales if SCALES[of].has_sets or SCALES[of].has_marks]
+    labels = labels.with_columns(is_marked=(~is_empty).sum().over("unit") > ~is_empty).filter(
+        pl.col("question").is_in(asked), pl.col("labelled_at").is_null(), pl.len().over("unit") > 1
+    )
+    own, n, size = ("question", "rater"), pl.col("n"), pl.col("size")
+    stretches = (
+        labels.sort("unit")
+        .with_columns(stretch=is_empty.rle_id().over(own))
+        .group_by(*own, "stretch", "is_empty")
+        .agg(pl.first("case_id"), n=pl.sum("is_marked"), size=pl.len())
+    )
+    n_else, size_else, n_missed = (each.sum().over(own) - each for each in (n, size, n * is_empty))
+    found = stretches.filter(
+        is_empty,
+        pl.min_horizontal(n, n_else) >= ENOUGH_CASES,
+        n_else * ((n_missed + 1) / (n_else + 1)) ** n < _COINCIDENCE,
+        # A file that is sorted by its answers has such a stretch too, where others mark less.
+        n / size >= 0.8 * n_else / size_else,
+    )
+    longest = found.sort(*own, "n", "case_id").unique(own, keep="last", maintain_order=True)
+    for question, rater, case_id, n_cases in longest[*own, "case_id", "n"].iter_rows():
+        yield Note.blocker(
+            "not_reached",
+            f"On '{question}', '{rater}' marks nothing on {n_cases:,} cases in a row where others "
+            f"do, from {quoted(case_id)} on. These count as answers. If the rater has not reached "
+            "them, take them out of the file and run `agreement run --replace FILE`.",
+            question,
+            rater,
         )
 
 

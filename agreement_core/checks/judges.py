@@ -5,10 +5,12 @@ from collections.abc import Iterator
 import polars as pl
 
 from agreement_core.checks.evidence import QuestionEvidence
+from agreement_core.engine.score.calls import SLICE_KEYS, STANDARDS
 from agreement_core.engine.score.grouping import WHOLE_POPULATION
 from agreement_core.engine.score.judges import with_merged_calls
 from agreement_core.model.notes import Note
 from agreement_core.stats.alt_test import FEWEST_CASES, FEWEST_HUMANS
+from agreement_core.stats.contingency import clearest_gap
 from agreement_core.support.text import first_few, listed
 
 _MOST_MODELS = 5
@@ -47,7 +49,7 @@ def checked_by_verdict(question: QuestionEvidence) -> Iterator[Note]:
             yield Note(
                 "checked",
                 f"The cases {checked} seem chosen by a model's label. So the numbers of "
-                f"{listed(models, _MOST_MODELS)} are reweighted, to describe all cases.",
+                f"{listed(models, _MOST_MODELS)} are reweighted by that label.",
             )
         for model in sorted(set(rates.filter(against=against)["model"])):
             yield Note(
@@ -56,6 +58,36 @@ def checked_by_verdict(question: QuestionEvidence) -> Iterator[Note]:
                 "say nothing about such cases, and it has no corrected rates. Check some cases of "
                 "each of its labels.",
             )
+
+
+def checked_by_slice(question: QuestionEvidence) -> Iterator[Note]:
+    """Finds a slice that was checked more often than the model's labels in it would explain."""
+    rows, n = question.counts.judged, pl.col("n")
+    if rows.is_empty() or (rows["weight"] != 1).any() or not question.counts.scale.has_classes:
+        return
+    for column in STANDARDS.values():
+        checked = n * pl.col(column).is_not_null()
+        rate = checked.filter(WHOLE_POPULATION).sum() / n.filter(WHOLE_POPULATION).sum()
+        slices = (
+            rows.drop_nulls("calls")
+            .with_columns(found=checked, expected=n * rate.over("model", "calls"))
+            .group_by("model", *SLICE_KEYS)
+            .agg(pl.sum("found", "expected"))
+            .sort("model", *SLICE_KEYS)
+        )
+        for (model,), own in slices.partition_by("model", as_dict=True).items():
+            having = own["found", "expected"].to_numpy().T
+            if (at := clearest_gap(having, having.max(axis=1))) is not None:
+                name, value = own[SLICE_KEYS].row(at)
+                found, expected = having[:, at] / having.max(axis=1)
+                yield Note(
+                    "checked",
+                    f"The cases on which {model} was checked are no fair sample: {name} = {value} "
+                    f"makes up {found:.0%} of them, where {expected:.0%} would be fair. Its "
+                    "numbers on all cases lean that way, corrected rates too. Read each slice's, "
+                    "or add a sample_weight column: 1 / each case's chance of being checked.",
+                )
+                return
 
 
 def merged_calls(question: QuestionEvidence) -> Iterator[Note]:

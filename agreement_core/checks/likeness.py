@@ -6,6 +6,7 @@ from decimal import Decimal
 from difflib import get_close_matches
 from statistics import median
 
+import numpy as np
 import polars as pl
 
 from agreement_core.support.cells import as_number
@@ -76,13 +77,19 @@ def are_grades(labels: Collection[str]) -> bool:
 
 
 def outlying_codes(numbers: pl.Series) -> list[int]:
-    """Returns the usual codes for no answer that lie further from the rest than those spread."""
+    """Returns the usual codes for no answer that lie further from the rest than those spread.
+
+    −1 is never far, so it need only be the one negative number, and off the steps of the rest.
+    """
     is_code = numbers.is_in(list(map(float, _MISSING_CODES)))
     codes, rest = numbers.filter(is_code).unique().sort(), numbers.filter(~is_code).to_numpy()
     if not len(rest) or (low := rest.min()) == (high := rest.max()):
         return []
     reach = max(high - low, 3)
-    return [int(code) for code in codes if not low - reach < code < high + reach]
+    found = [int(code) for code in codes if not low - reach < code < high + reach]
+    first, *steps = np.diff(np.unique(rest))
+    is_off_step = low == -1 and first >= 1 and len(steps) > 1 and first >= 2 * max(steps)
+    return sorted([*found, *[-1] * bool(is_off_step)])
 
 
 def likely_typos(uses: Mapping[str, int]) -> dict[str, str]:

@@ -19,12 +19,6 @@ def contradicting_references(run: RunEvidence) -> Iterator[Note]:
     """Finds references that contradict the raters where all agree, overall or in one delivery."""
     for name, scale, referenced in _beside_references(run, run.first_passes):
         cases = referenced.filter("agree")
-        if scale.has_marks:  # a reference that shares any mark contradicts nobody
-            ours, theirs = (pl.col(side).str.extract_all(_MARK) for side in ("label", "label_ref"))
-            is_near = ours.list.set_intersection(theirs).list.len() > 0
-            cases = cases.with_columns(
-                label_ref=pl.when(is_near).then("label").otherwise("label_ref")
-            )
         parts = cases.sort("delivery_ref").partition_by("delivery_ref")
         for part in [cases, *(parts if len(parts) > 1 else ())]:
             if found := _contradicted(part, scale.is_ordered):
@@ -32,8 +26,9 @@ def contradicting_references(run: RunEvidence) -> Iterator[Note]:
                     "references",
                     f"On '{name}', references contradict {found[0]:,} of {found[1]:,} cases on "
                     "which the raters agree, and they decide `case_labels`. Rows that are shifted "
-                    "against their ids do this. Put the file right and run "
-                    "`agreement run --replace FILE`, or list it in `exclude`.",
+                    "against their ids do this, and so does another scale or way to count offsets. "
+                    "Put the file right and run `agreement run --replace FILE`, or list it in "
+                    "`exclude`.",
                     name,
                 )
                 break
@@ -94,7 +89,7 @@ def missed_gold(run: RunEvidence) -> Iterator[Note]:
 def unmatched_marks(question: QuestionEvidence) -> Iterator[Note]:
     """Finds references with which hardly any of the people's spans or boxes agree.
 
-    `contradicting_references` needs equal answers, which boxes and long texts seldom have.
+    `contradicting_references` needs equal marks, which boxes seldom are.
     """
     counts, references = question.counts, question.usage.filter(role=Role.REFERENCE)
     if not counts.scale.has_marks or (n_references := references["n"].sum()) < ENOUGH_CASES:
@@ -127,22 +122,30 @@ def _beside_references(
     scales = {name: (SCALES[scale], classes) for name, scale, classes in run.questions.iter_rows()}
     for (name,), rows in sorted(votes.partition_by("question", as_dict=True).items()):
         scale, classes = scales[name]
-        yield name, scale, _against_reference(rows, classes, scale.is_ordered)
+        yield name, scale, _against_reference(rows, classes, scale)
 
 
-def _against_reference(votes: pl.DataFrame, classes: list[str], is_ordered: bool) -> pl.DataFrame:
+def _against_reference(votes: pl.DataFrame, classes: list[str], scale: type[Scale]) -> pl.DataFrame:
     """Returns each case's commonest `label`, its `label_ref`, and whether several raters `agree`.
 
     On an ordered scale both are numbers, `label` is the median, and raters agree if they are close.
+    Spans or boxes agree if they have any mark in common, among the raters or with the reference.
     """
     label = pl.col("label")
     agree, verdict = label.n_unique() == 1, label.mode().min()
-    if is_ordered:
+    if scale.has_marks:
+        ours, theirs = (pl.col(side).str.extract_all(_MARK) for side in ("label", "label_ref"))
+        votes = votes.with_columns(
+            marks=ours, is_near=ours.list.set_intersection(theirs).list.len() > 0
+        )
+        agree |= pl.col("marks").explode().drop_nulls().is_duplicated().any()
+        verdict = pl.when(pl.col("is_near").any()).then(pl.first("label_ref")).otherwise(verdict)
+    elif scale.is_ordered:
         votes = as_numbers(votes, classes, "label", "label_ref")
         close = votes.select(label.std().fill_null(0) / 2).item()
         agree, verdict = label.max() - label.min() <= close, label.median()
     cases = votes.group_by("unit").agg(
-        verdict, pl.first("label_ref", "delivery_ref"), agree=agree & (pl.len() > 1)
+        pl.first("label_ref", "delivery_ref"), label=verdict, agree=agree & (pl.len() > 1)
     )
     return cases.sort("unit")
 
@@ -176,7 +179,13 @@ def _contradicted(
     if_unrelated = n * (1 - by_chance(cases["label", "label_ref"]))
     # With two classes or a dominant one, even unrelated references miss no more than half.
     is_unrelated = n_missed >= 0.8 * if_unrelated and 4 * n_missed >= n
-    # A reference that is a step off on an ordered scale contradicts nobody.
-    tracks = is_ordered and cases.select(pl.corr("label", "label_ref").fill_nan(0)).item() > 0.4
     is_most = by_half and 2 * n_missed > n
-    return (n_missed, n) if (is_most or is_unrelated) and not tracks else None
+    is_excused = is_ordered and _tracks(cases)
+    return (n_missed, n) if (is_most or is_unrelated) and not is_excused else None
+
+
+def _tracks(cases: pl.DataFrame) -> bool:
+    """Returns whether ordered references follow the labels, if perhaps a step higher or lower."""
+    label, reference = pl.col("label"), pl.col("label_ref")
+    is_near = (label - reference).abs().mean() <= ((label.max() - label.min()) / 2).clip(1)
+    return bool(cases.select(is_near & (pl.corr(label, reference).fill_nan(0) > 0.4)).item())

@@ -56,14 +56,16 @@ def _sign(run: RunEvidence, pair: dict[str, Any], files: list[str] | None) -> st
     stands_out = expected >= max(_FEWEST_EXPECTED, _TIMES_FEWER * n_differ)
     if files and (is_many or stands_out or are_alike):
         return f"the files '{files[0]}' and '{files[1]}' are identical"
+    both = _side_by_side(run, a, b)
+    n_boxed, n_same = _same_boxes(both)
+    stands_out &= 2 * n_same >= n_boxed  # boxes count as agreeing when they merely overlap
     covered = [name for name in (a, b) if n >= _NEARLY_ALL * run.people[name]]
     rest = f"others differ from them on {pair['rate']:.0%}"
     if stands_out and len(covered) == 2 and is_many:
         return f"that is nearly all of each one's work, while {rest}"
-    both = _side_by_side(run, a, b)
     if _share_moments(run, both):
         return "those were given at the very same moments"
-    if is_many and _share_boxes(both):
+    if is_many and n_same >= max(ENOUGH_CASES, _NEARLY_ALL * n_boxed):
         return "their boxes are the same to the last digit, as copied or pre-filled ones are"
     if n_differ or not stands_out:
         return None
@@ -138,11 +140,11 @@ def _side_by_side(run: RunEvidence, a: str, b: str) -> pl.DataFrame:
     return labels.filter(rater=a).join(labels.filter(rater=b), on="unit", suffix="_b")
 
 
-def _share_boxes(both: pl.DataFrame) -> bool:
-    """Returns whether two raters' boxes are identical, which boxes drawn by hand never are."""
+def _same_boxes(both: pl.DataFrame) -> tuple[int, int]:
+    """Counts two raters' cases with boxes, and the identical ones. Drawn boxes are never that."""
     has_boxes = pl.col("label").str.contains('"width":', literal=True)
     same = both.filter(has_boxes).select(pl.col("label") == pl.col("label_b")).to_series()
-    return same.sum() >= max(ENOUGH_CASES, _NEARLY_ALL * len(same))
+    return len(same), int(same.sum())
 
 
 def _share_moments(run: RunEvidence, both: pl.DataFrame) -> bool:

@@ -8,15 +8,39 @@ from agreement_core.config.reviews import Floor
 from agreement_core.errors import UsageError, nearest
 from agreement_core.gate.tables import Row, Slice, Tables
 from agreement_core.model.judgement import LOW, slice_concerns, verdict
-from agreement_core.model.scales import SCALES
 from agreement_core.present.judges import mostly_blank
 from agreement_core.present.sentences import estimate, limits
 from agreement_core.present.weakest import kappa_measure
 from agreement_core.store.results import ResultsFile
+from agreement_core.support.cells import quoted
 from agreement_core.support.normalize import fold
 from agreement_core.support.text import counted
 
 _MOST_UNCHECKED = 0.25  # a fair sample of 20 cases lacks so common a label one time in 300
+_LARGEST_SHIFT = 0.3  # in the share of one label
+_FEWEST_CALLS = 100  # on each side of a shift, which is then over four standard errors
+
+# The label whose share has risen most since the model's last well-checked day: the latest day from
+# which on it has $enough checked cases.
+_SHIFT = """
+    WITH own AS (
+        FROM labels WHERE question = $question AND rubric_version = $rubric AND label IS NOT NULL
+    ),
+    calls AS (SELECT case_id, label, labelled_on FROM own WHERE rater = $model AND role = 'model'),
+    checked AS (
+        SELECT max(labelled_on) AS day FROM calls
+        SEMI JOIN (FROM own WHERE role <> 'model') USING (case_id)
+        GROUP BY case_id ORDER BY day DESC LIMIT $enough
+    ),
+    uses AS (
+        SELECT day, label,
+            count(*) FILTER (labelled_on <= day) AS before, count(*) - before AS after
+        FROM calls, (SELECT min(day) AS day FROM checked) GROUP BY day, label
+    )
+    SELECT day, label, before / sum(before) OVER () AS was, after / sum(after) OVER () AS share
+    FROM uses QUALIFY least(sum(before) OVER (), sum(after) OVER ()) >= $fewest
+    ORDER BY share - was DESC, label LIMIT 1
+"""
 
 
 def find_model(
@@ -91,7 +115,8 @@ class Standards:
                 )
         for judge in judges:
             yield from self._below_people(judge, telling)
-        yield from self._without_verdicts(model, [*judges * self.slice.is_whole, *fair])
+        unvouched = [*self._without_verdicts(model, [*judges * self.slice.is_whole, *fair])]
+        yield from unvouched or self._unchecked_shift(model)
 
     def _below_people(self, judge: Row, kappas: list[Row]) -> Iterator[str]:
         # A failed test alone may only mean too few cases.
@@ -109,12 +134,29 @@ class Standards:
         if blanks := mostly_blank(counts):
             yield f"is {blanks}"
         shares = [row["share"] or 0 for row in self._table("unchecked_labels", model=model)]
-        is_ordered = SCALES[self.question["scale"]].is_ordered  # then near labels vouch for it
-        if (share := min(shares, default=0)) > _MOST_UNCHECKED and not is_ordered:
+        if (share := min(shares, default=0)) > _MOST_UNCHECKED:
             yield (
                 f"gives {share:.0%} of its cases a label that no checked case has, as failed calls "
                 "do. See the table `corrected_rates`"
             )
+
+    def _unchecked_shift(self, model: str) -> Iterator[str]:
+        """Finds a model that began to answer very differently after people last checked it."""
+        shifts = self.tables.results.sql(
+            _SHIFT,
+            question=self.question["question"],
+            rubric=self.question["rubric_version"],
+            model=model,
+            enough=ENOUGH_CASES,
+            fewest=_FEWEST_CALLS,
+        )
+        for day, label, was, share in shifts.iter_rows():
+            if share - was >= _LARGEST_SHIFT:
+                yield (
+                    f"has given {quoted(label)} to {share:.0%} of its cases after {day}, against "
+                    f"{was:.0%} before, and hardly any of those were checked. Have people label "
+                    f"{ENOUGH_CASES} of the newest"
+                )
 
     def _holds(self, floor: Floor, model: str) -> bool:
         """Returns whether a floor sets the level that the model must reach on these cases."""

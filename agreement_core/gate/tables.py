@@ -23,10 +23,10 @@ _QUERIES = {
     "kappas": """FROM latest_metrics WHERE metric IN ('cohen_kappa', 'f1') AND class IS NULL
         AND comparison IN ('model', 'reference') AND n_cases > 0""",
     "references_on_disputes": "FROM latest_notes WHERE topic = 'reference'",
-    # The largest share of a model's cases that have one label which the standard never gave.
+    # The largest share of a model's cases that have one label which no checked case has.
     "unchecked_labels": """SELECT question, rubric_version, model, slice_name, slice_value,
-            max(raw) FILTER (value IS NULL AND true_positive_rate IS NULL) AS share
-        FROM corrected_rates LEFT JOIN latest_judge_classes
+            max(raw) FILTER (checked.n_cases IS NULL) AS share
+        FROM corrected_rates LEFT JOIN latest_judge_classes AS checked
             USING (question, rubric_version, model, against, slice_name, slice_value, class)
         GROUP BY question, rubric_version, model, slice_name, slice_value, against""",
 }

@@ -67,10 +67,26 @@ def test_a_question_on_which_nobody_checked_the_model_closes_its_gate(campaign):
 
 
 @pytest.mark.thorough
-def test_scores_that_the_expert_never_gave_are_no_failed_calls(campaign):
+def test_scores_that_the_expert_never_gave_are_no_failed_calls_if_they_were_checked(campaign):
     def scores(name, n, of):
         return [{"case_id": case, "rater": name, "label": of(case)} for case in range(n)]
 
     rows = scores("expert", 40, lambda case: case % 4 * 20)
-    rows += scores("judge", 200, lambda case: case % 4 * 20 if case < 40 else 61)
-    assert answers(campaign, rows, ["judge"], '[questions.label]\nscale = "interval"')("judge")
+    rows += scores("judge", 200, lambda case: case % 4 * 20 + (case % 4 > 1) + (case == 199))
+    rows += scores("failing", 200, lambda case: case % 4 * 20 if case < 40 else 50)
+    ask = answers(campaign, rows, ["judge", "failing"], '[questions.label]\nscale = "interval"')
+    assert ask("judge")
+    assert "80% of its cases a label that no checked case has" in str(ask("failing"))
+
+
+def test_a_judge_that_sticks_after_its_last_check_must_be_checked_again(campaign):
+    early, late = {"labelled_at": "2026-01-01"}, {"labelled_at": "2026-01-09", "first": 200}
+    rows = calls("expert", 1, **early) + calls("steady", **early) + calls("stuck", **early)
+    rows += calls("steady", **late) + calls("stuck", label="a", **late)
+    ask = answers(campaign, rows, ["steady", "stuck"])
+    assert ask("steady")
+    (reason,) = ask("stuck").reasons
+    assert "'a' to 100% of its cases after 2026-01-01" in reason
+
+    checked = calls("expert", n=20, label="a", **late)  # the cases really are all of one class
+    assert answers(campaign, rows + checked, ["steady", "stuck"])("stuck")

@@ -73,7 +73,7 @@ _PATTERNS = {
     "system": _having(r"sys|system|baseline|ours|method|condition|variant|turn|sentence|segment"),
     "people": _having(rf"humans?|people|manual|crowd|({_PERSON})s?(?<!judge)(?<!judges)"),
     "place": _having(r"order|position|rank|index|trial"),
-    "human": _having(r"humans?"),
+    "human": _having(r"humans?|experts?"),
     "judge": _having(r"judge|ai"),
     "personal": _having(r"ip|ipaddress|e ?mail|phone|address|latitude|longitude"),
     "batch": _having(r"batch|round|pilot|part|wave|week|day|phase|train|dev|test|val|v \d+"),

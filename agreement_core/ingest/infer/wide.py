@@ -28,14 +28,19 @@ _FEWEST_ROWS = 20  # for a coincidence among columns to mean anything
 
 def _label_columns(profile: Profile) -> list[str]:
     """Returns the columns that could each hold a rater's or a case's labels."""
-    names = []
-    for name in filter(profile.could_be_labels, profile.names):
+    names, possible = [], list(filter(profile.could_be_labels, profile.names))
+    people = [name for name in possible if is_named(written_name(name), "rater")]
+    has_label = any(is_named(name, "label") for name in profile.names)
+    for name in possible:
         title = written_name(name)
         is_index = name == profile.names[0] and profile.is_serial(name)
         is_other = is_named(title, "rater", "case_id", "labelled_at", "respondent")
         is_other |= is_index and not is_named(name, "one_rater")
         is_other |= len(name) <= _LONGEST_NAME and is_named(title, "effort")
-        if field_named(name) in (None, "label") and not is_other:
+        # `expert` and `judge` hold labels, and not raters' names, if they agree with each other.
+        others = [other for other in people if other != name] * (name in people)
+        holds_labels = not has_label and any(_may_be_a_rater(profile, name, o) for o in others)
+        if holds_labels or (field_named(name) in (None, "label") and not is_other):
             names.append(name)
     return names
 
@@ -89,7 +94,7 @@ def _never_equal(profile: Profile, names: list[str]) -> list[str]:
 def _column_per_rater(
     profile: Profile, hints: Hints, names: list[str], is_grid: bool, has_slots: bool
 ) -> Iterator[Candidate]:
-    named = [name for name in names if is_named(name, "one_rater")]
+    named = [name for name in names if is_named(name, "one_rater", "rater")]
     alike = profile.alike(names)
     if len(named) > 1:
         like = [n for n in names if n not in named and profile.shares_values(n, profile, named[0])]

@@ -354,3 +354,9 @@ def test_a_file_whose_name_is_not_text(folder):
     name = os.fsdecode(b"b\xfcro.csv")
     assert r"b\xfcro.csv" in folder.init({name: ONE_QUESTION["no ids"]["a.csv"]})
     assert len(folder.sources_of(name)) == 1
+
+
+def test_an_expert_and_a_judge_are_a_person_and_a_model(folder):
+    folder.init({"a.csv": csv(["id", "expert", "judge"], ([c, *of(c)[:2]] for c in CASES))})
+    assert folder.config["sources"][0]["raters"] == ["expert", "judge"]
+    assert folder.config["roles"] == {"model": ["judge"]}
