@@ -84,6 +84,7 @@ RUN_CHECKS: list[Callable[[RunEvidence], Iterable[Note]]] = [
     answers.ticked_rows,
     answers.unfinished_work,
     cases.ids_apart,
+    cases.rounded_ids,
     cases.raters_apart,
     cases.versions_apart,
     cases.swapped_attributes,

@@ -1,6 +1,6 @@
 """Checks that a question's answers are of the kind that its scale takes them for."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 import polars as pl
@@ -149,19 +149,34 @@ def missing_codes(question: QuestionEvidence) -> Iterator[Note]:
 
 def sets_as_classes(question: QuestionEvidence) -> Iterator[Note]:
     """Finds cells such as `a|b` that are each taken for one class."""
-    if not question.is_undeclared or _orders(question.uses):
+    has_sets = question.counts.scale.has_sets
+    if question.declared.classes or not (question.is_undeclared or has_sets):
         return
+    if _orders(question.uses):
+        return
+    uses: Counter[str] = Counter()
+    for label, n in question.uses.items():
+        uses.update(dict.fromkeys(label.split(MEMBER_SEPARATOR), n))
     for separator in SEPARATORS:
-        if joined := _joined(question.uses, separator):
-            yield _finding(
-                question,
-                sum(question.uses[label] for label in joined),
-                "sets",
-                f"{quoted(joined[0])} is read as one class of '{question.name}'. If it is several "
-                f'labels, set scale = "multilabel" and separator = {toml_string(separator)} under '
-                f'{question.section}; if it is one, set scale = "nominal".',
+        if not (joined := _joined(uses, separator)):
+            continue
+        remedy = (
+            f'set scale = "multilabel" and separator = {toml_string(separator)} under '
+            f'{question.section}; if it is one, set scale = "nominal"'
+        )
+        if any(MEMBER_SEPARATOR in label for label in question.uses):  # other cells are split
+            remedy = (
+                "write it as the other cells are written and run `agreement run --replace FILE`; "
+                f"if it is one, list it in `classes` under {question.section}"
             )
-            return
+        yield _finding(
+            question,
+            sum(uses[label] for label in joined),
+            "sets",
+            f"{quoted(joined[0])} is read as one class of '{question.name}'. If it is several "
+            f"labels, {remedy}.",
+        )
+        return
 
 
 def _joined(uses: Mapping[str, int], separator: str) -> list[str]:

@@ -13,6 +13,9 @@ from agreement_core.support.text import counted, listed
 from agreement_core.support.toml import toml_string
 
 _FEWEST_DISPUTES = 5
+_FEWEST_ROUNDED = 5
+_KEPT_DIGITS = 15  # of a number, by a spreadsheet
+_LONG_NUMBER = r"^[0-9]{16,}$"
 _TRUTH_VALUES = ["0", "1", "true", "false", "yes", "no"]
 _NO_TWINS = pl.DataFrame(schema=dict.fromkeys(["labels", "labels_b"], pl.List(pl.String)))
 _EXACT = (
@@ -99,6 +102,27 @@ def _twins_note(twins: pl.DataFrame) -> Note:
         "repeated" if is_repeated else "apart",
         is_sure=n_cases >= ENOUGH_CASES,
     )
+
+
+def rounded_ids(run: RunEvidence) -> Iterator[Note]:
+    """Finds long ids that a spreadsheet took for numbers, and filled up with zeros."""
+    case_id = pl.col("case_id")
+    ids = run.labels.sample.select(case_id.unique()).filter(case_id.str.contains(_LONG_NUMBER))
+    zeros = case_id.str.slice(_KEPT_DIGITS).str.replace_all("[1-9]", "0")
+    ids = ids.with_columns(rounded=case_id.str.head(_KEPT_DIGITS) + zeros)
+    cut, whole = ids.filter(case_id=pl.col("rounded")), ids.remove(case_id=pl.col("rounded"))
+    # Where ids count up, every tenth ends in a zero, but stands for nine others and not for one.
+    twins = whole.filter(pl.col("rounded").is_unique()).join(cut, on="rounded", how="semi")
+    if twins.height >= max(_FEWEST_ROUNDED, 0.8 * cut.height):
+        one, other = twins.sort("case_id").row(0)
+        yield Note.finding(
+            "ids",
+            f"At least {counted(twins.height, 'case')} have a second id that a spreadsheet has "
+            f"rounded, as {quoted(other)} is for {quoted(one)}, so their labels never meet. Import "
+            "the ids as text, save the file again and run `agreement run --replace FILE`.",
+            "rounded",
+            is_sure=twins.height >= ENOUGH_CASES,
+        )
 
 
 def raters_apart(run: RunEvidence) -> Iterator[Note]:

@@ -5,6 +5,14 @@ from collections.abc import Iterator
 import polars as pl
 
 from agreement_core.checks.evidence import ENOUGH_CASES, QuestionEvidence, RunEvidence
+from agreement_core.checks.relatedness import (
+    RELATED,
+    as_numbers,
+    by_chance,
+    is_surely_unrelated,
+    never_meet,
+    relatedness,
+)
 from agreement_core.model.codes import Role
 from agreement_core.model.notes import Note
 from agreement_core.model.scales import SCALES, Scale
@@ -18,10 +26,8 @@ _MARK = r"\{[^}]*\}"
 def contradicting_references(run: RunEvidence) -> Iterator[Note]:
     """Finds references that contradict the raters where all agree, overall or in one delivery."""
     for name, scale, referenced in _beside_references(run, run.first_passes):
-        cases = referenced.filter("agree")
-        parts = cases.sort("delivery_ref").partition_by("delivery_ref")
-        for part in [cases, *(parts if len(parts) > 1 else ())]:
-            if found := _contradicted(part, scale.is_ordered):
+        for part in _whole_and_deliveries(referenced.filter("agree")):
+            if found := _contradicted(part, scale):
                 yield Note.blocker(
                     "references",
                     f"On '{name}', references contradict {found[0]:,} of {found[1]:,} cases on "
@@ -37,25 +43,33 @@ def contradicting_references(run: RunEvidence) -> Iterator[Note]:
 def unrelated_references(run: RunEvidence) -> Iterator[Note]:
     """Finds references that match the single label of a case no better than chance.
 
-    A reviewer may answer only where the label was wrong, so they must cover most cases.
+    A reviewer may answer only where the label was suspect. So the references must cover a third of
+    their stretch of the work, or most of all the work if they confirm hardly any label.
     """
     if Role.REFERENCE not in run.labels.raters["role"]:
         return
     lone = run.first_passes.filter(pl.len().over("unit") == 1, ~pl.col("is_control"))
     for name, scale, cases in _beside_references(run, lone):
-        n_cases = run.first_passes.filter(question=name)["unit"].n_unique()
-        if scale.has_marks or 3 * cases.height < 2 * n_cases:
-            continue
-        if found := _contradicted(cases, scale.is_ordered, by_half=False):
-            yield Note.blocker(
-                "references",
-                f"On '{name}', references contradict the only label of {found[0]:,} of "
-                f"{found[1]:,} cases, which is hardly better than chance, and they decide "
-                "`case_labels`. Rows that are shifted against their ids do this. Put the file "
-                "right and run `agreement run --replace FILE`, or list it in `exclude`.",
-                name,
-                "lone",
-            )
+        units = run.first_passes.filter(question=name)["unit"].unique()
+        for part in () if scale.has_marks else _whole_and_deliveries(cases):
+            if not (found := _contradicted(part, scale, by_half=False)):
+                continue
+            sides = part["label"], part["label_ref"]
+            if never_meet(*sides):
+                is_fair = 3 * part.height >= 2 * len(units)
+            else:
+                is_fair = 3 * part.height >= units.is_between(*part["unit"][[0, -1]]).sum()
+            if is_fair and is_surely_unrelated(relatedness(*sides, scale), part.height):
+                yield Note.blocker(
+                    "references",
+                    f"On '{name}', references contradict the only label of {found[0]:,} of "
+                    f"{found[1]:,} cases, which is hardly better than chance, and they decide "
+                    "`case_labels`. Rows that are shifted against their ids do this. Put the file "
+                    "right and run `agreement run --replace FILE`, or list it in `exclude`.",
+                    name,
+                    "lone",
+                )
+                break
 
 
 def missed_gold(run: RunEvidence) -> Iterator[Note]:
@@ -74,8 +88,8 @@ def missed_gold(run: RunEvidence) -> Iterator[Note]:
         commonest = cases["label_ref"].unique_counts().sort().tail(1).sum()
         if scale.has_marks or commonest > _ONE_SIDED * cases.height:
             continue
-        is_told = _contradicted(cases.filter("agree"), scale.is_ordered)  # as any reference is
-        if not is_told and (found := _contradicted(cases, scale.is_ordered, by_half=False)):
+        is_told = _contradicted(cases.filter("agree"), scale)  # as any reference is
+        if not is_told and (found := _contradicted(cases, scale, by_half=False)):
             yield Note.blocker(
                 "gold",
                 f"On '{name}', the raters miss {found[0]:,} of {found[1]:,} gold cases, which is "
@@ -109,6 +123,11 @@ def unmatched_marks(question: QuestionEvidence) -> Iterator[Note]:
             question.name,
             "marks",
         )
+
+
+def _whole_and_deliveries(cases: pl.DataFrame) -> list[pl.DataFrame]:
+    parts = cases.sort("delivery_ref", "unit").partition_by("delivery_ref")
+    return [cases, *(parts if len(parts) > 1 else ())]
 
 
 def _beside_references(
@@ -150,24 +169,8 @@ def _against_reference(votes: pl.DataFrame, classes: list[str], scale: type[Scal
     return cases.sort("unit")
 
 
-def as_numbers(rows: pl.DataFrame, classes: list[str], *columns: str) -> pl.DataFrame:
-    """Turns columns of ordered labels into numbers, and words into their places in `classes`."""
-    labels, places = pl.col(columns), {name: float(place) for place, name in enumerate(classes)}
-    number = labels.cast(pl.Float64, strict=False)
-    if rows.select(number).null_count().sum_horizontal().item():
-        number = labels.replace_strict(places, default=None, return_dtype=pl.Float64)
-    return rows.with_columns(number).drop_nulls(columns)
-
-
-def by_chance(sides: pl.DataFrame) -> float:
-    """Returns how often two columns of labels would be equal if they were shuffled."""
-    ours, theirs = (side.rename("label").value_counts(normalize=True) for side in sides)
-    both = ours.join(theirs, on="label")
-    return float((both["proportion"] * both["proportion_right"]).sum())
-
-
 def _contradicted(
-    cases: pl.DataFrame, is_ordered: bool, by_half: bool = True
+    cases: pl.DataFrame, scale: type[Scale], by_half: bool = True
 ) -> tuple[int, int] | None:
     """Returns how many cases are contradicted out of how many, if that is too many.
 
@@ -176,16 +179,19 @@ def _contradicted(
     n, n_missed = cases.height, int((cases["label"] != cases["label_ref"]).sum())
     if n < ENOUGH_CASES or n_missed < _FEWEST_CONTRADICTED:
         return None
-    if_unrelated = n * (1 - by_chance(cases["label", "label_ref"]))
+    if_unrelated = n * (1 - by_chance(cases["label"], cases["label_ref"]))
     # With two classes or a dominant one, even unrelated references miss no more than half.
     is_unrelated = n_missed >= 0.8 * if_unrelated and 4 * n_missed >= n
     is_most = by_half and 2 * n_missed > n
-    is_excused = is_ordered and _tracks(cases)
-    return (n_missed, n) if (is_most or is_unrelated) and not is_excused else None
+    return (n_missed, n) if (is_most or is_unrelated) and not _tracks(cases, scale) else None
 
 
-def _tracks(cases: pl.DataFrame) -> bool:
-    """Returns whether ordered references follow the labels, if perhaps a step higher or lower."""
+def _tracks(cases: pl.DataFrame, scale: type[Scale]) -> bool:
+    """Returns whether references miss narrowly: by a step on an ordered scale, or by a member."""
     label, reference = pl.col("label"), pl.col("label_ref")
-    is_near = (label - reference).abs().mean() <= ((label.max() - label.min()) / 2).clip(1)
-    return bool(cases.select(is_near & (pl.corr(label, reference).fill_nan(0) > 0.4)).item())
+    if scale.is_ordered:
+        reach = ((label.max() - label.min()) / 2).clip(1)
+        may_be_near = cases.select((label - reference).abs().mean() <= reach).item()
+    else:
+        may_be_near = scale.has_sets
+    return may_be_near and relatedness(cases["label"], cases["label_ref"], scale) > RELATED

@@ -10,7 +10,13 @@ import polars as pl
 
 from agreement_core.checks.cases import swapped_attributes
 from agreement_core.checks.evidence import ENOUGH_CASES, RunEvidence
-from agreement_core.checks.references import as_numbers, by_chance
+from agreement_core.checks.relatedness import (
+    RELATED,
+    as_numbers,
+    is_surely_unrelated,
+    never_meet,
+    relatedness,
+)
 from agreement_core.model.notes import Note
 from agreement_core.model.scales import SCALES
 from agreement_core.support.cells import quoted
@@ -18,8 +24,6 @@ from agreement_core.support.text import counted
 
 _WORD = r"\p{L}{3}"  # which times and durations lack
 _MOST_CASES_OF_A_TEXT = 4  # on average; a canned comment has more
-_RELATED = 0.4  # the kappa or correlation that raters of one case can be expected to reach
-_Z = 1.64  # one-sided, 95%
 
 
 def other_texts(run: RunEvidence) -> Iterator[Note]:
@@ -29,34 +33,28 @@ def other_texts(run: RunEvidence) -> Iterator[Note]:
     """
     if not run.varying_attributes or any(swapped_attributes(run)):
         return
-    scales = {name: (SCALES[scale], classes) for name, scale, classes in run.questions.iter_rows()}
     for name in run.varying_attributes:
         read = _differing_texts(run, name)
-        if not _are_of_cases(read, name):
-            continue
-        labels = run.first_passes.join(read, on=["case_id", "rater"])
-        for (question,), rows in sorted(labels.partition_by("question", as_dict=True).items()):
-            scale, classes = scales[question]
-            pairs = _across_texts(as_numbers(rows, classes, "label") if scale.is_ordered else rows)
-            if not scale.has_marks and _are_unrelated(pairs, scale.is_ordered):
-                yield Note.blocker(
-                    "ids",
-                    f"On at least {counted(pairs.height, 'case')}, such as "
-                    f"{quoted(pairs['case_id'][0])}, the raters' rows have a different '{name}', "
-                    "and their labels agree only by chance. If rows have slipped against their "
-                    "ids, put the file right and run `agreement run --replace FILE`. If batches "
-                    'reuse ids, make a compound one: columns = { case_id = ["batch", "id"] }.',
-                    "texts",
-                    name,
-                )
-                return
+        if _are_of_cases(read, name) and (pairs := _unrelated_labels(run, read)) is not None:
+            yield Note.blocker(
+                "ids",
+                f"On at least {counted(pairs.height, 'case')}, such as "
+                f"{quoted(pairs['case_id'][0])}, the raters' rows have a different '{name}', and "
+                "their labels agree only by chance. If rows have slipped against their ids, put "
+                "the file right and run `agreement run --replace FILE`. If batches reuse ids, "
+                'make a compound one: columns = { case_id = ["batch", "id"] }.',
+                "texts",
+                name,
+            )
+            return
 
 
 def _differing_texts(run: RunEvidence, name: str) -> pl.DataFrame:
     """Returns `case_id, rater, text` of the cases whose raters have one text each, and differ."""
     givers, text = run.labels.givers, pl.col("text")
     rows = givers.select("case_id", "rater", text=run.labels.attributes[name][givers["row"]])
-    rows = rows.filter(text.str.contains(_WORD)).unique()
+    letters = text.str.to_lowercase().str.replace_all(r"[\W_]+", "")
+    rows = rows.filter(text.str.contains(_WORD)).with_columns(letters).unique()
     rows = rows.filter(pl.len().over("case_id", "rater") == 1)
     return rows.filter(text.n_unique().over("case_id") > 1)
 
@@ -78,15 +76,20 @@ def _across_texts(labels: pl.DataFrame) -> pl.DataFrame:
     return units.agg(pl.first("case_id"), a=label.first(), b=label.last())
 
 
-def _are_unrelated(pairs: pl.DataFrame, is_ordered: bool) -> bool:
-    """Returns whether `a` and `b` are surely less related than two labels of one case would be."""
-    if pairs.height < ENOUGH_CASES:
-        return False
-    agreed = int((pairs["a"] == pairs["b"]).sum()) / pairs.height
-    chance = by_chance(pairs["a", "b"])
-    # Raters who never agree have a text that follows the label, as the chosen answer's does.
-    if chance > 0.9 or agreed < chance / 3 or not (agreed or is_ordered):
-        return False
-    kappa = (agreed - chance) / (1 - chance)
-    related = pairs.select(pl.corr("a", "b")).item() if is_ordered else kappa
-    return bool(abs(related) + _Z / pairs.height**0.5 < _RELATED)
+def _unrelated_labels(run: RunEvidence, read: pl.DataFrame) -> pl.DataFrame | None:
+    """Returns one question's `_across_texts` if they are surely unrelated, and none's related."""
+    scales = {name: (SCALES[scale], classes) for name, scale, classes in run.questions.iter_rows()}
+    labels, unrelated = run.first_passes.join(read, on=["case_id", "rater"]), []
+    for (question,), rows in sorted(labels.partition_by("question", as_dict=True).items()):
+        scale, classes = scales[question]
+        pairs = _across_texts(as_numbers(rows, classes, "label") if scale.is_ordered else rows)
+        if scale.has_marks or pairs.height < ENOUGH_CASES:
+            continue
+        a, b = pairs["a"], pairs["b"]
+        related = relatedness(a, b, scale)
+        # Raters who never agree have a text that follows the label, as the chosen answer's does.
+        if related >= RELATED or never_meet(a, b) or not (scale.is_ordered or (a == b).any()):
+            return None
+        if is_surely_unrelated(abs(related), pairs.height):
+            unrelated.append(pairs)
+    return unrelated[0] if unrelated else None

@@ -49,6 +49,12 @@ class Question(Section):
                 return self.model_copy(update={**dict(own), "rubrics": {}})
         return self
 
+    def after_recoding(self) -> Self:
+        """Returns the settings for labels that are recoded already, and must not be again."""
+        made = set(map(fold, self.recode.values()))
+        kept = {old: new for old, new in self.recode.items() if fold(old) not in made}
+        return self.model_copy(update={"recode": kept})
+
     @property
     def class_lists(self) -> list[tuple[str, ...]]:
         """Each rubric version's own `classes`, and then the question's."""

@@ -138,6 +138,7 @@ class Source(FileSet):
     questions: Texts = ()
     set: dict[str, Text] = pydantic.Field(default_factory=dict)
     date_format: str | None = None
+    recoded: bool = False  # its labels are what `recode` makes, as those of an adjudicator are
     explode: Texts = ()
     label_columns: Texts = ()
     tick_columns: Texts = ()

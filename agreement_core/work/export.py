@@ -132,8 +132,12 @@ def _form(question: dict[str, Any], config: Config) -> str:
 def _way_back(cases: CasesToAdjudicate, source: str) -> str:
     """Says where to save the answers, and gives the `source` to add if the config lacks it."""
     save = "Save the file under adjudicated/, beside the config"
-    if Source(**tomllib.loads(source)["sources"][0]) in cases.config.sources:
+    if any(each.after_recoding() != each for each in cases.config.questions.values()):
+        source += "\nrecoded = true  # or `recode` would change the answers a second time"
+    if (wanted := Source(**tomllib.loads(source)["sources"][0])) in cases.config.sources:
         return f"{save}. The next run reads it."
+    if any(each.path == wanted.path for each in cases.config.sources):
+        return f"{save}, and change that folder's source to this before the next run:\n\n{source}"
     return f"{save}, and add this source for the next run:\n\n{source}"
 
 

@@ -123,6 +123,25 @@ def test_references_that_match_a_lone_rater_only_by_chance_block():
     assert "hardly better than chance" in said(slipped, roles=roles)["references"]
     corrections = rows.filter(by("ann") | (LABEL.n_unique().over(ID) > 1))
     assert not said(corrections, roles=roles)
+    audit = slipped.filter(by("ann") | (ID.cast(int) % 2 == 0))
+    assert "references" in said(audit, roles=roles)
+
+
+def test_a_lone_raters_sets_that_miss_by_a_member_contradict_nothing():
+    tags = [f"{a}|{b}|{c}" for a in "abc" for b in "def" for c in "ghi"]
+    rows = labels(raters=("ann", "lead"), classes=tags, care=1)
+    keywords = {"roles": {"reference": ["lead"]}, "scale": "multilabel"}
+    assert not said(changed(rows, by("lead"), label=LABEL + "|z"), **keywords)
+    assert "references" in said(changed(rows, by("lead"), label=LABEL.shift(2)), **keywords)
+
+
+def test_long_ids_that_a_spreadsheet_rounded_block_and_ids_that_count_up_do_not():
+    def numbered(step):
+        return labels().with_columns(case_id=(10**18 + 1 + step * ID.cast(int)).cast(str))
+
+    assert not said(numbered(1)) and not said(numbered(1111))
+    rounded = changed(numbered(7_919_131), by("bo"), case_id=ID.str.head(15) + "0000")
+    assert "a spreadsheet has rounded" in said(rounded)["ids"]
 
 
 @pytest.mark.parametrize(("unit", "blockers"), [(1, []), (0.01, ["references"])])

@@ -136,3 +136,10 @@ def test_a_slice_that_was_checked_more_than_its_verdicts_explain_is_named():
     assert "checked" not in said(rows.filter(by("judge") | (number % 7 == 0)), **keywords)
     by_topic = rows.filter(by("judge") | (number % 5 == 0) | (number % 7 == 0))
     assert "no fair sample: topic" in said(by_topic, **keywords)["checked"]
+
+
+def test_a_second_separator_among_sets_blocks_without_advice_to_use_it():
+    rows = labels(classes=["a", "b", "a;b", "a;c"])
+    typed = changed(rows, by("bo"), label=LABEL.str.replace(";", ", "))
+    advice = said(typed, **on("multilabel", separator=";"))["sets"]
+    assert "as the other cells are written" in advice and "separator =" not in advice

@@ -44,6 +44,14 @@ def test_a_translation_is_the_same_case():
     assert not said(changed(rows, by("cy", "di"), text="auf Deutsch: " + TEXT))
 
 
+def test_one_question_that_raters_agree_on_shows_that_the_rows_are_in_place():
+    rows = pl.concat(
+        sheets(care=care).with_columns(question=pl.lit(name))
+        for name, care in {"intent": 0.9, "politeness": 0.1}.items()
+    )
+    assert not said(changed(rows, by("bo"), text="auf Deutsch: " + TEXT))
+
+
 @pytest.mark.parametrize("classes", [["a", "b"], list("abcdefgh")])
 def test_the_text_of_the_chosen_answer_may_differ(classes):
     rows = labels(400, ("ann", "bo", "cy"), classes=classes, care=0.6)

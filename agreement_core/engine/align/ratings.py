@@ -57,7 +57,9 @@ def settle_roles(rows: pl.DataFrame) -> Settled:
     revised = (pl.col("n_given") > pl.col("first_ties")) | (pl.col("first") != pl.col("last"))
     discussed = of(Role.DISCUSSED).filter(IS_LABEL)
     changed = pl.concat([independent.filter(revised)["unit"], discussed["unit"]]).implode()
-    references = of(Role.REFERENCE, Role.GROUND_TRUTH).with_columns(rater=pl.lit(REFERENCE, TERM))
+    references = of(Role.REFERENCE, Role.GROUND_TRUTH).with_columns(
+        author="rater", rater=pl.lit(REFERENCE, TERM)
+    )
     return Settled(
         independent=independent,
         current=settled(of(Role.INDEPENDENT, Role.DISCUSSED).filter(pl.col("unit").is_in(changed))),
@@ -162,23 +164,51 @@ def _repeated(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _moments(labels: pl.DataFrame) -> pl.DataFrame:
-    """Numbers each rater's labels on a case 1, 2, … in order. Unordered labels share a number."""
+def _sightings(labels: pl.DataFrame) -> pl.DataFrame:
+    """Returns each label with the first `run` that brought it, and again with the last.
+
+    A cumulative export repeats its old rows, which must not undo what was said elsewhere since.
+    So after a newer label, a row counts again only if its author had changed that very row.
+    """
     redelivered = labels.filter(pl.col("last_run") > pl.col("first_run"))
-    sightings = pl.concat(
+    seen = pl.concat(
         [labels.with_columns(run="first_run"), redelivered.with_columns(run="last_run")]
     )
+    row = [*RATING, "author" if "author" in labels else "role", "labelled_at"]
+    origin = pl.col("origin")
+    return seen.with_columns(origin=pl.col("run").min().over(*row, "label")).filter(
+        (pl.col("run") == origin)
+        | (origin == origin.max().over(RATING))
+        | (pl.col("label").n_unique().over(row) > 1)
+    )
+
+
+def _coarsest_time() -> pl.Expr:
+    """Returns `labelled_at`, cut to the second, minute or day if the rater has that very time too.
+
+    A spreadsheet drops the end of a time as it saves, which would put an edit before its original.
+    """
+    time = pl.col("labelled_at")
+    cuts = (time.dt.truncate(unit) for unit in ("1d", "1m", "1s"))
+    return pl.coalesce(
+        *(pl.when((cut == time).any().over(*RATING, cut)).then(cut) for cut in cuts), time
+    )
+
+
+def _moments(labels: pl.DataFrame) -> pl.DataFrame:
+    """Numbers each rater's labels on a case 1, 2, … in order. Unordered labels share a number."""
     # Times order labels where all have one: all of the rater's, or else all that a run brought.
     # A discussion follows the first pass that it is about.
     all_timed = pl.col("labelled_at").is_not_null().all()
     order = {
-        "time": pl.when(all_timed.over(RATING)).then("labelled_at"),
+        "time": pl.when(all_timed.over(RATING)).then(_coarsest_time()),
         "discussed": pl.col("role") == Role.DISCUSSED,
         "run": pl.col("run"),
         "time_in_run": pl.when(all_timed.over(*RATING, "run")).then("labelled_at"),
     }
     return (
-        sightings.with_columns(**order)
+        _sightings(labels)
+        .with_columns(**order)
         .sort(*RATING, *order)
         .with_columns(moment=pl.struct(*RATING, *order).rle_id().cast(pl.Int64))
         .group_by(*RATING, "moment", "label")

@@ -89,6 +89,9 @@ def parse(
     """Maps each record of a file, of a part of one or of several, and leaves the verdict open."""
     if not isinstance(source, Source):
         return _map_cases(layout_of(records, source, path))
+    if source.recoded:
+        questions = {name: each.after_recoding() for name, each in config.questions.items()}
+        config = config.model_copy(update={"questions": questions})
     is_export = reader_of(records).is_export
     if REJECTED not in records.frame:
         work = layout_of(records, source, path)
