@@ -14,6 +14,7 @@ IS_LABEL = pl.col("state") == LabelState.LABEL
 _CONTINUES = pl.all_horizontal(pl.col(key) == pl.col(key).shift() for key in RATING)
 # Among rows sorted by unit and rater, those whose rater has another on the unit.
 IS_REPEATED = (_CONTINUES | _CONTINUES.shift(-1)).fill_null(False)
+_SAME_ROW = ["role", "label", "labelled_at"]
 _COUNT = pl.Int32
 
 # Where each row of a rater ends up. With `n_conflict` and the rest they add up to the rows read.
@@ -218,10 +219,21 @@ def _moments(labels: pl.DataFrame) -> pl.DataFrame:
 
 
 def label_changes(labels: pl.DataFrame) -> pl.DataFrame:
-    """Returns each rater's labels on a unit in order, marked `is_new`, `is_first` and `is_last`.
+    """Returns each rater's changes of label on a unit, marked `is_new`, `is_first` and `is_last`.
 
     Of the rows that one of them stands for, it has the least `day`, and the least `row` if any.
     """
+    # Rows that are merely exported again, which are most, need no ordering.
+    alike = (pl.col(name).eq_missing(pl.col(name).shift()) for name in _SAME_ROW)
+    is_copy = labels.select(pl.all_horizontal(_CONTINUES, *alike).fill_null(False)).to_series()
+    raters = Groups.by(labels[RATING].get_columns())
+    is_steady = (raters.sum(~is_copy) == 1)[raters.index]
+    steady = labels.filter(is_steady).group_by(*RATING, "label").agg(pl.col("^(day|row)$").min())
+    steady = steady.with_columns(is_new=True, is_first=True, is_last=True)
+    return pl.concat([steady, _in_order(labels.filter(~is_steady))[steady.columns]])
+
+
+def _in_order(labels: pl.DataFrame) -> pl.DataFrame:
     moment, same_label = pl.col("moment"), [*RATING, "label"]
     # A delivery that repeats old rows beside a new one means the new one; failing that, one that
     # repeats an old label beside a new one does.
