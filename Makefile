@@ -8,7 +8,9 @@ INSTALL = $(BIN)/uv pip install --quiet --python .venv --compile-bytecode --cons
 example: .venv/installed
 	$(BIN)/agreement run --config examples/support/agreement.toml
 
+# Many tests start the command, which would compile itself each time where Python writes no bytecode.
 test: .venv/installed-dev
+	$(BIN)/python -m compileall -q agreement_core flows schemas
 	$(BIN)/pytest --numprocesses auto
 
 # The same tests on the oldest version of each dependency that pyproject.toml allows.

@@ -130,6 +130,7 @@ def test_continuous_scores_are_searched_for_their_widest_gaps(campaign, made_up)
     assert "locale is 'de' and turns is over 20" in description
 
 
+@pytest.mark.thorough
 def test_situations_follow_new_files_backfills_and_forget(campaign, made_up):
     attributes, masks = made_up
 

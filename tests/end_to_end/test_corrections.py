@@ -20,6 +20,7 @@ def row(rater, label, **more):
         ({"labelled_at": "2026-01-01 10:00"}, "lead", "tuesday.csv"),
     ],
 )
+@pytest.mark.thorough
 def test_a_cumulative_export_does_not_undo_an_adjudication(campaign, time, corrector, again):
     export = [*PEOPLE, row("lead", "ann", **time)]
     campaign.write("export-1.csv", export)
@@ -32,6 +33,7 @@ def test_a_cumulative_export_does_not_undo_an_adjudication(campaign, time, corre
 
 
 @pytest.mark.parametrize("saved", ["2026-01-01 09:15", "2026-01-01"])
+@pytest.mark.thorough
 def test_an_edit_comes_later_although_the_spreadsheet_cut_its_time(campaign, saved):
     for label, time in (("a", "2026-01-01 09:15:42"), ("b", saved)):
         campaign.write("a.csv", [row("ann", label, labelled_at=time), row("bo", "b")])

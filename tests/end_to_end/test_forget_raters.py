@@ -67,6 +67,7 @@ MORE = [wide_table, file_each, source_each, with_an_alias, by_a_query]
 @pytest.mark.parametrize(
     "deliver", [long_table, *(pytest.param(each, marks=pytest.mark.thorough) for each in MORE)]
 )
+@pytest.mark.thorough
 def test_the_name_goes_and_the_labels_stay_in_later_deliveries_too(campaign, deliver):
     deliver(campaign, labels(30))
     campaign.run()

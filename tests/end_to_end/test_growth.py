@@ -14,6 +14,7 @@ def answers(cases, raters, **columns):
     ]
 
 
+@pytest.mark.thorough
 def test_attributes_without_a_column_of_their_own_are_sliced_replaced_and_checked(
     campaign, monkeypatch
 ):

@@ -89,6 +89,7 @@ MORE = [pytest.param(seed, 5, marks=pytest.mark.thorough) for seed in (1, 4)]
 
 
 @pytest.mark.parametrize(("seed", "nights"), [(0, 2), *MORE])
+@pytest.mark.thorough
 def test_every_night_equals_a_full_run(campaign, tmp_path, seed, nights):
     rng, twin = random.Random(seed), Campaign(tmp_path / "twin")
     for n in range(1, nights + 1):

@@ -27,6 +27,7 @@ def both(*pairs):
         ('classes = ["Aa", "aa"]', "", [("Aa", "aa"), ("aa", "aa")], ["aa", "aa"]),
     ],
 )
+@pytest.mark.thorough
 def test_a_changed_config_gives_what_a_new_store_would(campaign, before, after, pairs, labels):
     campaign.write("a.csv", both(*pairs))
     question(campaign, before).run()
@@ -126,6 +127,7 @@ def test_a_file_with_an_old_column_is_refused_only_until_it_is_archived(campaign
         ("MAX_CLASSES", "9{0},ann,L{0},en"),
     ],
 )
+@pytest.mark.thorough
 def test_a_file_past_a_limit_is_refused_and_the_others_count(campaign, monkeypatch, limit, row):
     if limit != "MAX_CLASSES":
         monkeypatch.setattr(limits, limit, 5)

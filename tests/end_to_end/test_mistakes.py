@@ -31,6 +31,7 @@ def test_ids_that_do_not_meet(campaign, form, says, code):
 
 @pytest.mark.parametrize("column", ["text", "message"])
 @pytest.mark.parametrize("in_one_run", [True, False])
+@pytest.mark.thorough
 def test_weekly_sheets_that_reuse_ids(campaign, column, in_one_run):
     campaign.write("week-9.csv", sheet(9, column))
     if not in_one_run:

@@ -42,6 +42,7 @@ def campaign_with_a_spammer(rng):
     return rows, truths
 
 
+@pytest.mark.thorough
 def test_a_spammer_is_caught_their_cases_are_redone_and_the_gate_opens(campaign):
     rows, truths = campaign_with_a_spammer(random.Random(1))
     campaign.write("labels.csv", frame(rows))

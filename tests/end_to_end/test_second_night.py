@@ -29,6 +29,7 @@ def copied(project, campaign):
     return campaign
 
 
+@pytest.mark.thorough
 def test_a_crowds_counts_are_taken_back_as_they_were_added(project):
     assert project.cli("verify").code == 0
 

@@ -13,6 +13,7 @@ def notes(campaign):
     return " ".join(note for (note,) in campaign.sql("SELECT note FROM latest_notes"))
 
 
+@pytest.mark.thorough
 def test_a_mistyped_reference_is_left_out_until_a_rater_chooses_it(campaign):
     campaign.configure(rest='[roles]\nreference = ["lead"]')
     campaign.write("a.csv", [*PAIRS, ("0", "lead", "refnud"), ("1", "lead", "escalate")])
@@ -25,6 +26,7 @@ def test_a_mistyped_reference_is_left_out_until_a_rater_chooses_it(campaign):
     assert campaign.sql(labels)[0] == ("refnud", "reference")
 
 
+@pytest.mark.thorough
 def test_one_list_is_missing_and_many_make_the_question_multilabel(campaign):
     campaign.write("a.csv", PAIRS)
     campaign.write("b.csv", [("90", "ann", '["refund", "fraud"]')])
@@ -37,6 +39,7 @@ def test_one_list_is_missing_and_many_make_the_question_multilabel(campaign):
     assert campaign.sql("SELECT scale FROM latest_questions") == [("multilabel",)]
 
 
+@pytest.mark.thorough
 def test_two_weights_in_two_files_are_bad_rows_until_one_is_corrected(campaign):
     header = "case_id,rater,label,sample_weight\n"
     campaign.write("a.csv", header + "1,ann,x,2\n2,ann,y,2\n")

@@ -96,6 +96,7 @@ def test_kill_9_at_any_step(second_night, function, visible):
     assert_the_next_run_finishes_the_job(second_night)
 
 
+@pytest.mark.thorough
 def test_kill_9_while_the_store_is_being_made(campaign):
     campaign.write("first.csv", labels(0))
     die_after("store.migrations:_rebuild")
@@ -167,6 +168,7 @@ def test_a_reader_blocks_nothing_and_keeps_its_run(second_night):
 
 
 @pytest.mark.parametrize("fate", ["deleted", "damaged", "put back"])
+@pytest.mark.thorough
 def test_the_results_are_only_a_copy(second_night, fate):
     path = second_night.store / "results.duckdb"
     first = path.read_bytes()

@@ -39,6 +39,7 @@ def test_its_use_is_followed_through_an_earlier_expression():
     assert frame_types(ROWS, {"n": "turns", "five": "n = 5"}) == {"turns": "BIGINT"}
 
 
+@pytest.mark.thorough
 def test_a_bad_cell_on_a_later_night_is_no_value_and_is_noted(campaign):
     header = "case_id,rater,label,turns\n"
     campaign.configure('slices = ["long"]\n[derive]\nlong = "turns > 20"')

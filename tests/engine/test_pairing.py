@@ -127,6 +127,7 @@ def test_the_newest_version_is_the_one_begun_last_whatever_its_name(campaign):
     assert campaign.sql("SELECT case_version, label FROM case_labels") == [("a", "B")]
 
 
+@pytest.mark.thorough
 def test_a_new_rubric_marks_the_cases_that_it_has_not_reached(campaign):
     run_rows(campaign, f"1,ann,A,{T2},,,old", f"2,ann,A,{T2},,,old")
     reassess = "SELECT rubric_version, needs_reassessment FROM case_labels ORDER BY case_id"

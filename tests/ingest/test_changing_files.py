@@ -39,6 +39,7 @@ def test_an_edited_sheet_keeps_its_first_pass_and_says_how_to_drop_it(started):
 
 
 @pytest.mark.parametrize("after_a_plain_run", [False, True])
+@pytest.mark.thorough
 def test_replace_corrects_and_withdraws(started, after_a_plain_run):
     started.write("labels.csv", EDITED)
     if after_a_plain_run:
@@ -55,6 +56,7 @@ def test_a_source_may_always_replace(started):
     assert raw(started) == 1.0
 
 
+@pytest.mark.thorough
 def test_a_label_that_goes_back_ends_as_it_began(started):
     for rows in (EDITED, FIRST):
         started.write("labels.csv", rows)
@@ -146,6 +148,7 @@ def test_a_row_caught_half_written_does_not_become_a_first_pass(campaign):
     assert "n_revised" not in campaign.coverage()
 
 
+@pytest.mark.thorough
 def test_a_file_that_starts_empty_is_read_once_it_fills(started):
     for rows in ([], [("3", "ann", "A")], []):
         started.write("more.csv", rows)
@@ -174,6 +177,7 @@ def test_a_slip_in_the_mapping_publishes_nothing(started):
     assert started.sql("SELECT count(*) FROM runs") == [(1,)]
 
 
+@pytest.mark.thorough
 def test_rows_from_before_a_column_was_renamed_keep_their_meaning(started):
     started.write("labels.csv", "case_id,rater,verdict\n1,bo,A\n")
     started.configure(source='columns = { label = "verdict" }').run()

@@ -80,6 +80,7 @@ def test_a_case_file_replaces_its_own_values_and_no_other_files(campaign):
 
 
 @pytest.mark.parametrize("name", ["a1.csv", "a2.csv"])
+@pytest.mark.thorough
 def test_a_cut_row_is_withdrawn_wherever_the_whole_one_comes(campaign, name):
     campaign.write("a1.csv", "case_id,rater,label\n1,ann,refund\n1,bo,ref")
     campaign.run()

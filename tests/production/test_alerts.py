@@ -11,6 +11,7 @@ def _a_project_that_notifies(campaign, inbox):
     campaign.configure('project = "tone"', rest=inbox.config).write("a.csv", LABELS)
 
 
+@pytest.mark.thorough
 def test_each_refusal_is_told_once(campaign, inbox):
     campaign.write("b.csv", "")
     campaign.run(code=1)

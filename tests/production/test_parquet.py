@@ -33,6 +33,7 @@ def test_every_table_is_there_under_its_own_name_and_in_the_snapshot(campaign, p
         assert pl.read_parquet(snapshot(published) / f"{table}.parquet").height == n_rows
 
 
+@pytest.mark.thorough
 def test_a_snapshot_outlasts_the_next_run_only(campaign, published):
     first, notes = snapshot(published), campaign.write("published/snapshots/NOTES", "mine")
     campaign.run()
@@ -43,6 +44,7 @@ def test_a_snapshot_outlasts_the_next_run_only(campaign, published):
     assert campaign.sql("SELECT path FROM files") == [("a.csv",)]
 
 
+@pytest.mark.thorough
 def test_a_disk_that_fills_midway_leaves_the_last_run_whole(campaign, published, monkeypatch):
     copy, first = shutil.copyfile, snapshot(published)
 
@@ -76,6 +78,7 @@ def test_a_forgotten_case_is_in_no_copy(campaign, published):
     assert cases_in_any_copy(published) == {f"c{n}" for n in range(1, 8)}
 
 
+@pytest.mark.thorough
 def test_forgetting_says_what_is_done_and_what_is_left_when_the_tables_fail(campaign, published):
     (obstacle := campaign.store / ".parquet").write_text("in the way")
     outcome = campaign.cli("forget", "--case", "c0")
@@ -103,6 +106,7 @@ def test_a_decision_stands_when_the_tables_fail(campaign, reviewed):
     assert campaign.sql("SELECT state FROM reviews") == [("acknowledged",)]
 
 
+@pytest.mark.thorough
 def test_decisions_take_no_snapshot_from_under_a_reader(campaign, reviewed):
     being_read = snapshot(reviewed)
     campaign.cli("reviews", "ack", 1)
@@ -114,6 +118,7 @@ def test_decisions_take_no_snapshot_from_under_a_reader(campaign, reviewed):
 
 
 @pytest.mark.parametrize("config", [None, 'project = "other"\n[publish]\nparquet = "published"'])
+@pytest.mark.thorough
 def test_a_change_made_from_elsewhere_reaches_the_projects_own_tables(
     campaign, reviewed, tmp_path, monkeypatch, config
 ):

@@ -79,6 +79,7 @@ def test_scores_that_the_expert_never_gave_are_no_failed_calls_if_they_were_chec
     assert "80% of its cases a label that no checked case has" in str(ask("failing"))
 
 
+@pytest.mark.thorough
 def test_a_judge_that_sticks_after_its_last_check_must_be_checked_again(campaign):
     early, late = {"labelled_at": "2026-01-01"}, {"labelled_at": "2026-01-09", "first": 200}
     rows = calls("expert", 1, **early) + calls("steady", **early) + calls("stuck", **early)

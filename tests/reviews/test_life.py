@@ -75,6 +75,7 @@ def test_decisions_show_at_once_and_survive_a_full_run_under_a_new_config(review
 
 
 @pytest.mark.parametrize(("decision", "again"), [("resolve", [OPEN]), ("dismiss", [])])
+@pytest.mark.thorough
 def test_trouble_that_goes_on_is_news_only_if_it_was_said_to_be_mended(reviewed, decision, again):
     reviewed.cli("reviews", decision, 1, "--note", "looked at it")
     night(reviewed, labelled(range(13, 18), careless=IN_JAPANESE))

@@ -47,6 +47,7 @@ def format_of(campaign):
         return db.sql("SELECT value FROM meta WHERE key = 'format_version'").fetchall()
 
 
+@pytest.mark.thorough
 def test_commands_that_only_read_work_and_migrate_nothing(stored):
     before = format_of(stored)
     assert contents(stored, like=stored.then) == stored.then
