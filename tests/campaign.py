@@ -71,8 +71,9 @@ class Campaign:
     def sql(self, query):
         return self.frame(query).rows()
 
-    def coverage(self, comparison="independent"):
-        """The counts of the one question's whole population, without those that are zero."""
+    def coverage(self, comparison="independent", question=None):
+        """The counts of one question's whole population, without those that are zero."""
         where = f"slice_name = 'all' AND comparison = '{comparison}'"
+        where += f" AND question = '{question}'" if question else ""
         row = self.frame(f"SELECT COLUMNS('^n_') FROM latest_coverage WHERE {where}")
         return {name: n for name, n in row.row(named=True).items() if n}

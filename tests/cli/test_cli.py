@@ -9,14 +9,17 @@ import pytest
 import typer
 
 from agreement_core.cli import app
+from tests.campaign import Campaign
 
 ROOT = Path(__file__).parents[2]
 LABELS = [("1", "ann", "A"), ("1", "bo", "B"), ("2", "ann", "A"), ("2", "bo", "A")]
 COMMANDS = typer.main.get_command(app).commands
 
 
-@pytest.fixture
-def published(campaign):
+@pytest.fixture(scope="module")
+def published(tmp_path_factory):
+    """A project after one run, for tests that only read it."""
+    campaign = Campaign(tmp_path_factory.mktemp("published")).configure()
     campaign.write("labels.csv", LABELS)
     campaign.run()
     return campaign
@@ -83,7 +86,8 @@ def test_sql_prints_any_type_in_any_format(published):
         "",
     ],
 )
-def test_sql_only_reads_the_results(published, query):
+def test_sql_only_reads_the_results(published, query, monkeypatch):
+    monkeypatch.chdir(published.folder)
     assert published.cli("sql", query).code == 2
     assert not (published.folder / "out.csv").exists()
 
@@ -120,10 +124,11 @@ def test_mistakes_exit_2_and_leave_nothing_behind(campaign, arguments, says):
     assert not campaign.store.exists()
 
 
-def test_parquet_holds_the_same_rows(published):
-    published.configure(rest='[publish]\nparquet = "out/"').run()
+def test_parquet_holds_the_same_rows(campaign):
+    campaign.write("labels.csv", LABELS)
+    campaign.configure(rest='[publish]\nparquet = "out/"').run()
     for table in ("metrics", "summary", "case_labels"):
-        assert pl.read_parquet(f"out/{table}.parquet").rows() == published.sql(f"FROM {table}")
+        assert pl.read_parquet(f"out/{table}.parquet").rows() == campaign.sql(f"FROM {table}")
 
 
 def test_the_example_prints_what_the_readme_shows(campaign):

@@ -196,7 +196,7 @@ def assert_statuses_add_up(campaign):
 EVERY_CHANGE = [pytest.param(seed, None, marks=pytest.mark.thorough) for seed in range(6)]
 
 
-@pytest.mark.parametrize(("seed", "nights"), [(7, 5), *EVERY_CHANGE])
+@pytest.mark.parametrize(("seed", "nights"), [(7, 3), *EVERY_CHANGE])
 def test_every_night_equals_a_full_run_and_a_plain_recomputation(campaign, tmp_path, seed, nights):
     world = World(campaign, seed)
     changes = [

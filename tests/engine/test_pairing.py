@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 import agreement_core as agreement
+from tests.campaign import Campaign
 
 HEADER = "case_id,rater,label,labelled_at,role,case_version,rubric_version\n"
 T1, T2, T3 = "2026-03-02T09:00:00Z", "2026-03-10T09:00:00Z", "2026-03-18T09:00:00Z"
@@ -23,33 +24,51 @@ def table(campaign, comparison):
     """)
 
 
-@pytest.mark.parametrize(
-    ("rows", "left_out", "verdict"),
-    [
-        (["A", "A"], {"n_labels": 2, "n_duplicate": 1}, ("A", "unanimous")),
-        (["A", "B"], {"n_labels": 1, "n_conflict": 2}, (None, "unresolved")),
-        (["A", "A", "B"], {"n_labels": 1, "n_conflict": 2, "n_duplicate": 1}, (None, "unresolved")),
-        ([f"A,{T1}", f"A,{T2}"], {"n_labels": 2, "n_duplicate": 1}, ("A", "unanimous")),
-        ([f"B,{T1}", f"A,{T2}"], {"n_labels": 2, "n_revised": 1}, ("A", "unanimous")),
-        ([f"A,{T1}", f"B,{T2}", f"A,{T3}"], {"n_labels": 2, "n_revised": 2}, ("A", "unanimous")),
-        (
-            [f"A,{T1}", f"B,{T1}", f"A,{T2}"],
-            {"n_labels": 1, "n_conflict": 2, "n_duplicate": 1},
-            ("A", "unanimous"),
-        ),
-        ([f"A,{T1}", "B"], {"n_labels": 1, "n_conflict": 2}, (None, "unresolved")),
-        ([""], {"n_labels": 1, "n_missing": 1}, ("A", "single")),
-        (["skip", ""], {"n_labels": 1, "n_abstained": 1, "n_outranked": 1}, ("A", "single")),
-        ([f"A,{T1}", f"skip,{T2}"], {"n_labels": 2, "n_outranked": 1}, ("A", "unanimous")),
-    ],
-)
-def test_every_row_of_a_rater_is_accounted_for(campaign, rows, left_out, verdict):
-    campaign.configure(rest='[questions.label]\nabstain = ["skip"]')
-    outcome = run_rows(campaign, "c,bo,A", *(f"c,ann,{row}" for row in rows))
-    labels = {k: n for k, n in campaign.coverage().items() if k not in ("n_cases", "n_compared")}
-    assert labels == left_out
-    assert f"{len(rows) + 1} independent labels read" in outcome.out
-    assert campaign.sql("SELECT label, basis FROM case_labels") == [verdict]
+# Ann's rows on a case that Bo labelled A, what is counted, and the case's label.
+ROWS_OF_A_RATER = [
+    (["A", "A"], {"n_labels": 2, "n_duplicate": 1}, ("A", "unanimous")),
+    (["A", "B"], {"n_labels": 1, "n_conflict": 2}, (None, "unresolved")),
+    (["A", "A", "B"], {"n_labels": 1, "n_conflict": 2, "n_duplicate": 1}, (None, "unresolved")),
+    ([f"A,{T1}", f"A,{T2}"], {"n_labels": 2, "n_duplicate": 1}, ("A", "unanimous")),
+    ([f"B,{T1}", f"A,{T2}"], {"n_labels": 2, "n_revised": 1}, ("A", "unanimous")),
+    ([f"A,{T1}", f"B,{T2}", f"A,{T3}"], {"n_labels": 2, "n_revised": 2}, ("A", "unanimous")),
+    (
+        [f"A,{T1}", f"B,{T1}", f"A,{T2}"],
+        {"n_labels": 1, "n_conflict": 2, "n_duplicate": 1},
+        ("A", "unanimous"),
+    ),
+    ([f"A,{T1}", "B"], {"n_labels": 1, "n_conflict": 2}, (None, "unresolved")),
+    ([""], {"n_labels": 1, "n_missing": 1}, ("A", "single")),
+    (["skip", ""], {"n_labels": 1, "n_abstained": 1, "n_outranked": 1}, ("A", "single")),
+    ([f"A,{T1}", f"skip,{T2}"], {"n_labels": 2, "n_outranked": 1}, ("A", "unanimous")),
+]
+
+
+@pytest.fixture(scope="module")
+def accounted(tmp_path_factory):
+    """A project with one question for each entry above, and what its run printed."""
+    questions = {f"q{at}": rows for at, (rows, _, _) in enumerate(ROWS_OF_A_RATER)}
+    campaign = Campaign(tmp_path_factory.mktemp("accounted"))
+    campaign.configure(rest="".join(f'[questions.{q}]\nabstain = ["skip"]\n' for q in questions))
+    lines = [f"{q},c,bo,A" for q in questions]
+    lines += [f"{q},c,ann,{row}" for q, rows in questions.items() for row in rows]
+    campaign.write("labels.csv", f"question,{HEADER}" + "\n".join(lines) + "\n")
+    return campaign, campaign.run().out
+
+
+@pytest.mark.parametrize("at", range(len(ROWS_OF_A_RATER)))
+def test_every_row_of_a_rater_is_accounted_for(accounted, at):
+    (campaign, _), (_, left_out, verdict) = accounted, ROWS_OF_A_RATER[at]
+    coverage = campaign.coverage(question=f"q{at}")
+    assert {k: n for k, n in coverage.items() if k not in ("n_cases", "n_compared")} == left_out
+    assert campaign.sql(f"SELECT label, basis FROM case_labels WHERE question = 'q{at}'") == [
+        verdict
+    ]
+
+
+def test_the_summary_counts_every_row_that_was_read(accounted):
+    n_rows = sum(len(rows) + 1 for rows, _, _ in ROWS_OF_A_RATER)
+    assert f"{n_rows} independent labels read" in accounted[1]
 
 
 def test_a_rater_with_only_conflicts_is_still_one_of_the_raters(campaign):
